@@ -1,0 +1,63 @@
+"""What passes between the kernel and the code above it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, IntEnum
+from typing import Final, NamedTuple, TypeAlias
+
+Buffer: TypeAlias = bytes | bytearray | memoryview
+
+HEADER_SIZE = 12
+FRAME_OVERHEAD = 16
+MAX_RECORD_SIZE = 2**31 - 1  # protobuf's limit; past it TensorFlow silently reads default values
+
+# The two maps of a record, by their field numbers.
+CONTEXT, LISTS = 1, 2
+
+
+class Stop(IntEnum):
+    """Why a scan went no further."""
+
+    NEEDS_DATA = 0
+    BAD_HEADER = 1
+    BAD_DATA = 2
+
+
+class Removal(Enum):
+    DELETE = "DELETE"
+
+    def __repr__(self) -> str:
+        return "tfredit.DELETE"
+
+
+DELETE: Final = Removal.DELETE
+
+# (section, old key, new key, new value). Without an old key it adds an entry, last; without a new key it drops one;
+# without a new value, the serialised Feature or FeatureList, it keeps the bytes of the old.
+Splice: TypeAlias = tuple[int, str | None, str | None, bytes | None]
+
+# What becomes of a record: nothing, splices, a whole new payload, or removal.
+Outcome: TypeAlias = Sequence[Splice] | bytes | Removal | None
+
+
+class Role(IntEnum):
+    """How much of a feature a projection keeps."""
+
+    ABSENT = 0
+    PLACEHOLDER = 1  # its key and type
+    VALUE = 2
+    WHOLE_RECORD = 3  # a record that has this key is not cut down
+
+
+class Test(NamedTuple):
+    """Passed by a record in which some value of the feature `name` is allowed.
+
+    Each type has a set of values (bytes) or sorted, disjoint, closed ranges (numbers). A type that has None is
+    unexpected and passes, as does a feature list, so that Python can decide or object. A missing feature fails.
+    """
+
+    name: str
+    texts: frozenset[bytes] | None = None
+    integers: tuple[tuple[int, int], ...] | None = None
+    floats: tuple[tuple[float, float], ...] | None = None

@@ -1,0 +1,163 @@
+"""One record as expressions read it and operations edit it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from tfredit.errors import Error
+from tfredit.kernel.types import CONTEXT, LISTS, Splice
+from tfredit.records.messages import KIND_OF_FIELD, Message, SequenceExample, kind_of, store, values_of
+from tfredit.records.values import Kind, Value
+
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Draft:
+    """A deserialised record. The first edit copies it with `CopyFrom`, and the original stays beside the copy.
+
+    A name means a context feature or a feature list. Both are seen as *steps*: a context feature has one.
+    `disputed` holds the features that protobuf and TensorFlow read differently, with the reason.
+    """
+
+    __slots__ = (
+        "_moved", "_touched", "disputed", "features", "file", "index", "lists", "message", "original", "position",
+    )  # fmt: skip
+
+    def __init__(self, payload: bytes, disputed: Mapping[str, str] = _NOTHING) -> None:
+        self.original = self.message = message = SequenceExample.FromString(payload)
+        self.features = message.context.feature
+        self.lists: Any = message.feature_lists.feature_list if message.HasField("feature_lists") else _NOTHING
+        self.disputed = disputed
+        self.file = ""
+        self.index = self.position = 0
+        # For every (section, name) that an edit came near: whether its value was written.
+        self._touched: dict[tuple[int, str], bool] = {}
+        # For every (section, name) that a rename filled or emptied: its name in the original, if it had one.
+        self._moved: Mapping[tuple[int, str], str | None] = _NOTHING
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.features or name in self.lists
+
+    def names(self) -> list[str]:
+        return sorted({*self.features, *self.lists})
+
+    def section(self, name: str) -> int:
+        """Where `name` lives, or would be added."""
+        if name not in self.lists:
+            return CONTEXT
+        if name in self.features:
+            raise Error(f"{name!r} is both a context feature and a feature list", hint="Use ops.Map or tfredit.tf.")
+        return LISTS
+
+    def steps(self, name: str) -> Sequence[Message]:
+        """The Feature messages under `name`, to read."""
+        if self.section(name) == LISTS:
+            return list(self.lists[name].feature)
+        return (self.features[name],) if name in self.features else ()
+
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        """The type of `name` and its values, those of all steps in a row. A missing feature has no values."""
+        if name in self.lists:
+            steps = self.steps(name)
+            kinds = {kind_of(step) for step in steps} - {None}
+            if len(kinds) > 1:
+                raise Error(f"the steps of {name!r} have several types", hint="Give them one with `tfredit retype`.")
+            return next(iter(kinds), None), [value for step in steps for value in values_of(step)]
+        if name not in self.features:
+            return None, []
+        feature = self.features[name]
+        field = feature.WhichOneof("kind")
+        return KIND_OF_FIELD[field], getattr(feature, field).value[:] if field else []
+
+    def edit(self, name: str) -> Sequence[Message]:
+        """The Feature messages under `name`, to change. A new feature is added to the context."""
+        section = self.section(name)
+        entry = self.entry(section, name)
+        return (entry,) if section == CONTEXT else list(entry.feature)
+
+    def entry(self, section: int, name: str) -> Message:
+        """The Feature or FeatureList under `name`, to change. It is added if it is absent."""
+        self._touch(section, name, written=True)
+        return self._map(section)[name]
+
+    def write(self, name: str, kind: Kind, values: Sequence[Value]) -> None:
+        """Give every step of `name` these values, which already fit `kind`."""
+        for step in self.edit(name):
+            store(step, kind, values)
+
+    def remove(self, name: str, section: int | None = None) -> None:
+        section = section or self.section(name)
+        self._touch(section, name, written=False)
+        del self._map(section)[name]
+        if (section, name) in self._moved:
+            self._moved = {**self._moved, (section, name): None}
+
+    def rename(self, new_names: Mapping[str, str]) -> None:
+        """Rename features all at once. Each new name is free, or is itself renamed."""
+        moved = dict(self._moved)
+        lifted = []
+        for old, new in new_names.items():
+            section = self.section(old)
+            source = moved.get((section, old), old if old in self._original_map(section) else None)
+            entry = self._map(section)[old]
+            copy = type(entry)()
+            copy.CopyFrom(entry)
+            lifted.append((section, new, source, copy, self._touched.get((section, old), False)))
+            self.remove(old)
+            moved[section, old] = None
+        for section, new, source, copy, written in lifted:
+            self._touch(section, new, written)
+            self._map(section)[new].CopyFrom(copy)
+            moved[section, new] = source
+        self._moved = moved
+
+    def splices(self) -> list[Splice]:
+        """What turns the bytes of the original into the copy. Empty if the two mean the same."""
+        splices: list[Splice] = []
+        for (section, name), written in self._touched.items():
+            before, after = self._original_map(section), self._map(section)
+            source = name if name in before else None
+            kept = name in after
+            if self._moved:
+                kept = (kept and (section, name) not in self._moved) or self._has_heir(section, name)
+                source = self._moved.get((section, name), source)
+            if not kept and name in before:
+                splices.append((section, name, None, None))
+            if name in after:
+                value = after[name].SerializeToString() if written else None
+                if value is not None and source is not None and value == before[source].SerializeToString():
+                    value = None
+                if value is not None or source != name:
+                    splices.append((section, source, name, value))
+        return splices
+
+    def entries(self) -> Iterator[tuple[int, str, Message]]:
+        """(section, name, Feature or FeatureList) for everything in the record, to read."""
+        for section, entries in ((CONTEXT, self.features), (LISTS, self.lists)):
+            for name in sorted(entries):
+                yield section, name, entries[name]
+
+    def _has_heir(self, section: int, name: str) -> bool:
+        return any(source == name and place[0] == section for place, source in self._moved.items())
+
+    def _touch(self, section: int, name: str, written: bool) -> None:
+        if name in self.disputed:
+            raise Error(
+                f"protobuf and TensorFlow read {name!r} differently: {self.disputed[name]}",
+                hint="An edit would have to pick one reading. Other features can be edited, and the record deleted.",
+            )
+        if self.message is self.original:
+            self.message = SequenceExample()
+            self.message.CopyFrom(self.original)
+            self.features = self.message.context.feature
+        if self.lists is not _NOTHING or section == LISTS:
+            self.lists = self.message.feature_lists.feature_list
+        self._touched[section, name] = written or self._touched.get((section, name), False)
+
+    def _map(self, section: int) -> Message:
+        return self.features if section == CONTEXT else self.lists
+
+    def _original_map(self, section: int) -> Message:
+        return self.original.context.feature if section == CONTEXT else self.original.feature_lists.feature_list

@@ -1,0 +1,76 @@
+"""TensorFlow's Example messages, in a descriptor pool of their own.
+
+A second `tensorflow.Example` in protobuf's default pool would break `import tensorflow`. Every record is parsed as a
+SequenceExample: on the wire, an Example is one that has no feature lists.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+from tfredit.records.values import Kind, Value
+
+# Classes made at run time have no static type.
+Message: TypeAlias = Any
+
+LIST_FIELDS: dict[Kind, str] = {"bytes": "bytes_list", "float": "float_list", "int64": "int64_list"}
+KIND_OF_FIELD: dict[str | None, Kind | None] = {None: None} | {field: kind for kind, field in LIST_FIELDS.items()}
+
+_Field = descriptor_pb2.FieldDescriptorProto
+
+
+def _describe_messages() -> descriptor_pb2.FileDescriptorProto:
+    file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
+    feature = file.message_type.add(name="Feature", oneof_decl=[{"name": "kind"}])
+    scalars = (_Field.TYPE_BYTES, _Field.TYPE_FLOAT, _Field.TYPE_INT64)
+    for number, ((kind, field), scalar) in enumerate(zip(LIST_FIELDS.items(), scalars, strict=True), 1):
+        values = file.message_type.add(name=f"{kind.title()}List")
+        values.field.add(name="value", number=1, type=scalar, label=_Field.LABEL_REPEATED)
+        feature.field.add(name=field, number=number, type_name=values.name, oneof_index=0)
+    steps = file.message_type.add(name="FeatureList")
+    steps.field.add(name="feature", number=1, type_name="Feature", label=_Field.LABEL_REPEATED)
+    record = file.message_type.add(name="SequenceExample")
+    maps = [("context", "Features", "feature"), ("feature_lists", "FeatureLists", "feature_list")]
+    for number, (section, name, field) in enumerate(maps, 1):
+        holder = file.message_type.add(name=name)
+        entry = holder.nested_type.add(name=f"{name[:-1]}Entry", options={"map_entry": True})
+        entry.field.add(name="key", number=1, type=_Field.TYPE_STRING)
+        entry.field.add(name="value", number=2, type_name=name[:-1])
+        holder.field.add(name=field, number=1, type_name=entry.name, label=_Field.LABEL_REPEATED)
+        record.field.add(name=section, number=number, type_name=name)
+    return file
+
+
+_pool = descriptor_pool.DescriptorPool()
+_pool.AddSerializedFile(_describe_messages().SerializeToString())
+
+Feature: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("Feature"))
+FeatureList: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("FeatureList"))
+SequenceExample: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("SequenceExample"))
+
+
+def kind_of(feature: Message) -> Kind | None:
+    return KIND_OF_FIELD[feature.WhichOneof("kind")]
+
+
+def values_of(feature: Message) -> list[Any]:
+    field = feature.WhichOneof("kind")
+    return getattr(feature, field).value[:] if field else []
+
+
+def store(feature: Message, kind: Kind, values: Sequence[Value]) -> None:
+    """Make `feature` hold `values`, which already fit `kind`."""
+    holder = getattr(feature, LIST_FIELDS[kind])
+    stored = holder.value
+    if not values:
+        holder.SetInParent()
+    if len(stored) != len(values):
+        stored[:] = values
+        return
+    for position, value in enumerate(values):
+        # A NaN that stays a NaN is left alone: its bits would not survive a Python float.
+        if value == value or stored[position] == stored[position]:
+            stored[position] = value
