@@ -50,14 +50,22 @@ class Role(IntEnum):
     WHOLE_RECORD = 3  # a record that has this key is not cut down
 
 
-class Test(NamedTuple):
-    """Passed by a record in which some value of the feature `name` is allowed.
+class Place(Enum):
+    """A record's number, which a test can read as if it were an int64 feature."""
 
-    Each type has a set of values (bytes) or sorted, disjoint, closed ranges (numbers). A type that has None is
-    unexpected and passes, as does a feature list, so that Python can decide or object. A missing feature fails.
+    INDEX = "index"  # in the whole input
+    RECORD = "record"  # in its file
+
+
+class Test(NamedTuple):
+    """A cheap check that a record must pass for a step to match it: some value of the feature is allowed.
+
+    Each type has a set of values (bytes) or sorted, disjoint, closed ranges (numbers); a missing feature fails.
+    A step's tests run in order, and the first that fails rules the record out. A feature list, or a type that has
+    None here, ends the tests and lets the record through, so that Python can decide or object.
     """
 
-    name: str
+    name: str | Place
     texts: frozenset[bytes] | None = None
     integers: tuple[tuple[int, int], ...] | None = None
     floats: tuple[tuple[float, float], ...] | None = None
