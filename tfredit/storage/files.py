@@ -1,0 +1,98 @@
+"""Finding and reading files, the same for paths and URLs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tfredit.errors import Error, os_errors
+from tfredit.storage.local import LocalStore
+from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
+from tfredit.storage.store import Listing, Reader, Shard, Store
+
+__all__ = [
+    "ShardFile",
+    "basename",
+    "find_file",
+    "is_folder",
+    "is_remote",
+    "join",
+    "list_entries",
+    "list_folder",
+    "open_shard",
+    "parent",
+    "read_bytes",
+    "resolve",
+    "store_for",
+]
+
+_DISK = LocalStore()
+
+
+def store_for(path: str) -> Store:
+    if is_remote(path):
+        raise Error("this kind of URL is not supported", hint="Download the file first.", path=path)
+    return _DISK
+
+
+class ShardFile:
+    """A file open for reading, with no buffer of its own."""
+
+    def __init__(self, path: str, reader: Reader) -> None:
+        self._path = path
+        self._reader = reader
+
+    def readinto(self, buffer: bytearray | memoryview, /) -> int:
+        """Fill the start of `buffer` and return the number of bytes, which is 0 only at the end."""
+        with os_errors("read", self._path):
+            return self._reader.readinto(buffer)
+
+
+@contextmanager
+def open_shard(shard: Shard, limit: int | None = None) -> Iterator[ShardFile]:
+    """`limit` promises that no more than so many bytes will be read, which saves a bucket from sending more."""
+    with os_errors("read", shard.path):
+        reader = store_for(shard.path).open(shard, limit)
+    try:
+        yield ShardFile(shard.path, reader)
+    finally:
+        reader.close()
+
+
+def read_bytes(shard: Shard, limit: int | None = None) -> bytes:
+    """The whole file, or its first `limit` bytes."""
+    data = bytearray()
+    buffer = memoryview(bytearray(limit or 1 << 18))
+    with open_shard(shard, limit) as file:
+        while (limit is None or len(data) < limit) and (count := file.readinto(buffer)):
+            data += buffer[:count]
+    return bytes(data[:limit])
+
+
+def find_file(path: str) -> Shard | None:
+    """The file at `path`, or None if there is nothing or a folder."""
+    with os_errors("read", path):
+        return store_for(path).find(path)
+
+
+def is_folder(path: str) -> bool:
+    with os_errors("read", path):
+        return store_for(path).is_folder(path)
+
+
+def resolve(path: str) -> str:
+    """The one spelling that all names of a file share: absolute, with links followed."""
+    with os_errors("read", path):
+        return store_for(path).resolve(path)
+
+
+def list_entries(path: str) -> Listing:
+    """Everything directly in a folder, in order of name. A missing folder is empty."""
+    with os_errors("list", path):
+        files, folders = store_for(path).list(path)
+    return Listing(sorted(files), sorted(folders))
+
+
+def list_folder(path: str) -> list[Shard]:
+    """The regular files directly in a folder, in order of name. A missing folder is empty."""
+    return [file for file in list_entries(path).files if file.size is not None and file.name != WORK_FOLDER]

@@ -1,0 +1,258 @@
+"""The store for files on disk."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from tfredit.errors import Error
+from tfredit.storage.local_io import LocalReader, LocalUpload, flush, same_content, version_of, write_all
+from tfredit.storage.paths import basename, join, parent
+from tfredit.storage.store import Change, Listing, Shard, State
+
+_LOCK = "lock"
+_CLAIMS = "claims"
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+_ATTEMPTS = 20
+
+
+class LocalStore:
+    def __init__(self) -> None:
+        # For each workspace of this process: how far each rival's claims have been read, and the names in them.
+        self._rivals: dict[str, dict[str, tuple[int, set[bytes]]]] = {}
+
+    def resolve(self, path: str) -> str:
+        return os.path.realpath(path)
+
+    def find(self, path: str) -> Shard | None:
+        try:
+            status = os.stat(path)
+        except _ABSENT:
+            return None
+        return None if stat.S_ISDIR(status.st_mode) else _describe(path, status)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def list(self, folder: str) -> Listing:
+        listing = Listing([], [])
+        for name in _names_in(folder):
+            path = join(folder, name)
+            try:
+                status = os.stat(path)
+            except OSError as error:
+                if os.path.islink(path):
+                    listing.files.append(Shard(path, name, None, None))
+                elif not isinstance(error, _ABSENT):
+                    raise
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                listing.folders.append(name)
+            else:
+                listing.files.append(_describe(path, status))
+        return listing
+
+    def open(self, shard: Shard, limit: int | None = None) -> LocalReader:
+        return LocalReader(shard.path)
+
+    def read_note(self, path: str) -> bytes | None:
+        return _read_from(path, 0)
+
+    def write_note(self, path: str, data: bytes) -> None:
+        draft = f"{path}.{os.urandom(4).hex()}"
+        with _opened(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as descriptor:
+            write_all(descriptor, data)
+            flush(descriptor)
+        os.replace(draft, path)
+
+    def delete(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+    def sync(self, folder: str) -> None:
+        try:
+            with _opened(folder, os.O_RDONLY) as descriptor:
+                flush(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):  # Not every folder can be synced.
+                raise
+
+    def make_workspace(self, workspace: str) -> Callable[[], None]:
+        # Until it is locked, another tfredit may take the workspace, or the empty folders above it, for leftovers.
+        lock = join(workspace, _LOCK)
+        for _ in range(_ATTEMPTS):
+            with suppress(FileNotFoundError), ExitStack() as stack:
+                _make_work_folder(parent(workspace))
+                with suppress(FileExistsError):
+                    os.mkdir(workspace)
+                descriptor = stack.enter_context(_opened(lock, os.O_RDWR | os.O_CREAT))
+                _flock(descriptor, fcntl.LOCK_EX)
+                if os.path.samestat(os.fstat(descriptor), os.stat(lock)):
+                    return stack.pop_all().close
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+
+    @contextmanager
+    def lock(self, workspace: str, exclusive: bool) -> Iterator[bool | None]:
+        with ExitStack() as stack:
+            path = join(workspace, _LOCK)
+            try:
+                try:
+                    descriptor = stack.enter_context(_opened(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW))
+                except OSError:
+                    descriptor = stack.enter_context(_opened(path, os.O_RDONLY))
+            except OSError:
+                locked = None if os.path.lexists(workspace) else True
+            else:
+                locked = _flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+                for _ in range(_ATTEMPTS if exclusive else 0):  # Shared locks are held only for a moment.
+                    if locked is False:
+                        time.sleep(0.01)
+                        locked = _flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield locked
+
+    def claim(self, workspace: str, name: str) -> tuple[str, ...]:
+        # Claiming before looking means that two rivals never both go on. Taking turns means that one of them does.
+        work_folder, claim = parent(workspace), os.fsencode(name)
+        known = self._rivals.setdefault(workspace, {})
+        rivals = []
+        with _opened(work_folder, os.O_RDONLY) as turn:
+            _flock(turn, fcntl.LOCK_EX)
+            with _opened(join(workspace, _CLAIMS), os.O_WRONLY | os.O_CREAT | os.O_APPEND) as descriptor:
+                write_all(descriptor, claim + b"\0")
+            for other in (join(work_folder, entry) for entry in _names_in(work_folder)):
+                if other == workspace:
+                    continue
+                offset, names = known.get(other, (0, set()))
+                with suppress(PermissionError):  # The check of versions at the commit still holds.
+                    whole, end, _ = (_read_from(join(other, _CLAIMS), offset) or b"").rpartition(b"\0")
+                    names.update(whole.split(b"\0"))
+                    known[other] = offset + len(whole + end), names
+                if claim in names:
+                    rivals.append(other)
+        return tuple(rivals)
+
+    def clear(self, workspace: str, made_folders: int) -> None:
+        self._rivals.pop(workspace, None)
+        for _ in range(_ATTEMPTS):  # A worker that is still running may add a file.
+            for name in sorted(_names_in(workspace), key=lambda name: (name == _LOCK, "." not in name)):
+                self.delete(join(workspace, name))
+            try:
+                os.rmdir(workspace)
+            except _ABSENT:
+                break
+            except OSError as error:
+                if error.errno != errno.ENOTEMPTY:
+                    raise
+            else:
+                break
+        folder = workspace
+        for _ in range(1 + made_folders):
+            folder = parent(folder)
+            with suppress(OSError):
+                os.rmdir(folder)
+
+    def stage(self, change: Change) -> LocalUpload:
+        return LocalUpload(_inside(change, change.staged), change.path if change.old else None)
+
+    def back_up(self, change: Change) -> None:
+        backup = _inside(change, change.backup)
+        try:
+            os.link(change.path, backup)
+        except OSError:  # A file system without hard links, or another user's file.
+            import shutil
+
+            shutil.copy2(change.path, backup)
+            with _opened(backup, os.O_RDONLY) as descriptor:
+                flush(descriptor)
+
+    def state(self, change: Change) -> State:
+        found = self.find(change.path)
+        if found is None and os.path.lexists(change.path):
+            return "other"
+        version = found and (found.version or "special:")
+        return "old" if same_content(version, change.old) else "new" if same_content(version, change.new) else "other"
+
+    def publish(self, change: Change) -> bool:
+        if change.staged:
+            staged = self.find(_inside(change, change.staged))
+            if not (staged and same_content(staged.version, change.new)):
+                raise Error(
+                    "the new content that was staged for this file has been changed or removed",
+                    hint="If the folder was copied, copy it again with the files' times (`cp -a`).",
+                    path=change.path,
+                )
+        return self._swap(change, "old", change.staged)
+
+    def restore(self, change: Change) -> bool:
+        return self._swap(change, "new", change.backup)
+
+    def _swap(self, change: Change, expected: State, source: str | None) -> bool:
+        if self.state(change) != expected:
+            return False
+        if source:
+            os.replace(_inside(change, source), change.path)
+        else:
+            os.unlink(change.path)
+        return True
+
+
+def _describe(path: str, status: os.stat_result) -> Shard:
+    if stat.S_ISREG(status.st_mode):
+        return Shard(path, basename(path), status.st_size, version_of(status))
+    return Shard(path, basename(path), None, None)
+
+
+def _inside(change: Change, name: str | None) -> str:
+    assert name
+    return join(change.workspace, name)
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except _ABSENT:
+        return []
+
+
+def _read_from(path: str, offset: int) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            return file.read()
+    except _ABSENT:
+        return None
+
+
+def _make_work_folder(path: str) -> None:
+    os.makedirs(parent(path), exist_ok=True)
+    try:
+        os.mkdir(path)
+    except FileExistsError:
+        return
+    with suppress(OSError):  # Whoever may write beside it may write in it.
+        os.chmod(path, stat.S_IMODE(os.stat(parent(path)).st_mode) | stat.S_IRWXU)
+
+
+@contextmanager
+def _opened(path: str, flags: int) -> Iterator[int]:
+    descriptor = os.open(path, flags, 0o666)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _flock(descriptor: int, operation: int) -> bool | None:
+    """None on a file system that has no locks."""
+    try:
+        fcntl.flock(descriptor, operation)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return None
+    return True

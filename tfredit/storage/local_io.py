@@ -1,0 +1,163 @@
+"""Reading and writing one open file on this machine."""
+
+from __future__ import annotations
+
+import errno
+import functools
+import io
+import os
+import stat
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from tfredit.storage.store import STANDARD_STREAM, Buffer
+
+_WRITE_BACK_BYTES = 4 << 20
+_SYNC_FILE_RANGE_WRITE = 2
+
+
+def version_of(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
+
+
+def same_content(one: str | None, other: str | None) -> bool:
+    """Compare versions without their inode numbers, which may not survive a restart or a move to another disk."""
+    return (one and one.rpartition(":")[0]) == (other and other.rpartition(":")[0])
+
+
+class LocalReader:
+    def __init__(self, path: str) -> None:
+        self._file = io.FileIO(0, closefd=False) if path == STANDARD_STREAM else io.FileIO(path)
+
+    def readinto(self, buffer: bytearray | memoryview, /) -> int:
+        while (count := self._file.readinto(buffer)) is None:  # Another program left the pipe non-blocking.
+            import select
+
+            select.select([self._file], [], [])
+        return count
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def write_all(descriptor: int, data: Buffer) -> int:
+    rest = memoryview(data)
+    size = rest.nbytes
+    rest = rest.cast("B") if size else memoryview(b"")
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            import select
+
+            select.select([], [descriptor], [])
+    return size
+
+
+class Stream:
+    """Standard output, a pipe or a device: written directly, since it cannot be replaced."""
+
+    def __init__(self, path: str) -> None:
+        self._file = io.FileIO(os.dup(1) if path == STANDARD_STREAM else os.open(path, os.O_WRONLY | os.O_APPEND), "w")
+
+    def write(self, data: Buffer, /) -> None:
+        write_all(self._file.fileno(), data)
+
+    def finish(self) -> str:
+        self._file.close()
+        return ""
+
+    def abort(self) -> None:
+        self._file.close()
+
+
+class LocalUpload:
+    """A new file at `path`, with the attributes of the file `like` if there is one."""
+
+    def __init__(self, path: str, like: str | None = None) -> None:
+        self._path = path
+        self._like = like
+        self._written = self._sent = 0
+        mode = 0o600 if like else 0o666
+        self._descriptor: int | None = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+
+    def write(self, data: Buffer, /) -> None:
+        descriptor = self._open_descriptor()
+        self._written += write_all(descriptor, data)
+        # The disk works while tfredit does, which leaves little for the closing fsync. Whole blocks only: a page that
+        # is on its way to the disk can hold up the next write to it.
+        end = self._written - self._written % _WRITE_BACK_BYTES
+        if end > self._sent and (start_write_back := _sync_file_range()):
+            start_write_back(descriptor, self._sent, end - self._sent, _SYNC_FILE_RANGE_WRITE)
+            self._sent = end
+
+    def finish(self) -> str:
+        descriptor = self._open_descriptor()
+        if self._like:
+            with suppress(FileNotFoundError):  # The commit reports an original that has gone.
+                _take_over(self._like, descriptor)
+        flush(descriptor)
+        self._close()
+        return version_of(os.stat(self._path))  # A network file system may settle the time only at the close.
+
+    def abort(self) -> None:
+        try:
+            self._close()
+        finally:
+            os.unlink(self._path)
+
+    def _open_descriptor(self) -> int:
+        if self._descriptor is None:
+            raise OSError(errno.EBADF, "the file is closed")
+        return self._descriptor
+
+    def _close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def flush(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's cache.
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
+def _take_over(original: str, descriptor: int) -> None:
+    """Copy the owner, extended attributes and mode, as far as this user and file system may."""
+    status = os.stat(original)
+    for owner in (status.st_uid, -1):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, status.st_gid)
+            break
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(original):
+                with suppress(OSError):
+                    os.setxattr(descriptor, name, os.getxattr(original, name))
+    try:
+        os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):  # A file system without modes.
+            raise
+    # Recovery tells old from new by size and time, so a coarse clock must not make them alike.
+    for step in (1, 2 * 10**9):
+        own = os.fstat(descriptor)
+        if same_content(version_of(own), version_of(status)):
+            os.utime(descriptor, ns=(own.st_atime_ns, own.st_mtime_ns + step))
+
+
+@functools.cache
+def _sync_file_range() -> Callable[[int, int, int, int], int] | None:
+    try:
+        import ctypes
+
+        function = ctypes.CDLL(None).sync_file_range
+    except (ImportError, OSError, AttributeError):
+        return None
+    function.argtypes = (ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint)
+    return function

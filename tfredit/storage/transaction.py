@@ -1,0 +1,231 @@
+"""Changing any number of files together, or not at all."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Self
+
+from tfredit.errors import Error, os_errors
+from tfredit.storage import workspaces
+from tfredit.storage.files import find_file, is_folder, resolve, store_for
+from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import basename, is_remote, parent
+from tfredit.storage.signals import signals_held
+from tfredit.storage.slots import Slot, Staged, StagingFile
+from tfredit.storage.store import STANDARD_STREAM, Buffer, Change, Shard
+from tfredit.threads import MAX_THREADS, threaded_map
+
+__all__ = ["Slot", "Staged", "StagingFile", "Transaction", "commit_has_started"]
+
+_commit_started = threading.Event()
+
+
+def commit_has_started() -> bool:
+    """Whether this process has begun a commit, after which an interruption can no longer mean "nothing changed"."""
+    return _commit_started.is_set()
+
+
+class Transaction:
+    """Reserve slots, stage content in them, and commit. Leaving the `with` block discards all that is not committed.
+
+    `inputs` are protected from `create`, and must be unchanged at the commit. `force` lets `create` replace a file.
+    """
+
+    def __init__(self, inputs: Sequence[Shard] = (), force: bool = False) -> None:
+        self._inputs = tuple(inputs)
+        self._force = force
+        self._id = workspaces.new_id()
+        self._workspaces: dict[str, str] = {}  # By folder. The first is the home.
+        self._made_folders: set[str] = set()
+        self._unlock: Callable[[], None] | None = None
+        self._reserved: dict[str, Shard] = {}  # By resolved path: each file as it was found.
+        self._changes: dict[str, Change] = {}
+        self._needs_recovery = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with signals_held():
+            self._close()
+
+    def create(self, path: str) -> Slot:
+        """Reserve a new file."""
+        if path == STANDARD_STREAM or is_stream(path):
+            if os.path.isfile("/dev/stdout" if path == STANDARD_STREAM else path):
+                self._refuse_input(path)
+            return Slot(path, None)
+        existing = find_file(path)
+        if existing:
+            self._refuse_input(path)
+            if not self._force:
+                raise Error("the output already exists", hint="Add --force to replace it.", path=path)
+        elif path.endswith("/") or not path or (not is_remote(path) and is_folder(path)):
+            raise Error("the output must be a file, not a folder", hint="Add a file name.", path=path)
+        return self._reserve(existing or Shard(path, basename(path), None, None))
+
+    def replace(self, shard: Shard) -> Slot:
+        """Reserve an existing file. It stays untouched unless content for it is added."""
+        if shard.version is None:
+            raise Error("a pipe cannot be edited in place", hint="Name an output with -o.", path=shard.path)
+        return self._reserve(shard)
+
+    def add(self, staged: Staged) -> None:
+        """Make staged content part of the commit. Of several for one slot, the last counts."""
+        if staged.change:
+            if basename(staged.change.workspace) != self._id:
+                raise Error("this content was staged for another transaction", path=staged.path)
+            self._changes[staged.change.path] = staged.change
+
+    def write(self, slot: Slot, data: Buffer) -> None:
+        with slot.open() as file:
+            file.write(data)
+        self.add(file.staged)
+
+    def remove(self, shard: Shard) -> None:
+        self.add(Staged(*self.replace(shard)))
+
+    def commit(self) -> None:
+        """Publish all that was added. If this raises, no file has changed, unless the error says otherwise."""
+        with signals_held():
+            _commit_started.set()
+            try:
+                self._check_inputs()
+                changes = list(self._changes.values())
+                if len(changes) == 1:
+                    self._commit_one(changes[0])
+                elif changes:
+                    self._commit_several(changes)
+            finally:
+                self._close()
+
+    def _refuse_input(self, path: str) -> None:
+        if _identity(path, standard_descriptor=1) in self._input_identities:
+            raise Error(
+                "the output is also an input",
+                hint="Use -i to edit in place, or name another output.",
+                path="standard output" if path == STANDARD_STREAM else path,
+            )
+
+    @cached_property
+    def _input_identities(self) -> set[object]:
+        return {_identity(shard.path, standard_descriptor=0) for shard in self._inputs} - {None}
+
+    def _reserve(self, shard: Shard) -> Slot:
+        target = resolve(shard.path)
+        if target in self._reserved:
+            raise Error("two outputs would go to this one file", hint="Give each its own name.", path=shard.path)
+        with os_errors("write", shard.path):
+            workspace = self._workspace_in(parent(target))
+            for rival in store_for(target).claim(workspace, basename(target)):
+                with workspaces.take_over(rival) as (home, ended):
+                    if ended is False:
+                        raise workspaces.in_use(shard.path)
+                    if workspaces.has_journal(home):
+                        raise workspaces.unfinished(parent(target))
+        self._reserved[target] = shard
+        return Slot(shard.path, Change(target, workspace, shard.version))
+
+    def _workspace_in(self, folder: str) -> str:
+        if folder not in self._workspaces:
+            workspaces.check_settled(folder)
+            workspaces.sweep(folder)
+            self._made_folders.update(workspaces.missing_folders(folder))
+            with signals_held():
+                workspace = self._workspaces[folder] = workspaces.workspace_in(folder, self._id)
+                unlock = workspaces.make_workspace(workspace, self._home, len(self._made_above(folder)))
+                if workspace == self._home:
+                    self._unlock = unlock
+                else:
+                    unlock()
+        return self._workspaces[folder]
+
+    @property
+    def _home(self) -> str:
+        return next(iter(self._workspaces.values()))
+
+    def _made_above(self, folder: str) -> list[str]:
+        return [folder, *self._made_above(parent(folder))] if folder in self._made_folders else []
+
+    def _check_inputs(self) -> None:
+        def check(shard: Shard) -> None:
+            found = find_file(shard.path)
+            if (found and found.version) != shard.version:
+                raise _changed(shard.path)
+
+        files = [shard for shard in self._inputs if shard.version is not None]
+        files = list(dict.fromkeys(files + [self._reserved[path] for path in self._changes]))
+        list(threaded_map(check, files, MAX_THREADS if any(is_remote(file.path) for file in files) else 1))
+
+    def _commit_one(self, change: Change) -> None:
+        store, path = store_for(change.path), self._reserved[change.path].path
+        with os_errors("replace", path):
+            if not store.publish(change):
+                raise _changed(path)
+        with os_errors("sync the folder, so the new file is in place but may not outlast a power cut", path):
+            for folder in [parent(change.path), *map(parent, self._made_folders)]:
+                store_for(folder).sync(folder)
+
+    def _commit_several(self, changes: list[Change]) -> None:
+        from tfredit.storage.journal import Journal, sync_folders
+
+        changes = [change._replace(backup=change.old and f"{number}.old") for number, change in enumerate(changes)]
+        journal = Journal(self._home, changes)
+        journal.back_up()
+        for workspace in dict.fromkeys([self._home, *(change.workspace for change in changes)]):
+            sync_folders([workspace, parent(workspace), workspaces.folder_of(workspace)])
+        sync_folders(map(parent, self._made_folders))
+        self._needs_recovery = True
+        try:
+            journal.write()
+            if taken := journal.publish():
+                raise _changed(self._reserved[taken[0]].path)
+        except BaseException as error:
+            try:
+                journal.roll_back()
+                journal.remove()
+            except Error:
+                cause = error.message if isinstance(error, Error) else type(error).__name__
+                raise workspaces.unfinished(workspaces.folder_of(self._home), cause) from error
+            self._needs_recovery = False
+            raise
+        try:
+            journal.remove()
+        except Error as error:
+            raise workspaces.unfinished(workspaces.folder_of(self._home), error.message) from error
+        self._needs_recovery = False
+
+    def _close(self) -> None:
+        # What cannot be cleared now is harmless, and the next run or `recover` takes it away.
+        for workspace in () if self._needs_recovery else reversed(self._workspaces.values()):
+            with suppress(OSError, Error):
+                store_for(workspace).clear(workspace, len(self._made_above(workspaces.folder_of(workspace))))
+        self._workspaces.clear()
+        self._changes.clear()
+        unlock, self._unlock = self._unlock, None
+        if unlock:
+            with suppress(OSError):
+                unlock()
+
+
+def _identity(path: str, standard_descriptor: int) -> object:
+    """What all names of a file have in common, hard links included."""
+    if is_remote(path):
+        return resolve(path)
+    try:
+        status = os.stat(standard_descriptor if path == STANDARD_STREAM else path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _changed(path: str) -> Error:
+    return Error(
+        "another program changed this file while tfredit was working, so nothing was committed",
+        hint="Run the command again once the file is at rest.",
+        path=path,
+    )
