@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from tfredit.errors import Error, did_you_mean
 from tfredit.storage import naming
 from tfredit.storage.files import find_file, is_folder, list_entries, resolve
-from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
+from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, parent
 from tfredit.storage.patterns import Pattern, is_pattern, walk
 from tfredit.storage.store import STANDARD_STREAM, Shard
 from tfredit.storage.workspaces import check_settled
