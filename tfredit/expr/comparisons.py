@@ -1,0 +1,146 @@
+"""Comparisons, in two forms: a flag for each value, and one verdict for the whole list."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from tfredit.errors import Error
+from tfredit.expr.constants import ByType, limit, members, unordered
+from tfredit.expr.operands import (
+    Flags,
+    Operand,
+    Predicate,
+    Source,
+    Typed,
+    Verdict,
+    aligned,
+    as_float32,
+    compile_pattern,
+    decode,
+    needs_bytes,
+)
+from tfredit.expr.tree import Among, Bound, Comparison, Constant, Feature, Node, Pairwise, label
+
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def comparison_flags(node: Comparison, operands: Sequence[Operand]) -> Flags:
+    found, negated = _matches(node, operands), node.negated
+    return lambda source: [flag is not negated for flag in found(source)] or [None]
+
+
+def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predicate:
+    negated = node.negated
+    subject = _at_stored_precision(node.subject, operands[0])
+
+    if isinstance(node, Among):
+        sets = ByType(partial(members, node))
+
+        def among(source: Source) -> Verdict:
+            type_, values = subject(source)
+            return sets[type_].isdisjoint(values) is negated if values else None
+
+        return among
+
+    if isinstance(node, Bound):
+        limits, compare = ByType(partial(limit, node)), _OPERATORS[node.symbol]
+
+        def bounded(source: Source) -> Verdict:
+            type_, values = subject(source)
+            for value in values:
+                if compare(value, limits[type_]):
+                    return True
+            return False if values else None
+
+        return bounded
+
+    found = _matches(node, operands)
+    return lambda source: (True in flags) is not negated if (flags := found(source)) else None
+
+
+def _matches(node: Comparison, operands: Sequence[Operand]) -> Callable[[Source], list[bool]]:
+    """For each value, whether it passes the comparison before any negation. Empty if a feature is missing."""
+    if isinstance(node, Pairwise):
+        return (_searched if node.symbol == "~" else _paired)(node, *operands)
+    subject = _at_stored_precision(node.subject, operands[0])
+    tests = ByType(partial(_value_test, node))
+
+    def matches(source: Source) -> list[bool]:
+        type_, values = subject(source)
+        return list(map(tests[type_], values)) if values else []
+
+    return matches
+
+
+def _value_test(node: Any, type_: Any) -> Callable[[Any], bool]:
+    if isinstance(node, Among):
+        return members(node, type_).__contains__
+    compare, bound = _OPERATORS[node.symbol], limit(node, type_)
+    return lambda value: compare(value, bound)
+
+
+def _paired(node: Pairwise, left: Operand, right: Operand) -> Callable[[Source], list[bool]]:
+    compare = _OPERATORS[node.symbol]
+    left, right = _at_stored_precision(node.subject, left), _at_stored_precision(node.other, right)
+
+    def paired(source: Source) -> list[bool]:
+        (type_, values), (other_type, others) = left(source), right(source)
+        if not values or not others:
+            return []
+        if type_ != other_type:
+            if "bytes" in (type_, other_type):
+                raise _mismatch(node, node.subject if type_ == "bytes" else node.other)
+            if "int64" not in (type_, other_type):
+                values, others = list(map(as_float32, values)), list(map(as_float32, others))
+        if len(values) == len(others):
+            return list(map(compare, values, others))
+        return list(map(compare, *aligned(values, others)))
+
+    return paired
+
+
+def _searched(node: Pairwise, left: Operand, right: Operand) -> Callable[[Source], list[bool]]:
+    fixed = compile_pattern(node.other.text) if isinstance(node.other, Constant) else None
+
+    def searched(source: Source) -> list[bool]:
+        (type_, texts), (pattern_type, patterns) = left(source), right(source)
+        if not texts or not patterns:
+            return []
+        if type_ != "bytes" or pattern_type != "bytes":
+            raise needs_bytes("~", label(node.other if type_ == "bytes" else node.subject))
+        if fixed:
+            return [fixed.search(decode(text)) is not None for text in texts]
+        pairs = zip(*aligned(texts, patterns), strict=True)
+        return [compile_pattern(decode(pattern)).search(decode(text)) is not None for text, pattern in pairs]
+
+    return searched
+
+
+def _mismatch(node: Pairwise, text: Node) -> Error:
+    if node.symbol != "=":
+        return unordered(label(text))
+    return Error(
+        f"{label(text)} is bytes, and cannot be compared with a number",
+        hint="Convert one side with int(), float() or text().",
+    )
+
+
+def _at_stored_precision(node: Node, operand: Operand) -> Operand:
+    """Round what was computed from a float feature, as storing it would, so that `x * 3 = 0.3` holds for 0.1."""
+    if isinstance(node, Feature):
+        return operand
+
+    def rounded(source: Source) -> Typed:
+        type_, values = result = operand(source)
+        return (type_, list(map(as_float32, values))) if type_ == "float" else result
+
+    return rounded

@@ -1,0 +1,190 @@
+"""From a tree to closures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from operator import methodcaller
+
+from tfredit.errors import Error
+from tfredit.expr.arithmetic import compile_arithmetic
+from tfredit.expr.comparisons import comparison_flags, comparison_predicate
+from tfredit.expr.constants import own_value
+from tfredit.expr.functions import basename, compile_call
+from tfredit.expr.operands import MISSING, Flags, Operand, Predicate, Source, Typed, Verdict, aligned
+from tfredit.expr.tree import (
+    Among,
+    And,
+    Arithmetic,
+    Bound,
+    Call,
+    Comparison,
+    Constant,
+    Feature,
+    Node,
+    Not,
+    Or,
+    is_condition,
+)
+from tfredit.records.values import encode_text
+
+FAILURES = (Error, ZeroDivisionError, OverflowError)
+
+_PLACES: dict[str, Operand] = {
+    "index": lambda source: ("int64", [source.index]),
+    "record": lambda source: ("int64", [source.position]),
+    "file": lambda source: ("bytes", [basename(encode_text(source.file))]),
+}
+
+
+def compile_operand(node: Node, counts_missing: bool) -> Operand:
+    """The values of `node`. With `counts_missing`, the `len` of a missing feature is 0; without, it is missing too."""
+    if is_condition(node):
+        return _as_numbers(_flags(node))
+    if isinstance(node, Feature):
+        return _feature(node)
+    if isinstance(node, Constant):
+        type_, value = own_value(node)
+        return lambda source: (type_, [value])
+    operands = [compile_operand(child, counts_missing) for child in node.children]
+    if isinstance(node, Arithmetic):
+        return compile_arithmetic(node, operands)
+    assert isinstance(node, Call)
+    if node.function == "len" and counts_missing:
+        return lambda source: ("int64", [len(operands[0](source)[1])])
+    return _PLACES.get(node.function) or compile_call(node, operands)
+
+
+def compile_predicate(node: Node) -> Predicate:
+    """Whether the condition `node` holds. A comparison with a missing feature counts as false."""
+    if not isinstance(node, And | Or | Not):
+        return _simple_predicate(node)
+    parts = [compile_predicate(child) for child in node.children]
+    if isinstance(node, Not):
+        return lambda source: not parts[0](source)
+
+    def both(source: Source) -> Verdict:
+        for part in parts:  # noqa: SIM110 (a generator would double the time)
+            if not part(source):
+                return False
+        return True
+
+    def either(source: Source) -> Verdict:
+        for part in parts:  # noqa: SIM110
+            if part(source):
+                return True
+        return False
+
+    return both if isinstance(node, And) else either
+
+
+def compile_verdict(node: Node) -> Predicate:
+    """The condition `node` in three-valued logic, where a comparison with a missing feature is unknown.
+
+    This reaches parts that `compile_predicate` never gets to, so a part that fails is unknown too.
+    """
+    if isinstance(node, And | Or | Not):
+        parts = [compile_verdict(child) for child in node.children]
+        if isinstance(node, Not):
+            return lambda source: _opposite(parts[0](source))
+        decisive = isinstance(node, Or)
+        return lambda source: _combine((part(source) for part in parts), decisive)
+    predicate = _simple_predicate(node)
+
+    def verdict(source: Source) -> Verdict:
+        try:
+            return predicate(source)
+        except FAILURES:
+            return None
+
+    return verdict
+
+
+def _simple_predicate(node: Node) -> Predicate:
+    if isinstance(node, Comparison):
+        return comparison_predicate(node, _sides(node))
+    assert isinstance(node, Call)
+    if node.function == "has":
+        feature = compile_operand(node.children[0], counts_missing=False)
+        return lambda source: bool(feature(source)[1])
+    flags = _flags(node if node.function == "decodes" else node.children[0])
+    decisive = node.function != "all"
+    return lambda source: _combine(flags(source), decisive)
+
+
+def _flags(node: Node) -> Flags:
+    """The condition `node`, value by value."""
+    if isinstance(node, Comparison):
+        return comparison_flags(node, _sides(node))
+    if isinstance(node, Not):
+        flags = _flags(node.children[0])
+        return lambda source: list(map(_opposite, flags(source)))
+    if isinstance(node, And | Or):
+        return _joined_flags([_flags(child) for child in node.children], decisive=isinstance(node, Or))
+    if isinstance(node, Call) and node.function == "decodes":
+        decodes = compile_call(node, [compile_operand(node.children[0], counts_missing=False)])
+        return lambda source: decodes(source)[1] or [None]
+    predicate = _simple_predicate(node)
+    return lambda source: [predicate(source)]
+
+
+def _joined_flags(parts: Sequence[Flags], decisive: bool) -> Flags:
+    def joined(source: Source) -> Sequence[Verdict]:
+        flags: Sequence[Verdict] = [not decisive]
+        for part in parts:
+            # Every part runs, because it may set the length; but an earlier part can guard it: y != 0 and x / y > 1.
+            try:
+                flags = [_combine(pair, decisive) for pair in zip(*aligned(flags, part(source)), strict=True)]
+            except FAILURES:
+                if any(flag is not decisive for flag in flags):
+                    raise
+        return flags
+
+    return joined
+
+
+def _combine(verdicts: Iterable[Verdict], decisive: bool) -> Verdict:
+    """`or` if True is decisive, `and` if False is."""
+    result: Verdict = not decisive
+    for verdict in verdicts:
+        if verdict is decisive:
+            return decisive
+        if verdict is None:
+            result = None
+    return result
+
+
+def _opposite(verdict: Verdict) -> Verdict:
+    return None if verdict is None else not verdict
+
+
+def _as_numbers(flags: Flags) -> Operand:
+    def numbers(source: Source) -> Typed:
+        verdicts = flags(source)
+        return MISSING if None in verdicts else ("int64", [1 if verdict else 0 for verdict in verdicts])
+
+    return numbers
+
+
+def _feature(node: Feature) -> Operand:
+    name, item = node.name, node.item
+    if item is None:
+        return methodcaller("read", name)
+
+    def one_value(source: Source) -> Typed:
+        kind, values = source.read(name)
+        return (kind, [values[item]]) if -len(values) <= item < len(values) else MISSING
+
+    return one_value
+
+
+def _sides(node: Comparison) -> list[Operand]:
+    return [compile_operand(child, counts_missing=_asks_for_none(node)) for child in node.children]
+
+
+def _asks_for_none(node: Comparison) -> bool:
+    """Whether `node` is `len(x) = 0` in some spelling, which could otherwise never hold."""
+    if not (isinstance(node.subject, Call) and node.subject.function == "len"):
+        return False
+    if isinstance(node, Among):
+        return not node.negated and any(constant.text == "0" for constant in node.constants)
+    return isinstance(node, Bound) and (node.symbol, node.limit.text) in (("<", "1"), ("<=", "0"))

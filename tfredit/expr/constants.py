@@ -1,0 +1,116 @@
+"""How a constant takes the type of what it is compared with."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from tfredit.errors import Error
+from tfredit.expr.operands import Type
+from tfredit.expr.scanner import brace
+from tfredit.expr.tree import Among, Bound, Constant, label
+from tfredit.records.values import Misfit, Value, Word, encode_text
+
+NUMBER = r"[-+]?(?:[0-9]{1,400}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?"
+
+_NUMBER = re.compile(NUMBER)
+_T = TypeVar("_T")
+
+
+class ByType(dict[Type, _T]):
+    """Something that is worked out once for each type that turns up."""
+
+    def __init__(self, work_out: Callable[[Type], _T]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, type_: Type) -> _T:
+        result = self[type_] = self._work_out(type_)
+        return result
+
+
+class _WithNaN(frozenset[Any]):
+    """Makes `x = nan` find a NaN, although no NaN equals another."""
+
+    def __contains__(self, value: object) -> bool:
+        return value != value or super().__contains__(value)
+
+    def isdisjoint(self, values: Iterable[Any]) -> bool:
+        return not any(value in self for value in values)
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def own_value(constant: Constant) -> tuple[Type, Value]:
+    """A number or a quoted text, where nothing else gives it a type."""
+    if constant.quoted:
+        return "bytes", encode_text(constant.text)
+    if constant.text.lstrip("+-").isdigit():
+        return "int64", int(constant.text)
+    return "double", float(constant.text)
+
+
+def members(node: Among, type_: Type) -> frozenset[Any]:
+    """The values of `type_` that `node` lists."""
+    values = [_typed(constant, type_, node) for constant in node.constants]
+    numbers = [value for value in values if value == value]
+    return frozenset(values) if len(numbers) == len(values) else _WithNaN(numbers)
+
+
+def limit(node: Bound, type_: Type) -> Any:
+    """The value of `type_` that `node` compares with."""
+    constant = node.limit
+    if constant.quoted:
+        return _typed(constant, type_, node)
+    if type_ == "bytes":
+        raise unordered(label(node.subject))
+    if type_ != "int64":
+        return _typed(constant, type_, node)
+    own_type, value = own_value(constant)
+    if own_type == "int64":
+        return value
+    from decimal import Decimal
+
+    return (math.ceil if node.symbol in ("<", ">=") else math.floor)(Decimal(constant.text))
+
+
+def unordered(what: str) -> Error:
+    return Error(
+        f"{what} is bytes, which cannot be ordered against a number",
+        hint='Read it as a number with int() or float(), or order it against text in quotes: "10".',
+    )
+
+
+def _typed(constant: Constant, type_: Type, node: Among | Bound) -> Value:
+    text = constant.text
+    if type_ == "bytes":
+        return encode_text(text)
+    if constant.quoted:
+        raise Error(
+            f"{label(node.subject)} is {_shown(type_)}, and cannot be compared with the text {label(constant)}",
+            hint="Write a number without quotes, or turn the number into text with text().",
+        )
+    try:
+        if type_ == "int64":
+            return Word(text).as_kind("int64")
+        if not is_number(text):
+            return Word(text).as_kind("float")
+        if type_ == "double":
+            return own_value(constant)[1]
+        # Spelled as a fraction, an integer is rounded like any other number, where storing it would be refused.
+        return Word(text + "." if text.lstrip("+-").isdigit() else text).as_kind("float")
+    except Misfit as misfit:
+        cause = f"{label(node.subject)} is {_shown(type_)}, and {misfit.message}"
+        if isinstance(node, Among) and node.path:
+            raise Error(f"{cause} (listed in {node.path!r})", hint="Correct or remove that line.") from None
+        hint = "Give a number that it can hold."
+        if not is_number(text):
+            hint = f"Give a number, or write {brace(text[:60])} for a feature. `tfredit stats` shows the values."
+        raise Error(cause, hint=hint) from None
+
+
+def _shown(type_: Type) -> str:
+    return "int64" if type_ == "int64" else "float"

@@ -1,0 +1,166 @@
+"""Conditions and formulas, as the rest of tfredit uses them."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from tfredit.errors import Error
+from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict
+from tfredit.expr.operands import Predicate, Source
+from tfredit.expr.parser import Parser
+from tfredit.expr.prefilter import PLACES, kernel_tests
+from tfredit.expr.scanner import brace, printable, quote
+from tfredit.expr.tree import Among, And, Call, Feature, Node, Or, whole_feature
+from tfredit.kernel.types import Place, Test
+from tfredit.records.values import Value, encode_text
+
+if TYPE_CHECKING:
+    from tfredit.tables.table import TableOptions
+
+_MAX_SOUGHT = 20
+_MAX_SHOWN = 100
+
+
+class _Expression:
+    """`reads` names the features that it reads, and `optional` those of them that only `has()` asks about."""
+
+    _is_condition: bool
+
+    def __init__(self, texts: tuple[str, ...], folder: str, table_options: TableOptions | None) -> None:
+        self._texts = texts
+        self._folder = folder
+        self._table_options = table_options
+        self._lists: dict[tuple[str, str | None], list[str]] = {}
+        self._parse()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_texts": self._texts, "_lists": self._lists}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._parse()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._texts))})"
+
+    def check_names(self, known: Collection[str]) -> None:
+        """Refuse a bare word that could mean either itself or one of the `known` features."""
+        for word in self._words:
+            if word in known:
+                raise Error(
+                    f"{word!r} could be a value or the feature of that name, in `{self._shown()}`",
+                    hint=f"Write {quote(word)} for the text, or {brace(word)} for the feature.",
+                )
+
+    def _parse(self) -> None:
+        texts = self._texts
+        parsers = [Parser(text, self._read_list) for text in texts]
+        trees = [parser.parse(self._is_condition) for parser in parsers]
+        self._tree = trees[0] if len(trees) == 1 else And(*trees)
+        self._words = [word for parser in parsers for word in parser.words]
+        self.text: str = texts[0] if len(texts) == 1 else " and ".join(f"({text})" for text in texts)
+
+        calls = [node for node in self._tree.walk() if isinstance(node, Call)]
+        uses = Counter(_names(self._tree))
+        asked = Counter(name for call in calls if call.function == "has" for name in _names(call))
+        self.reads: frozenset[str] = frozenset(uses)
+        self.optional: frozenset[str] = frozenset(name for name in asked if asked[name] == uses[name])
+        self.places: frozenset[Place] = frozenset(PLACES[call.function] for call in calls if call.function in PLACES)
+        self._compile()
+
+    def _compile(self) -> None:
+        raise NotImplementedError
+
+    def _read_list(self, path: str, subject: Node) -> list[str]:
+        header = next(_names(subject), f"{subject.function}()" if isinstance(subject, Call) else None)
+        if (path, header) not in self._lists:
+            from tfredit.tables.mappings import read_list
+
+            options = {} if self._table_options is None else {"options": self._table_options}
+            words = read_list(os.path.join(self._folder, os.path.expanduser(path)), header=header, **options)
+            self._lists[path, header] = [word.text for word in words]
+        return self._lists[path, header]
+
+    def _shown(self) -> str:
+        return printable(self.text[:_MAX_SHOWN]) + ("..." if len(self.text) > _MAX_SHOWN else "")
+
+    def _explained(self, failure: Exception) -> Error:
+        if isinstance(failure, ZeroDivisionError):
+            failure = Error("division by zero", hint="Leave out such records with a condition, such as y != 0.")
+        elif not isinstance(failure, Error):
+            failure = Error("a result is too large for a float", hint="Divide integers with //, which is exact.")
+        failure.message += f", in `{self._shown()}`"
+        return failure
+
+
+class Condition(_Expression):
+    """Picks records: all of `texts` must hold. An `@file` is read at once, relative to `folder`."""
+
+    _is_condition = True
+
+    def __init__(self, *texts: str, folder: str = "", table_options: TableOptions | None = None) -> None:
+        super().__init__(texts, folder, table_options)
+
+    def holds(self, source: Source) -> bool:
+        try:
+            return self._predicate(source) is True
+        except FAILURES as failure:
+            raise self._explained(failure) from None
+
+    def undecided(self, source: Source) -> bool:
+        """Whether it is false only because a feature is missing."""
+        return self._verdict(source) is None and not self.holds(source)
+
+    @cached_property
+    def tests(self) -> tuple[Test, ...]:
+        """For a record that these rule out, `holds` is false and raises nothing."""
+        return kernel_tests(self._tree)
+
+    @cached_property
+    def sought(self) -> tuple[tuple[str, bytes], ...]:
+        """(feature, text) for what `=` and short `in` lists look for, to suggest near misses."""
+        return tuple(dict.fromkeys(_sought(self._tree)))
+
+    @cached_property
+    def _verdict(self) -> Predicate:
+        return compile_verdict(self._tree)
+
+    def _compile(self) -> None:
+        self._predicate = compile_predicate(self._tree)
+
+
+class Formula(_Expression):
+    """Computes the values of a feature."""
+
+    _is_condition = False
+
+    def __init__(self, text: str, *, folder: str = "", table_options: TableOptions | None = None) -> None:
+        super().__init__((text,), folder, table_options)
+
+    def values(self, source: Source) -> list[Value] | None:
+        """The result, not yet fitted to a feature's type; None if a feature that it needs is missing."""
+        try:
+            return self._operand(source)[1] or None
+        except FAILURES as failure:
+            raise self._explained(failure) from None
+
+    def _compile(self) -> None:
+        self._operand = compile_operand(self._tree, counts_missing=True)
+
+
+def _names(tree: Node) -> Iterator[str]:
+    return (node.name for node in tree.walk() if isinstance(node, Feature))
+
+
+def _sought(node: Node) -> Iterator[tuple[str, bytes]]:
+    if isinstance(node, And | Or):
+        for child in node.children:
+            yield from _sought(child)
+    elif isinstance(node, Among) and not node.negated and len(node.constants) <= _MAX_SOUGHT:
+        name = whole_feature(node.subject)
+        if name is not None:
+            yield from ((name, encode_text(constant.text)) for constant in node.constants)

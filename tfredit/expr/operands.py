@@ -1,0 +1,97 @@
+"""What a compiled expression reads and passes around."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol, TypeAlias
+
+from tfredit.errors import Error
+from tfredit.records.values import Kind, Misfit, to_float32
+
+
+class Source(Protocol):
+    """What an expression is evaluated against: a record, or a view of part of one."""
+
+    @property
+    def index(self) -> int:
+        """The record's number in the whole input."""
+
+    @property
+    def position(self) -> int:
+        """The record's number in its file."""
+
+    @property
+    def file(self) -> str:
+        """The file's path, as given."""
+
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        """The type and values of a feature. A missing feature has no values."""
+
+
+# "float" is what comes from a float feature, and is compared at that precision. "double" is any other fraction, such
+# as `timestamp / 1000`, whose digits a float32 would lose.
+Type: TypeAlias = Kind | Literal["double"] | None
+Typed: TypeAlias = tuple[Type, list[Any]]
+Operand: TypeAlias = Callable[[Source], Typed]
+
+# True or False, or None where a missing feature leaves it open.
+Verdict: TypeAlias = bool | None
+Predicate: TypeAlias = Callable[[Source], Verdict]
+Flags: TypeAlias = Callable[[Source], Sequence[Verdict]]
+
+MISSING: Typed = (None, [])
+
+
+def aligned(*lists: Sequence[Any]) -> list[Sequence[Any]]:
+    """The lists at one length, with a single value repeated to match the others."""
+    lengths = {len(values) for values in lists} - {1}
+    if len(lengths) > 1:
+        raise Error(
+            f"lists of different lengths ({' and '.join(map(str, sorted(lengths)))}) cannot be paired value by value",
+            hint="Pick one value, as in x[0] or max(x), or only the records where len(a) = len(b).",
+        )
+    length = max(lengths, default=1)
+    return [values if len(values) == length else [values[0]] * length for values in lists]
+
+
+def widest(*types: Type) -> Type:
+    """The type of a result that is computed from numbers of these types."""
+    return "float" if "float" in types else "double" if "double" in types else "int64"
+
+
+def as_float32(number: float) -> float:
+    try:
+        return to_float32(float(number))
+    except (Misfit, OverflowError):
+        return math.inf if number > 0 else -math.inf
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def needs_numbers(user: str, what: str) -> Error:
+    return Error(
+        f"{user} needs numbers, but {what} is bytes",
+        hint="Read text as a number with int() or float(), or join texts with concat().",
+    )
+
+
+def needs_bytes(user: str, what: str) -> Error:
+    return Error(
+        f"{user} needs bytes, but {what} is a number", hint="text() turns a number into text; len() counts values."
+    )
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    if "[[:" in pattern:  # Python would take [[:digit:]] for a few letters and a bracket.
+        raise Error("a regular expression cannot hold a POSIX class", hint=r"Use \d, \w, \s or a range such as [a-z].")
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise Error(
+            f"bad regular expression ({getattr(error, 'msg', error)})",
+            hint=r"~ takes Python's regular expressions, not wildcards: '\.jpg$' finds what *.jpg would.",
+        ) from None

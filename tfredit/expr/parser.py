@@ -1,0 +1,287 @@
+"""From text to a tree, by recursive descent."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from tfredit.errors import Error, did_you_mean, plural
+from tfredit.expr import slips
+from tfredit.expr.constants import NUMBER, is_number
+from tfredit.expr.functions import ARGUMENT_COUNTS
+from tfredit.expr.operands import compile_pattern
+from tfredit.expr.scanner import Scanner, brace, quote
+from tfredit.expr.tree import (
+    Among,
+    And,
+    Arithmetic,
+    Bound,
+    Call,
+    Constant,
+    Feature,
+    Node,
+    Not,
+    Or,
+    Pairwise,
+    is_condition,
+)
+
+MAX_DEPTH = 40
+
+# Gives the values in a file, from its path as typed and what they are compared with.
+ListReader: TypeAlias = Callable[[str, Node], Sequence[str]]
+
+_NAME = re.compile(r"[\w.][\w/.-]*")
+_NAME_ENDS = r"(?![\w/.-])"
+_NUMBER = re.compile(NUMBER + _NAME_ENDS)
+_ITEM = re.compile(r"\[\s*-?[0-9]{1,18}\s*\]")
+_OR = re.compile(rf"(?i:or){_NAME_ENDS}|\|\|")
+_AND = re.compile(rf"(?i:and){_NAME_ENDS}|&&")
+_NOT = re.compile(rf"(?i:not){_NAME_ENDS}|!(?![=~])")
+_COMPARES = re.compile(rf"(?:==?|!=)(?![=<>~])|<>|[<>]=?|!?~|(?i:(?:not\s+)?in){_NAME_ENDS}")
+_ADDS = re.compile(r"[-+]")
+_MULTIPLIES = re.compile(r"\*(?!\*)|//?|%")
+_WORD = re.compile(r"""(?![=@“”‘’`])[^\s(),'"{}&|<>]+""")
+_PATH = re.compile(r"[^\s()]+")
+# What makes the right of `=` something to compute, and not a bare word.
+_COMPUTED = re.compile(
+    rf"""[-\s]*(?:[({{]|(?:{"|".join(ARGUMENT_COUNTS)})\(|{_NAME.pattern}{_ITEM.pattern}{_NAME_ENDS}"""
+    rf"""|{NUMBER}(?:\s+[-+*/%]|[+*%][\s({{]))|['"]"""
+)
+_QUOTES = ("'", '"')
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+class Parser:
+    """Parses one text. Afterwards `words` holds its bare words, numbers aside."""
+
+    def __init__(self, text: str, read_list: ListReader) -> None:
+        self._scanner = Scanner(text)
+        self._read_list = read_list
+        self._depth = 0
+        self._commas_allowed = False
+        self.words: list[str] = []
+
+    def parse(self, condition: bool) -> Node:
+        scanner = self._scanner
+        if not scanner.next:
+            raise Error("the expression is empty", hint="An unset shell variable leaves an empty one.")
+        start = scanner.at
+        node = self._either()
+        if scanner.next:
+            raise slips.unexpected(scanner, "an operator or the end of the expression")
+        return self._condition(node, start) if condition else node
+
+    def _condition(self, node: Node, start: int) -> Node:
+        if not is_condition(node):
+            raise slips.not_a_condition(self._scanner, node, start)
+        return node
+
+    def _nested(self, parse: Callable[[], Node], commas_allowed: bool = False) -> Node:
+        if self._depth == MAX_DEPTH:
+            raise self._scanner.error(
+                f"the expression nests deeper than the limit of {MAX_DEPTH}",
+                "A chain of `and`, `or` or arithmetic needs no parentheses, and can be of any length.",
+            )
+        outer, self._commas_allowed = self._commas_allowed, commas_allowed
+        self._depth += 1
+        node = parse()
+        self._depth -= 1
+        self._commas_allowed = outer
+        return node
+
+    def _either(self) -> Node:
+        return self._joined(Or, _OR, self._both)
+
+    def _both(self) -> Node:
+        return self._joined(And, _AND, self._negation)
+
+    def _joined(self, join: type[Node], keyword: re.Pattern[str], parse: Callable[[], Node]) -> Node:
+        parts: list[Node] = []
+        while True:
+            start, node = self._scanner.at, parse()
+            if not parts and not self._scanner.sees(keyword):
+                return node
+            parts.append(self._condition(node, start))
+            if not self._scanner.take(keyword):
+                return join(*parts)
+
+    def _negation(self) -> Node:
+        if not self._scanner.take(_NOT):
+            return self._comparison()
+        start = self._scanner.at
+        return Not(self._condition(self._nested(self._negation, self._commas_allowed), start))
+
+    def _comparison(self) -> Node:
+        scanner = self._scanner
+        left = self._sum()
+        symbol = scanner.take(_COMPARES).lower()
+        if not symbol:
+            return left
+        negated = symbol.startswith(("!", "<>", "not"))
+        if symbol.endswith("in"):
+            return self._membership(left, negated)
+        if symbol.endswith("~"):
+            return Pairwise(left, "~", self._pattern(), negated)
+        if symbol in _MIRRORED:
+            right = self._sum()
+            if isinstance(right, Constant):
+                return Bound(left, symbol, right)
+            if isinstance(left, Constant):
+                return Bound(right, _MIRRORED[symbol], left)
+            return Pairwise(left, symbol, right, negated)
+        start = scanner.at
+        right = self._sum() if scanner.sees(_COMPUTED) else self._word(negated, self._commas_allowed)
+        if not isinstance(right, Constant):
+            return Among(right, [left], negated) if isinstance(left, Constant) else Pairwise(left, "=", right, negated)
+        if isinstance(left, Constant) and not right.quoted and not is_number(right.text):
+            raise scanner.error("a bare word here is a value", f"For the feature, write {brace(right.text)}.", start)
+        return Among(left, [right], negated)
+
+    def _membership(self, subject: Node, negated: bool) -> Node:
+        scanner = self._scanner
+        if scanner.take("@"):
+            path = scanner.enclosed(scanner.next) if scanner.next in _QUOTES else scanner.take(_PATH)
+            if not path:
+                raise slips.unexpected(scanner, "a path")
+            return Among(subject, [Constant(text) for text in self._read_list(path, subject)], negated, path)
+        if not scanner.take("("):
+            raise scanner.error(
+                "`in` takes values in parentheses, or a file",
+                "Write label in (1, 2) or filename in @names.txt. To search a list or a text, use = or ~.",
+            )
+        constants = [self._listed(negated)]
+        while scanner.take(",") and scanner.next != ")":
+            constants.append(self._listed(negated))
+        self._close()
+        return Among(subject, constants, negated)
+
+    def _listed(self, negated: bool) -> Constant:
+        if self._scanner.next == "{":
+            raise self._scanner.error("`in` takes only values", "Compare with a feature as in: a = {b} or a = {c}.")
+        return self._quoted() if self._scanner.next in _QUOTES else self._word(negated, commas_allowed=True)
+
+    def _word(self, negated: bool, commas_allowed: bool) -> Constant:
+        scanner = self._scanner
+        start, word = scanner.at, scanner.take(_WORD)
+        if not word:
+            raise slips.unexpected(scanner, "a value")
+        if negated and "*" in word:
+            # Taken for a wildcard by its author, it would pick the very records that it was meant to spare.
+            hint = f"Write {quote(word)} for exactly this text, or use !~ with a regular expression."
+            raise scanner.error("* is not a wildcard here", hint, start + word.index("*"))
+        return self._end_word(start, commas_allowed)
+
+    def _end_word(self, start: int, commas_allowed: bool) -> Constant:
+        scanner = self._scanner
+        ends = scanner.next in ("", ")") or (commas_allowed and scanner.next == ",")
+        if not (ends or scanner.sees(_AND) or scanner.sees(_OR)):
+            raise slips.word_goes_on(scanner, start)
+        word = scanner.text[start : scanner.end]
+        if not is_number(word):
+            self.words.append(word)
+        return Constant(word)
+
+    def _pattern(self) -> Node:
+        scanner = self._scanner
+        start = scanner.at
+        if scanner.next == "{":
+            return self._atom()
+        if scanner.next in _QUOTES:
+            pattern = self._quoted()
+        else:
+            end = _end_of_bare_pattern(scanner.text, start)
+            if end == start or scanner.next == "=":
+                raise scanner.error("expected a regular expression", "Write it as in: filename~'^cat'")
+            scanner.move(end)
+            pattern = self._end_word(start, self._commas_allowed)
+        try:
+            compile_pattern(pattern.text)
+        except Error as error:
+            raise scanner.error(error.message, error.hint, start) from None
+        return Constant(pattern.text, quoted=True)
+
+    def _sum(self) -> Node:
+        return self._chain(_ADDS, self._product)
+
+    def _product(self) -> Node:
+        return self._chain(_MULTIPLIES, self._atom)
+
+    def _chain(self, operators: re.Pattern[str], parse: Callable[[], Node]) -> Node:
+        operands, symbols = [parse()], []
+        while symbol := self._scanner.take(operators):
+            symbols.append(symbol)
+            operands.append(parse())
+        return Arithmetic(symbols, *operands) if symbols else operands[0]
+
+    def _atom(self) -> Node:
+        scanner = self._scanner
+        start = scanner.at
+        if number := scanner.take(_NUMBER):
+            if math.isinf(float(number)):
+                raise scanner.error("this number is too large", "The largest is about 1.8e308.", start)
+            return Constant(number)
+        if scanner.take("-"):
+            return Arithmetic(["*"], self._nested(self._atom), Constant("-1"))
+        if scanner.take("("):
+            node = self._nested(self._either)
+            self._close()
+            return node
+        if scanner.next in _QUOTES:
+            return self._quoted()
+        if scanner.next == "{":
+            return self._feature(scanner.enclosed("}"))
+        if scanner.sees(_AND) or scanner.sees(_OR) or not (name := scanner.take(_NAME)):
+            raise slips.unexpected(scanner, "a feature or a value")
+        if scanner.next == "(":
+            return self._call(name, start)
+        if not name.strip("0123456789/.-"):
+            hint = f"Put spaces around arithmetic, or write {quote(name)} for text or {brace(name)} for a feature."
+            raise scanner.error("this is neither a number nor a name", hint, start)
+        return self._feature(name)
+
+    def _feature(self, name: str) -> Feature:
+        item = self._scanner.take(_ITEM)
+        return Feature(name, int(item[1:-1].strip()) if item else None)
+
+    def _quoted(self) -> Constant:
+        return Constant(self._scanner.enclosed(self._scanner.next), quoted=True)
+
+    def _call(self, name: str, start: int) -> Call:
+        scanner = self._scanner
+        if name not in ARGUMENT_COUNTS:
+            hint = did_you_mean(name, ARGUMENT_COUNTS) or f"The functions are {', '.join(sorted(ARGUMENT_COUNTS))}."
+            raise scanner.error(f"there is no function {name!r:.60}", hint, start)
+        scanner.take("(")
+        first = scanner.at
+        arguments: list[Node] = []
+        while scanner.take(",") if arguments else scanner.next != ")":
+            arguments.append(self._nested(self._either, commas_allowed=True))
+        if name in ("all", "any") and len(arguments) == 1:
+            self._condition(arguments[0], first)
+        self._close()
+        fewest, most, usage = ARGUMENT_COUNTS[name]
+        if not fewest <= len(arguments) <= most:
+            raise scanner.error(f"{name}() cannot take {plural(len(arguments), 'argument')}", f"Write {usage}.", start)
+        if name in ("has", "len") and isinstance(arguments[0], Constant):
+            raise scanner.error(f"{name}() takes a feature", f"Write {name}({brace(arguments[0].text)}).", first)
+        if name == "has" and not isinstance(arguments[0], Feature):
+            raise scanner.error("has() takes a feature", f"Write {usage}.", first)
+        return Call(name, *arguments)
+
+    def _close(self) -> None:
+        if not self._scanner.take(")"):
+            raise slips.unexpected(self._scanner, "a closing )")
+
+
+def _end_of_bare_pattern(text: str, at: int) -> int:
+    """An unquoted regular expression runs to a space, a quote, `&&`, `||`, or a `)` that it did not open."""
+    depth = 0
+    while at < len(text) and not text[at].isspace() and not text.startswith(("&&", "||", *_QUOTES), at):
+        depth += (text[at] == "(") - (text[at] == ")")
+        if depth < 0:
+            break
+        at += 2 if text[at] == "\\" else 1
+    return min(at, len(text))

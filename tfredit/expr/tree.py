@@ -1,0 +1,123 @@
+"""A parsed expression. Chains of one precedence are flat, so only nesting makes a tree deep."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+
+class Node:
+    def __init__(self, *children: Node) -> None:
+        self.children = children
+
+    def walk(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+
+class Feature(Node):
+    """`name`, or one of its values: `name[item]`."""
+
+    def __init__(self, name: str, item: int | None = None) -> None:
+        super().__init__()
+        self.name = name
+        self.item = item
+
+
+class Constant(Node):
+    """Quoted text, a number, or a bare word, which only a comparison can give a type."""
+
+    def __init__(self, text: str, quoted: bool = False) -> None:
+        super().__init__()
+        self.text = text
+        self.quoted = quoted
+
+
+class Call(Node):
+    def __init__(self, function: str, *arguments: Node) -> None:
+        super().__init__(*arguments)
+        self.function = function
+
+
+class Arithmetic(Node):
+    """Children joined from left to right, with one of `symbols` between each pair."""
+
+    def __init__(self, symbols: Sequence[str], *operands: Node) -> None:
+        super().__init__(*operands)
+        self.symbols = symbols
+
+
+class Comparison(Node):
+    """`negated` turns `=` and `~` into `!=` and `!~`, which unlike `not` are false of a missing feature."""
+
+    def __init__(self, *operands: Node, negated: bool = False) -> None:
+        super().__init__(*operands)
+        self.subject = operands[0]
+        self.negated = negated
+
+
+class Among(Comparison):
+    """`=` or `in` against constants. `path` is the file that lists them, if one does."""
+
+    def __init__(self, subject: Node, constants: Sequence[Constant], negated: bool, path: str | None = None) -> None:
+        super().__init__(subject, negated=negated)
+        self.constants = constants
+        self.path = path
+
+
+class Bound(Comparison):
+    """`<`, `<=`, `>` or `>=` against a constant."""
+
+    def __init__(self, subject: Node, symbol: str, limit: Constant) -> None:
+        super().__init__(subject)
+        self.symbol = symbol
+        self.limit = limit
+
+
+class Pairwise(Comparison):
+    """Any other comparison: `~`, or one whose sides are both read from the record."""
+
+    def __init__(self, subject: Node, symbol: str, other: Node, negated: bool) -> None:
+        super().__init__(subject, other, negated=negated)
+        self.symbol = symbol
+        self.other = other
+
+
+class Not(Node):
+    pass
+
+
+class And(Node):
+    pass
+
+
+class Or(Node):
+    pass
+
+
+ConstantComparison: TypeAlias = Among | Bound
+
+CONDITION_FUNCTIONS = ("has", "decodes", "all", "any")
+
+
+def is_condition(node: Node) -> bool:
+    if isinstance(node, Call):
+        return node.function in CONDITION_FUNCTIONS
+    return isinstance(node, Comparison | Not | And | Or)
+
+
+def whole_feature(node: Node) -> str | None:
+    """The name, if `node` is a feature with nothing done to it."""
+    return node.name if isinstance(node, Feature) and node.item is None else None
+
+
+def label(node: Node) -> str:
+    """What to call `node` in a message."""
+    if isinstance(node, Feature):
+        return repr(node.name)
+    if isinstance(node, Constant):
+        return f"{node.text!r:.60}"
+    return f"{node.function}()" if isinstance(node, Call) else "the result"
