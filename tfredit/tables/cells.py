@@ -1,0 +1,173 @@
+"""Cells: text that knows where it stands, and how its table writes numbers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tfredit.records.values import Kind, Misfit, Value, Word, encode_text, parse_number
+
+_SPACES = " \xa0\u202f'’"
+_EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_FRACTION = re.compile(r"[-+]?[0-9]*([.,])[0-9]+([eE][-+]?[0-9]+)?")
+_GROUPED = re.compile(rf"[-+]?[1-9][0-9]{{0,2}}([.,{_SPACES}])[0-9]{{3}}(?:\1[0-9]{{3}})*(?:(?!\1)([.,])[0-9]+)?")
+_SCIENTIFIC = re.compile(r"-?[0-9](?:[.,]([0-9]+))?([eE])\+([0-9]{1,4})")
+_TRUTH = {"true": "1", "false": "0"}
+_FORMAT_AS_TEXT = "Format the column as text in the spreadsheet, and enter the values again."
+
+
+class Column(NamedTuple):
+    """A column's place, and the marks that are known to start a fraction and to group thousands in it ("": unknown)."""
+
+    path: str | None
+    name: str | None
+    decimal: str = "."
+    thousands: str = ""
+
+
+class Cell(Word):
+    """A Word from a table. `row` counts as the user's spreadsheet or editor does."""
+
+    __slots__ = ("column", "row")
+
+    def __init__(self, text: str, row: int, column: Column) -> None:
+        self.text = text
+        self.row = row
+        self.column = column
+
+    def spelled_kind(self) -> Kind:
+        text = self.text.strip()
+        if _EITHER.fullmatch(text):
+            return "int64" if text[-4] == self.column.thousands else "float"
+        if grouped := _GROUPED.fullmatch(text):
+            if grouped[2]:
+                return "float"
+            # On its own, 100,200,255 is as likely a colour as a number.
+            return "bytes"
+        return Word(text.replace(",", ".") if self.column.decimal != "." else text).spelled_kind()
+
+    def as_kind(self, kind: Kind) -> Value:
+        text = self.text.strip()
+        if kind != "float" and "+" in text and _lost_digits(text, kind):
+            raise self.misfit(
+                f"{text!r} looks like an id that a spreadsheet has rounded",
+                f"{_FORMAT_AS_TEXT} If it is meant, write it in full, or as '{text} for text.",
+            )
+        try:
+            return encode_text(self.text) if kind == "bytes" else parse_number(self._plain_number(text), kind)
+        except Misfit as error:
+            raise self.misfit(error.message, error.hint or "Correct the cell, or leave it empty.") from None
+
+    def misfit(self, message: str, hint: str | None = None) -> Misfit:
+        """An error about this cell."""
+        place = f"line {self.row}" if self.column.name is None else f"row {self.row}, column {self.column.name!r}"
+        return Misfit(f"{place}: {message}", hint=hint, path=self.column.path)
+
+    def _plain_number(self, text: str) -> str:
+        text = text.replace("\N{MINUS SIGN}", "-")
+        if _EITHER.fullmatch(text):
+            mark = text[-4]
+            if mark == self.column.decimal:
+                return text.replace(mark, ".")
+            if mark == self.column.thousands:
+                return text.replace(mark, "")
+            raise Misfit(
+                f"{text!r} is ambiguous: {mark!r} may start a fraction or group thousands",
+                hint=f"Write {text.replace(mark, '')} for the whole number, or {text}0 for the fraction.",
+            )
+        if grouped := _GROUPED.fullmatch(text):
+            return text.replace(grouped[1], "").replace(",", ".")
+        return text.replace(",", ".") if _FRACTION.fullmatch(text) else _TRUTH.get(text.lower(), text)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.text, self.row, self.column)
+
+
+class Text(Cell):
+    """A cell that its file marks as text. It still fits a feature of numbers, but never makes a new one."""
+
+    __slots__ = ()
+
+    def spelled_kind(self) -> Kind:
+        return "bytes"
+
+    def as_kind(self, kind: Kind) -> Value:
+        return encode_text(self.text) if kind == "bytes" else super().as_kind(kind)
+
+
+class Fault(NamedTuple):
+    """Why a cell has no usable value."""
+
+    text: str
+    problem: str
+    hint: str = _FORMAT_AS_TEXT
+
+
+class FaultyCell(Text):
+    """A cell that is an error only once it is used, so that it does no harm in a column that nobody asked for."""
+
+    __slots__ = ("fault",)
+
+    def __init__(self, fault: Fault, row: int, column: Column) -> None:
+        super().__init__(fault.text, row, column)
+        self.fault = fault
+
+    def as_kind(self, kind: Kind) -> Value:
+        raise self.misfit(self.fault.problem, self.fault.hint)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return FaultyCell, (self.fault, self.row, self.column)
+
+
+def is_number(value: object) -> bool:
+    if not isinstance(value, str):
+        return isinstance(value, int | float)
+    text = value.strip()
+    return text.lstrip("-+").isdecimal() or bool(_FRACTION.fullmatch(text) or _GROUPED.fullmatch(text))
+
+
+def describe_columns(
+    path: str | None, names: Sequence[str | None], samples: Sequence[Iterable[object]], delimiter: str | None
+) -> list[Column]:
+    """Columns with the number convention that their own cells show, or else the other columns' cells."""
+    shown = [_marks_shown(sample) for sample in samples]
+    everywhere = {mark for decimal, _ in shown for mark in decimal}
+    if delimiter == "," and "," in everywhere:
+        # Between commas, a quoted 1,2 may be a pair, so it says nothing sure about another column.
+        everywhere = set("." if "." in everywhere else ".,")
+    elif not everywhere and delimiter != ";":
+        everywhere = {"."}
+    return [
+        Column(path, name, _only(decimal or everywhere), _only(thousands - decimal))
+        for name, (decimal, thousands) in zip(names, shown, strict=True)
+    ]
+
+
+def _marks_shown(values: Iterable[object]) -> tuple[set[str], set[str]]:
+    decimal: set[str] = set()
+    thousands: set[str] = set()
+    for value in values:
+        if not isinstance(value, str) or len(value) > 60 or _EITHER.fullmatch(text := value.strip()):
+            continue
+        if fraction := _FRACTION.fullmatch(text):
+            decimal.add(fraction[1])
+        elif grouped := _GROUPED.fullmatch(text):
+            thousands.add(grouped[1])
+            decimal.update(grouped[2] or "")
+    return decimal, thousands
+
+
+def _only(marks: set[str]) -> str:
+    return next(iter(marks)) if len(marks) == 1 else ""
+
+
+def _lost_digits(text: str, kind: Kind) -> bool:
+    """Spreadsheets write a capital E. R and numpy write round numbers with a small one, which is safe while short."""
+    match = _SCIENTIFIC.fullmatch(text)
+    if not match:
+        return False
+    exponent = int(match[3])
+    if match[2] == "E":
+        return exponent > len(match[1] or "")
+    return kind == "int64" and exponent > max(10, len(match[1] or ""))

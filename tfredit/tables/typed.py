@@ -1,0 +1,235 @@
+"""Tables whose values have types: JSON, Parquet, Arrow, pandas, and Python's dicts and lists."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
+from decimal import Decimal
+from functools import partial
+from os import PathLike, fspath
+from typing import Any, NamedTuple, TypeAlias
+
+from tfredit.errors import Error, import_extra
+from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, Batch
+from tfredit.tables.cells import Cell, Column, Fault
+from tfredit.tables.documents import MAX_DOCUMENT_BYTES
+from tfredit.tables.sources import Source
+
+_Runs: TypeAlias = Iterator[tuple[Sequence[int], list[Sequence[Any]]]]
+_Objects: TypeAlias = Iterator[tuple[int, Any, int]]
+
+_PLAIN = {type(None), str, int, float, bytes}
+
+
+class Typed(NamedTuple):
+    """Each call of `read` gives the row numbers and the columns of one run of rows after another."""
+
+    columns: list[Column]
+    read: Callable[[], _Runs]
+
+    def batches(self) -> Iterator[Batch]:
+        for numbers, data in self.read():
+            plain = [
+                values if set(map(type, values)) <= _PLAIN else list(map(partial(_plain, column), values, numbers))
+                for column, values in zip(self.columns, data, strict=True)
+            ]
+            yield Batch(self.columns, numbers, plain, typed=True)
+
+
+def from_python(data: Any, path: str | None = None) -> Typed:
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return _from_frame(data)
+    if hasattr(data, "schema") and hasattr(data, "column_names"):
+        return _from_arrow(None, data.schema, lambda: [data])
+    if isinstance(data, Mapping):
+        return _from_columns(data, path)
+    if isinstance(data, Iterable) and not isinstance(data, bytes):
+        rows = list(data)
+        return _from_objects(path, lambda: ((number, row, 0) for number, row in enumerate(rows, 1)))
+    raise Error(
+        f"a value of type {type(data).__name__} is not a table",
+        hint="Give a path, a dict of columns, a list of dicts, a pandas DataFrame or an Arrow table.",
+    )
+
+
+def from_json(source: Source) -> Typed:
+    """JSON Lines, or one JSON document that holds a list of rows."""
+    with source.text() as file:
+        first = next((line.strip() for line in file if line.strip()), "{}")
+    if first.startswith("{") and (first.endswith("}") or source.suffix in (".jsonl", ".ndjson")):
+        return _from_objects(source.path, partial(_json_lines, source))
+    return from_python(_parse_json(source.read(MAX_DOCUMENT_BYTES), 1, source.path), source.path)
+
+
+def from_parquet(source: Source) -> Typed:
+    parquet = import_extra("pyarrow.parquet", "tables")
+
+    @contextmanager
+    def opened() -> Iterator[Any]:
+        with source.binary() as file:
+            try:
+                yield parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            except (import_extra("pyarrow", "tables").ArrowException, OSError, ValueError) as error:
+                message = f"the Parquet file cannot be read: {error}"
+                raise Error(message, hint="Copy or write it again.", path=source.path) from error
+
+    def read() -> Iterator[Any]:
+        with opened() as file:
+            for index in range(file.num_row_groups):
+                group = file.metadata.row_group(index)
+                rows = BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)
+                yield from file.iter_batches(max(1, min(rows, BATCH_ROWS)), [index], use_threads=False)
+
+    with opened() as file:
+        return _from_arrow(source.path, file.schema_arrow, read)
+
+
+def _typed(path: str | None, names: Iterable[object], read: Callable[[], _Runs]) -> Typed:
+    return Typed([Column(path, str(name)) for name in names], read)
+
+
+def _spans(count: int) -> Iterator[tuple[range, slice]]:
+    for start in range(0, count, BATCH_ROWS):
+        end = min(count, start + BATCH_ROWS)
+        yield range(start + 1, end + 1), slice(start, end)
+
+
+def _is_index(name: object) -> bool:
+    return str(name).startswith(("Unnamed: 0", "__index_level_"))
+
+
+def _from_arrow(path: str | None, schema: Any, pieces: Callable[[], Iterable[Any]]) -> Typed:
+    kept = [at for at, field in enumerate(schema) if not (_is_index(field.name) and "int" in str(field.type))]
+    # pandas stores a named index of consecutive numbers in the metadata alone.
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = [index for index in indexes if isinstance(index, dict) and index.get("name") is not None]
+
+    def read() -> _Runs:
+        done = 0
+        for piece in pieces():
+            for _, span in _spans(piece.num_rows):
+                part = piece[span]
+                counted = [range(r["start"], r["stop"], r["step"])[done : done + len(part)] for r in ranges]
+                if any(len(values) != len(part) for values in counted):
+                    raise Error("pandas' index does not match the rows", hint="Save it with reset_index().", path=path)
+                yield range(done + 1, done + len(part) + 1), [*counted, *(part.column(at).to_pylist() for at in kept)]
+                done += len(part)
+
+    return _typed(path, [*(index["name"] for index in ranges), *(schema.names[at] for at in kept)], read)
+
+
+def _from_frame(frame: Any) -> Typed:
+    levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
+    kept = [at for at, name in enumerate(frame.columns) if not (_is_index(name) and frame.dtypes.iloc[at].kind == "i")]
+
+    def read() -> _Runs:
+        for numbers, span in _spans(len(frame)):
+            part = frame.iloc[span]
+            columns = [*map(part.index.get_level_values, levels), *(part.iloc[:, at] for at in kept)]
+            yield numbers, [_as_list(column) for column in columns]
+
+    return _typed(None, [*(frame.index.names[at] for at in levels), *(frame.columns[at] for at in kept)], read)
+
+
+def _as_list(column: Any) -> list[Any]:
+    if hasattr(column, "isna"):
+        return [None if missing else value for value, missing in zip(column.tolist(), column.isna(), strict=True)]
+    return column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+
+
+def _from_columns(data: Mapping[Any, Any], path: str | None) -> Typed:
+    for name, values in data.items():
+        if isinstance(values, str | bytes | Mapping | set) or not (
+            isinstance(values, Iterable) and isinstance(values, Sized)
+        ):
+            hint = "Give a list of values for each column, or a list of dicts, one for each row."
+            raise Error(f"column {name!r} is not a list of values", hint=hint, path=path)
+    columns = [_as_list(values) for values in data.values()]
+    if len(set(map(len, columns))) > 1:
+        lengths = ", ".join(f"{name!r} has {len(values)}" for name, values in data.items())
+        raise Error(f"the columns differ in length: {lengths}", hint="Write None for an empty cell.", path=path)
+    count = len(columns[0]) if columns else 0
+    return _typed(path, data, lambda: ((numbers, [each[span] for each in columns]) for numbers, span in _spans(count)))
+
+
+def _from_objects(path: str | None, objects: Callable[[], _Objects]) -> Typed:
+    """`objects` gives each row with its number and its size in the file."""
+    names: dict[object, object] = {}
+    for number, row, _ in objects():
+        if not isinstance(row, Mapping):
+            hint = 'Write each row as {"column": value, ...}.'
+            raise Error(f"row {number} does not name its values: {row!r:.60}", hint=hint, path=path)
+        names.update(row)
+
+    def read() -> _Runs:
+        run: dict[int, Any] = {}
+        held = 0
+        for number, row, size in objects():
+            if len(run) >= BATCH_ROWS or held > BATCH_BYTES:
+                yield by_column(run)
+                run, held = {}, 0
+            if row:
+                run[number] = row
+            held += size
+        if run:
+            yield by_column(run)
+
+    def by_column(run: dict[int, Any]) -> tuple[Sequence[int], list[Sequence[Any]]]:
+        return list(run), [[row.get(name) for row in run.values()] for name in names]
+
+    return _typed(path, names, read)
+
+
+def _json_lines(source: Source) -> _Objects:
+    with source.text() as file:
+        for number, line in enumerate(file, 1):
+            if not line.isspace():
+                yield number, _parse_json(line.rstrip().lstrip("\ufeff"), number, source.path), len(line)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    row = dict(pairs)
+    if len(row) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+    return row
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)
+
+
+def _parse_json(text: str, line: int, path: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        problem = f"line {line + error.lineno - 1}, column {error.colno}: not valid JSON: {error.msg.lower()}"
+    except RecursionError:
+        problem = f"line {line}: the values are nested too deeply"
+    except ValueError as error:
+        problem = f"line {line}: {error}"
+    raise Error(problem, hint="Write one JSON object on each line.", path=path)
+
+
+def _plain(column: Column, value: Any, row: int, nested: bool = False) -> object:
+    if hasattr(value, "dtype"):
+        value = str(value) if value.dtype.kind in "mM" else value.tolist()
+    if isinstance(value, list | tuple) and not nested:
+        return [_plain(column, item, row, nested=True) for item in value]
+    if type(value) in _PLAIN and not (nested and value is None):
+        return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, str | PathLike):
+        return str.__str__(value) if isinstance(value, str) else fspath(value)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, Decimal):
+        return Cell(f"{value:f}", row, column)
+    if isinstance(value, datetime.date | datetime.time):
+        return str(value)
+    what = f"{value!r:.60}{' within a list' if nested else ''}"
+    return Fault(
+        f"{value!r:.60}", f"a feature cannot hold {what}", "Give numbers, text or bytes, or a flat list of them."
+    )
