@@ -14,6 +14,7 @@ from tfredit.expr.operands import (
     Operand,
     Predicate,
     Source,
+    Type,
     Typed,
     Verdict,
     aligned,
@@ -81,9 +82,10 @@ def _matches(node: Comparison, operands: Sequence[Operand]) -> Callable[[Source]
     return matches
 
 
-def _value_test(node: Any, type_: Any) -> Callable[[Any], bool]:
+def _value_test(node: Comparison, type_: Type) -> Callable[[Any], bool]:
     if isinstance(node, Among):
         return members(node, type_).__contains__
+    assert isinstance(node, Bound)
     compare, bound = _OPERATORS[node.symbol], limit(node, type_)
     return lambda value: compare(value, bound)
 

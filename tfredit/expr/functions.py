@@ -45,7 +45,7 @@ def compile_call(node: Call, operands: Sequence[Operand]) -> Operand:
     complain = needs_bytes if takes == "bytes" else needs_numbers
 
     def call(source: Source) -> Typed:
-        arguments = []
+        arguments: list[Typed] = []
         for operand in operands:
             type_, values = argument = operand(source)
             if not values:

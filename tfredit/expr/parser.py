@@ -43,7 +43,7 @@ _NOT = re.compile(rf"(?i:not){_NAME_ENDS}|!(?![=~])")
 _COMPARES = re.compile(rf"(?:==?|!=)(?![=<>~])|<>|[<>]=?|!?~|(?i:(?:not\s+)?in){_NAME_ENDS}")
 _ADDS = re.compile(r"[-+]")
 _MULTIPLIES = re.compile(r"\*(?!\*)|//?|%")
-_WORD = re.compile(r"""(?![=@“”‘’`])[^\s(),'"{}&|<>]+""")
+_WORD = re.compile(r"""(?![=@\u2018-\u201d`])[^\s(),'"{}&|<>]+""")
 _PATH = re.compile(r"[^\s()]+")
 # What makes the right of `=` something to compute, and not a bare word.
 _COMPUTED = re.compile(

@@ -40,12 +40,10 @@ class Scanner:
 
     def take(self, token: re.Pattern[str] | str) -> str:
         """Step over `token` and return it; empty if something else comes next."""
-        if isinstance(token, str):
-            found = token if self.text.startswith(token, self.at) else ""
-        else:
-            found = self.sees(token)
-        if found:
-            self.move(self.at + len(found))
+        found = token if isinstance(token, str) else self.sees(token)
+        if not found or not self.text.startswith(found, self.at):
+            return ""
+        self.move(self.at + len(found))
         return found
 
     def enclosed(self, closer: str) -> str:

@@ -21,7 +21,7 @@ _HINTS = (
     (r",", "Join conditions with `and`, or list values as in: label in (1, 2)."),
     (r"\)", "Remove it, or add the ( that it closes."),
     (r"\[", "Pick a value of a feature by its number, as in box[0] or box[-1]."),
-    (r"[“”‘’`]", "Use plain quotes: \" or '."),
+    (r"[\u2018-\u201d`]", "Use plain quotes: \" or '."),
     (r"@", "A file of values follows `in`: filename in @names.txt"),
     (r"(?i)is\b", "Use = or !=, and has(name) to ask whether a feature is there."),
     (r"(?i)(not\s+)?(like|contains|matches|startswith|endswith)\b", "Search with a regular expression: name~'^cat'"),
