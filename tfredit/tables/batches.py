@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     def cells(self, column: int) -> list[Any]:
         about, text = self.columns[column], Text if self.typed else Cell
         return [
-            text(value, row, about) if type(value) is str else _cell(value, row, about)
+            text(value, row, about) if type(value) is str else self._cell(value, row, about)
             for row, value in zip(self.numbers, self.data[column], strict=True)
         ]
 
@@ -74,6 +74,22 @@ class Batch(NamedTuple):
             return fitted
         following = iter(fitted)
         return [None if value is None else next(following) for value in data]
+
+    def _cell(self, value: object, row: int, column: Column) -> object:
+        if isinstance(value, str):
+            return Text(value, row, column)
+        if isinstance(value, int):
+            return Cell(str(int(value)), row, column)
+        if isinstance(value, float) and not self.typed:
+            return Cell(repr(value), row, Column(column.path, column.name))
+        if isinstance(value, float) and _LARGEST_EXACT_DOUBLE <= abs(value) < 1e19:
+            # As a float it would pass for an int64, though it may be an id that has lost its last digits.
+            return Cell(f"{value:.14e}", row, column)
+        if isinstance(value, Fault):
+            return FaultyCell(value, row, column)
+        if isinstance(value, list):
+            return [self._cell(item, row, column) for item in value]
+        return value
 
     def _present(self, column: int) -> Sequence[Any]:
         data = self.data[column]
@@ -120,22 +136,5 @@ class Batch(NamedTuple):
         lines, decimal = "\n".join(texts) + "\n", self.columns[column].decimal
         if lines.count("\n") != len(texts) or any(mark in lines for mark in ".," if mark != decimal):
             return None
-        if self.columns[column].thousands:
-            return None
         lines = lines.replace(",", ".")
         return lines if _INTEGERS.fullmatch(lines) or _FLOATS.fullmatch(lines) else None
-
-
-def _cell(value: object, row: int, column: Column) -> object:
-    if isinstance(value, str):
-        return Text(value, row, column)
-    if isinstance(value, int):
-        return Cell(str(int(value)), row, column)
-    if isinstance(value, float) and _LARGEST_EXACT_DOUBLE <= abs(value) < 1e19:
-        # As a float it would pass for an int64, though it may be an id that has lost its last digits.
-        return Cell(f"{value:.14E}", row, column)
-    if isinstance(value, Fault):
-        return FaultyCell(value, row, column)
-    if isinstance(value, list):
-        return [_cell(item, row, column) for item in value]
-    return value

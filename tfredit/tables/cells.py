@@ -8,11 +8,16 @@ from typing import NamedTuple
 
 from tfredit.records.values import Kind, Misfit, Value, Word, encode_text, parse_number
 
-_SPACES = " \xa0\u202f'’"
+_MINUS = "\N{MINUS SIGN}"
+_FIXED_SPACES = "\xa0\u202f"
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _FRACTION = re.compile(r"[-+]?[0-9]*([.,])[0-9]+([eE][-+]?[0-9]+)?")
-_GROUPED = re.compile(rf"[-+]?[1-9][0-9]{{0,2}}([.,{_SPACES}])[0-9]{{3}}(?:\1[0-9]{{3}})*(?:(?!\1)([.,])[0-9]+)?")
+_GROUPED = re.compile(
+    rf"[-+]?[1-9][0-9]{{0,2}}([.,'’ {_FIXED_SPACES}])[0-9]{{3}}(?:\1[0-9]{{3}})*(?:(?!\1)([.,])[0-9]+)?"
+)
 _SCIENTIFIC = re.compile(r"-?[0-9](?:[.,]([0-9]+))?([eE])\+([0-9]{1,4})")
+_ROUNDED_ID = re.compile(r"[1-9]([.,][0-9]{1,14})?E\+(1[1-9]|2[0-9])")
+_NOT_FINITE = {"nan", "NaN", "inf", "-inf", "Inf", "-Inf"}
 _TRUTH = {"true": "1", "false": "0"}
 _FORMAT_AS_TEXT = "Format the column as text in the spreadsheet, and enter the values again."
 
@@ -37,14 +42,17 @@ class Cell(Word):
         self.column = column
 
     def spelled_kind(self) -> Kind:
-        text = self.text.strip()
+        """What is ambiguous counts as a number, so that it is reported once it is used as one."""
+        text = self.text.strip().replace(_MINUS, "-")
         if _EITHER.fullmatch(text):
             return "int64" if text[-4] == self.column.thousands else "float"
         if grouped := _GROUPED.fullmatch(text):
-            if grouped[2]:
-                return "float"
-            # On its own, 100,200,255 is as likely a colour as a number.
-            return "bytes"
+            # 100,200,255 is as likely a colour as a number, and 212 555 100 a telephone's.
+            return "float" if grouped[2] else "int64" if grouped[1] in _FIXED_SPACES else "bytes"
+        if _ROUNDED_ID.fullmatch(text):
+            return "int64"
+        if text in _NOT_FINITE:
+            return "float"
         return Word(text.replace(",", ".") if self.column.decimal != "." else text).spelled_kind()
 
     def as_kind(self, kind: Kind) -> Value:
@@ -52,7 +60,7 @@ class Cell(Word):
         if kind != "float" and "+" in text and _lost_digits(text, kind):
             raise self.misfit(
                 f"{text!r} looks like an id that a spreadsheet has rounded",
-                f"{_FORMAT_AS_TEXT} If it is meant, write it in full, or as '{text} for text.",
+                f"{_FORMAT_AS_TEXT} If it is meant, write it in full, put ' before text, or use a float.",
             )
         try:
             return encode_text(self.text) if kind == "bytes" else parse_number(self._plain_number(text), kind)
@@ -65,7 +73,7 @@ class Cell(Word):
         return Misfit(f"{place}: {message}", hint=hint, path=self.column.path)
 
     def _plain_number(self, text: str) -> str:
-        text = text.replace("\N{MINUS SIGN}", "-")
+        text = text.replace(_MINUS, "-")
         if _EITHER.fullmatch(text):
             mark = text[-4]
             if mark == self.column.decimal:
@@ -132,14 +140,15 @@ def describe_columns(
 ) -> list[Column]:
     """Columns with the number convention that their own cells show, or else the other columns' cells."""
     shown = [_marks_shown(sample) for sample in samples]
-    everywhere = {mark for decimal, _ in shown for mark in decimal}
-    if delimiter == "," and "," in everywhere:
+    decimals = {mark for decimal, _ in shown for mark in decimal}
+    groupings = {mark for decimal, thousands in shown if decimal for mark in thousands} - decimals
+    if delimiter == "," and "," in decimals:
         # Between commas, a quoted 1,2 may be a pair, so it says nothing sure about another column.
-        everywhere = set("." if "." in everywhere else ".,")
-    elif not everywhere and delimiter != ";":
-        everywhere = {"."}
+        decimals = decimals - {","}
+    elif not decimals and delimiter != ";":
+        decimals = {"."}
     return [
-        Column(path, name, _only(decimal or everywhere), _only(thousands - decimal))
+        Column(path, name, _only((decimal or decimals) - thousands), _only((thousands or groupings) - decimal))
         for name, (decimal, thousands) in zip(names, shown, strict=True)
     ]
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from tfredit.errors import Error
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS
-from tfredit.tables.grids import TITLE_ROWS, Grid, Row, count_named, find_header, row_naming, stands_over_numbers, width
+from tfredit.tables.grids import Grid
+from tfredit.tables.headers import TITLE_ROWS, Row, count_named, find_header, row_naming, stands_over_data, width
 from tfredit.tables.sources import Source
 
 MAX_CELL_CHARACTERS = 1 << 29
@@ -104,22 +105,22 @@ def _parse_delimiter(given: str) -> str:
 def _find_delimiter(text: str, expect: Sequence[str], columns: int | None, path: str) -> str:
     candidates = _DELIMITERS + (" " if columns and columns > 1 else "")
     samples = {each: [row for row in _Dialect(each).sample(text) if row] for each in candidates if each in text}
-    scores = {each: _score(rows, expect, columns) for each, rows in samples.items()}
+    scores = {each: _score(rows, () if each == " " else expect, columns) for each, rows in samples.items()}
     best = max(scores, key=scores.__getitem__, default=",")
     rows = samples.get(best)
-    if rows and columns != 1 and not _is_one_column(_Dialect(best).sample(text), best, expect, path):
+    if rows and (columns > 1 if columns else not _is_one_column(_Dialect(best).sample(text), best, expect, path)):
         return best
     # A spreadsheet that writes decimal commas does not quote them, even where there is no semicolon to show it.
     split = [row for row in samples.get(",", []) if len(row) > 1]
     return ";" if split and all(re.fullmatch(r"-?[0-9]+,[0-9]+", ",".join(row)) for row in split) else ","
 
 
-def _score(rows: Sequence[Row], expect: Sequence[str], columns: int | None) -> tuple[int, int, int]:
-    """The expected names found, the rows that agree on a width, and (negated) the cells with quotes left on them."""
+def _score(rows: Sequence[Row], expect: Sequence[str], columns: int | None) -> tuple[int, float, int]:
+    """The expected names found, the share of rows that agree on a width, and (negated) the cells with stray quotes."""
     named = max((count_named(row, expect) for row in rows[:TITLE_ROWS] if len(row) > 1), default=0)
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    agreeing = widths[columns] if columns in widths else max(widths.values(), default=0)
-    return named, agreeing, -sum(value.endswith('"') for row in rows for value in row)
+    agreeing = widths[columns or 0] or max(widths.values(), default=0)
+    return named, agreeing / max(1, len(rows)), -sum(value.endswith('"') for row in rows for value in row)
 
 
 def _is_one_column(sample: Sequence[Row], delimiter: str, expect: Sequence[str], path: str) -> bool:
@@ -128,13 +129,11 @@ def _is_one_column(sample: Sequence[Row], delimiter: str, expect: Sequence[str],
     if header is None:
         return False
     if len(sample[header]) == 1:
-        return (
-            sum(len(row) > 1 for row in sample) * 2 <= len(sample)
-            or not any(" " in row[0] for row in sample[:1] if row)
-            or bool(expect and row_naming(sample, expect) is not None)
-        )
+        mostly_split = sum(len(row) > 1 for row in sample) * 2 > len(sample)
+        could_be_title = " " in sample[header][0] and row_naming(sample, expect) is None
+        return not (mostly_split and could_be_title)
     lone_word = header == 1 and len(sample[0]) == 1 and len(sample[0][0].split()) == 1
-    if not lone_word or delimiter == "," or row_naming(sample, expect) is not None or stands_over_numbers(sample, 1):
+    if not lone_word or delimiter == "," or row_naming(sample, expect) is not None or stands_over_data(sample, 1):
         return False
     if len({len(row) for row in sample[1:] if width(row)}) > 1 or len(sample) < 3:
         return True
@@ -149,8 +148,8 @@ def _is_spaced(text: str, delimiter: str) -> bool:
     """Whether a space follows every delimiter, as in `a.jpg, cat`, the header's too."""
     if delimiter not in ",;|":
         return False
-    unquoted = re.sub(r'"[^"]*"', "_", text)
-    return delimiter + " " in unquoted and not re.search(re.escape(delimiter) + rf"[^\s{delimiter}]", unquoted)
+    following = set(re.findall(f"[{delimiter}](?=(.))", re.sub(r'"[^"]*"', '"', text)))
+    return " " in following and following <= {" ", '"', "\r", delimiter}
 
 
 def _has_bare_quotes(text: str) -> bool:

@@ -181,9 +181,9 @@ def _yaml_events(text: str) -> Iterator[_Event]:
     }
     try:
         for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            line, column = event.start_mark.line + 1, event.start_mark.column + 1
-            if getattr(event, "tag", None):
-                message = f"tags such as {event.tag.replace('tag:yaml.org,2002:', '!!')!r} are not read"
+            line, column = _place(event.start_mark)
+            if tag := getattr(event, "tag", None):
+                message = f"tags such as {tag.replace('tag:yaml.org,2002:', '!!')!r} are not read"
                 raise _error(_Event("", line, column), message, "Remove the tag, or put quotes around the text.")
             if isinstance(event, yaml.ScalarEvent):
                 yield _Event("scalar", line, column, event.value if event.style else Word(event.value), event.anchor)
@@ -192,12 +192,15 @@ def _yaml_events(text: str) -> Iterator[_Event]:
             elif type(event) in kinds:
                 yield _Event(kinds[type(event)], line, column, anchor=getattr(event, "anchor", None))
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        place = _Event("", mark.line + 1, mark.column + 1) if mark else _Event("", 1, 1)
+        place = _Event("", *_place(error.problem_mark))
         raise _error(place, f"not valid YAML: {error.problem} {error.context or ''}".strip(), _CHECK_SYNTAX) from None
     except yaml.YAMLError as error:
         problem = str(error).partition("\n")[0]
         raise Error(f"not valid YAML: {problem}", hint="Remove that character, or escape it in quotes.") from None
+
+
+def _place(mark: Any) -> tuple[int, int]:
+    return mark.line + 1, mark.column + 1
 
 
 def _too_deep(event: _Event) -> Error:

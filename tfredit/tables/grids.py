@@ -1,22 +1,26 @@
-"""Sheets of cells, from CSV or xlsx: finding the header, and the columns that hold the table."""
+"""Sheets of cells, from CSV or xlsx: the columns that hold the table, and its rows."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, zip_longest
-from typing import Any, TypeAlias
 
 from tfredit.errors import Error, plural
 from tfredit.tables.batches import Batch
-from tfredit.tables.cells import Column, Fault, Text, describe_columns, is_number
+from tfredit.tables.cells import Column, Text, describe_columns
 from tfredit.tables.formulas import unprotect
-
-Row: TypeAlias = Sequence[Any]
-
-TITLE_ROWS = 50
+from tfredit.tables.headers import (
+    Row,
+    count_named,
+    counts_rows,
+    fold,
+    is_filled,
+    row_naming,
+    text_of,
+    used_positions,
+    width,
+)
 
 _BLANK_OR_PROTECTED = re.compile(r"\n(?:'|[^\S\n]*\n)")
 _UNNAMED = re.compile(r"(Unnamed: [0-9]+(\.[0-9]+)?)?")
@@ -56,6 +60,8 @@ class Layout:
                 yield batch
 
     def _batch(self, rows: list[Row], numbers: Sequence[int]) -> Batch:
+        if self._grid.delimiter and len(self._positions) > 1 and 1 in map(len, rows):
+            self._check_delimited(rows, numbers)
         by_position = list(zip_longest(*rows, fillvalue=""))
         for position, values in enumerate(by_position):
             if position not in self._known and any(map(is_filled, values)):
@@ -68,6 +74,16 @@ class Layout:
             used = [any(value is not None for value in row) for row in zip(*data, strict=True)]
             numbers, data = list(compress(numbers, used)), [list(compress(values, used)) for values in data]
         return Batch(self.columns, numbers, data, typed=False)
+
+    def _check_delimited(self, rows: list[Row], numbers: Sequence[int]) -> None:
+        """Empty cells may be left off the end of a row, but a line with no delimiter at all is something else."""
+        for number, row in zip(numbers, rows, strict=True):
+            if len(row) == 1 and is_filled(row[0]):
+                raise Error(
+                    f"row {number} has 1 cell where the table has {len(self._positions)}: {row[0]!r:.60}",
+                    hint=f"Remove the row, or separate its cells with {self._grid.delimiter!r}, empty ones too.",
+                    path=self._grid.path,
+                )
 
     def _stray(self, position: int, values: Row, numbers: Sequence[int]) -> Error:
         number, value = next(pair for pair in zip(numbers, values, strict=True) if is_filled(pair[1]))
@@ -88,7 +104,7 @@ def under_header(grid: Grid, header: int) -> Layout:
     if not positions:
         raise Error(f"row {header + 1} names no column", hint="Add a header, or give --names.", path=grid.path)
     body = grid.sample[header + 1 :]
-    index = [position for position in range(positions[0]) if _counts_rows(body, position)]
+    index = [position for position in range(positions[0]) if counts_rows(body, position)]
     return Layout(grid, header, [headings[position] for position in positions], positions, index)
 
 
@@ -108,97 +124,6 @@ def under_names(grid: Grid, names: Sequence[str]) -> Layout:
             path=grid.path,
         )
     return Layout(grid, -1, names, used if len(used) == len(names) else range(len(names)))
-
-
-def find_header(rows: Sequence[Row], expect: Sequence[str] = ()) -> int | None:
-    """The index of the header row; None if all rows are empty."""
-    named = row_naming(rows, expect)
-    if named is not None:
-        return named
-    filled = [index for index, row in enumerate(rows[: 4 * TITLE_ROWS]) if width(row)]
-    if not filled:
-        return next((index for index, row in enumerate(rows) if width(row)), None)
-    usual = max(Counter(width(rows[index]) for index in filled).items(), key=lambda pair: pair[::-1])[0]
-    for place, index in enumerate(filled[:TITLE_ROWS]):
-        above = filled[:place]
-        if not above:
-            if (stands_over_numbers(rows, index) and width(rows[index]) >= usual) or _heads_index(rows, index):
-                return index
-        elif _heads_index(rows, index) or (_reads_as_names(rows[index]) and width(rows[index]) >= max(usual, 2)):
-            if _are_titles(rows, above, index):
-                return index
-    return filled[0]
-
-
-def _are_titles(rows: Sequence[Row], above: Sequence[int], index: int) -> bool:
-    """A row of several cells is passed over only on good evidence: it could be the header of ragged rows."""
-    widest = max(width(rows[title]) for title in above)
-    narrower, apart = widest < width(rows[index]), above[-1] < index - 1
-    if widest == 1 or all(text_of(rows[title][0]).startswith("# ") for title in above):
-        return True
-    if len(above) > 5 and not narrower:
-        return False
-    return narrower + apart + (stands_over_numbers(rows, index) or _heads_index(rows, index)) >= 2
-
-
-def _heads_index(rows: Sequence[Row], index: int) -> bool:
-    """Whether this is a header as pandas writes it, with no name over the row numbers."""
-    body = rows[index + 1 : index + 1 + TITLE_ROWS]
-    used, named = used_positions(body), used_positions([rows[index]])
-    return bool(used) and used[0] < named[0] and {*used[1:]} <= {*named} and _counts_rows(body, used[0])
-
-
-def _counts_rows(rows: Sequence[Row], position: int) -> bool:
-    return all(
-        text_of(row[position]).strip().isdecimal() for row in rows if position < len(row) and is_filled(row[position])
-    )
-
-
-def _reads_as_names(row: Row) -> bool:
-    names = [text_of(value) for value in row if is_filled(value)]
-    return not is_number(names[0]) and sum(map(is_number, names)) in (0, *range(3, len(names)))
-
-
-def stands_over_numbers(rows: Sequence[Row], index: int) -> bool:
-    """Whether the row holds only words, and one of them has only numbers below it."""
-    if any(map(is_number, rows[index])):
-        return False
-    body = rows[index + 1 : index + 1 + TITLE_ROWS]
-    for position in used_positions([rows[index]]):
-        below = [row[position] for row in body if position < len(row) and is_filled(row[position])]
-        if below and all(map(is_number, below)):
-            return True
-    return False
-
-
-def row_naming(rows: Sequence[Row], expect: Sequence[str]) -> int | None:
-    """The index of the first row near the top that holds the most of the names in `expect`, if any holds one."""
-    counts = [count_named(row, expect) for row in rows[:TITLE_ROWS]] if expect else []
-    return counts.index(max(counts)) if any(counts) else None
-
-
-def count_named(row: Row, expect: Sequence[str]) -> int:
-    return len({fold(value) for value in row if isinstance(value, str) and len(value) < 1000} & set(map(fold, expect)))
-
-
-def fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("\ufeff", "").split())
-
-
-def used_positions(rows: Sequence[Row]) -> list[int]:
-    return sorted({position for row in rows for position, value in enumerate(row) if is_filled(value)})
-
-
-def width(row: Row) -> int:
-    return sum(map(is_filled, row))
-
-
-def is_filled(value: object) -> bool:
-    return not isinstance(value, str) or not (value == "" or value.isspace())
-
-
-def text_of(value: object) -> str:
-    return value.text if isinstance(value, Fault) else str(value)
 
 
 def _tidy(values: Row, numbers: Sequence[int], column: Column) -> Row:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.tables.documents import MAX_DEPTH, MAX_DOCUMENT_BYTES
 from tfredit.tables.sources import Path, Source
 
-if TYPE_CHECKING:
-    from google.protobuf.text_format import Tokenizer
+# protobuf's text_format.Tokenizer, whose published types are wrong.
+Tokenizer: TypeAlias = Any
 
 _CLOSERS = {"{": "}", "<": ">"}
+_ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
 _REFERENCES = ("ancestor_ids", "descendant_ids")
 _SHAPE = "A label map has one block for each class: item { id: 1 name: 'cat' }."
 
@@ -83,7 +84,8 @@ def read_label_map(path: Path) -> LabelMap:
         return LabelMap(_item(field, number) for number, field in enumerate(fields, 1))
     except text_format.ParseError as error:
         problem = str(error).rpartition(": ")[2].rstrip(".")
-        message = f"line {error.GetLine()}, column {error.GetColumn()}: not a label map: {problem[:1].lower()}{problem[1:]:.80}"
+        place = f"line {error.GetLine()}, column {error.GetColumn()}"
+        message = f"{place}: not a label map: {problem[:1].lower()}{problem[1:]:.80}"
         raise Error(message, hint=_SHAPE, path=source.path) from None
     except Error as error:
         raise error.at(source.path) from None
@@ -145,12 +147,10 @@ def _follow(fields: Iterable[_Field], moved: Mapping[str, str]) -> Iterator[_Fie
 
 
 def _lines(fields: Iterable[_Field], indent: str) -> Iterator[str]:
-    from google.protobuf.text_encoding import CEscape
-
     for name, value in fields:
         if isinstance(value, list):
             yield f"{indent}{name} {{"
             yield from _lines(value, indent + "  ")
             yield f"{indent}}}"
         else:
-            yield f"{indent}{name}: " + (f'"{CEscape(value, as_utf8=True)}"' if isinstance(value, str) else value.text)
+            yield f"{indent}{name}: " + (f'"{value.translate(_ESCAPES)}"' if isinstance(value, str) else value.text)

@@ -10,17 +10,15 @@ from tfredit.errors import Error, plural
 from tfredit.records.values import Word
 from tfredit.tables.cells import Cell, Column, describe_columns, is_number
 from tfredit.tables.documents import Entries, parse_document
-from tfredit.tables.grids import (
+from tfredit.tables.grids import Grid, under_header, under_names
+from tfredit.tables.headers import (
     TITLE_ROWS,
-    Grid,
     Row,
     fold,
     is_filled,
     row_naming,
-    stands_over_numbers,
+    stands_over_data,
     text_of,
-    under_header,
-    under_names,
     used_positions,
     width,
 )
@@ -54,8 +52,8 @@ def read_list(path: Path, options: TableOptions = DEFAULT_OPTIONS, *, header: st
     """One value a line, one column of a table, or a JSON or YAML list. `header` names the column, and is no value."""
     source = Source(path, options.encoding)
     form = table_format(source)
-    if source.suffix in _DOCUMENTS and form in ("text", "json") and (words := _document_words(source)) is not None:
-        return words
+    if source.suffix in _DOCUMENTS and form in ("text", "json") and not _holds_json_rows(source):
+        return _document_words(source)
     expect = [header] if header else []
     if form == "text" and source.suffix not in _TABLES and options.delimiter is None and not options.names:
         with source.text() as file:
@@ -82,11 +80,16 @@ def _holds_document(source: Source) -> bool:
     if lines[0].startswith("{"):
         is_json_lines = len(lines) > 1 and lines[0].endswith("}") and lines[1].startswith("{")
         return not is_json_lines and source.suffix not in (".jsonl", ".ndjson")
-    if lines[0].startswith("[") and table_format(source) == "json":
+    if _holds_json_rows(source):
         return False
     if source.suffix in _DOCUMENTS:
         return True
     return source.suffix not in _TABLES and all(line == "---" or _YAML_ENTRY.match(line) for line in lines)
+
+
+def _holds_json_rows(source: Source) -> bool:
+    with source.text() as file:
+        return bool(re.match(r"\s*\[\s*\{", file.read(4096)))
 
 
 def _document_pairs(source: Source) -> list[tuple[object, object]]:
@@ -119,17 +122,17 @@ def _pair_header(grid: Grid) -> int | None:
     spaced = [index for index in wide[1:3] if not width(rows[index - 1]) and _is_heading(rows[index])]
     if spaced and not _is_heading(rows[first]):
         return spaced[0]
-    over_numbers = stands_over_numbers(rows, first)
-    if over_numbers and any(_words_in(value) & _HEADINGS for value in rows[first]):
+    over_data = stands_over_data(rows, first)
+    if over_data and any(_words_in(value) & _HEADINGS for value in rows[first]):
         return first
-    below = {fold(text_of(value)) for row in rows[first + 1 :] for value in row}
     if _is_heading(rows[first]):
+        below = {fold(text_of(value)) for row in rows[first + 1 :] for value in row}
         old = next(fold(text_of(value)) for value in rows[first] if is_filled(value))
         keys = {fold(text_of(next(filter(is_filled, row), ""))) for row in rows[first + 1 :]}
         # Where its first word is mapped again below, the row cannot be a pair itself.
         if old in keys or not any(fold(text_of(value)) in below for value in rows[first] if is_filled(value)):
             return first
-    elif not over_numbers:
+    elif not over_data:
         return None
     shown = ", ".join(text_of(value) for value in rows[first] if is_filled(value))
     raise Error(
@@ -169,10 +172,7 @@ def _table_pairs(table: Table) -> Iterator[tuple[object, object]]:
         yield old, new
 
 
-def _document_words(source: Source) -> list[Word] | None:
-    """None for JSON that holds rows."""
-    if table_format(source) == "json" and b"{" in source.head.partition(b'"')[0]:
-        return None
+def _document_words(source: Source) -> list[Word]:
     document = parse_document(source)
     if not isinstance(document, list) or not all(isinstance(item, Word | str) for item in document):
         raise Error("the file is not a list of values", hint='Write it as ["a", "b", ...].', path=source.path)

@@ -65,7 +65,7 @@ class Source:
             yield file
 
     @contextmanager
-    def text(self, newline: str | None = None) -> Iterator[io.TextIOWrapper]:
+    def text(self, newline: str | None = None) -> Iterator[io.TextIOWrapper[BinaryIO]]:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         with self.binary() as file, io.TextIOWrapper(file, encoding, newline=newline) as text:
             try:

@@ -13,7 +13,8 @@ from tfredit.records.values import Word
 from tfredit.tables.batches import Batch
 from tfredit.tables.cells import Cell, Column, Text
 from tfredit.tables.delimited import read_delimited
-from tfredit.tables.grids import Grid, find_header, fold, under_header, under_names
+from tfredit.tables.grids import Grid, under_header, under_names
+from tfredit.tables.headers import find_header, fold, reads_as_data, row_naming, text_of
 from tfredit.tables.sources import Source
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})')
@@ -94,6 +95,13 @@ def read_table(source: object, options: TableOptions = DEFAULT_OPTIONS, *, expec
     header = find_header(found.sample, expect)
     if header is None:
         raise Error("the table is empty", hint="Check the path, and that the file was saved.", path=found.path)
+    if row_naming(found.sample, expect) is None and reads_as_data(found.sample[header]):
+        shown = ", ".join(map(text_of, found.sample[header]))
+        raise Error(
+            f"row {header + 1} looks like data, not like a header: {shown!r:.80}",
+            hint="Add a header, or name the columns with --names a,b.",
+            path=found.path,
+        )
     return Table(found.path, under_header(found, header))
 
 
@@ -121,7 +129,9 @@ def table_format(source: Source) -> str:
         return "parquet"
     with source.text() as file:
         start = file.read(4096)
-    named_json = source.suffix in (".json", ".jsonl", ".ndjson") and start.lstrip().startswith(("{", "["))
+    named_json = source.suffix in (".json", ".jsonl", ".ndjson") and (
+        '{"' in start or start.lstrip().startswith(("{", "["))
+    )
     return "json" if named_json or _JSON_START.match(start) else "text"
 
 

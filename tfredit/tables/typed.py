@@ -59,7 +59,7 @@ def from_json(source: Source) -> Typed:
     """JSON Lines, or one JSON document that holds a list of rows."""
     with source.text() as file:
         first = next((line.strip() for line in file if line.strip()), "{}")
-    if first.startswith("{") and (first.endswith("}") or source.suffix in (".jsonl", ".ndjson")):
+    if first[0] + first[-1] == "{}" or source.suffix in (".jsonl", ".ndjson"):
         return _from_objects(source.path, partial(_json_lines, source))
     return from_python(_parse_json(source.read(MAX_DOCUMENT_BYTES), 1, source.path), source.path)
 

@@ -14,7 +14,8 @@ from typing import Any
 from tfredit.errors import Error, did_you_mean, import_extra
 from tfredit.tables.batches import BATCH_ROWS
 from tfredit.tables.cells import Fault
-from tfredit.tables.grids import Grid, Row, count_named, fold, row_naming, used_positions, width
+from tfredit.tables.grids import Grid
+from tfredit.tables.headers import Row, count_named, fold, row_naming, used_positions, width
 from tfredit.tables.sources import Source
 
 _DIGITS_KEPT = 15
