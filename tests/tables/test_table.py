@@ -111,6 +111,8 @@ def test_finds_an_accent_far_down(save):
     [
         ("score\n0,5\n1,25\n", [["score"], [0.5], [1.25]]),
         ("text\na;b\nc\nd\n", [["text"], [b"a;b"], [b"c"], [b"d"]]),
+        ("text\na\nb|c\n", [["text"], [b"a"], [b"b|c"]]),
+        ("a,b\n\u3000,x\n", [["a", "b"], [None, b"x"]]),
         ("name,tags\nx,a;b\ny,c;d\n", [["name", "tags"], [b"x", b"a;b"], [b"y", b"c;d"]]),
         (",label\n0,cat\n1,dog\n", [["label"], [b"cat"], [b"dog"]]),
         ("a,b\n\nx,y\nz,w\n", [["a", "b"], [b"x", b"y"], [b"z", b"w"]]),

@@ -132,11 +132,15 @@ def _is_one_column(sample: Sequence[Row], delimiter: str, expect: Sequence[str],
         mostly_split = sum(len(row) > 1 for row in sample) * 2 > len(sample)
         could_be_title = " " in sample[header][0] and row_naming(sample, expect) is None
         return not (mostly_split and could_be_title)
-    lone_word = header == 1 and len(sample[0]) == 1 and len(sample[0][0].split()) == 1
-    if not lone_word or delimiter == "," or row_naming(sample, expect) is not None or stands_over_data(sample, 1):
+    # A single word with no empty row below it reads as a heading at least as well as a title.
+    lone_word = header > 0 and len(sample[0]) == 1 and len(sample[0][0].split()) == 1 and bool(sample[1])
+    if not lone_word or delimiter == "," or row_naming(sample, expect) is not None:
         return False
-    if len({len(row) for row in sample[1:] if width(row)}) > 1 or len(sample) < 3:
+    widths = [len(row) for row in sample[header:] if row]
+    if len(widths) < 2 or len(set(widths)) > 1:
         return True
+    if stands_over_data(sample, header):
+        return False
     raise Error(
         f"{sample[0][0]!r:.60} in row 1 may be a title, or the heading of the only column",
         hint=f"Give --delimiter {delimiter!r} if it is a title, and --delimiter ',' if it is a heading.",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import compress, zip_longest
 
 from tfredit.errors import Error, plural
@@ -22,7 +23,6 @@ from tfredit.tables.headers import (
     width,
 )
 
-_BLANK_OR_PROTECTED = re.compile(r"\n(?:'|[^\S\n]*\n)")
 _UNNAMED = re.compile(r"(Unnamed: [0-9]+(\.[0-9]+)?)?")
 
 
@@ -128,8 +128,10 @@ def under_names(grid: Grid, names: Sequence[str]) -> Layout:
 
 def _tidy(values: Row, numbers: Sequence[int], column: Column) -> Row:
     """Blank cells become None, and text loses the apostrophe that protected it."""
-    if set(map(type, values)) == {str} and not _BLANK_OR_PROTECTED.search("\n".join(("", *values, ""))):
-        return values
+    # Blank and protected text sorts before "(", or starts with a space from beyond ASCII.
+    with suppress(TypeError):
+        if min(values) >= "(" and (max(values) < "\x85" or not any(map(str.isspace, values))):
+            return values
     tidied = [value if is_filled(value) else None for value in values]
     for place, value in enumerate(values):
         if type(value) is str and value.startswith("'") and (bare := unprotect(value)) != value:
