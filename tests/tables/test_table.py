@@ -214,9 +214,15 @@ def test_typed_files_are_known_by_content(save, tmp_path, workbook):
     frame.to_parquet(tmp_path / "parquet.csv")
     assert_clean(tmp_path / "parquet.csv")
     assert_clean(save(frame.to_json(orient="records", lines=True), encoding="utf-16"))
-    assert_clean(save(json.dumps(frame.to_dict("records"), indent=1)))
+    assert_clean(save(json.dumps(frame.to_dict("records"), indent=1), "array.jsonl"))
     assert_clean(save(workbook(data=SHEET).read_bytes()))
     assert_clean(save(CLEAN, "text.xlsx"))
+
+
+def test_damaged_text_in_parquet(save, tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table(COLUMNS), tmp_path / "t.parquet", compression="none")
+    with pytest.raises(Error, match="Parquet file cannot be read"):
+        contents(save((tmp_path / "t.parquet").read_bytes().replace(b"caf", b"\xffaf")))
 
 
 def test_python_tables():

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tfredit.errors import Error
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS
 from tfredit.tables.grids import Grid
-from tfredit.tables.headers import TITLE_ROWS, Row, count_named, find_header, row_naming, stands_over_data, width
+from tfredit.tables.headers import TITLE_ROWS, Row, count_named, find_header, row_naming, stands_over_data
 from tfredit.tables.sources import Source
 
 MAX_CELL_CHARACTERS = 1 << 29

@@ -59,7 +59,7 @@ def from_json(source: Source) -> Typed:
     """JSON Lines, or one JSON document that holds a list of rows."""
     with source.text() as file:
         first = next((line.strip() for line in file if line.strip()), "{}")
-    if first[0] + first[-1] == "{}" or source.suffix in (".jsonl", ".ndjson"):
+    if first[0] + first[-1] == "{}" or (first[0] != "[" and source.suffix in (".jsonl", ".ndjson")):
         return _from_objects(source.path, partial(_json_lines, source))
     return from_python(_parse_json(source.read(MAX_DOCUMENT_BYTES), 1, source.path), source.path)
 
@@ -81,7 +81,9 @@ def from_parquet(source: Source) -> Typed:
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
                 rows = BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)
-                yield from file.iter_batches(max(1, min(rows, BATCH_ROWS)), [index], use_threads=False)
+                for piece in file.iter_batches(max(1, min(rows, BATCH_ROWS)), [index], use_threads=False):
+                    piece.validate(full=True)
+                    yield piece
 
     with opened() as file:
         return _from_arrow(source.path, file.schema_arrow, read)
