@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import Self
 
 from tfredit.errors import Error, os_errors
 from tfredit.storage import workspaces
+from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import find_file, is_folder, resolve, store_for
 from tfredit.storage.outputs import is_stream
-from tfredit.storage.paths import basename, is_remote, parent
+from tfredit.storage.paths import basename, is_remote, new_id, parent
 from tfredit.storage.signals import signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
 from tfredit.storage.store import STANDARD_STREAM, Buffer, Change, Shard
-from tfredit.threads import MAX_THREADS, threaded_map
 
 __all__ = ["Slot", "Staged", "StagingFile", "Transaction", "commit_has_started"]
 
@@ -38,10 +38,10 @@ class Transaction:
     def __init__(self, inputs: Sequence[Shard] = (), force: bool = False) -> None:
         self._inputs = tuple(inputs)
         self._force = force
-        self._id = workspaces.new_id()
+        self._id = new_id()
         self._workspaces: dict[str, str] = {}  # By folder. The first is the home.
         self._made_folders: set[str] = set()
-        self._unlock: Callable[[], None] | None = None
+        self._lock = ExitStack()
         self._reserved: dict[str, Shard] = {}  # By resolved path: each file as it was found.
         self._changes: dict[str, Change] = {}
         self._needs_recovery = False
@@ -55,10 +55,15 @@ class Transaction:
 
     def create(self, path: str) -> Slot:
         """Reserve a new file."""
+        found = self.check_free(path)
+        return self._reserve(found) if found else Slot(path, None)
+
+    def check_free(self, path: str) -> Shard | None:
+        """Refuse `path` as `create` would, but write nothing. Returns what is there now, or None for a stream."""
         if path == STANDARD_STREAM or is_stream(path):
             if os.path.isfile("/dev/stdout" if path == STANDARD_STREAM else path):
                 self._refuse_input(path)
-            return Slot(path, None)
+            return None
         existing = find_file(path)
         if existing:
             self._refuse_input(path)
@@ -66,7 +71,7 @@ class Transaction:
                 raise Error("the output already exists", hint="Add --force to replace it.", path=path)
         elif path.endswith("/") or not path or (not is_remote(path) and is_folder(path)):
             raise Error("the output must be a file, not a folder", hint="Add a file name.", path=path)
-        return self._reserve(existing or Shard(path, basename(path), None, None))
+        return existing or Shard(path, basename(path), None, None)
 
     def replace(self, shard: Shard) -> Slot:
         """Reserve an existing file. It stays untouched unless content for it is added."""
@@ -139,7 +144,7 @@ class Transaction:
                 workspace = self._workspaces[folder] = workspaces.workspace_in(folder, self._id)
                 unlock = workspaces.make_workspace(workspace, self._home, len(self._made_above(folder)))
                 if workspace == self._home:
-                    self._unlock = unlock
+                    self._lock.callback(unlock)
                 else:
                     unlock()
         return self._workspaces[folder]
@@ -159,7 +164,7 @@ class Transaction:
 
         files = [shard for shard in self._inputs if shard.version is not None]
         files = list(dict.fromkeys(files + [self._reserved[path] for path in self._changes]))
-        list(threaded_map(check, files, MAX_THREADS if any(is_remote(file.path) for file in files) else 1))
+        map_requests(check, files, remote=any(is_remote(file.path) for file in files))
 
     def _commit_one(self, change: Change) -> None:
         store, path = store_for(change.path), self._reserved[change.path].path
@@ -200,16 +205,12 @@ class Transaction:
         self._needs_recovery = False
 
     def _close(self) -> None:
-        # What cannot be cleared now is harmless, and the next run or `recover` takes it away.
-        for workspace in () if self._needs_recovery else reversed(self._workspaces.values()):
-            with suppress(OSError, Error):
-                store_for(workspace).clear(workspace, len(self._made_above(workspaces.folder_of(workspace))))
-        self._workspaces.clear()
-        self._changes.clear()
-        unlock, self._unlock = self._unlock, None
-        if unlock:
-            with suppress(OSError):
-                unlock()
+        made, self._workspaces, self._changes = self._workspaces, {}, {}
+        with suppress(OSError), self._lock:
+            for folder, workspace in () if self._needs_recovery else reversed(made.items()):
+                # What cannot be cleared now is harmless, and the next run or `recover` takes it away.
+                with suppress(OSError, Error):
+                    store_for(workspace).clear(workspace, len(self._made_above(folder)))
 
 
 def _identity(path: str, standard_descriptor: int) -> object:
