@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tfredit.errors import Error, os_errors
+from tfredit.errors import os_errors
 from tfredit.storage.local import LocalStore
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
 from tfredit.storage.store import Listing, Reader, Shard, Store
@@ -31,7 +31,9 @@ _DISK = LocalStore()
 
 def store_for(path: str) -> Store:
     if is_remote(path):
-        raise Error("this kind of URL is not supported", hint="Download the file first.", path=path)
+        from tfredit.storage.remote.schemes import bucket_store
+
+        return bucket_store(path)
     return _DISK
 
 

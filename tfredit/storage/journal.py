@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from tfredit.errors import Error, os_errors
+from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import store_for
 from tfredit.storage.paths import absolute, basename, is_remote, join, parent, relative
 from tfredit.storage.store import Change
 from tfredit.storage.workspaces import JOURNAL, folder_of, workspace_in
-from tfredit.threads import MAX_THREADS, threaded_map
 
 VERSION = 1
 _ROLLING_BACK = "rolling-back"
@@ -87,8 +87,7 @@ class Journal(NamedTuple):
             with os_errors(action, change.path):
                 return step(change)
 
-        waits_for_network = any(is_remote(change.path) for change in self.changes)
-        return list(threaded_map(run, self.changes, MAX_THREADS if waits_for_network else 1))
+        return map_requests(run, self.changes, remote=any(is_remote(change.path) for change in self.changes))
 
 
 def sync_folders(folders: Iterable[str]) -> None:

@@ -157,10 +157,10 @@ class LocalStore:
                 os.rmdir(folder)
 
     def stage(self, change: Change) -> LocalUpload:
-        return LocalUpload(_inside(change, change.staged), change.path if change.old else None)
+        return LocalUpload(change.inside(change.staged), change.path if change.old else None)
 
     def back_up(self, change: Change) -> None:
-        backup = _inside(change, change.backup)
+        backup = change.inside(change.backup)
         try:
             os.link(change.path, backup)
         except OSError:  # A file system without hard links, or another user's file.
@@ -175,17 +175,22 @@ class LocalStore:
         if found is None and os.path.lexists(change.path):
             return "other"
         version = found and (found.version or "special:")
-        return "old" if same_content(version, change.old) else "new" if same_content(version, change.new) else "other"
+        if same_content(version, change.old):
+            return "old"
+        if same_content(version, change.new):
+            return "new"
+        # A write to the old file shows in its backup, which is a link to it. A backup that differs on its own means
+        # that all the times are off, and then no file can be told from another.
+        backup = self.find(change.inside(change.backup)) if change.backup else None
+        if backup and backup.version != version and not same_content(backup.version, change.old):
+            raise _tampered(change.path)
+        return "other"
 
     def publish(self, change: Change) -> bool:
         if change.staged:
-            staged = self.find(_inside(change, change.staged))
+            staged = self.find(change.inside(change.staged))
             if not (staged and same_content(staged.version, change.new)):
-                raise Error(
-                    "the new content that was staged for this file has been changed or removed",
-                    hint="If the folder was copied, copy it again with the files' times (`cp -a`).",
-                    path=change.path,
-                )
+                raise _tampered(change.path)
         return self._swap(change, "old", change.staged)
 
     def restore(self, change: Change) -> bool:
@@ -195,7 +200,7 @@ class LocalStore:
         if self.state(change) != expected:
             return False
         if source:
-            os.replace(_inside(change, source), change.path)
+            os.replace(change.inside(source), change.path)
         else:
             os.unlink(change.path)
         return True
@@ -207,9 +212,12 @@ def _describe(path: str, status: os.stat_result) -> Shard:
     return Shard(path, basename(path), None, None)
 
 
-def _inside(change: Change, name: str | None) -> str:
-    assert name
-    return join(change.workspace, name)
+def _tampered(path: str) -> Error:
+    return Error(
+        "what tfredit kept for this file in .tfredit has been changed or removed",
+        hint="If the folder was copied, copy it again with the files' times (`cp -a`).",
+        path=path,
+    )
 
 
 def _names_in(folder: str) -> list[str]:

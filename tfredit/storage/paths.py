@@ -11,6 +11,10 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 WORK_FOLDER = ".tfredit"
 
 
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
 def is_remote(path: str) -> bool:
     return _SCHEME.match(path) is not None
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from tfredit.errors import Error, os_errors
 from tfredit.storage.files import store_for
 from tfredit.storage.local_io import Stream
+from tfredit.storage.paths import new_id
 from tfredit.storage.store import Buffer, Change, Upload
-from tfredit.storage.workspaces import new_id
 
 
 class Staged(NamedTuple):

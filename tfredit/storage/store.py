@@ -6,10 +6,16 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
+from tfredit.errors import Error
+
 Buffer: TypeAlias = bytes | bytearray | memoryview
 State: TypeAlias = Literal["old", "new", "other"]
 
 STANDARD_STREAM = "-"
+
+
+class AccessDenied(Error):
+    """A bucket's PermissionError."""
 
 
 class Shard(NamedTuple):
@@ -45,6 +51,11 @@ class Change(NamedTuple):
     new: str | None = None
     staged: str | None = None
     backup: str | None = None
+
+    def inside(self, name: str | None) -> str:
+        """The path of `staged` or `backup`."""
+        assert name
+        return f"{self.workspace}/{name}"
 
 
 class Reader(Protocol):

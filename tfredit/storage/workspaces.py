@@ -13,17 +13,14 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from tfredit.errors import Error, os_errors
-from tfredit.storage.files import is_folder, list_entries, resolve, store_for
+from tfredit.storage.files import is_folder, resolve, store_for
 from tfredit.storage.paths import WORK_FOLDER, absolute, basename, is_remote, join, parent, relative
+from tfredit.storage.store import AccessDenied
 
 JOURNAL = "journal"
 _HOME = "home"
 _MADE = "made"
 _ID = re.compile(r"[0-9a-f]{16}")
-
-
-def new_id() -> str:
-    return os.urandom(8).hex()
 
 
 def workspace_in(folder: str, transaction_id: str) -> str:
@@ -57,7 +54,10 @@ def make_workspace(workspace: str, home: str, made_folders: int) -> Callable[[],
 
 def find_workspaces(folder: str) -> list[str]:
     """The workspaces in a resolved folder. Links are not among them: clearing one would delete files elsewhere."""
-    names = list_entries(join(folder, WORK_FOLDER)).folders
+    names = []
+    # Somebody who may read a file need not be allowed to list its folder.
+    with os_errors("list", folder), suppress(PermissionError, AccessDenied):
+        names = sorted(store_for(folder).list(join(folder, WORK_FOLDER)).folders)
     found = [workspace_in(folder, name) for name in names if _ID.fullmatch(name)]
     return [workspace for workspace in found if resolve(workspace) == workspace]
 
@@ -91,8 +91,8 @@ def take_over(workspace: str, exclusive: bool = False) -> Iterator[tuple[str, bo
 
 
 def sweep(folder: str) -> None:
-    """Remove what killed transactions left in a folder, unless recovery needs it."""
-    for workspace in find_workspaces(folder):
+    """Remove what killed transactions left on disk, unless recovery needs it. A bucket cannot tell who is alive."""
+    for workspace in () if is_remote(folder) else find_workspaces(folder):
         with suppress(OSError), take_over(workspace) as (home, ended):
             if ended and not has_journal(home):
                 store_for(home).sync(home if is_folder(home) else workspace)  # The journal must not come back.

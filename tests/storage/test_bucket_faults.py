@@ -1,0 +1,202 @@
+"""With a fault at each request in turn, a bucket ends up with the whole old or the whole new dataset."""
+
+import itertools
+import threading
+
+import pytest
+
+from tests.servers.proxy import DROP, LOSE_REPLY
+from tests.storage.helpers import replace_all
+from tfredit.errors import Error
+from tfredit.storage.datasets import find_dataset
+from tfredit.storage.files import find_file
+from tfredit.storage.recovery import recover
+from tfredit.storage.transaction import Transaction
+
+OLD = {"a.tfrecord": b"old a", ".a.tfrecord.crc": b"sum"}
+NEW = {"a.tfrecord": b"new a", "a.idx": b"index"}
+
+
+def on(*servers):
+    return pytest.mark.parametrize("bucket", servers, indirect=True)
+
+
+def edit(url):
+    """Replaces, creates and removes."""
+    (shard,) = find_dataset(f"{url}/a.tfrecord").shards
+    with Transaction([shard]) as transaction:
+        transaction.write(transaction.replace(shard), NEW["a.tfrecord"])
+        transaction.write(transaction.create(f"{url}/a.idx"), NEW["a.idx"])
+        transaction.remove(find_file(f"{url}/.a.tfrecord.crc"))
+        transaction.commit()
+
+
+def is_write(request):
+    return request.method not in ("GET", "HEAD")
+
+
+def publishes(request, key):
+    """Whether this is the request that makes new content visible under `key`."""
+    path, _, query = request.path.partition("?")
+    return request.method == "POST" and path.endswith(key) and ("uploadId" in query or "/rewriteTo/" in path)
+
+
+def outage(at):
+    """Write number `at` takes effect unanswered, and nothing gets through after it, as if the client had died."""
+    writes, down = itertools.count(), threading.Event()
+
+    def rule(request):
+        if down.is_set():
+            return 403
+        if is_write(request) and next(writes) == at:
+            down.set()
+            return LOSE_REPLY
+        return None
+
+    return rule, down
+
+
+@on("seaweedfs", "gcs")
+def test_every_request_fails_once(bucket, proxy):
+    """In one run for each kind of fault, every request meets it, and its repeat gets through."""
+    for number, fault in enumerate([503, 500, DROP, LOSE_REPLY]):
+        failed = set()
+
+        def rule(request, fault=fault, failed=failed):
+            failed ^= {(request.method, request.path)}
+            return fault if (request.method, request.path) in failed else None
+
+        bucket.fill(OLD, f"{number}/")
+        proxy.follow(rule)
+        edit(f"{bucket.url}/{number}")
+        assert (bucket.contents(f"{number}/"), bucket.unfinished_uploads()) == (NEW, [])
+
+
+@on("seaweedfs", "gcs")
+def test_a_refusal_of_each_request_in_turn(bucket, proxy, record_property):
+    for at in itertools.count():
+        url = f"{bucket.url}/{at}"
+        bucket.fill(OLD, f"{at}/")
+        proxy.follow(lambda request, at=at: 400 if request.number == at else None)
+        try:
+            edit(url)
+            allowed = [NEW]
+        except Error as error:
+            allowed = [OLD, NEW] if "tfredit recover" in str(error) else [OLD]
+        requests = len(proxy.requests)
+        proxy.follow()
+        recover(url)
+        assert bucket.contents(f"{at}/") in allowed
+        if requests <= at:
+            break
+    assert at > 25 and bucket.unfinished_uploads() == []
+    record_property("requests", at)
+
+
+@on("seaweedfs", "gcs")
+@pytest.mark.parametrize("roll_back", [False, True])
+def test_the_driver_dies_after_each_write_in_turn(bucket, proxy, roll_back, record_property):
+    actions = set()
+    for at in itertools.count():
+        url = f"{bucket.url}/{at}"
+        bucket.fill(OLD, f"{at}/")
+        rule, down = outage(at)
+        proxy.follow(rule)
+        try:
+            edit(url)
+        except Error:
+            assert down.is_set()
+        proxy.follow()
+        if {name: data for name, data in bucket.contents(f"{at}/").items() if "/" not in name} not in (OLD, NEW):
+            with pytest.raises(Error, match="tfredit recover"):
+                find_dataset(f"{url}/a.tfrecord")
+        action = recover(url, roll_back).action
+        actions.add(action)
+        assert bucket.contents(f"{at}/") in {"finished": [NEW], "rolled back": [OLD], "nothing": [OLD, NEW]}[action]
+        assert bucket.unfinished_uploads() == []
+        if not down.is_set():
+            break
+    assert actions == {"nothing", "rolled back" if roll_back else "finished"}
+    record_property("writes", at)
+
+
+@on("seaweedfs", "gcs")
+def test_a_roll_back_dies_after_each_write_in_turn(bucket, proxy):
+    for at in itertools.count():
+        url = f"{bucket.url}/{at}"
+        bucket.fill(OLD, f"{at}/")
+        proxy.follow(lambda request: 403 if request.method == "DELETE" and "journal" in request.path else None)
+        with pytest.raises(Error, match="tfredit recover"):
+            edit(url)
+        rule, down = outage(at)
+        proxy.follow(rule)
+        try:
+            recover(url, roll_back=True)
+        except Error:
+            assert down.is_set()
+        proxy.follow()
+        assert recover(url).left_alone == ()
+        assert (bucket.contents(f"{at}/"), bucket.unfinished_uploads()) == (OLD, [])
+        if not down.is_set():
+            break
+    assert at > 4
+
+
+@on("seaweedfs")
+def test_another_writer_before_each_request_in_turn_is_never_overwritten(bucket, proxy):
+    for at in itertools.count(1):
+        bucket.fill(OLD, f"{at}/")
+        proxy.follow(lambda request, at=at: bucket.put(f"{at}/a.tfrecord", b"theirs") if request.number == at else None)
+        try:
+            edit(f"{bucket.url}/{at}")
+            expected = NEW
+        except Error as error:
+            assert "another program changed" in str(error)
+            expected = OLD
+        if len(proxy.requests) <= at:
+            break
+        assert bucket.contents(f"{at}/") == {**expected, "a.tfrecord": b"theirs"}
+    assert at > 25 and bucket.unfinished_uploads() == []
+
+
+@pytest.mark.parametrize("part_bytes", [1 << 30, 5 << 20])
+@on("moto", "seaweedfs")
+def test_a_roll_back_restores_content_and_metadata(bucket, proxy, monkeypatch, part_bytes):
+    monkeypatch.setattr("tfredit.storage.remote.s3.COPY_PART_BYTES", part_bytes)
+    old = {"a.tfrecord": bytes(range(256)) * (24 << 10), "b.tfrecord": b"old"}
+    for key, data in old.items():
+        bucket.put(key, data, "application/x-tfrecord", {"origin": "camera"})
+    proxy.follow(lambda request: 403 if publishes(request, "b.tfrecord") else None)
+    with pytest.raises(Error, match="access was denied"):
+        replace_all(bucket.url, b"new")
+    assert (bucket.contents(), bucket.unfinished_uploads()) == (old, [])
+    assert bucket.describe("a.tfrecord") == ("application/x-tfrecord", {"origin": "camera"})
+
+
+@on("moto", "gcs")
+def test_servers_that_ignore_conditions_are_still_sent_them(bucket, proxy):
+    bucket.fill({"a.tfrecord": b"old a", "b.tfrecord": b"old b"})
+    version, conditions = find_file(f"{bucket.url}/b.tfrecord").version, []
+
+    def rule(request):
+        if not publishes(request, "b.tfrecord"):
+            return None
+        conditions.append(
+            request.headers.get("If-Match") == f'"{version}"' or f"ifGenerationMatch={version}" in request.path
+        )
+        bucket.put("b.tfrecord", b"theirs")
+        return 412
+
+    proxy.follow(rule)
+    with pytest.raises(Error, match="another program changed"):
+        replace_all(bucket.url, b"new")
+    assert conditions == [True]
+    assert bucket.contents() == {"a.tfrecord": b"old a", "b.tfrecord": b"theirs"}
+
+
+@on("moto")
+def test_an_unanswered_replacement_of_one_object_is_reported_as_unknown(bucket, proxy):
+    bucket.put("a", b"old")
+    proxy.follow(lambda _: DROP if any(publishes(request, "/a") for request in proxy.requests) else None)
+    with pytest.raises(Error, match="cannot tell whether the object was replaced"):
+        replace_all(f"{bucket.url}/a", b"new")

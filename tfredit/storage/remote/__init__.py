@@ -1,0 +1,1 @@
+"""Buckets as stores. Imported only when a URL is named."""
