@@ -65,14 +65,14 @@ def describe_place(path: str | None, record: int | None = None, offset: int | No
     return ", ".join(part for part in parts if part)
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+def did_you_mean(word: str, known: Iterable[str], closeness: float = 0.6) -> str | None:
     """A hint with the names in `known` that `word` may be a slip for."""
     import difflib
 
     names = sorted(set(known))
     folded = word.casefold()
     similar = [name for name in names if folded in (name.casefold(), *name.casefold().split("/"))]
-    similar += [name for name in difflib.get_close_matches(word, names) if name not in similar]
+    similar += [name for name in difflib.get_close_matches(word, names, cutoff=closeness) if name not in similar]
     return f"Did you mean {' or '.join(map(repr, similar[:3]))}?" if similar else None
 
 

@@ -40,6 +40,10 @@ Splice: TypeAlias = tuple[int, str | None, str | None, bytes | None]
 # What becomes of a record: nothing, splices, a whole new payload, or removal.
 Outcome: TypeAlias = Sequence[Splice] | bytes | Removal | None
 
+# How many records have each (section, key, type). The type is None without a kind, and "mixed" for a feature list whose
+# steps differ.
+Census: TypeAlias = dict[tuple[int, str, str | None], int]
+
 
 class Role(IntEnum):
     """How much of a feature a projection keeps."""
@@ -47,7 +51,6 @@ class Role(IntEnum):
     ABSENT = 0
     PLACEHOLDER = 1  # its key and type
     VALUE = 2
-    WHOLE_RECORD = 3  # a record that has this key is not cut down
 
 
 class Place(Enum):
@@ -69,3 +72,13 @@ class Test(NamedTuple):
     texts: frozenset[bytes] | None = None
     integers: tuple[tuple[int, int], ...] | None = None
     floats: tuple[tuple[float, float], ...] | None = None
+
+
+class Projection(NamedTuple):
+    """The records of a chunk that need a decision, in groups that look the same. Groups are in order of appearance."""
+
+    group_of: Sequence[int]  # for each record; -1 if the tests ruled it out
+    payloads: list[bytes]
+    firsts: Sequence[int]  # the first record of each group
+    weights: Sequence[int]  # how many records each group has
+    unusual: frozenset[int]  # groups of one whole record whose wire form the kernel does not vouch for

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from tfredit.errors import Error
+from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS, Splice
 from tfredit.records.messages import KIND_OF_FIELD, Message, SequenceExample, kind_of, store, values_of
 from tfredit.records.values import Kind, Value
@@ -18,15 +19,17 @@ class Draft:
     """A deserialised record. The first edit copies it with `CopyFrom`, and the original stays beside the copy.
 
     A name means a context feature or a feature list. Both are seen as *steps*: a context feature has one.
-    `disputed` holds the features that protobuf and TensorFlow read differently, with the reason.
+    A payload in an unusual wire form comes with its `usual` form and its `disputed` features: see `forms.examine`.
     """
 
     __slots__ = (
-        "_moved", "_touched", "disputed", "features", "file", "index", "lists", "message", "original", "position",
+        "_moved", "_touched", "disputed", "features", "file", "index", "lists", "message", "original", "payload",
+        "position",
     )  # fmt: skip
 
-    def __init__(self, payload: bytes, disputed: Mapping[str, str] = _NOTHING) -> None:
-        self.original = self.message = message = SequenceExample.FromString(payload)
+    def __init__(self, payload: bytes, usual: bytes | None = None, disputed: Mapping[str, str] = _NOTHING) -> None:
+        self.payload = payload
+        self.original = self.message = message = SequenceExample.FromString(payload if usual is None else usual)
         self.features = message.context.feature
         self.lists: Any = message.feature_lists.feature_list if message.HasField("feature_lists") else _NOTHING
         self.disputed = disputed
@@ -48,7 +51,7 @@ class Draft:
         if name not in self.lists:
             return CONTEXT
         if name in self.features:
-            raise Error(f"{name!r} is both a context feature and a feature list", hint="Use ops.Map or tfredit.tf.")
+            raise Error(f"{name!r} is both a context feature and a feature list", hint="tfredit.tf can edit it.")
         return LISTS
 
     def steps(self, name: str) -> Sequence[Message]:
@@ -133,9 +136,36 @@ class Draft:
                     splices.append((section, source, name, value))
         return splices
 
-    def entries(self) -> Iterator[tuple[int, str, Message]]:
+    def become(self, other: Draft) -> None:
+        """Take on the content of `other`, touching only what differs."""
+        wanted = {(section, name): entry for section, name, entry in other.entries()}
+        for section, name, entry in list(self.entries()):
+            if (section, name) not in wanted:
+                self.remove(name, section)
+            elif wanted[section, name].SerializeToString() == entry.SerializeToString():
+                del wanted[section, name]
+        for (section, name), entry in wanted.items():
+            self.entry(section, name).CopyFrom(entry)
+
+    def to_bytes(self) -> bytes:
+        """The payload with the edits so far."""
+        splices = self.splices()
+        return wire.splice(self.payload, splices) if splices else self.payload
+
+    def is_copied(self) -> bool:
+        return self.message is not self.original
+
+    def touched(self) -> tuple[str, ...]:
+        """The names that edits have come near."""
+        return tuple(name for _, name in self._touched)
+
+    def original_entry(self, section: int, name: str) -> Message:
+        return self._original_map(section)[name]
+
+    def entries(self, original: bool = False) -> Iterator[tuple[int, str, Message]]:
         """(section, name, Feature or FeatureList) for everything in the record, to read."""
-        for section, entries in ((CONTEXT, self.features), (LISTS, self.lists)):
+        for section in (CONTEXT, LISTS):
+            entries = self._original_map(section) if original else self._map(section)
             for name in sorted(entries):
                 yield section, name, entries[name]
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from tfredit.kernel import wire
 from tfredit.records.values import Kind, Value
 
 # Classes made at run time have no static type.
@@ -56,6 +57,19 @@ def kind_of(feature: Message) -> Kind | None:
     return KIND_OF_FIELD[feature.WhichOneof("kind")]
 
 
+def steps_of(entry: Message) -> Sequence[Message]:
+    """The steps of a FeatureList, or a Feature as the only step."""
+    return list(entry.feature) if type(entry) is FeatureList else (entry,)
+
+
+def kind_of_entry(entry: Message) -> str | None:
+    """The type of a Feature or a FeatureList as a census names it."""
+    if type(entry) is not FeatureList:
+        return KIND_OF_FIELD[entry.WhichOneof("kind")]
+    kinds = set(map(kind_of, entry.feature)) - {None}
+    return "mixed" if len(kinds) > 1 else next(iter(kinds), None)
+
+
 def values_of(feature: Message) -> list[Any]:
     field = feature.WhichOneof("kind")
     return getattr(feature, field).value[:] if field else []
@@ -74,3 +88,14 @@ def store(feature: Message, kind: Kind, values: Sequence[Value]) -> None:
         # A NaN that stays a NaN is left alone: its bits would not survive a Python float.
         if value == value or stored[position] == stored[position]:
             stored[position] = value
+
+
+def store_float_bits(feature: Message, packed: bytes) -> None:
+    """Make `feature` hold these little-endian float32s, bit for bit."""
+    feature.float_list.SetInParent()
+    feature.float_list.ParseFromString(wire.delimited(1, packed))
+
+
+def float_bits(feature: Message) -> bytes:
+    """The floats of `feature` as little-endian float32s, bit for bit."""
+    return b"".join(run.body for run in wire.fields(feature.float_list.SerializeToString()))

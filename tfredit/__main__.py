@@ -1,0 +1,3 @@
+from tfredit.cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""What an edit did to the names and types of features."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TypeAlias
+
+from tfredit.kernel.types import CONTEXT, Splice
+from tfredit.records.census import Census
+from tfredit.records.draft import Draft
+from tfredit.records.messages import FeatureList, kind_of_entry
+
+# (section, old name, old type, new name, new type). An added feature has no old name, and a dropped one no new name.
+SchemaChange: TypeAlias = tuple[int, str | None, str | None, str | None, str | None]
+
+_KIND_OF_TAG = {b"": None, b"\x0a": "bytes", b"\x12": "float", b"\x1a": "int64"}
+
+
+def schema_change(draft: Draft, splice: Splice) -> SchemaChange:
+    section, old, new, value = splice
+    old_kind = None if old is None else kind_of_entry(draft.original_entry(section, old))
+    if value is None:
+        return section, old, old_kind, new, None if new is None else old_kind
+    new_kind = _KIND_OF_TAG[value[:1]] if section == CONTEXT else kind_of_entry(FeatureList.FromString(value))
+    return section, old, old_kind, new, new_kind
+
+
+def census_after(before: Census, changes: Counter[SchemaChange], deleted: Census) -> Census:
+    """The census of the output. Exact for the features that the plan writes; the rest may be counted too often."""
+    after = before - deleted
+    for (section, old, old_kind, new, new_kind), count in changes.items():
+        if old is not None:
+            after[section, old, old_kind] -= count
+        if new is not None:
+            after[section, new, new_kind] += count
+    return +after

@@ -1,0 +1,115 @@
+"""What every editing command does around its operations: options, inputs, progress and the summary."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from tfredit.cli import options
+from tfredit.cli.options import TableFlags, option
+from tfredit.cli.terminal import Line, print_json, progress_bar, tell, warn
+from tfredit.cli.words import inputs_from
+from tfredit.engine.edit import edit
+from tfredit.engine.report import Report
+from tfredit.errors import Error, NotCommitted, describe_place, plural
+from tfredit.expr import Condition
+
+if TYPE_CHECKING:
+    from tfredit.ops.operation import Operation
+
+Rejects = Annotated[str | None, option("--rejects", metavar="OUT", help="Save the removed records here.")]
+
+
+class Editing(NamedTuple):
+    context: typer.Context
+    where: options.Where = None
+    output: options.Output = None
+    in_place: Annotated[bool, option("--in-place", "-i", help="Replace the inputs that change.")] = False
+    dry_run: Annotated[bool, option("--dry-run", help="Write nothing; show the counts and a few changes.")] = False
+    force: options.Force = False
+    expect: Annotated[
+        int | None, option("--expect", metavar="N", min=0, help="Commit only if exactly N records match.")
+    ] = None
+    allow_no_match: Annotated[
+        bool, option("--allow-no-match", help="Succeed even if no record matches or has the feature.")
+    ] = False
+    allow_empty: Annotated[bool, option("--allow-empty", help="Succeed even if no record is left.")] = False
+    types: options.Types = None
+    compression: options.Compression = None
+    level: options.Level = None
+    jobs: options.Jobs = None
+    json: options.Json = False
+    quiet: options.Quiet = False
+
+    def condition(self, table: TableFlags) -> Condition | None:
+        table_options = table.options() if any(table) else None
+        return Condition(*self.where, table_options=table_options) if self.where else None
+
+    def run(self, operations: "Sequence[Operation]", words: Sequence[str] | None, **more: Any) -> None:
+        """Apply `operations` to the inputs in `words`. `more` goes to `tfredit.edit`."""
+        has_destination = self.output is not None or self.in_place or self.dry_run
+        is_redirected = not has_destination and not sys.stdout.isatty()
+        ending = [] if has_destination or is_redirected else ["-o", "edited.tfrecord"]
+        inputs = inputs_from(words, self.context.obj, ending)
+        output = "-" if inputs == ["-"] and not has_destination else self.output
+        uses_stdout = "-" in (output, more.get("rejects")) or output == "/dev/stdout"
+        if uses_stdout and not self.dry_run and sys.stdout.isatty():
+            raise Error("records are binary, and standard output is a terminal", hint="Redirect it, or add -o FILE.")
+        json_file = sys.stderr if uses_stdout and not self.dry_run else sys.stdout
+        try:
+            with progress_bar(self.quiet) as progress:
+                report = edit(
+                    inputs,
+                    operations,
+                    output=output,
+                    in_place=self.in_place,
+                    dry_run=self.dry_run,
+                    force=self.force,
+                    expect=self.expect,
+                    allow_no_match=self.allow_no_match,
+                    allow_empty=self.allow_empty,
+                    types=options.parse_types(self.types),
+                    compression=self.compression,
+                    level=self.level,
+                    jobs=self.jobs,
+                    progress=progress,
+                    **more,
+                )
+        except NotCommitted as error:
+            if self.json and isinstance(error.report, Report):
+                print_json(error.report.to_dict(), file=json_file)
+            raise
+        warn(*report.warnings)
+        if self.json:
+            try:
+                print_json(report.to_dict(), file=json_file)
+            except Error as error:  # The edit is done, and the exit code must say so.
+                warn(str(error))
+        elif not self.quiet:
+            tell(*_samples(report), *self._summary(report, output))
+
+    def _summary(self, report: Report, output: str | None) -> Iterator[Line]:
+        for number, step in enumerate(report.steps if len(report.steps) > 1 else (), 1):
+            yield f"step {number} ({step.operation}): {_counts(step.matched, step.changed, step.deleted)}"
+        if self.dry_run:
+            result = "Dry run: nothing was written."
+        elif self.in_place:
+            result = f"Replaced {plural(report.files_changed, 'file')}." if report.files_changed else "No file changed."
+        else:
+            result = f"Wrote {plural(report.written, 'record')} to {'standard output' if output == '-' else output}."
+        counts = _counts(report.matched, report.changed, report.deleted)
+        yield [f"{plural(report.read, 'record')} read, ", (counts, "bold"), f". {result}"]
+
+
+def _counts(matched: int, changed: int, deleted: int) -> str:
+    counts = [f"{matched:,} matched"]
+    counts += [f"{changed:,} changed"] if changed or not deleted else []
+    return ", ".join(counts + ([f"{deleted:,} deleted"] if deleted else []))
+
+
+def _samples(report: Report) -> Iterator[Line]:
+    for sample in report.samples:
+        yield [(describe_place(sample.path, sample.record), "bold"), (": deleted" if sample.deleted else "", "red")]
+        for name, (old, new) in sample.changes.items():
+            yield [f"  {name}: ", (old, "red"), " → ", (new, "green")]

@@ -1,0 +1,64 @@
+"""The entry point, and the one place where errors and signals become exit codes."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from typing import NoReturn
+
+from tfredit.errors import Error, NotCommitted
+
+NEGATIVE, FAILED, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def main() -> NoReturn:
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    try:
+        code = run(sys.argv[1:])
+        _ignore_stop_signals()
+    except KeyboardInterrupt:
+        from tfredit.cli.terminal import complain
+
+        complain("interrupted, and no file was changed")
+        code = INTERRUPTED
+    sys.exit(code)
+
+
+def run(arguments: list[str]) -> int:
+    from tfredit.cli.app import invoke
+    from tfredit.cli.terminal import complain
+
+    try:
+        return invoke(arguments)
+    except BrokenPipeError:
+        return CLOSED_PIPE
+    except NotCommitted as error:
+        complain(f"nothing was committed: {error}")
+        return NEGATIVE
+    except (Error, OSError) as error:
+        complain(str(error))
+    except MemoryError:
+        complain("out of memory\nAn edit needs several times its largest record, for each of --jobs.")
+    except Exception:
+        # Python's own exit code for this is 1, which a script would read as an answer.
+        import traceback
+
+        complain(f"this is a bug in tfredit\n{traceback.format_exc()}")
+    return FAILED
+
+
+def _interrupt(number: int, frame: object) -> None:
+    # Once a commit has started, the edit is going to be done, and the exit code must say so.
+    transaction = sys.modules.get("tfredit.storage.transaction")
+    if not getattr(transaction, "commit_has_started", bool)():
+        _ignore_stop_signals()
+        raise KeyboardInterrupt
+
+
+def _ignore_stop_signals() -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)

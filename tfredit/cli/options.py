@@ -1,0 +1,89 @@
+"""The options that several commands share, each declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from tfredit.errors import Error
+
+if TYPE_CHECKING:
+    from tfredit.tables.table import TableOptions
+
+
+def option(*names: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False, **settings)
+
+
+def words(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
+
+
+INPUT_HELP = "A file, a folder, a quoted glob, a shard set such as name@16, or a URL. By default, standard input."
+
+Inputs = Annotated[list[str] | None, words("[INPUT]...", INPUT_HELP)]
+Where = Annotated[
+    list[str] | None, option("--where", "-w", metavar="EXPR", help="Pick the records. Repeated, all must hold.")
+]
+Output = Annotated[
+    str | None,
+    option("--output", "-o", metavar="OUT", help="A new file; a folder for a dataset; - for standard output."),
+]
+Force = Annotated[bool, option("--force", help="Replace an output that exists.")]
+Types = Annotated[
+    list[str] | None, option("--type", metavar="NAME=TYPE", help="int64, float or bytes, instead of an inferred type.")
+]
+Compression = Annotated[
+    str | None, option("--compression", metavar="none|gzip|zlib", help="The output's format. By default, the input's.")
+]
+Level = Annotated[int | None, option("--level", metavar="N", help="The compression level, 0 to 9. By default, 4.")]
+Jobs = Annotated[int | None, option("--jobs", "-j", metavar="N", min=1, help="How many cores to use. By default, all.")]
+Json = Annotated[bool, option("--json", help="Print the result as JSON.")]
+Quiet = Annotated[bool, option("--quiet", "-q", help="Show no progress bar and no summary.")]
+
+
+class TableFlags(NamedTuple):
+    encoding: Annotated[str | None, option("--encoding", metavar="NAME", help="The encoding of a table or list.")] = (
+        None
+    )
+    delimiter: Annotated[str | None, option("--delimiter", metavar="CHAR", help="What separates its columns.")] = None
+    sheet: Annotated[str | None, option("--sheet", metavar="NAME", help="Its sheet, in a workbook.")] = None
+
+    def options(self) -> "TableOptions":
+        from tfredit.tables.table import TableOptions
+
+        return TableOptions(*self)
+
+
+def parse_types(types: list[str] | None) -> dict[str, str]:
+    from tfredit.ops.syntax import split_edits
+
+    return unique(split_edits(word for words in types or () for word in words.split(",")), "--type")
+
+
+def unique(pairs: list[tuple[str, str]], what: str) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for name, value in pairs:
+        if mapping.setdefault(name, value) != value:
+            raise Error(f"{what} names {name!r} twice", hint="Give it once.")
+    return mapping
+
+
+def option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a NamedTuple of options as one parameter. Typer sees its fields instead."""
+    own = inspect.signature(command, eval_str=True).parameters
+    groups = {name: each.annotation for name, each in own.items() if hasattr(each.annotation, "_fields")}
+    parameters = [each for name, each in own.items() if name not in groups]
+    parameters += [field for group in groups.values() for field in inspect.signature(group).parameters.values()]
+
+    @functools.wraps(command)
+    def with_groups(**given: Any) -> None:
+        made = {name: group(*(given.pop(field) for field in group._fields)) for name, group in groups.items()}
+        command(**given, **made)
+
+    keywords = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters]
+    with_groups.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    with_groups.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_groups

@@ -1,0 +1,29 @@
+"""The command that settles a commit which a crash cut short."""
+
+from typing import Annotated
+
+from tfredit.cli.options import Json, option, words
+from tfredit.cli.terminal import print_json, tell
+from tfredit.cli.words import unmarked
+from tfredit.errors import plural
+from tfredit.storage.recovery import recover
+
+
+def recover_command(
+    path: Annotated[str, words("PATH", "The dataset's folder, or any file in it.")],
+    roll_back: Annotated[bool, option("--roll-back", help="Restore the old files instead.")] = False,
+    json: Json = False,
+) -> None:
+    """Finish or undo a commit of several files that a crash cut short.
+
+    Example:
+
+      tfredit recover data/
+    """
+    action, files = recover(unmarked(path), roll_back=roll_back)
+    if json:
+        print_json({"action": action, "files": files})
+    elif action == "nothing":
+        tell("There is no unfinished commit.")
+    else:
+        tell(f"{action.capitalize()} a commit of {plural(files, 'file')}.")

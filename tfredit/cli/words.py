@@ -1,0 +1,95 @@
+"""Sorting a command's words into features, edits and inputs."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Collection, Sequence
+
+from tfredit.errors import Error
+
+# No argument can hold a NUL, so these cannot be typed.
+_WORD, _INPUT = "\0word ", "\0input "
+_NEGATIVE_EDIT = re.compile(r"-(\.?\d|inf)[^=]*=")
+_MAX_FILES_TRIED = 200
+
+
+def mark_words(arguments: Sequence[str], options_with_values: Collection[str]) -> list[str]:
+    """Mark `-1=0` as a word, not an option, and each word after `--` as an input."""
+    marked: list[str] = []
+    is_value = False
+    for at, argument in enumerate(arguments):
+        if argument == "--" and not is_value:
+            return marked + [_INPUT + word for word in arguments[at + 1 :]]
+        marked.append(_WORD + argument if _NEGATIVE_EDIT.match(argument) and not is_value else argument)
+        is_value = argument in options_with_values and not is_value
+    return marked
+
+
+def unmarked(word: str) -> str:
+    """A positional argument as it was typed."""
+    return word.removeprefix(_WORD).removeprefix(_INPUT)
+
+
+def take_first(words: Sequence[str] | None, what: str, example: str) -> tuple[str, list[str]]:
+    """The word that comes before the edits and the inputs, and the rest."""
+    if not words or not words[0] or words[0].startswith(_INPUT):
+        raise Error(f"name {what} first", hint=f"For example: tfredit {example}")
+    return unmarked(words[0]), list(words[1:])
+
+
+def take_edits(words: Sequence[str] | None, example: str | None = None) -> tuple[list[str], list[str]]:
+    """The leading words that are edits, and the rest. With an `example`, there must be an edit."""
+    words = list(words or ())
+    count = next((at for at, word in enumerate(words) if not _is_edit(word)), len(words))
+    for word in filter(_is_edit, words[count:]):
+        if not count or not re.search(r"[*?/@]", word):
+            cause = "needs a name on its left, with no spaces" if word.startswith("=") else "comes after an input"
+            raise Error(
+                f"the edit {unmarked(word)!r} {cause}",
+                hint="Write the edits first, as NAME=VALUE. A condition goes after --where.",
+            )
+    if example and not count:
+        raise Error("there is no edit", hint=f"For example: tfredit {example}")
+    return [unmarked(word) for word in words[:count]], words[count:]
+
+
+def inputs_from(words: Sequence[str] | None, typed: Sequence[str], ending: Sequence[str] = ()) -> list[str]:
+    """The inputs, by default standard input. At a terminal it does not wait, and shows `typed` completed instead."""
+    if words:
+        return [unmarked(word) for word in words]
+    if sys.stdin is not None and not sys.stdin.isatty():
+        return ["-"]
+    import shlex
+
+    completed = shlex.join(["tfredit", *typed, _nearby_shard(), *ending])
+    raise Error("no input was named", hint=f"Name a file, or pipe one in. For example:\n{completed}")
+
+
+def _is_edit(word: str) -> bool:
+    from tfredit.storage.datasets import looks_like_input
+
+    if "=" not in word or word.startswith(_INPUT):
+        return False
+    word = unmarked(word)
+    if looks_like_input(word):
+        return False
+    # A glob or a mistyped name under a folder such as data/day=3/ is meant as an input too.
+    partition = re.match(r"[^=]*=[^/]*/", word)
+    if partition:
+        import glob
+
+        return not glob.glob(partition[0])
+    return True
+
+
+def _nearby_shard() -> str:
+    from tfredit.storage.files import list_folder
+    from tfredit.storage.naming import select_shards
+
+    try:
+        shards = select_shards([file for file in list_folder(".") if file.size][:_MAX_FILES_TRIED])
+    except Error:
+        shards = []
+    name = shards[0].name if shards else "data.tfrecord"
+    return f"./{name}" if name.startswith("-") else name

@@ -1,0 +1,115 @@
+"""Deciding, after the whole pass, whether an edit may be committed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from tfredit.changes.schema import census_after
+from tfredit.engine.near_misses import near_misses
+from tfredit.engine.plan import Plan
+from tfredit.engine.tally import Tally
+from tfredit.errors import Error, NotCommitted, did_you_mean, plural
+from tfredit.ops.filter import Filter
+from tfredit.ops.operation import Findings, Operation
+from tfredit.records.census import kinds_by_name, names_in
+from tfredit.records.names import Pattern, exactly
+from tfredit.records.reader import ShardReader
+
+_MAX_NAMES_SHOWN = 12
+
+
+class Guards(NamedTuple):
+    expect: int | None = None
+    allow_no_match: bool = False
+    allow_empty: bool = False
+
+
+def check(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReader]) -> list[str]:
+    """The warnings for an edit that may be committed. Otherwise raises the reason."""
+    check_names(plan, tally, guards.allow_no_match)
+    for number, step in enumerate(plan.steps):
+        matched = tally.by_step[number, "matched"]
+        if not matched and not _may_match_nothing(step, guards):
+            if not tally.totals["read"]:
+                raise NotCommitted("the input has no records", hint="Check the input, or add --allow-no-match.")
+            raise _no_match(plan, number, readers)
+        _check_expected(step.expect, matched, _label(plan, number))
+    _check_expected(guards.expect, tally.totals["matched"], "")
+    if tally.totals["deleted"] and not tally.written and not guards.allow_empty:
+        raise NotCommitted(
+            f"the edit would remove every record, all {tally.totals['read']:,} of them",
+            hint="Check the condition, or add --allow-empty.",
+        )
+    return list(dict.fromkeys(_warnings(plan, tally)))
+
+
+def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
+    """Refuse a feature that no record has, and a bare word that is also a feature's name."""
+    known = names_in(tally.census) | set(tally.touched)
+    plan.check_names(known)
+    if allow_unknown or not tally.totals["read"]:
+        return
+    conditions = plan.where.conditions if plan.where else []
+    required = [("", exactly(name)) for condition in conditions for name in sorted(condition.reads)]
+    for number, step in enumerate(plan.steps):
+        required += [(_label(plan, number), pattern) for pattern in step.required() if not step.allow_no_match]
+    for label, pattern in required:
+        if pattern.text not in known and all(pattern.match(name) is None for name in known):
+            raise Error(f"{label}no record has a feature {pattern.text!r}", hint=_suggest(pattern, known))
+
+
+def _suggest(pattern: Pattern, known: set[str]) -> str:
+    names = sorted(known)
+    more = f" and {len(names) - _MAX_NAMES_SHOWN:,} more" if len(names) > _MAX_NAMES_SHOWN else ""
+    listed = f"The features are {', '.join(map(repr, names[:_MAX_NAMES_SHOWN])) or 'none'}{more}."
+    return did_you_mean(pattern.text, known) or listed
+
+
+def _label(plan: Plan, number: int) -> str:
+    return f"step {number + 1} ({plan.steps[number].verb}): " if len(plan.steps) > 1 else ""
+
+
+def _may_match_nothing(step: Operation, guards: Guards) -> bool:
+    asked_for_nothing = 0 in (step.expect, guards.expect) or (guards.allow_empty and isinstance(step, Filter))
+    return step.allow_no_match or guards.allow_no_match or asked_for_nothing
+
+
+def _no_match(plan: Plan, number: int, readers: Sequence[ShardReader]) -> NotCommitted:
+    step = plan.steps[number]
+    wheres = [where for where in (plan.where, step.where) if where]
+    needs = [f"matches {' and '.join(map(str, wheres))}"] if wheres else []
+    needs += filter(None, [step.why_no_match()])
+    sought = [pair for where in wheres for condition in where.conditions for pair in condition.sought]
+    similar = near_misses(sought, readers)
+    allow = "allow_no_match: true" if len(plan.steps) > 1 else "--allow-no-match"
+    hint = f"Did you mean {' or '.join(similar)}?" if similar else f"If that is fine, add {allow}."
+    if any(b"*" in text for _, text in sought):
+        hint = f"A * is a plain character after =; ~ searches with a regular expression. {hint}"
+    return NotCommitted(f"{_label(plan, number)}no record {' and '.join(needs) or 'matches'}", hint=hint)
+
+
+def _check_expected(expect: int | None, matched: int, label: str) -> None:
+    if expect is not None and matched != expect:
+        raise NotCommitted(
+            f"{label}{plural(matched, 'record')} matched, but {expect:,} {'was' if expect == 1 else 'were'} expected",
+            hint="See which with `tfredit head --where`.",
+        )
+
+
+def _warnings(plan: Plan, tally: Tally) -> Iterator[str]:
+    after = census_after(tally.census, tally.schema_changes, tally.deleted_census)
+    changed = {new for _, _, _, new, _ in tally.schema_changes if new is not None}
+    notes: dict[int, Counter[Hashable]] = {}
+    for (number, note), count in tally.notes.items():
+        notes.setdefault(number, Counter())[note] = count
+    for number, step in enumerate(plan.steps):
+        findings = Findings(
+            notes.get(number, Counter()), tally.census, after, changed, tally.by_step[number, "deleted"]
+        )
+        yield from step.conclude(findings)
+    for name, kinds in sorted(kinds_by_name(after).items()):
+        if name in changed and (len(kinds) > 1 or "mixed" in kinds):
+            counts = " and ".join(f"{kind} in {plural(count, 'record')}" for kind, count in sorted(kinds.items()))
+            yield f"{name} is now {counts}, and tf.io.parse_example reads only one type. `tfredit retype` unites them."

@@ -1,0 +1,71 @@
+"""Where the records of an edit go: one task for each shard, with its outputs reserved."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfredit.engine.rewrite import Task
+from tfredit.errors import Error
+from tfredit.records.reader import ShardReader
+from tfredit.records.sink import Format
+from tfredit.storage.datasets import Dataset
+from tfredit.storage.files import join, open_shard
+from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
+from tfredit.storage.store import Shard
+from tfredit.storage.transaction import Slot, Transaction
+
+
+class Destination(NamedTuple):
+    output: str | None
+    in_place: bool
+    dry_run: bool
+    rejects: str | None
+    format: Format
+
+    def validate(self) -> None:
+        if self.output is not None and self.in_place:
+            raise Error("-o and -i cannot go together", hint="Keep -o OUT for a new file, or -i to replace the input.")
+        if self.output is None and not self.in_place and not self.dry_run:
+            raise Error(
+                "the edit has nowhere to go",
+                hint="Add -o OUT (output=) for a new file, -i (in_place=) to replace the input, "
+                "or --dry-run (dry_run=) to see what would change.",
+            )
+
+    @property
+    def is_stream(self) -> bool:
+        return self.output is not None and is_stream(self.output)
+
+    def tasks(self, dataset: Dataset, readers: Sequence[ShardReader], transaction: Transaction) -> list[Task]:
+        groups = [readers] if self.is_stream else [[reader] for reader in readers]
+        if self.rejects is not None and is_stream(self.rejects) and (self.is_stream or len(groups) > 1):
+            raise Error("the rejects need a place of their own", hint="Give --rejects a file or a folder.")
+        outputs, rejects = (self._reserve(path, dataset, transaction) for path in (self.output, self.rejects))
+        if self.in_place and not self.dry_run:
+            outputs = [transaction.replace(shard) for shard in dataset.shards]
+        return [
+            Task(group, output, rejected, self.in_place, self.format)
+            for group, output, rejected in zip(groups, outputs, rejects, strict=False)
+        ]
+
+    def copy_companions(self, dataset: Dataset, transaction: Transaction) -> None:
+        """Make an output folder a complete dataset."""
+        if self.output is not None and not self.dry_run and output_is_folder(dataset, self.output):
+            for companion in dataset.companions():
+                _copy(companion, transaction.create(join(self.output, companion.name)), transaction)
+
+    def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
+        targets = [] if path is None else [path] if self.is_stream else output_paths(dataset, path)
+        if self.dry_run:
+            for target in targets:
+                transaction.check_free(target)
+        return [None] * len(dataset.shards) if self.dry_run or not targets else list(map(transaction.create, targets))
+
+
+def _copy(source: Shard, slot: Slot, transaction: Transaction) -> None:
+    buffer = memoryview(bytearray(1024 * 1024))
+    with open_shard(source) as original, slot.open() as copy:
+        while size := original.readinto(buffer):
+            copy.write(buffer[:size])
+    transaction.add(copy.staged)

@@ -1,0 +1,142 @@
+"""An edit from start to end: find the shards, rewrite each, check the whole, commit once."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from tfredit.engine.checks import Guards, check
+from tfredit.engine.destinations import Destination
+from tfredit.engine.executors import Executor
+from tfredit.engine.plan import Plan
+from tfredit.engine.report import Report, StepReport
+from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
+from tfredit.engine.tally import Tally
+from tfredit.errors import Error, NotCommitted
+from tfredit.kernel.types import Place
+from tfredit.ops.operation import Operation, checked_count, parse_types
+from tfredit.ops.recipes import read_recipe
+from tfredit.ops.where import Where, WhereLike
+from tfredit.records.census import sample
+from tfredit.records.reader import ShardReader
+from tfredit.records.sink import Format
+from tfredit.storage.datasets import Inputs, find_dataset
+from tfredit.storage.progress import Advance, Progress, meter
+from tfredit.storage.transaction import Transaction
+
+Path = str | os.PathLike[str]
+
+
+def edit(
+    inputs: Inputs,
+    operations: Operation | Iterable[Operation] | Path,
+    *,
+    output: Path | None = None,
+    in_place: bool = False,
+    dry_run: bool = False,
+    force: bool = False,
+    where: WhereLike = None,
+    expect: int | None = None,
+    allow_no_match: bool = False,
+    allow_empty: bool = False,
+    types: Mapping[str, str] | None = None,
+    rejects: Path | None = None,
+    compression: str | None = None,
+    level: int | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Apply `operations`, or the recipe at a path, in one pass and one commit. If this raises, no file has changed."""
+    destination = Destination(_text(output), in_place, dry_run, _text(rejects), Format.parse(compression, level))
+    destination.validate()
+    plan = Plan(_as_steps(operations), Where.of(where))
+    guards = Guards(checked_count(expect), allow_no_match, allow_empty)
+    dataset = find_dataset(inputs)
+    readers = [ShardReader(shard) for shard in dataset.shards]
+    with Transaction(dataset.shards, force) as transaction:
+        tasks = destination.tasks(dataset, readers, transaction)
+        plan = plan.bound(parse_types(types), sample(readers) if plan.needs_examples else Counter())
+        run = _Run(plan, guards, readers)
+        with closing(run.rewrite_all(tasks, Executor(jobs, plan.runs_python), meter(progress, dataset.shards))) as done:
+            for result in done:
+                for staged in filter(None, (result.output, result.rejects)):
+                    transaction.add(staged)
+        report = run.approve()
+        destination.copy_companions(dataset, transaction)
+        if not dry_run:
+            transaction.commit()
+    return report
+
+
+class _Run:
+    """Gathers the results of the shards."""
+
+    def __init__(self, plan: Plan, guards: Guards, readers: Sequence[ShardReader]) -> None:
+        self._plan, self._guards, self._readers = plan, guards, readers
+        self._tally = Tally()
+        self._results: list[Rewritten] = []
+
+    def rewrite_all(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
+        with closing(self._results_of(tasks, executor, advance)) as results:
+            for result in results:
+                self._tally += result.tally
+                self._results.append(result._replace(tally=Tally()))
+                yield result
+
+    def approve(self, tally: Tally | None = None) -> Report:
+        tally = tally or self._tally
+        report = self._report(tally)
+        try:
+            warnings = check(self._plan, tally, self._guards, self._readers)
+        except NotCommitted as error:
+            error.report = replace(report, written=0, files_changed=0)
+            raise
+        return replace(report, warnings=[*warnings, *self._misleading_names()])
+
+    def _results_of(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
+        plan = self._plan
+        if any(slot and slot.is_stream for slot in (tasks[0].output, tasks[0].rejects)):
+            yield rewrite(plan, tasks[0], executor.cores, advance, self.approve)
+        elif Place.INDEX in plan.places or (plan.runs_python and executor.jobs is None):
+            for task in tasks:
+                yield rewrite(plan, task._replace(first_index=self._tally.totals["read"]), executor.cores, advance)
+        else:
+            yield from executor.map(rewrite, plan, tasks, [reader.shard for reader in self._readers], advance)
+
+    def _report(self, tally: Tally) -> Report:
+        counts = ("matched", "changed", "deleted")
+        return Report(
+            **{name: tally.totals[name] for name in ("read", *counts)},
+            written=tally.written,
+            files_changed=sum(result.has_changed for result in self._results),
+            steps=[
+                StepReport(operation=step.verb, **{name: tally.by_step[number, name] for name in counts})
+                for number, step in enumerate(self._plan.steps)
+            ],
+            warnings=[],
+            samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
+        )
+
+    def _misleading_names(self) -> Iterator[str]:
+        for result in self._results:
+            if result.output and result.output.path.endswith(".gz") and result.compression == "none" and result.size:
+                yield f"{result.output.path} is not compressed, in spite of its name. Add --compression gzip for that."
+                return
+
+
+def _text(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _as_steps(operations: Operation | Iterable[Operation] | Path) -> list[Operation]:
+    if isinstance(operations, str | os.PathLike):
+        return read_recipe(operations)
+    steps = list(operations) if isinstance(operations, Iterable) else [operations]
+    for step in steps:
+        if not isinstance(step, Operation):
+            hint = "Wrap a function in ops.Map." if callable(step) else "Take one from tfredit.ops."
+            raise Error(f"{step!r:.60} is not an operation", hint=hint)
+    return steps

@@ -1,0 +1,94 @@
+"""A list of operations, and what follows from the features that they read and write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from tfredit import kernel
+from tfredit.errors import Error, did_you_mean
+from tfredit.expr import Condition, Formula
+from tfredit.kernel.types import DELETE, Removal, Role, Splice
+from tfredit.ops.operation import Operation, Verdict
+from tfredit.ops.where import Where
+from tfredit.records.census import Census, names_in, usual_kinds
+from tfredit.records.draft import Draft
+from tfredit.records.values import Kind
+
+# For each step that had something to say about a record: its number, its verdict and whether it changed the record.
+Trace: TypeAlias = tuple[tuple[int, Verdict, bool], ...]
+
+_MAX_REMEMBERED_ROLES = 100_000
+
+
+class Plan:
+    """`steps` run in order on each record that `where` picks."""
+
+    def __init__(self, steps: Sequence[Operation], where: Where | None = None) -> None:
+        self.steps, self.where = list(steps), where
+        self.expressions: list[Condition | Formula] = [*(where.conditions if where else ())]
+        self.expressions += [expression for step in steps for expression in step.expressions()]
+        self.places = {place for expression in self.expressions for place in expression.places}
+        self.runs_python = bool(where and where.functions) or any(step.runs_python() for step in steps)
+        self.edits_features = any(step.edits_features for step in steps)
+        self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
+        self._roles: dict[str, Role] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self.steps, self.where)
+
+    def bound(self, types: Mapping[str, Kind], sample: Census) -> Plan:
+        """This plan for an input whose first records have this census."""
+        known = names_in(sample)
+        self.check_names(known)
+        for name in types:
+            if not any(step.writes(name) for step in self.steps):
+                written = [other for other in known if any(step.writes(other) for step in self.steps)]
+                raise Error(f"--type names {name!r}, which the edit does not set", hint=did_you_mean(name, written))
+        kinds, steps = usual_kinds(sample), []
+        for step in self.steps:
+            steps.append(step.bound(types, kinds))
+            moved = {step.new_name(name): kind for name, kind in kinds.items() if step.new_name(name) != name}
+            if moved or steps[-1].types:
+                kinds = kinds | moved | steps[-1].types
+        return Plan(steps, self.where)
+
+    def check_names(self, known: set[str]) -> None:
+        for expression in self.expressions:
+            expression.check_names(known)
+
+    @cached_property
+    def selector(self) -> kernel.Selector:
+        # A record that every step's tests rule out is changed by none, so each test is right about the original.
+        return kernel.Selector([self.where.tests] if self.where else [step.tests() for step in self.steps])
+
+    def roles(self, names: Iterable[str]) -> bytes | None:
+        """How much of each feature the plan needs to see; None if it needs whole records."""
+        if self.runs_python:
+            return None
+        known = self._roles = self._roles if len(self._roles) < _MAX_REMEMBERED_ROLES else {}
+        return bytes(known[name] if name in known else known.setdefault(name, self._role(name)) for name in names)
+
+    def run(self, draft: Draft) -> tuple[list[Splice] | Removal, Trace]:
+        splices: list[Splice] = []
+        trace: Trace = ()
+        if self.where is None or self.where.holds(draft):
+            for number, step in enumerate(self.steps):
+                verdict = step.run(draft)
+                if verdict.deleted:
+                    return DELETE, (*trace, (number, verdict, False))
+                if verdict.matched or verdict.notes or draft.is_copied():
+                    before, splices = splices, draft.splices()
+                    if verdict.matched or verdict.notes or splices != before:
+                        trace += ((number, verdict, splices != before),)
+        return splices, trace
+
+    def _role(self, name: str) -> Role:
+        conditions = self.where.conditions if self.where else ()
+        role = Role.VALUE if any(name in condition.reads for condition in conditions) else Role.ABSENT
+        names = {name}  # a rename may apply to some records only, so the feature can go by any of these
+        for step in self.steps:
+            role = max(role, *map(step.role, names))
+            names |= set(map(step.new_name, names))
+        return role

@@ -1,0 +1,46 @@
+"""The counts of a pass. Those of chunks and shards merge by addition."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Self
+
+from tfredit.changes.schema import SchemaChange
+from tfredit.engine.plan import Trace
+from tfredit.records.census import Census
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.totals: Counter[str] = Counter()  # read, matched, changed, deleted
+        self.by_step: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
+        self.notes: Counter[tuple[int, Hashable]] = Counter()
+        self.census: Census = Counter()  # of the input
+        self.deleted_census: Census = Counter()
+        self.schema_changes: Counter[SchemaChange] = Counter()
+        self.touched: Counter[str] = Counter()  # names that a step may have made, even if a later one removed them
+
+    def __iadd__(self, other: Tally) -> Self:
+        for name, counter in vars(other).items():
+            vars(self)[name].update(counter)
+        return self
+
+    def count(self, trace: Trace, changes: tuple[SchemaChange, ...], touched: tuple[str, ...], records: int) -> None:
+        """Add records with which the same things happened."""
+        self.totals["matched"] += records * any(verdict.matched for _, verdict, _ in trace)
+        self.totals["deleted"] += records * any(verdict.deleted for _, verdict, _ in trace)
+        self.totals["changed"] += records * bool(changes)
+        for step, verdict, changed in trace:
+            self.by_step[step, "matched"] += records * verdict.matched
+            self.by_step[step, "changed"] += records * changed
+            self.by_step[step, "deleted"] += records * verdict.deleted
+            for note in verdict.notes:
+                self.notes[step, note] += records
+        for change in changes:
+            self.schema_changes[change] += records
+        self.touched.update(touched)
+
+    @property
+    def written(self) -> int:
+        return self.totals["read"] - self.totals["deleted"]

@@ -1,0 +1,29 @@
+# cython: language_level=3, boundscheck=True, wraparound=False, initializedcheck=False, cdivision=True, auto_pickle=False
+"""The compiled kernel. It knows bytes and no operation, and its loops run without the GIL.
+
+Every access to a buffer is bounds-checked, so a mistake here is an IndexError, never a wild read or write.
+"""
+
+cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+from array import array
+
+from tfredit.kernel.types import DELETE, Place, Projection, Stop
+
+cdef extern from "crc32c.h" nogil:
+    uint32_t crc32c(const uint8_t* data, size_t size)
+    uint32_t crc_by_table(const uint8_t* data, size_t size)
+    bint crc32c_start()
+
+HARDWARE_CRC = crc32c_start()
+
+include "buffers.pxi"
+include "scan.pxi"
+include "layout.pxi"
+include "select.pxi"
+include "project.pxi"
+include "splice.pxi"

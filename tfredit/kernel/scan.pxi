@@ -1,0 +1,45 @@
+# Finding frames and making them.
+
+def checksum(data, bint hardware=True):
+    cdef Input source = Input(data)
+    cdef Py_ssize_t size = source.view.shape[0]
+    return masked(crc32c(source.span(0, size), size) if hardware else crc_by_table(source.span(0, size), size))
+
+
+def scan(data):
+    cdef Input source = Input(data)
+    cdef Py_ssize_t size = source.view.shape[0], at = 0, count = 0
+    found = allocate_items(size // (HEADER + FOOTER) + 1, "q", 8)
+    cdef int64_t[::1] offsets = found
+    cdef const uint8_t* frame
+    cdef uint64_t length
+    cdef bint bad_header = False, bad_data = False
+    with nogil:
+        offsets[0] = 0
+        while size - at >= HEADER:
+            frame = source.span(at, HEADER)
+            length = load64(frame)
+            bad_header = masked(crc32c(frame, 8)) != load32(frame + 8)
+            if bad_header or size - at < HEADER + FOOTER or length > <uint64_t>(size - at - HEADER - FOOTER):
+                break
+            frame = source.span(at + HEADER, length + FOOTER)
+            bad_data = masked(crc32c(frame, length)) != load32(frame + length)
+            if bad_data:
+                break
+            at += HEADER + length + FOOTER
+            count += 1
+            offsets[count] = at
+    stop = Stop.BAD_HEADER if bad_header else Stop.BAD_DATA if bad_data else Stop.NEEDS_DATA
+    return memoryview(found[: count + 1].tobytes()).cast("q"), stop
+
+
+def frame(payloads):
+    cdef Output output = Output(sum(map(len, payloads)) + (HEADER + FOOTER) * len(payloads))
+    cdef bytes payload
+    cdef Py_ssize_t start, size
+    for payload in payloads:
+        start, size = output.size, len(payload)
+        memcpy(output.span(start + HEADER, size), <const char*>payload, size)
+        output.size += HEADER + size
+        output.close_frame(start)
+    return output.written()

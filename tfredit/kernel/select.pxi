@@ -1,0 +1,140 @@
+# Ruling out records that no step can match.
+#
+# Every value is mapped to an int64, so that one search through sorted ranges serves all three types. Bytes map to
+# their hash: a collision only lets a record through, and Python decides.
+
+cdef enum:  # the verdict of one test
+    FAILED, PASSED, UNEXPECTED
+
+cdef enum:  # the columns of Selector.tests; each kind has the first and the end of its ranges at 2 * kind
+    STEP_END = 0
+    PLACE = 1
+    TEST_COLUMNS = 8
+
+cdef enum:
+    BY_FEATURE, BY_INDEX, BY_RECORD
+
+
+cdef inline int64_t float_rank(double number) noexcept nogil:
+    cdef int64_t bits = 0
+    if number != 0:  # -0.0 equals 0.0
+        memcpy(&bits, &number, 8)
+    return bits if bits >= 0 else bits ^ INT64_MAX
+
+
+cdef list ranges_by_kind(test):
+    cdef bytes text
+    texts = floats = integers = None
+    if test.texts is not None:
+        hashes = {<int64_t>hash_bytes(<const uint8_t*><const char*>text, len(text)) for text in test.texts}
+        texts = [(rank, rank) for rank in sorted(hashes)]
+    if test.floats is not None:
+        floats = [(float_rank(low), float_rank(high)) for low, high in test.floats]
+    if test.integers is not None:
+        lowest, highest = -(2**63), 2**63 - 1
+        integers = [(max(low, lowest), min(high, highest)) for low, high in test.integers
+                    if low <= highest and high >= lowest]
+    return [texts, floats, integers]
+
+
+@cython.final
+cdef class Selector:
+    cdef const int64_t[::1] tests, bounds
+    cdef list names
+    cdef bint takes_all
+
+    def __cinit__(self, steps):
+        tests, bounds = array("q"), array("q")
+        self.names = []
+        self.takes_all = not all(steps)
+        for step in steps:
+            step_end = len(self.names) + len(step)
+            for test in step:
+                self.names.append(test.name)
+                tests.extend([step_end, {Place.INDEX: BY_INDEX, Place.RECORD: BY_RECORD}.get(test.name, BY_FEATURE)])
+                for ranges in ranges_by_kind(test):
+                    first = len(bounds) // 2
+                    bounds.extend([bound for pair in ranges or () for bound in pair])
+                    tests.extend([NO if ranges is None else first, len(bounds) // 2])
+        self.tests, self.bounds = tests, bounds
+
+    cdef int32_t[::1] keys_in(self, Layout layout):
+        """For each test, the numbers of its name as a context key and as a list key."""
+        return array("i", [layout.key_number(section, name) for name in self.names for section in (CONTEXT, LISTS)])
+
+    cdef inline int admits(
+        self, Layout layout, int32_t[::1] keys, Py_ssize_t record, int64_t index, int64_t position
+    ) except -2 nogil:
+        cdef Py_ssize_t test = 0, row
+        cdef int verdict
+        while test * TEST_COLUMNS < self.tests.shape[0]:
+            row = test * TEST_COLUMNS
+            if self.tests[row + PLACE] == BY_FEATURE:
+                verdict = self.test_feature(layout, record, row, keys[2 * test], keys[2 * test + 1])
+            elif self.tests[row + 2 * INT64] == NO:
+                verdict = UNEXPECTED
+            else:
+                verdict = self.allows(row, INT64, index if self.tests[row + PLACE] == BY_INDEX else position)
+            if verdict == UNEXPECTED or (verdict == PASSED and test + 1 == self.tests[row + STEP_END]):
+                return True
+            test = test + 1 if verdict == PASSED else self.tests[row + STEP_END]
+        return False
+
+    cdef inline int test_feature(
+        self, Layout layout, Py_ssize_t record, Py_ssize_t row, Py_ssize_t key, Py_ssize_t list_key
+    ) except -2 nogil:
+        cdef Py_ssize_t number, found = NO
+        for number in range(layout.first_entry[record], layout.first_entry[record + 1]):
+            if layout.entries[number].key == key:
+                found = number
+                if list_key == NO:
+                    break
+            elif layout.entries[number].key == list_key:
+                return UNEXPECTED
+        if found == NO or layout.entries[found].kind == KINDLESS:
+            return FAILED
+        if self.tests[row + 2 * layout.entries[found].kind] == NO:
+            return UNEXPECTED
+        return self.test_values(layout.source, layout.entries[found], row)
+
+    cdef inline int test_values(self, Input source, Entry entry, Py_ssize_t row) except -2 nogil:
+        cdef Py_ssize_t at = 0, body = 0
+        cdef uint64_t rank
+        cdef uint32_t bits
+        cdef float number
+        cdef int shift
+        source.field(source.value_start(entry.start, entry.end), entry.end, entry.kind << 3 | 2, &at)
+        if entry.kind != BYTES and at < entry.end:
+            source.field(at, entry.end, TAG_1, &at)
+        while at < entry.end:
+            if entry.kind == BYTES:
+                at = source.field(at, entry.end, TAG_1, &body)
+                rank = hash_bytes(source.span(body, at - body), at - body)
+            elif entry.kind == FLOAT:
+                bits = load32(source.span(at, 4))
+                memcpy(&number, &bits, 4)
+                if number != number:
+                    return UNEXPECTED
+                rank = float_rank(number)
+                at += 4
+            else:
+                rank = shift = 0
+                while shift == 0 or source.view[at - 1] & 0x80:
+                    rank |= <uint64_t>(source.view[at] & 0x7f) << shift
+                    shift += 7
+                    at += 1
+            if self.allows(row, entry.kind, <int64_t>rank):
+                return PASSED
+        return FAILED
+
+    cdef inline int allows(self, Py_ssize_t row, int kind, int64_t rank) except -2 nogil:
+        cdef Py_ssize_t low = self.tests[row + 2 * kind], high = self.tests[row + 2 * kind + 1], middle
+        while low < high:
+            middle = (low + high) // 2
+            if rank < self.bounds[2 * middle]:
+                high = middle
+            elif rank > self.bounds[2 * middle + 1]:
+                low = middle + 1
+            else:
+                return PASSED
+        return FAILED

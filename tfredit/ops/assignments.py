@@ -1,0 +1,107 @@
+"""One `target = value` of a `set`: what it names, and how it changes one Feature."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from tfredit.errors import Error
+from tfredit.expr import Formula
+from tfredit.records.draft import Draft
+from tfredit.records.messages import LIST_FIELDS, Message, kind_of, store, values_of
+from tfredit.records.names import plain_name
+from tfredit.records.python_values import plain
+from tfredit.records.values import Kind, Misfit, Value, common_kind, fit
+
+_TARGET = re.compile(r"(\{[^}]*\}|.+?)(?:\[([^][]*)\])?", re.DOTALL)
+
+# What a target selects, other than one position.
+WHOLE, EACH, AS_LIST = None, "*", ":"
+
+
+class Expr:
+    """A value that is computed for each record: `ops.Set({"label": ops.Expr("label + 1")})`."""
+
+    def __init__(self, text: str | Formula) -> None:
+        self.formula = text if isinstance(text, Formula) else Formula(text)
+
+
+class Assignment:
+    def __init__(self, target: object, value: object) -> None:
+        found = _TARGET.fullmatch(target) if isinstance(target, str) else None
+        if not found or (found[2] is not None and not re.fullmatch(r"-?\d{1,18}|[*:]", found[2])):
+            raise Error(f"cannot set {target!r}", hint="Write name, name[0] or name[*]; {name} takes any name.")
+        self.target: str = found[0]
+        self.name = plain_name(found[1])
+        if found[1] == self.name and (self.name != self.name.strip() or "*" in self.name or self.name[-1] in "+!<>"):
+            raise Error(
+                f"{self.name!r} does not look like a feature's name",
+                hint=f"A computed value is written x:='x + 1'. If this is the name, write {{{self.name}}}.",
+            )
+        self.part: int | str | None = found[2] if found[2] in (WHOLE, EACH, AS_LIST) else int(found[2])
+        self.is_partial = self.part not in (WHOLE, AS_LIST)
+        self.formula = value.formula if isinstance(value, Expr) else None
+        self.constant: list[Any] = []
+        if self.formula is None:
+            value = plain(value)
+            self.constant = value if isinstance(value, list) else [value]
+            common_kind(self.constant)  # refuses what no feature can hold
+            if isinstance(value, list) and self.is_partial:
+                raise Error(f"{self.target} takes one value, not a list", hint=f"Write {self.name}=[...].")
+            self.part = AS_LIST if isinstance(value, list) else self.part
+
+    def put(self, feature: Message, kind: Kind, values: list[Any]) -> None:
+        """Change `feature`, which is to be of `kind`."""
+        try:
+            fitted = [fit(value, kind) for value in values]
+        except Misfit as error:
+            error.message = f"cannot set {self.target}: {error.message}"
+            error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}=TYPE."
+            raise
+        if self.is_partial:
+            self._put_part(feature, kind, fitted)
+        elif self.part is WHOLE and len(fitted) == 1 and (count := len(values_of(feature))) > 1:
+            raise self._one_onto_several(count)
+        else:
+            store(feature, kind, fitted)
+
+    def _put_part(self, feature: Message, kind: Kind, values: list[Value]) -> None:
+        if kind_of(feature) not in (kind, None):
+            raise Error(f"{self.target} cannot change the type of {self.name}", hint="Use `tfredit retype` first.")
+        count = len(values_of(feature))
+        positions = range(count) if self.part == EACH else [int(self.part or 0)]
+        if self.part != EACH and not -count <= positions[0] < count:
+            raise Error(
+                f"cannot set {self.target}: here {self.name} has {count} values",
+                hint=f"Leave such records out with --where 'len({self.name}) > {max(positions[0], ~positions[0])}'.",
+            )
+        if len(values) not in (1, len(positions)):
+            raise Error(f"cannot set {self.target}: {len(values)} values were computed for {len(positions)} places")
+        for at, position in enumerate(positions):
+            getattr(feature, LIST_FIELDS[kind]).value[position] = values[at % len(values)]
+
+    def _one_onto_several(self, count: int) -> Error:
+        name = self.name
+        if self.formula:
+            each, only = f"{name}[*]:={self.formula.text}", f"{name}[:]:={self.formula.text}"
+        else:
+            value = f"{self.constant[0]!r:.40}"
+            each, only = f"{name}[*]={value}", f"{name}=[{value}]"
+        return Error(
+            f"cannot set one value onto {name}, which has {count}",
+            hint=f"Write '{each}' to set each of them, or '{only}' to leave just this one.",
+        )
+
+
+class StepView:
+    """A record in which each feature list stands for one of its steps, for a formula to read."""
+
+    def __init__(self, draft: Draft, step: int) -> None:
+        self._draft, self._step = draft, step
+        self.index, self.position, self.file = draft.index, draft.position, draft.file
+
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        if name not in self._draft.lists:
+            return self._draft.read(name)
+        steps = self._draft.lists[name].feature
+        return (kind_of(steps[self._step]), values_of(steps[self._step])) if self._step < len(steps) else (None, [])

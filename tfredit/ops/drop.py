@@ -1,0 +1,67 @@
+"""drop and keep: removing features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Self, Unpack
+
+from tfredit.errors import Error
+from tfredit.kernel.types import Role
+from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Options, Verdict
+from tfredit.records.draft import Draft
+from tfredit.records.names import Names, Pattern
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+
+
+class _Removal(Operation):
+    def __init__(self, *names: str | Iterable[str], **options: Unpack[Options]) -> None:
+        super().__init__(**options)
+        self.names = Names(*names)
+        if not self.names.patterns:
+            raise Error(f"{self.verb} needs the name of a feature")
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        return cls(step.names(), **step.options())
+
+    def removes(self, name: str) -> bool:
+        raise NotImplementedError
+
+    def remove_from(self, draft: Draft) -> bool:
+        doomed = [name for name in draft.names() if self.removes(name)]
+        for name in doomed:
+            draft.remove(name)
+        return bool(doomed)
+
+    def role(self, name: str) -> Role:
+        return max(super().role(name), Role.PLACEHOLDER if self.removes(name) else Role.ABSENT)
+
+    def required(self) -> Iterable[Pattern]:
+        return [*super().required(), *self.names.patterns]
+
+
+class Drop(_Removal):
+    """Removes these features. A `*` stands for any run of characters."""
+
+    verb = "drop"
+
+    def removes(self, name: str) -> bool:
+        return name in self.names
+
+    def apply(self, draft: Draft) -> Verdict:
+        return MATCHED if self.remove_from(draft) else UNMATCHED
+
+
+class Keep(_Removal):
+    """Removes all features but these."""
+
+    verb = "keep"
+
+    def removes(self, name: str) -> bool:
+        return name not in self.names
+
+    def apply(self, draft: Draft) -> Verdict:
+        self.remove_from(draft)
+        return MATCHED

@@ -1,0 +1,73 @@
+"""filter and delete: removing records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Self
+
+from tfredit.errors import Error, plural
+from tfredit.kernel.types import Test
+from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Verdict
+from tfredit.ops.where import Where, WhereLike
+from tfredit.records.boxes import OBJECT_PREFIX
+from tfredit.records.draft import Draft
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+
+_REJECTED = Verdict(False, deleted=True)
+_REJECTED_FOR_LACK = Verdict(False, deleted=True, notes=("missing",))
+
+
+class _ByCondition(Operation):
+    edits_features = False
+    where: Where
+
+    def __init__(self, where: WhereLike, *, expect: int | None = None, allow_no_match: bool = False) -> None:
+        super().__init__(where=where, expect=expect, allow_no_match=allow_no_match)
+        if Where.of(where) is None:
+            raise Error(f"{self.verb} needs a condition", hint=f"For example: tfredit {self.verb} --where label=3")
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        where = step.condition(step.argument, step.take("where"))
+        return cls(where, expect=step.integer("expect"), allow_no_match=step.flag("allow_no_match"))
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        names = sorted(name for each in self.expressions() for name in each.reads if name.startswith(OBJECT_PREFIX))
+        if names and findings.deleted:
+            yield (
+                f"{names[0]} has a value for each object, and {self.verb} removes whole images. "
+                f"To remove single objects, use `tfredit boxes {self.verb}`."
+            )
+
+
+class Delete(_ByCondition):
+    """Removes the records that match."""
+
+    verb = "delete"
+
+    def apply(self, draft: Draft) -> Verdict:
+        return DELETED
+
+
+class Filter(_ByCondition):
+    """Keeps the records that match."""
+
+    verb = "filter"
+
+    def run(self, draft: Draft) -> Verdict:
+        if self.where.holds(draft):
+            return MATCHED
+        return _REJECTED_FOR_LACK if self.where.undecided(draft) else _REJECTED
+
+    def tests(self) -> tuple[Test, ...]:
+        return ()  # it acts on the records that do not match
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        if count := findings.notes["missing"]:
+            yield (
+                f"{plural(count, 'record')} went only because a feature was missing. "
+                "To keep such records, add `or not has(NAME)`."
+            )
+        yield from super().conclude(findings)

@@ -1,0 +1,177 @@
+"""relabel: mapping the values of a feature."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from tfredit.errors import Error, plural
+from tfredit.ops.operation import Findings, Operation, Options, Verdict, as_pairs
+from tfredit.ops.syntax import parse_scalar, split_edits
+from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
+from tfredit.records.census import names_in
+from tfredit.records.display import show_value
+from tfredit.records.draft import Draft
+from tfredit.records.messages import Message, kind_of, store, values_of
+from tfredit.records.names import Names, Pattern
+from tfredit.records.python_values import plain
+from tfredit.records.values import Kind, Misfit, Value, Word, fit
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+
+MAX_CLASSES = 10_000_000
+
+
+class Relabel(Operation):
+    """Maps every value of a feature, all at once. The order is: from one-hot, map, offset, to one-hot.
+
+    `map` is a mapping, or the path of a file with one.
+    """
+
+    verb = "relabel"
+
+    def __init__(
+        self,
+        feature: str | Iterable[str],
+        map: Mapping[Any, Any] | list[tuple[Any, Any]] | str | os.PathLike[str] | None = None,
+        *,
+        offset: int = 0,
+        unmapped: str = "keep",
+        to_one_hot: int | None = None,
+        from_one_hot: bool = False,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(**options)
+        if isinstance(map, str | os.PathLike):
+            from tfredit.tables.mappings import read_mapping
+
+            map = read_mapping(map)
+        self.names = Names(feature)
+        self.pairs = [] if map is None else [(plain(old), plain(new)) for old, new in as_pairs(map, "{0: 1}")]
+        self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
+        self._tables: dict[tuple[Kind, Kind], dict[object, Value]] = {}
+        self._touches_all = bool(offset or to_one_hot or from_one_hot)
+        if unmapped not in ("keep", "error"):
+            raise Error(f"unmapped is keep or error, not {unmapped!r}")
+        if not isinstance(offset, int):
+            raise Error(f"the offset is an integer, not {offset!r}")
+        if to_one_hot is not None and to_one_hot not in range(1, MAX_CLASSES + 1):
+            raise Error(f"a one-hot list has from 1 to {MAX_CLASSES:,} values, not {to_one_hot}")
+        if not self.pairs and not self._touches_all:
+            raise Error("relabel has nothing to do", hint="Give OLD=NEW pairs, --map, --offset or a one-hot option.")
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        step.unfold()
+        given = step.take("map")
+        if isinstance(given, dict):
+            pairs: Any = [(Word(old), new) for old, new in given.items()]
+        else:
+            pairs = None if given is None else step.as_path(given, "map")
+        return cls(
+            step.names("feature"),
+            pairs,
+            offset=step.integer("offset") or 0,
+            unmapped=step.text("unmapped") or "keep",
+            to_one_hot=step.integer("to_one_hot"),
+            from_one_hot=step.flag("from_one_hot"),
+            **step.options(),
+        )
+
+    def apply(self, draft: Draft) -> Verdict:
+        matched, kept = False, []
+        for name in filter(self.writes, draft.names()):
+            try:
+                for step in draft.edit(name):
+                    mapped, unmapped = self._relabel(step, self.types.get(name), name)
+                    matched |= bool(mapped)
+                    kept += [name] if unmapped and name not in kept else []
+            except Misfit as error:
+                error.message = f"cannot relabel {name}: {error.message}"
+                raise
+        return Verdict(matched, notes=tuple(kept))
+
+    def writes(self, name: str) -> bool:
+        return name in self.names
+
+    def required(self) -> Iterable[Pattern]:
+        return [*super().required(), *self.names.patterns]
+
+    def why_no_match(self) -> str | None:
+        return None if self._touches_all else f"has a value of {self.names} that is in the map"
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        for name, count in findings.notes.items():
+            yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
+        for name in filter(self.writes, sorted(findings.changed)):
+            for ending, other in ((CLASS_ID, CLASS_TEXT), (CLASS_TEXT, CLASS_ID)):
+                twin = name.removesuffix(ending) + other
+                if name.endswith(ending) and twin in names_in(findings.before) and twin not in findings.changed:
+                    yield (
+                        f"{name} changed but {twin} did not, and with a label map the text overrides the id. "
+                        "`tfredit boxes relabel` keeps the two in step."
+                    )
+
+    def _relabel(self, feature: Message, chosen: Kind | None, name: str) -> tuple[int, int]:
+        """Change one Feature. Returns how many of its values were changed, and how many the map lacks."""
+        source, values, unmapped = kind_of(feature), values_of(feature), 0
+        if source is None:
+            return 0, 0
+        if self.from_one_hot:
+            source, values = "int64", [_position_of_one(values)] if values else []
+        kind = "int64" if self.to_one_hot and (chosen or source == "bytes") else chosen or source
+        if self.pairs:
+            table = self._table(source, kind, name)
+            missed = [value for value in values if _key(value) not in table]
+            if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
+                reason = "" if self.unmapped == "error" else f", and cannot stay in a list of {kind}"
+                raise Misfit(f"{show_value(missed[0])} is not in the map{reason}", hint="Add it to the map.")
+            values, unmapped = [table.get(_key(value), value) for value in values], len(missed)
+        if self.offset and kind == "bytes":
+            raise Misfit("it is bytes, and an offset needs numbers", hint="Use `tfredit retype` first.")
+        values = [fit(value + self.offset if self.offset else value, kind) for value in values]
+        mapped = len(values) - (0 if self._touches_all else unmapped)
+        if self.to_one_hot:
+            kind = chosen or kind
+            values = [fit(bit, kind) for bit in _one_hot(values, self.to_one_hot)] if values else []
+        store(feature, kind, values)
+        return mapped, unmapped
+
+    def _table(self, source: Kind, target: Kind, name: str) -> dict[object, Value]:
+        if (source, target) not in self._tables:
+            table: dict[object, Value] = {}
+            for old, new in self.pairs:
+                key = _key(fit(old, source))
+                try:
+                    value = fit(new, target)
+                except Misfit as error:
+                    error.hint = error.hint or f"To change the type, add --type {name}=TYPE."
+                    raise
+                if _key(table.setdefault(key, value)) != _key(value):
+                    raise Misfit(f"the map gives {old!r} two new values", hint="Keep one of them.")
+            self._tables[source, target] = table
+        return self._tables[source, target]
+
+
+def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:
+    return [(parse_scalar(old), parse_scalar(new)) for old, new in split_edits(words)]
+
+
+def _key(value: Value) -> object:
+    return value if value == value else "nan"
+
+
+def _position_of_one(values: list[Any]) -> int:
+    if values.count(1) != 1 or values.count(0) != len(values) - 1:
+        raise Misfit("it is not one-hot, with one 1 and zeros elsewhere", hint="Leave such records out with --where.")
+    return values.index(1)
+
+
+def _one_hot(values: list[Any], size: int) -> list[int]:
+    if len(values) != 1:
+        raise Misfit(f"it has {len(values)} values, and a one-hot list stands for one")
+    if values[0] not in range(size):
+        raise Misfit(f"{show_value(values[0])} is not a class from 0 to {size - 1}", hint="Check --to-one-hot N.")
+    return [int(position == values[0]) for position in range(size)]

@@ -1,0 +1,65 @@
+"""rename: giving features other names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Self, Unpack
+
+from tfredit.errors import Error
+from tfredit.kernel.types import Role
+from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Options, Verdict, as_pairs
+from tfredit.records.draft import Draft
+from tfredit.records.names import Pattern
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+
+
+class Rename(Operation):
+    """Renames features all at once, so swaps work. Each `*` in an old name carries over to the new one."""
+
+    verb = "rename"
+
+    def __init__(self, names: Mapping[str, str], *, overwrite: bool = False, **options: Unpack[Options]) -> None:
+        super().__init__(**options)
+        self.pairs = [(Pattern(old), Pattern(new)) for old, new in as_pairs(names, "{'img': 'image'}")]
+        self.overwrite = overwrite
+        olds = [old.text for old, _ in self.pairs]
+        for old, new in self.pairs:
+            if len(old.parts) != len(new.parts):
+                raise Error(f"{old.text!r} and {new.text!r} need the same number of *", hint="Write 'old/*=new/*'.")
+            if olds.count(old.text) > 1:
+                raise Error(f"{old.text!r} is renamed twice", hint="To copy a feature, use `tfredit set copy:=name`.")
+        self.pairs.sort(key=lambda pair: len(pair[0].parts) > 1)  # a plain name wins over a pattern
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        return cls(step.text_pairs(), overwrite=step.flag("overwrite"), **step.options())
+
+    def apply(self, draft: Draft) -> Verdict:
+        matches = {name: new for name in draft.names() if (new := self._match(name)) is not None}
+        moves = {old: new for old, new in matches.items() if old != new}
+        taken: dict[str, str] = {}
+        for old, new in moves.items():
+            if taken.setdefault(new, old) != old:
+                raise Error(f"both {taken[new]!r} and {old!r} would become {new!r}", hint="Rename or drop one first.")
+            if new in draft and new not in moves:
+                if not self.overwrite:
+                    raise Error(f"cannot rename {old!r}: {new!r} exists already", hint="Add --overwrite to replace it.")
+                draft.remove(new)
+        draft.rename(moves)
+        return MATCHED if matches else UNMATCHED
+
+    def role(self, name: str) -> Role:
+        is_involved = any(pattern.match(name) is not None for pair in self.pairs for pattern in pair)
+        return max(super().role(name), Role.PLACEHOLDER if is_involved else Role.ABSENT)
+
+    def new_name(self, name: str) -> str:
+        new = self._match(name)
+        return name if new is None else new
+
+    def required(self) -> Iterable[Pattern]:
+        return [*super().required(), *(old for old, _ in self.pairs)]
+
+    def _match(self, name: str) -> str | None:
+        return next((new.fill(stars) for old, new in self.pairs if (stars := old.match(name)) is not None), None)

@@ -1,0 +1,174 @@
+"""retype: changing the type of features."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from tfredit.errors import Error, did_you_mean, plural
+from tfredit.ops.operation import Findings, Operation, Options, Verdict, as_pairs
+from tfredit.records.draft import Draft
+from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
+from tfredit.records.names import Pattern
+from tfredit.records.values import Kind, Misfit, Value, fit, format_float, parse_kind, parse_number, to_float32
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+
+RAW_TYPES = {
+    "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q",
+    "float16": "e", "float32": "f", "float64": "d",
+}  # fmt: skip
+_LOSSY = "Add --lossy to allow that."
+
+
+class Retype(Operation):
+    """Converts features between int64, float and bytes: decimal text, or with a raw type, packed numbers."""
+
+    verb = "retype"
+
+    def __init__(
+        self,
+        features: Mapping[str, str],
+        *,
+        lossy: bool = False,
+        from_raw: str | None = None,
+        to_raw: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(**options)
+        self.targets = [(Pattern(name), parse_kind(kind)) for name, kind in as_pairs(features, "{'label': 'int64'}")]
+        self.lossy, self.from_raw, self.to_raw = lossy, _raw_type(from_raw), _raw_type(to_raw)
+        for pattern, kind in self.targets:
+            if to_raw and kind != "bytes":
+                raise Error("--to-raw gives bytes", hint=f"Write {pattern.text}=bytes.")
+            if from_raw and not to_raw and kind == "bytes":
+                raise Error("--from-raw gives numbers", hint=f"Write {pattern.text}=float or {pattern.text}=int64.")
+            if self.types.setdefault(pattern.text, kind) != kind:
+                raise Error(f"{pattern.text!r} is given two types")
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        raw = {"from_raw": step.text("from_raw"), "to_raw": step.text("to_raw")}
+        return cls(step.text_pairs(), lossy=step.flag("lossy"), **raw, **step.options())
+
+    def apply(self, draft: Draft) -> Verdict:
+        targets = [(name, kind) for name in draft.names() if (kind := self._target(name))]
+        rounded = []
+        for name, kind in targets:
+            try:
+                if any([self._convert(step, kind) for step in draft.edit(name) if kind_of(step)]):  # noqa: C419
+                    rounded.append(name)
+            except Misfit as error:
+                error.message = f"cannot retype {name}: {error.message}"
+                raise
+        return Verdict(bool(targets), notes=tuple(rounded))
+
+    def writes(self, name: str) -> bool:
+        return self._target(name) is not None
+
+    def required(self) -> Iterable[Pattern]:
+        return [*super().required(), *(pattern for pattern, _ in self.targets)]
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        for name, count in findings.notes.items():
+            yield f"{name} lost precision in {plural(count, 'record')}"
+
+    def _target(self, name: str) -> Kind | None:
+        return self.types.get(name) or next((kind for each, kind in self.targets if each.match(name) is not None), None)
+
+    def _convert(self, feature: Message, kind: Kind) -> bool:
+        """Convert one Feature, and say whether a number changed."""
+        source, values = kind_of(feature), values_of(feature)
+        if (self.from_raw and source != "bytes") or (self.to_raw and not self.from_raw and source == "bytes"):
+            raise Misfit(f"it is {source}, not {'packed bytes' if self.from_raw else 'numbers'}")
+        if self.from_raw:
+            packed = self._joined(values, struct.calcsize(RAW_TYPES[self.from_raw]))
+            if self.from_raw == "float32" and kind == "float":
+                store_float_bits(feature, packed)
+                return False
+            values = [number for (number,) in struct.iter_unpack(f"<{RAW_TYPES[self.from_raw]}", packed)]
+        if self.to_raw == "float32" and source == "float":
+            store(feature, "bytes", [float_bits(feature)] if values else [])
+            return False
+        if self.to_raw:
+            numbers = [self._to_raw_number(number, RAW_TYPES[self.to_raw]) for number in values]
+            store(
+                feature, "bytes", [struct.pack(f"<{len(values)}{RAW_TYPES[self.to_raw]}", *numbers)] if values else []
+            )
+            return _differ(values, numbers)
+        if source == kind:
+            return False
+        if kind == "bytes":
+            store(feature, kind, self._to_text(feature, values))
+            return False
+        converted = [self._from_text(value, kind) if isinstance(value, bytes) else self._to_number(value, kind)
+                     for value in values]  # fmt: skip
+        store(feature, kind, converted)
+        return (source != "bytes" or bool(self.from_raw)) and _differ(values, converted)
+
+    def _joined(self, values: list[bytes], width: int) -> bytes:
+        if len(values) > 1 and not self.lossy:
+            raise Misfit(f"its {len(values)} values would run together in one list", hint=_LOSSY)
+        for value in values:
+            if len(value) % width:
+                raise Misfit(f"{len(value):,} bytes are not a whole number of {self.from_raw}s")
+        return b"".join(values)
+
+    def _to_text(self, feature: Message, numbers: list[Any]) -> list[Value]:
+        texts = [format_float(number) if isinstance(number, float) else str(number) for number in numbers]
+        if "nan" in texts and not self.lossy and float_bits(feature) != _pack_floats(map(float, texts)):
+            raise Misfit("text cannot hold the sign and payload of a NaN", hint=_LOSSY)
+        return [text.encode() for text in texts]
+
+    def _from_text(self, data: bytes, kind: Kind) -> Value:
+        text = data.decode(errors="backslashreplace").strip()
+        try:
+            return parse_number(text, kind)
+        except Misfit as error:
+            try:
+                number = float(text.replace("_", "?"))
+            except ValueError:
+                error.hint = "For names, use `tfredit relabel` with --type; for packed numbers, --from-raw."
+                raise error from None
+            if self.lossy:
+                return self._to_number(number, kind)
+            error.hint = _LOSSY
+            raise
+
+    def _to_number(self, number: int | float, kind: Kind) -> Value:
+        if self.lossy and math.isfinite(number):
+            return fit(int(number), kind) if kind == "int64" else to_float32(float(number))
+        try:
+            is_exact_integer = isinstance(number, float) and number.is_integer() and abs(number) <= 2**53
+            return fit(int(number) if is_exact_integer and number else number, kind)
+        except Misfit as error:
+            error.hint = _LOSSY if math.isfinite(number) else None
+            raise
+
+    def _to_raw_number(self, number: int | float, code: str) -> int | float:
+        try:
+            packed = struct.pack(f"<{code}", number if code in "efd" else int(number))
+        except (struct.error, OverflowError, ValueError):
+            raise Misfit(f"{number} is outside the range of {self.to_raw}") from None
+        stored: int | float = struct.unpack(f"<{code}", packed)[0]
+        may_round = code in "efd" and not float(number).is_integer()
+        if stored != number and not may_round and not self.lossy:
+            raise Misfit(f"{self.to_raw} would turn {number} into {stored}", hint=_LOSSY)
+        return stored
+
+
+def _raw_type(name: str | None) -> str | None:
+    if name is not None and name not in RAW_TYPES:
+        raise Error(f"{name!r} is not a raw type: give {', '.join(RAW_TYPES)}", hint=did_you_mean(name, RAW_TYPES))
+    return name
+
+
+def _pack_floats(numbers: Iterable[float]) -> bytes:
+    return b"".join(struct.pack("<f", number) for number in numbers)
+
+
+def _differ(old: list[Any], new: list[Any]) -> bool:
+    return old != new and any(before != after and before == before for before, after in zip(old, new, strict=True))

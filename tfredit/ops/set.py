@@ -1,0 +1,142 @@
+"""set: giving features new values, or adding them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+
+from tfredit.errors import Error, did_you_mean, plural
+from tfredit.expr import Condition, Formula
+from tfredit.ops.assignments import EACH, Assignment, Expr, StepView
+from tfredit.ops.operation import MATCHED, Findings, Operation, Options, Verdict, as_pairs
+from tfredit.ops.syntax import parse_value, read_file, split_edit
+from tfredit.records.census import kinds_by_name, names_in
+from tfredit.records.draft import Draft
+from tfredit.records.messages import Message, kind_of, values_of
+from tfredit.records.names import Pattern, exactly
+from tfredit.records.values import Kind, common_kind
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+
+
+class Inferred(NamedTuple):
+    """A note: a record did not show the feature's type, so this one was chosen."""
+
+    name: str
+    kind: Kind
+
+
+class Set(Operation):
+    """Sets or adds features, all at once. A key is `name`, `name[0]` or `name[*]`."""
+
+    verb = "set"
+
+    def __init__(self, values: Mapping[str, object] | list[tuple[str, object]], *, if_missing: bool = False, **options: Unpack[Options]) -> None:
+        super().__init__(**options)
+        self.assignments = [Assignment(*pair) for pair in as_pairs(values, "{'label': 3}")]
+        self.if_missing = if_missing
+        self._names = {assignment.name for assignment in self.assignments}
+        targets = [(each.name, each.part if each.is_partial else None) for each in self.assignments]
+        for name, part in targets:
+            if targets.count((name, part)) > 1:
+                raise Error(f"{name!r} is set twice", hint="Give it once. A condition goes after --where.")
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        if isinstance(step.argument, dict):
+            values: Any = {target: _recipe_value(value, step) for target, value in step.argument.items()}
+        else:
+            values = parse_assignments(step.texts(), step.folder)
+        return cls(values, if_missing=step.flag("if_missing"), **step.options())
+
+    def apply(self, draft: Draft) -> Verdict:
+        # Every value is computed before any is written, so that `a:=b b:=a` swaps.
+        planned = [(assignment, self._values(assignment, draft)) for assignment in self.assignments]
+        notes: list[object] = []
+        matched = self.if_missing
+        for assignment, steps in planned:
+            features: Sequence[Message] = ()
+            for step, values in steps.items():
+                if values is None:
+                    notes.append(assignment.target)
+                    continue
+                features = features or draft.edit(assignment.name)
+                kind = self.types.get(assignment.name) or kind_of(features[step])
+                assignment.put(features[step], kind or infer(self, draft, assignment.name, values, notes), values)
+                matched = True
+        return MATCHED if matched and not notes else Verdict(matched, notes=tuple(dict.fromkeys(notes)))
+
+    def _values(self, assignment: Assignment, draft: Draft) -> dict[int, list[Any] | None]:
+        """The values for each step that is to be set; None where a formula lacks a feature."""
+        name, formula = assignment.name, assignment.formula
+        is_list = name in draft.lists
+        steps: Iterable[int] = range(len(draft.steps(name))) if is_list else (0,)
+        if self.if_missing or assignment.part == EACH:
+            filled = [bool(values_of(step)) for step in draft.steps(name)] or [False]
+            steps = [step for step in steps if filled[step] != self.if_missing]
+        if formula is None:
+            return dict.fromkeys(steps, assignment.constant)
+        return {step: formula.values(StepView(draft, step) if is_list else draft) for step in steps}
+
+    def expressions(self) -> list[Condition | Formula]:
+        return super().expressions() + [each.formula for each in self.assignments if each.formula]
+
+    def writes(self, name: str) -> bool:
+        return name in self._names
+
+    def required(self) -> Iterable[Pattern]:
+        return [*super().required(), *(exactly(each.name) for each in self.assignments if each.is_partial)]
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        yield from check_inferred(findings)
+        for target, count in findings.notes.items():
+            if isinstance(target, str):
+                yield f"{target} was left alone in {plural(count, 'record')}, where its formula lacks a feature"
+
+
+def infer(operation: Operation, draft: Draft, name: str, values: list[Any], notes: list[object]) -> Kind:
+    """The type for a Feature that has none, with a note for `check_inferred`."""
+    kind = draft.read(name)[0] or operation.usual_kinds.get(name) or common_kind(values)
+    if kind is None:
+        raise Error(f"an empty list does not show the type of {name!r}", hint=f"Add --type {name}=TYPE.")
+    notes.append(Inferred(name, kind))
+    return kind
+
+
+def check_inferred(findings: Findings) -> Iterator[str]:
+    """Refuse a chosen type that other records contradict, and point out a new name that may be a slip."""
+    kinds, known = kinds_by_name(findings.after), names_in(findings.before)
+    for name, kind in sorted(note for note in findings.notes if isinstance(note, Inferred)):
+        for other, count in kinds.get(name, {}).items():
+            if other != kind:
+                raise Error(
+                    f"{name!r} was added as {kind}, but it is {other} in {plural(count, 'record')}",
+                    hint=f"Choose its type with --type {name}={other}.",
+                )
+        if name not in known and (similar := did_you_mean(name, known, closeness=0.8)):
+            yield f"no record had {name!r}, so it is a new feature. {similar}"
+
+
+def parse_assignments(words: Iterable[str], folder: str = "") -> list[tuple[str, object]]:
+    """`label=3` and `label:=label + 1` as the items of a mapping for Set."""
+    return [
+        (target[:-1], Expr(Formula(text, folder=folder)))
+        if target.endswith(":")
+        else (target, parse_value(text, folder))
+        for target, text in map(split_edit, words)
+    ]
+
+
+def _recipe_value(value: object, step: RecipeStep) -> object:
+    if value is None:
+        raise Error("a value is empty", hint='Write "" for the empty string, or [] for an empty list.')
+    if isinstance(value, list):
+        return [_recipe_value(item, step) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == ["expr"]:
+        return Expr(Formula(step.as_text(value["expr"], "expr"), folder=step.folder))
+    if list(value) == ["file"]:
+        return read_file(step.as_path(value["file"], "file"))
+    raise Error("a value cannot be a mapping", hint="Write {expr: label + 1} to compute it, or {file: new.jpg}.")

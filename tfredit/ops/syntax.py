@@ -1,0 +1,66 @@
+"""Edits as they are typed on a command line: `label=3`, `box=[0.1,0.2]`, `image=@new.jpg`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from tfredit.errors import Error, os_errors
+from tfredit.records.values import Word
+
+_EDIT = re.compile(r'((?:\{[^}]*\}|"[^"]*")?[^=]*)=(.*)', re.DOTALL)
+_LIST_ITEM = re.compile(r'\s*("[^"]*"|[^,"\[\]]*?)\s*(?:,|\Z)', re.DOTALL)
+
+
+def split_edit(word: str) -> tuple[str, str]:
+    """The two sides of `left=right`."""
+    found = _EDIT.fullmatch(word)
+    if not found:
+        raise Error(f"{word!r} is not an edit", hint="Write NAME=VALUE, with no spaces around the =.")
+    left, right = found.groups()
+    if not left or not right:
+        quoted = "=".join(side or '""' for side in (left, right))
+        raise Error(
+            f"{word!r} has nothing {'after' if left else 'before'} the =",
+            hint=f"Is a shell variable unset? The empty string is written '{quoted}'.",
+        )
+    if right.startswith("="):
+        raise Error(f"{word!r} has two = signs", hint=f"Write {left}={right[1:]}; a condition goes after --where.")
+    return left, right
+
+
+def split_edits(words: Iterable[str]) -> list[tuple[str, str]]:
+    return [split_edit(word) for word in words]
+
+
+def parse_scalar(text: str) -> Word | str:
+    """Text in double quotes, or a Word."""
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else Word(text)
+
+
+def parse_value(text: str, folder: str = "") -> object:
+    """A scalar, the bytes of an `@file`, or a list of those."""
+    if text.startswith("@"):
+        return read_file(os.path.join(folder, os.path.expanduser(text[1:])))
+    if not text.startswith("["):
+        return parse_scalar(text)
+    inner, items, at = text[1:-1].strip(), [], 0
+    while text.endswith("]") and at < len(inner) and (item := _LIST_ITEM.match(inner, at)) and item[1]:
+        items.append(parse_value(item[1], folder))
+        at = item.end()
+    if not text.endswith("]") or at < len(inner):
+        raise Error(
+            f"{text!r} is not a list",
+            hint=f"Write a list as [1,2], in quotes if it has spaces. As text, it needs double quotes: '\"{text}\"'.",
+        )
+    return items
+
+
+def read_file(path: str) -> bytes:
+    try:
+        with os_errors("read", path), open(path, "rb") as file:
+            return file.read()
+    except Error as error:
+        error.hint = "Check the path. For text that starts with @, use double quotes: 'name=\"@text\"'."
+        raise

@@ -1,0 +1,21 @@
+"""The operations that a recipe can name."""
+
+from tfredit.ops.drop import Drop, Keep
+from tfredit.ops.filter import Delete, Filter
+from tfredit.ops.operation import Operation
+from tfredit.ops.relabel import Relabel
+from tfredit.ops.rename import Rename
+from tfredit.ops.retype import Retype
+from tfredit.ops.set import Set
+
+_OPERATIONS: list[type[Operation]] = [
+    Set,
+    Rename,
+    Drop,
+    Keep,
+    Retype,
+    Relabel,
+    Filter,
+    Delete,
+]
+OPERATIONS = {operation.verb: operation for operation in _OPERATIONS}

@@ -1,0 +1,61 @@
+"""Picking records, by expressions or by Python functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from tfredit.errors import Error
+from tfredit.expr import Condition
+from tfredit.kernel.types import Test
+from tfredit.records.draft import Draft
+from tfredit.records.record import Record
+
+_Part: TypeAlias = str | Condition | Callable[[Record], object]
+WhereLike: TypeAlias = _Part | Sequence[_Part] | None
+
+
+class Where:
+    """Conditions that must all hold. Expressions are tried before functions."""
+
+    def __init__(self, parts: Sequence[_Part]) -> None:
+        texts = [part for part in parts if isinstance(part, str)]
+        self.conditions = [Condition(*texts)] if texts else []
+        self.conditions += [part for part in parts if isinstance(part, Condition)]
+        self.functions = [part for part in parts if not isinstance(part, str | Condition)]
+        if not all(map(callable, self.functions)):
+            raise Error(f"where is an expression or a function of a Record, not {self.functions[0]!r:.60}")
+
+    @classmethod
+    def of(cls, where: WhereLike) -> Where | None:
+        parts: Any = [] if where is None else where if isinstance(where, list | tuple) else [where]
+        return cls(parts) if parts else None
+
+    def __str__(self) -> str:
+        return " and ".join([condition.text for condition in self.conditions] + ["a function"] * len(self.functions))
+
+    @property
+    def tests(self) -> tuple[Test, ...]:
+        return self.conditions[0].tests if self.conditions else ()
+
+    def holds(self, draft: Draft) -> bool:
+        for condition in self.conditions:
+            if not condition.holds(draft):
+                return False
+        return not self.functions or all(call(function, Record._of(draft, None)) for function in self.functions)
+
+    def undecided(self, draft: Draft) -> bool:
+        """For a record that it does not pick: whether that is only because a feature is missing."""
+        failed = [condition for condition in self.conditions if not condition.holds(draft)]
+        return bool(failed) and all(condition.undecided(draft) for condition in failed)
+
+
+def call(function: Callable[[Any], object], argument: object) -> object:
+    """Call a user's function. What it raises becomes the cause of an Error, to which the record's place is added."""
+    try:
+        return function(argument)
+    except Error:
+        raise
+    except Exception as error:
+        name = getattr(function, "__name__", "the function")
+        raise Error(f"{name} raised {type(error).__name__}: {error}") from error

@@ -1,0 +1,90 @@
+"""Which features a stretch of records has, and of which types."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from tfredit import kernel
+from tfredit.errors import Error
+from tfredit.kernel.types import Test
+from tfredit.records.draft import Draft
+from tfredit.records.forms import open_draft
+from tfredit.records.messages import kind_of_entry
+from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.values import KINDS, Kind
+
+Census: TypeAlias = Counter[tuple[int, str, str | None]]  # as in kernel.types
+
+SAMPLE_RECORDS = 1000
+SAMPLE_BYTES = 16 * 1024 * 1024
+
+EVERY_RECORD = kernel.Selector([[]])
+_NO_RECORD = kernel.Selector([[Test("", frozenset(), (), ())]])
+
+
+def census_keys(draft: Draft) -> list[tuple[int, str, str | None]]:
+    """The features of the record as it was read."""
+    return [(section, name, kind_of_entry(entry)) for section, name, entry in draft.entries(original=True)]
+
+
+def take_census(chunk: Chunk) -> Census:
+    layout = kernel.Layout(chunk.data, chunk.offsets)
+    census: Census = Counter(layout.census)
+    left_over = layout.project(None, _NO_RECORD, 0, 0, False)
+    for group in sorted(left_over.unusual):
+        try:
+            census.update(census_keys(open_draft(left_over.payloads[group])))
+        except Error as error:
+            raise chunk.locate(error, left_over.firsts[group]) from None
+    return census
+
+
+def drafts_in(chunk: Chunk, index: int = 0) -> Iterator[Draft]:
+    """Every record of `chunk`, whole. `index` numbers the first in the whole input."""
+    projection = kernel.Layout(chunk.data, chunk.offsets).project(None, EVERY_RECORD, 0, 0, False)
+    for record, payload in enumerate(projection.payloads):
+        yield placed_draft(chunk, record, index, payload, record in projection.unusual)
+
+
+def placed_draft(chunk: Chunk, record: int, index: int, payload: bytes, unusual: bool) -> Draft:
+    try:
+        draft = open_draft(payload) if unusual else Draft(payload)
+    except Error as error:
+        raise chunk.locate(error, record) from None
+    draft.file, draft.position, draft.index = chunk.path, chunk.position + record, index + record
+    return draft
+
+
+def sample(readers: Iterable[ShardReader]) -> Census:
+    """The census of the input's first records."""
+    census: Census = Counter()
+    records = size = 0
+    for reader in readers:
+        for chunk in reader.preview():
+            wanted = min(chunk.records, SAMPLE_RECORDS - records)
+            taken = sum(size + start < SAMPLE_BYTES for start in chunk.offsets[:wanted])
+            census += take_census(chunk._replace(offsets=chunk.offsets[: taken + 1]))
+            records, size = records + taken, size + chunk.offsets[taken]
+            if records == SAMPLE_RECORDS or size >= SAMPLE_BYTES:
+                return census
+    return census
+
+
+def names_in(census: Census) -> set[str]:
+    return {name for _, name, _ in census}
+
+
+def kinds_by_name(census: Census) -> dict[str, Counter[str]]:
+    """For each feature that has a type anywhere, how many records give it each."""
+    kinds: dict[str, Counter[str]] = {}
+    for (_, name, kind), count in census.items():
+        if kind is not None and count > 0:
+            kinds.setdefault(name, Counter())[kind] += count
+    return kinds
+
+
+def usual_kinds(census: Census) -> dict[str, Kind]:
+    """The most common type of each feature."""
+    return {name: max(KINDS, key=counts.__getitem__) for name, counts in kinds_by_name(census).items()}

@@ -1,0 +1,86 @@
+"""Python's, NumPy's and TensorFlow's values as Feature and FeatureList messages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tfredit.records.messages import (
+    Feature,
+    FeatureList,
+    Message,
+    kind_of,
+    steps_of,
+    store,
+    store_float_bits,
+    values_of,
+)
+from tfredit.records.values import Kind, Misfit, common_kind, fit
+
+_SCALARS = (int, float, str, bytes)
+_KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
+
+
+def message_name(value: object) -> str | None:
+    """ "Example", "Feature" and so on for a protobuf message, else None."""
+    return getattr(getattr(value, "DESCRIPTOR", None), "name", None)
+
+
+def plain(value: Any) -> Any:
+    """`value` with arrays and tensors as flat lists, and NumPy's scalars as Python's."""
+    if type(value) in _SCALARS or isinstance(value, memoryview):
+        return value
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if hasattr(value, "numpy") or hasattr(value, "to_numpy"):
+        return plain(value.numpy() if hasattr(value, "numpy") else value.to_numpy())
+    if hasattr(value, "dtype") and hasattr(value, "ravel"):
+        return value.ravel().tolist() if value.ndim else value.item()
+    return value
+
+
+def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> Message:
+    """A Feature for `value`, or a FeatureList for a list of lists. With `steps`, each item of `value` is a step."""
+    if not isinstance(name, str):
+        raise Misfit(f"a feature's name is text, not {name!r}")
+    if (message := message_name(value)) in ("Feature", "FeatureList"):
+        return (Feature if message == "Feature" else FeatureList).FromString(value.SerializeToString())
+    dtype = getattr(value, "dtype", None)
+    kind = kind or _KIND_OF_DTYPE.get(getattr(dtype, "kind", ""))
+    if kind == "float" and getattr(dtype, "str", None) == "<f4" and hasattr(value, "tobytes") and not steps:
+        feature = Feature()
+        store_float_bits(feature, value.tobytes())
+        return feature
+    items = plain(list(value) if steps and getattr(value, "ndim", 0) else value)
+    try:
+        if not isinstance(items, list):
+            if steps:
+                raise Misfit("it is a feature list", hint="Give a list with one item for each step.")
+            return _to_feature([items], kind)
+        if not steps and not (items and all(isinstance(item, list) for item in items)):
+            return _to_feature(items, kind)
+        rows = [item if isinstance(item, list) else [item] for item in items]
+        kind = kind or common_kind(item for row in rows for item in row)
+        return FeatureList(feature=[_to_feature(row, kind) for row in rows])
+    except Misfit as error:
+        error.message = f"cannot set {name!r}: {error.message}"
+        raise
+
+
+def assign(target: Message, source: Message, exact: bool) -> None:
+    """Copy an entry. Unless `exact`, what a list cannot show stays: a NaN's bits, an empty step's lack of type."""
+    old_steps, new_steps = steps_of(target), steps_of(source)
+    if exact or len(old_steps) != len(new_steps):
+        target.CopyFrom(source)
+        return
+    for old, new in zip(old_steps, new_steps, strict=True):
+        if kind_of(old) == kind_of(new) == "float" and any(value != value for value in values_of(old)):
+            store(old, "float", values_of(new))
+        elif old is target or kind_of(old) or values_of(new):
+            old.CopyFrom(new)
+
+
+def _to_feature(items: list[Any], kind: Kind | None) -> Message:
+    feature = Feature()
+    if kind := kind or common_kind(items):
+        store(feature, kind, [fit(item, kind) for item in items])
+    return feature

@@ -1,0 +1,200 @@
+"""A record as Python programs see it: a mapping from names to lists of values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from typing import Any, Self
+
+from tfredit.errors import Error, did_you_mean
+from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.draft import Draft
+from tfredit.records.forms import open_draft
+from tfredit.records.messages import FeatureList, kind_of_entry, values_of
+from tfredit.records.python_values import assign, message_name, to_entry
+from tfredit.records.values import KINDS, Kind, Misfit, parse_kind
+
+
+class MissingFeature(Error, KeyError):
+    """A name that a record does not have."""
+
+
+class Record(MutableMapping[str, list[Any]]):
+    """One Example or SequenceExample. A feature reads as a list, and a feature list as a list of lists.
+
+    `source` is a mapping of names to values, a serialised record, or TensorFlow's Example or SequenceExample.
+    """
+
+    __slots__ = ("_draft", "_lent", "_types")
+
+    def __init__(self, source: object = b"") -> None:
+        self._lent: dict[str, list[Any]] = {}
+        self._types: Mapping[str, Kind] | None = {}
+        if isinstance(source, Mapping) and not isinstance(source, Record):
+            self._draft = Draft(b"")
+            self.update(source)
+        else:
+            self._draft = open_draft(serialised(source))
+
+    @classmethod
+    def _of(cls, draft: Draft, types: Mapping[str, Kind] | None) -> Self:
+        """A view of `draft`, in which new features take their type from `types`. Without them it is read-only."""
+        record = cls.__new__(cls)
+        record._draft, record._types, record._lent = draft, types, {}
+        return record
+
+    @property
+    def index(self) -> int:
+        """The record's number in the whole input, from 0."""
+        return self._draft.index
+
+    @property
+    def position(self) -> int:
+        """The record's number in its file, from 0."""
+        return self._draft.position
+
+    @property
+    def path(self) -> str:
+        """The file that the record came from."""
+        return self._draft.file
+
+    def __getitem__(self, name: str) -> list[Any]:
+        if name not in self._lent:
+            draft = self._draft
+            if name in draft.lists:
+                values = _LiveList()
+                list.extend(values, [_LiveList(values_of(step)).lent(self, name, values) for step in draft.steps(name)])
+            else:
+                values = _LiveList(values_of(self._entry(name)))
+            self._lent[name] = values.lent(self, name, values)
+        return self._lent[name]
+
+    def __setitem__(self, name: str, value: object) -> None:
+        self.set(name, value)
+
+    def __delitem__(self, name: str) -> None:
+        self._entry(name)
+        self._writable_types()
+        self._lent.pop(name, None)
+        self._draft.remove(name)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._draft
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._draft.names())
+
+    def __len__(self) -> int:
+        return len(self._draft.names())
+
+    def __repr__(self) -> str:
+        from tfredit.records.display import show_entry
+
+        return f"Record({{{', '.join(f'{name!r}: {show_entry(entry)}' for _, name, entry in self._draft.entries())}}})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record, (self.to_bytes(),)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def set(self, name: str, value: object, type: str | None = None) -> None:
+        """Like `record[name] = value`, but `type` ("int64", "float" or "bytes") can change the feature's type."""
+        usual = self._writable_types().get(name)
+        kind = parse_kind(type) if type else (name in self and self.type(name)) or usual
+        section = self._draft.section(name) if name in self else None
+        try:
+            entry = to_entry(name, value, kind if kind in KINDS else None, steps=section == LISTS)
+        except Misfit as error:
+            error.hint = error.hint or f"To change the type, use record.set({name!r}, value, type=...)."
+            raise
+        new_section = LISTS if isinstance(entry, FeatureList) else CONTEXT
+        if section not in (None, new_section):
+            raise Misfit(f"{name!r} cannot change between a feature and a feature list", hint="Delete it first.")
+        self._lent.pop(name, None)
+        assign(self._draft.entry(new_section, name), entry, exact=message_name(value) is not None)
+
+    def type(self, name: str) -> str | None:
+        """The feature's type: "int64", "float" or "bytes", or None if it has none."""
+        return kind_of_entry(self._entry(name))
+
+    def text(self, name: str) -> str:
+        """The one value of a bytes feature, as text."""
+        values = self[name]
+        if len(values) != 1 or not isinstance(values[0], bytes):
+            raise Error(f"{name!r} is not one bytes value", hint=f"Read it as a list, with record[{name!r}].")
+        try:
+            return values[0].decode()
+        except UnicodeDecodeError:
+            raise Error(f"{name!r} is not UTF-8 text", hint=f"Its bytes are record[{name!r}][0].") from None
+
+    def to_bytes(self) -> bytes:
+        """The serialised record, in which whatever was not changed keeps its bytes."""
+        return self._draft.to_bytes()
+
+    def _writable_types(self) -> Mapping[str, Kind]:
+        if self._types is None:
+            raise Error("a condition cannot change the record", hint="Use ops.Map for that.")
+        return self._types
+
+    def _entry(self, name: str) -> Any:
+        draft = self._draft
+        if name not in self:
+            raise MissingFeature(f"the record has no feature {name!r}", hint=did_you_mean(str(name), self))
+        return draft.features[name] if draft.section(name) == CONTEXT else draft.lists[name]
+
+
+def serialised(source: object) -> bytes:
+    """The payload for a Record, serialised bytes, or TensorFlow's Example or SequenceExample."""
+    if isinstance(source, Record):
+        return source.to_bytes()
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if re.fullmatch("(Sequence)?Example", message_name(source) or ""):
+        payload: bytes = source.SerializeToString(deterministic=True)  # type: ignore[attr-defined]
+        return payload
+    raise Error(
+        f"{type(source).__name__} is not a record",
+        hint="Give a dict of features, a Record, a tf.train.Example or SequenceExample, or its bytes.",
+    )
+
+
+def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
+    def change(self: _LiveList, /, *arguments: Any, **keywords: Any) -> Any:
+        result = method(self, *arguments, **keywords)
+        record, name, whole = self.owner
+        if record._lent.get(name) is whole:
+            record[name] = whole
+            record._lent[name] = whole
+        return result
+
+    return change
+
+
+class _LiveList(list[Any]):
+    """The values of a feature. As with a dict of lists, `record["box"][0] = 0.5` changes the record."""
+
+    __slots__ = ("owner",)
+
+    def lent(self, record: Record, name: str, whole: _LiveList) -> Self:
+        self.owner = record, name, whole
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        # Otherwise `record["label"] != 3` would quietly hold for every record.
+        if isinstance(other, int | float | str | bytes):
+            name = self.owner[1]
+            one = f"record.text({name!r})" if isinstance(other, str) else f"record[{name!r}][0]"
+            raise Error(f"record[{name!r}] is a list, and never equals {other!r:.60}", hint=f"Compare {one}.")
+        return list.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__", "append", "clear", "extend", "insert", "pop",
+              "remove", "reverse", "sort"):  # fmt: skip
+    setattr(_LiveList, _name, _writing_back(getattr(list, _name)))

@@ -1,0 +1,36 @@
+"""Naming the things that turn up where TFRecord frames should be."""
+
+from __future__ import annotations
+
+LFS_POINTER = "a Git LFS pointer"
+WEB_PAGE = "an HTML or XML page, probably a server's error message"
+ZEROS = "a run of zero bytes"
+GZIP = "gzip data"
+SNAPPY = "Snappy data"
+
+_SIGNATURES = {
+    b"version https://git-lfs": LFS_POINTER,
+    b"\x1f\x8b\x08": GZIP,
+    b"\xff\x06\x00\x00sNaPpY": SNAPPY,
+    b"PK\x03\x04": "a zip archive",
+    b"PAR1": "a Parquet file",
+    b"\x28\xb5\x2f\xfd": "Zstandard data",
+    b"\xfd7zXZ\x00": "xz data",
+    b"BZh9": "bzip2 data",
+    b"\x93NUMPY": "a NumPy array",
+    b"\x89HDF": "an HDF5 file",
+    b"\x89PNG": "a PNG image",
+    b"\xff\xd8\xff": "a JPEG image",
+    bytes(12): ZEROS,
+}
+
+
+def describe_foreign_bytes(head: bytes) -> str | None:
+    """What bytes that start like this are, if that can be told."""
+    for signature, description in _SIGNATURES.items():
+        if head.startswith(signature):
+            return description
+    markup = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if markup.startswith((b"<!doctype", b"<html", b"<?xml", b"<error", b"<head", b"<body", b"<h1")):
+        return WEB_PAGE
+    return "a tar archive" if head[257:262] == b"ustar" else None
