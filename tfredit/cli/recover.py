@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from tfredit.cli.options import Json, option, words
-from tfredit.cli.terminal import print_json, tell
+from tfredit.cli.terminal import print_json, tell, warn
 from tfredit.cli.words import unmarked
 from tfredit.errors import plural
 from tfredit.storage.recovery import recover
@@ -20,9 +20,10 @@ def recover_command(
 
       tfredit recover data/
     """
-    action, files = recover(unmarked(path), roll_back=roll_back)
+    action, files, left_alone = recover(unmarked(path), roll_back=roll_back)
+    warn(*(f"{path} has been changed by another program since, and was left alone" for path in left_alone))
     if json:
-        print_json({"action": action, "files": files})
+        print_json({"action": action, "files": files, "left_alone": left_alone})
     elif action == "nothing":
         tell("There is no unfinished commit.")
     else:

@@ -16,7 +16,6 @@ from tfredit.engine.report import Report, StepReport
 from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted
-from tfredit.kernel.types import Place
 from tfredit.ops.operation import Operation, checked_count, parse_types
 from tfredit.ops.recipes import read_recipe
 from tfredit.ops.where import Where, WhereLike
@@ -60,7 +59,7 @@ def edit(
         tasks = destination.tasks(dataset, readers, transaction)
         plan = plan.bound(parse_types(types), sample(readers) if plan.needs_examples else Counter())
         run = _Run(plan, guards, readers)
-        with closing(run.rewrite_all(tasks, Executor(jobs, plan.runs_python), meter(progress, dataset.shards))) as done:
+        with closing(run.rewrite_all(tasks, Executor.for_plan(plan, jobs), meter(progress, dataset.shards))) as done:
             for result in done:
                 for staged in filter(None, (result.output, result.rejects)):
                     transaction.add(staged)
@@ -100,11 +99,9 @@ class _Run:
         plan = self._plan
         if any(slot and slot.is_stream for slot in (tasks[0].output, tasks[0].rejects)):
             yield rewrite(plan, tasks[0], executor.cores, advance, self.approve)
-        elif Place.INDEX in plan.places or (plan.runs_python and executor.jobs is None):
-            for task in tasks:
-                yield rewrite(plan, task._replace(first_index=self._tally.totals["read"]), executor.cores, advance)
         else:
-            yield from executor.map(rewrite, plan, tasks, [reader.shard for reader in self._readers], advance)
+            shards = [reader.shard for reader in self._readers]
+            yield from executor.map_numbered(rewrite, plan, tasks, shards, advance, lambda result: result.tally)
 
     def _report(self, tally: Tally) -> Report:
         counts = ("matched", "changed", "deleted")

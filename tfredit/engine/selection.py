@@ -30,7 +30,9 @@ class Selected(NamedTuple):
         if self.records:
             whole = Layout(self.chunk.data, self.chunk.offsets).project(None, EVERY_RECORD, 0, 0, False)
             for record in self.records:
-                yield placed_draft(self.chunk, record, self.first_index, whole.payloads[record], record in whole.unusual)
+                yield placed_draft(
+                    self.chunk, record, self.first_index, whole.payloads[record], record in whole.unusual
+                )
 
 
 def picking_plan(where: WhereLike, readers: Sequence[ShardReader]) -> Plan | None:

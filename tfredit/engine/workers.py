@@ -27,8 +27,7 @@ _bytes_read: Any = None
 class Workers:
     def __init__(self, processes: int, shared: object) -> None:
         context = get_context("loky")
-        # A slot for each worker would need numbering them; a lock on one counter is cheap at one call a chunk.
-        self._bytes_read = context.Value("q", 0)
+        self._bytes_read = context.SimpleQueue()
         self._pool = loky.ProcessPoolExecutor(
             processes, context=context, initializer=_start, initargs=(pickled(shared), self._bytes_read, os.getpid())
         )
@@ -50,8 +49,11 @@ class Workers:
         return future
 
     def bytes_read(self) -> int:
-        # Without the lock, which a killed worker may hold for ever.
-        return int(self._bytes_read.get_obj().value)
+        """What the workers have passed to `count_bytes_read` since the last call."""
+        size = 0
+        while not self._bytes_read.empty():
+            size += self._bytes_read.get()
+        return size
 
 
 def pickled(shared: object) -> bytes:
@@ -62,8 +64,7 @@ def pickled(shared: object) -> bytes:
 
 
 def count_bytes_read(size: int) -> None:
-    with _bytes_read.get_lock():
-        _bytes_read.value += size
+    _bytes_read.put(size)
 
 
 def _start(shared: bytes, bytes_read: Any, parent: int) -> None:

@@ -46,6 +46,8 @@ class Record(MutableMapping[str, list[Any]]):
     @property
     def index(self) -> int:
         """The record's number in the whole input, from 0."""
+        if self._draft.index < 0:
+            raise Error("record.index is not known while shards run side by side", hint="Use record.position.")
         return self._draft.index
 
     @property

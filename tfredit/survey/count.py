@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
+from typing import NamedTuple
 
 from tfredit.engine.checks import check_names
 from tfredit.engine.executors import Executor
@@ -10,11 +11,15 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.selection import picking_plan
 from tfredit.engine.stream import Cores, pieces
 from tfredit.engine.tally import Tally
-from tfredit.kernel.types import Place
 from tfredit.ops.where import WhereLike
 from tfredit.records.reader import ShardReader
 from tfredit.storage.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
+
+
+class _Task(NamedTuple):
+    reader: ShardReader
+    first_index: int = 0
 
 
 def count(inputs: Inputs, *, where: WhereLike = None, jobs: int | None = None, progress: Progress | None = None) -> int:
@@ -29,12 +34,9 @@ def count_per_file(
     shards = find_dataset(inputs).shards
     readers = [ShardReader(shard) for shard in shards]
     plan = picking_plan(where, readers)
-    executor, advance = Executor(jobs, bool(plan and plan.runs_python)), meter(progress, shards)
+    tasks, advance = [_Task(reader) for reader in readers], meter(progress, shards)
+    tallies = Executor.for_plan(plan, jobs).map_numbered(_count, plan, tasks, shards, advance, lambda tally: tally)
     total, counts = Tally(), {}
-    if plan and (Place.INDEX in plan.places or (plan.runs_python and jobs is None)):
-        tallies = (_count(plan, (reader, total.totals["read"]), executor.cores, advance) for reader in readers)
-    else:
-        tallies = executor.map(_count, plan, [(reader, 0) for reader in readers], shards, advance)
     with closing(tallies):
         for tally, shard in zip(tallies, shards, strict=True):
             total += tally
@@ -44,7 +46,7 @@ def count_per_file(
     return counts
 
 
-def _count(plan: Plan | None, task: tuple[ShardReader, int], cores: Cores, advance: Advance) -> Tally:
+def _count(plan: Plan | None, task: _Task, cores: Cores, advance: Advance) -> Tally:
     (reader, index), tally = task, Tally()
     if plan:
         for _ in pieces(plan, [reader], index, cores, tally, advance):
