@@ -1,4 +1,144 @@
-"""The layout of the TensorFlow Object Detection API: parallel lists with one value for each object."""
+"""The layout of the TensorFlow Object Detection API: parallel lists with one value for each object.
+
+Any list may be absent or empty. Names here are those after the prefix.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any
+
+from tfredit.errors import plural
+from tfredit.records.display import show_value
+from tfredit.records.messages import Message, kind_of, values_of
+
+if TYPE_CHECKING:
+    from tfredit.records.draft import Draft
 
 OBJECT_PREFIX = "image/object/"
 CLASS_ID, CLASS_TEXT = "class/label", "class/text"
+CORNERS = ("bbox/ymin", "bbox/xmin", "bbox/ymax", "bbox/xmax")
+PACKED_CORNERS = "bbox"  # TFDS keeps the four in one list, in the same order
+
+_KEYPOINT_NAMES, _DENSEPOSE_COUNTS = "keypoint/text", "densepose/num"
+
+
+class Objects:
+    """The lists of one image, as Feature messages. `values` holds those that are not empty, as they were at first."""
+
+    def __init__(self, features: Mapping[str, Message], prefix: str, step: int | None = None) -> None:
+        self.features, self.prefix, self.step = features, prefix, step
+        self.values = {name: values for name, feature in features.items() if (values := values_of(feature))}
+        self.several = {name for name in self.values if self._has_several(name)}
+        lengths = [len(self.values[name]) for name in CORNERS if name in self.values]
+        lengths += [len(self.values[PACKED_CORNERS]) // 4] * 4 if PACKED_CORNERS in self.several else []
+        lengths = lengths or [len(values) for name, values in self.values.items() if name not in self.several]
+        self.count = max(lengths, key=lengths.count, default=0)
+
+    def spans(self, name: str) -> Sequence[tuple[int, int]] | None:
+        """Where the values of each object start and stop in a list; None if it cannot be aligned."""
+        values = self.values[name]
+        each = len(values) // (self.count or 1) if name in self.several and name != PACKED_CORNERS else 1
+        sizes = [4 if name == PACKED_CORNERS and name in self.several else each] * self.count
+        if name in self.several and name.startswith("densepose/") and _DENSEPOSE_COUNTS in self.values:
+            sizes = self.values[_DENSEPOSE_COUNTS]
+            if len(sizes) != self.count or not all(isinstance(size, int) and size >= 0 for size in sizes):
+                return None
+        # Classes may have keypoints of their own, and then an even share of the list is a coincidence.
+        if sum(sizes) != len(values) or (name == _KEYPOINT_NAMES and values != values[:each] * self.count):
+            return None
+        return list(pairwise(accumulate(sizes, initial=0)))
+
+    def misalignments(self) -> Iterator[str]:
+        for name, values in self.values.items():
+            if self.spans(name) is None if name in self.several else len(values) != self.count:
+                counts = f"{plural(len(values), 'value')} for {plural(self.count, 'object')}"
+                uneven = ", and they cannot be shared out" if name in self.several else ""
+                yield f"{self.place}{self.prefix}{name} has {counts}{uneven}"
+
+    def boxes(self) -> list[tuple[Any, ...]]:
+        """(ymin, xmin, ymax, xmax) for each object; none unless all four are there, and are numbers."""
+        if PACKED_CORNERS in self.several:
+            corners = [self.values[PACKED_CORNERS][at::4] for at in range(4)]
+        else:
+            corners = [self.values.get(name, []) for name in CORNERS]
+        is_usable = all(len(values) == self.count and not isinstance(values[0], bytes) for values in corners if values)
+        return list(zip(*corners, strict=True)) if is_usable and all(corners) else []
+
+    @property
+    def place(self) -> str:
+        return "" if self.step is None else f"step {self.step}: "
+
+    def _has_several(self, name: str) -> bool:
+        if name in ("mask", PACKED_CORNERS):  # as bytes, a mask is one PNG
+            return kind_of(self.features[name]) != "bytes"
+        is_points = name.startswith(("keypoint/", "densepose/")) and not name.endswith("/num")
+        return is_points or name.endswith("multiclass_scores")
+
+
+def objects_in(draft: Draft, prefix: str = OBJECT_PREFIX) -> list[Objects]:
+    """The objects of the record's image, or of each step where the lists are feature lists. To read only."""
+    names = [name for name in draft.names() if name.startswith(prefix)]
+    context = {name.removeprefix(prefix): draft.features[name] for name in names if name in draft.features}
+    lists = {name.removeprefix(prefix): draft.lists[name].feature for name in names if name in draft.lists}
+    frames = [Objects(context, prefix)] if context else []
+    for step in range(max(map(len, lists.values()), default=0)):
+        frames.append(Objects({name: steps[step] for name, steps in lists.items() if step < len(steps)}, prefix, step))
+    return frames
+
+
+def box_faults(source: Draft, label_map: Mapping[str, int] | None = None, prefix: str = OBJECT_PREFIX) -> Iterator[str]:
+    """What is wrong with the objects of a record, which needs to show only the features under `prefix`."""
+    for objects in objects_in(source, prefix):
+        yield from objects.misalignments()
+        for fault in (*_corner_faults(objects), *_class_faults(objects, label_map)):
+            yield objects.place + fault
+
+
+def class_name(text: object) -> str:
+    """A value of the class text, as a label map spells it."""
+    return text.decode("utf-8", "surrogateescape") if isinstance(text, bytes) else str(text)
+
+
+def _corner_faults(objects: Objects) -> Iterator[str]:
+    present = [name for name in CORNERS if name in objects.values]
+    for name in CORNERS if present else ():
+        if name not in present:
+            yield f"{objects.prefix}{name} has no values, but {objects.prefix}{present[0]} has"
+        elif (kind := kind_of(objects.features[name])) != "float":
+            yield f"{objects.prefix}{name} is {kind}, not float"
+    for number, box in enumerate(objects.boxes()):
+        if problem := _box_problem(*box):
+            ymin, xmin, ymax, xmax = map(show_value, box)
+            yield f"the box of object {number} {problem}: x from {xmin} to {xmax}, y from {ymin} to {ymax}"
+
+
+def _box_problem(ymin: float, xmin: float, ymax: float, xmax: float) -> str | None:
+    corners = (ymin, xmin, ymax, xmax)
+    if any(value != value for value in corners):
+        return "has a NaN"
+    if xmin > xmax or ymin > ymax:
+        return "is inverted"
+    if xmin == xmax or ymin == ymax:
+        return "is empty"
+    return "reaches outside 0..1" if min(corners) < 0 or max(corners) > 1 else None
+
+
+def _class_faults(objects: Objects, label_map: Mapping[str, int] | None) -> Iterator[str]:
+    ids, texts = objects.values.get(CLASS_ID, []), objects.values.get(CLASS_TEXT, [])
+    for name, wanted in ((CLASS_ID, "int64"), (CLASS_TEXT, "bytes")):
+        if name in objects.values and (kind := kind_of(objects.features[name])) != wanted:
+            yield f"{objects.prefix}{name} is {kind}, not {wanted}"
+            return
+    for number, class_id in enumerate(ids):
+        if class_id < 1:
+            yield f"object {number} has the class id {class_id}, but ids start at 1: 0 is the background"
+        elif label_map is not None and not texts and class_id not in label_map.values():
+            yield f"object {number} has the class id {class_id}, which is not in the label map"
+    for number, text in enumerate(texts if label_map is not None else ()):
+        mapped = (label_map or {}).get(class_name(text))
+        if mapped is None:
+            yield f"object {number} has the class {show_value(text)}, which is not in the label map"
+        elif len(ids) == len(texts) and ids[number] != mapped:
+            yield f"object {number} is {show_value(text)} with the id {ids[number]}, but the label map says {mapped}"
