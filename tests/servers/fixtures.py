@@ -43,3 +43,8 @@ def proxy(bucket, monkeypatch):
     monkeypatch.setattr("tfredit.storage.remote.faults.FIRST_PAUSE", 0)
     with FaultProxy(bucket.server.port) as proxy, bucket.server.in_environment(proxy.port):
         yield proxy
+
+
+def on(*servers):
+    """Run a test that takes `bucket` on these servers only."""
+    return pytest.mark.parametrize("bucket", servers, indirect=True)

@@ -39,7 +39,8 @@ def _running(server, command, folder):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"the server did not start:\n{log.read_text()[-3000:]}") from None
                 time.sleep(0.1)
-        server.new_bucket().put("ready", b"ready")
+        for key in ("first", "second"):  # SeaweedFS takes one write, and then waits 15 seconds for other servers.
+            server.new_bucket().put(key, b"ready")
         yield server
     finally:
         process.kill()
@@ -90,4 +91,8 @@ def seaweedfs():
             "s3.port.iceberg": 0,
         }
         with _running(server, ["weed", "server", *(f"-{name}={value}" for name, value in options.items())], folder):
-            yield server
+            try:
+                yield server
+            finally:
+                for part in ("s3", "master", "volume", "filer"):  # No option moves these.
+                    Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock").unlink(missing_ok=True)

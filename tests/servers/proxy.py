@@ -20,6 +20,11 @@ class Request(NamedTuple):
     path: str
     headers: dict
 
+    def publishes(self, key):
+        """Whether this is the request that makes new content visible under a name that ends in `key`."""
+        path, _, query = self.path.partition("?")
+        return self.method == "POST" and path.endswith(key) and ("uploadId" in query or "/rewriteTo/" in path)
+
 
 class FaultProxy(ThreadingHTTPServer):
     """`rule(request)` returns None to pass a request on, a status to answer with, or one of the faults above."""

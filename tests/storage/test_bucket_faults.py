@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from tests.servers.fixtures import on
 from tests.servers.proxy import DROP, LOSE_REPLY
 from tests.storage.helpers import replace_all
 from tfredit.errors import Error
@@ -15,10 +16,6 @@ from tfredit.storage.transaction import Transaction
 
 OLD = {"a.tfrecord": b"old a", ".a.tfrecord.crc": b"sum"}
 NEW = {"a.tfrecord": b"new a", "a.idx": b"index"}
-
-
-def on(*servers):
-    return pytest.mark.parametrize("bucket", servers, indirect=True)
 
 
 def edit(url):
@@ -33,12 +30,6 @@ def edit(url):
 
 def is_write(request):
     return request.method not in ("GET", "HEAD")
-
-
-def publishes(request, key):
-    """Whether this is the request that makes new content visible under `key`."""
-    path, _, query = request.path.partition("?")
-    return request.method == "POST" and path.endswith(key) and ("uploadId" in query or "/rewriteTo/" in path)
 
 
 def outage(at):
@@ -63,8 +54,9 @@ def test_every_request_fails_once(bucket, proxy):
         failed = set()
 
         def rule(request, fault=fault, failed=failed):
-            failed ^= {(request.method, request.path)}
-            return fault if (request.method, request.path) in failed else None
+            kind = request.method, request.path, request.headers.get("Content-Range")
+            failed ^= {kind}
+            return fault if kind in failed else None
 
         bucket.fill(OLD, f"{number}/")
         proxy.follow(rule)
@@ -94,12 +86,13 @@ def test_a_refusal_of_each_request_in_turn(bucket, proxy, record_property):
 
 
 @on("seaweedfs", "gcs")
-@pytest.mark.parametrize("roll_back", [False, True])
-def test_the_driver_dies_after_each_write_in_turn(bucket, proxy, roll_back, record_property):
+def test_the_driver_dies_after_each_write_in_turn(bucket, proxy, record_property):
     actions = set()
-    for at in itertools.count():
-        url = f"{bucket.url}/{at}"
-        bucket.fill(OLD, f"{at}/")
+
+    def die_and_recover(at, roll_back):
+        prefix = f"{at}-{roll_back}/"
+        url = f"{bucket.url}/{prefix[:-1]}"
+        bucket.fill(OLD, prefix)
         rule, down = outage(at)
         proxy.follow(rule)
         try:
@@ -107,16 +100,22 @@ def test_the_driver_dies_after_each_write_in_turn(bucket, proxy, roll_back, reco
         except Error:
             assert down.is_set()
         proxy.follow()
-        if {name: data for name, data in bucket.contents(f"{at}/").items() if "/" not in name} not in (OLD, NEW):
+        if {name: data for name, data in bucket.contents(prefix).items() if "/" not in name} not in (OLD, NEW):
             with pytest.raises(Error, match="tfredit recover"):
                 find_dataset(f"{url}/a.tfrecord")
         action = recover(url, roll_back).action
         actions.add(action)
-        assert bucket.contents(f"{at}/") in {"finished": [NEW], "rolled back": [OLD], "nothing": [OLD, NEW]}[action]
+        assert bucket.contents(prefix) in {"finished": [NEW], "rolled back": [OLD], "nothing": [OLD, NEW]}[action]
         assert bucket.unfinished_uploads() == []
-        if not down.is_set():
+        return action, down.is_set()
+
+    for at in itertools.count():
+        action, died = die_and_recover(at, roll_back=False)
+        if action != "nothing":
+            die_and_recover(at, roll_back=True)
+        if not died:
             break
-    assert actions == {"nothing", "rolled back" if roll_back else "finished"}
+    assert actions == {"nothing", "rolled back", "finished"}
     record_property("writes", at)
 
 
@@ -143,20 +142,26 @@ def test_a_roll_back_dies_after_each_write_in_turn(bucket, proxy):
 
 
 @on("seaweedfs")
-def test_another_writer_before_each_request_in_turn_is_never_overwritten(bucket, proxy):
-    for at in itertools.count(1):
+def test_another_writer_before_each_write_in_turn_is_never_overwritten(bucket, proxy):
+    for at in itertools.count():
+        writes = itertools.count()
+
+        def rule(request, at=at, writes=writes):
+            if is_write(request) and next(writes) == at:
+                bucket.put(f"{at}/a.tfrecord", b"theirs")
+
         bucket.fill(OLD, f"{at}/")
-        proxy.follow(lambda request, at=at: bucket.put(f"{at}/a.tfrecord", b"theirs") if request.number == at else None)
+        proxy.follow(rule)
         try:
             edit(f"{bucket.url}/{at}")
             expected = NEW
         except Error as error:
             assert "another program changed" in str(error)
             expected = OLD
-        if len(proxy.requests) <= at:
+        if next(writes) <= at:
             break
         assert bucket.contents(f"{at}/") == {**expected, "a.tfrecord": b"theirs"}
-    assert at > 25 and bucket.unfinished_uploads() == []
+    assert at > 15 and bucket.unfinished_uploads() == []
 
 
 @pytest.mark.parametrize("part_bytes", [1 << 30, 5 << 20])
@@ -166,7 +171,7 @@ def test_a_roll_back_restores_content_and_metadata(bucket, proxy, monkeypatch, p
     old = {"a.tfrecord": bytes(range(256)) * (24 << 10), "b.tfrecord": b"old"}
     for key, data in old.items():
         bucket.put(key, data, "application/x-tfrecord", {"origin": "camera"})
-    proxy.follow(lambda request: 403 if publishes(request, "b.tfrecord") else None)
+    proxy.follow(lambda request: 403 if request.publishes("b.tfrecord") else None)
     with pytest.raises(Error, match="access was denied"):
         replace_all(bucket.url, b"new")
     assert (bucket.contents(), bucket.unfinished_uploads()) == (old, [])
@@ -179,7 +184,7 @@ def test_servers_that_ignore_conditions_are_still_sent_them(bucket, proxy):
     version, conditions = find_file(f"{bucket.url}/b.tfrecord").version, []
 
     def rule(request):
-        if not publishes(request, "b.tfrecord"):
+        if not request.publishes("b.tfrecord"):
             return None
         conditions.append(
             request.headers.get("If-Match") == f'"{version}"' or f"ifGenerationMatch={version}" in request.path
@@ -197,6 +202,6 @@ def test_servers_that_ignore_conditions_are_still_sent_them(bucket, proxy):
 @on("moto")
 def test_an_unanswered_replacement_of_one_object_is_reported_as_unknown(bucket, proxy):
     bucket.put("a", b"old")
-    proxy.follow(lambda _: DROP if any(publishes(request, "/a") for request in proxy.requests) else None)
+    proxy.follow(lambda _: DROP if any(request.publishes("/a") for request in proxy.requests) else None)
     with pytest.raises(Error, match="cannot tell whether the object was replaced"):
         replace_all(f"{bucket.url}/a", b"new")

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.servers.buckets import KEY_ID, SECRET
+from tests.servers.fixtures import on
 from tests.servers.proxy import CUT, DROP, LOSE_REPLY, SHORTEN
 from tests.storage.helpers import FRAME, replace_all, tree
 from tfredit.errors import Error
@@ -14,10 +15,6 @@ from tfredit.storage.remote import faults
 from tfredit.storage.transaction import Transaction
 
 LARGE = random.Random(0).randbytes(17 << 20)
-
-
-def on(*servers):
-    return pytest.mark.parametrize("bucket", servers, indirect=True)
 
 
 def is_download(request):
@@ -51,7 +48,8 @@ def test_a_listing_of_several_pages(bucket):
 @pytest.mark.parametrize("size", [0, 8 << 20, len(LARGE)])
 def test_content_and_metadata_survive_a_replacement(bucket, size):
     bucket.put("a", b"old", "application/x-tfrecord", {"origin": "camera"})
-    replace_all(f"{bucket.url}/a", LARGE[:size])
+    for data in (b"between", LARGE[:size]):
+        replace_all(f"{bucket.url}/a", data)
     assert bucket.contents() == {"a": LARGE[:size]}
     assert read_bytes(find_file(f"{bucket.url}/a")) == LARGE[:size]
     assert bucket.describe("a") == ("application/x-tfrecord", {"origin": "camera"})
@@ -92,22 +90,22 @@ def test_one_commit_spans_disk_and_bucket(bucket, tmp_path):
 
 
 @on("moto", "gcs")
-@pytest.mark.parametrize("fault", [CUT, SHORTEN])
-def test_a_read_resumes_as_long_as_it_advances(bucket, proxy, fault):
-    bucket.put("a", LARGE[:100_000])
-    proxy.follow(lambda request: fault if is_download(request) and request.number < 20 else None)
-    assert read_bytes(find_file(f"{bucket.url}/a")) == LARGE[:100_000]
-    assert sum(map(is_download, proxy.requests)) > faults.ATTEMPTS
+@pytest.mark.parametrize(("fault", "times"), [(CUT, 3), (SHORTEN, faults.ATTEMPTS + 2)])
+def test_a_read_resumes_as_long_as_it_advances(bucket, proxy, fault, times):
+    bucket.put("a", LARGE)
+    proxy.follow(
+        lambda request: fault if is_download(request) and sum(map(is_download, proxy.requests)) <= times else None
+    )
+    assert read_bytes(find_file(f"{bucket.url}/a")) == LARGE
+    assert ["Range" in request.headers for request in proxy.requests if is_download(request)] == [False] + [
+        True
+    ] * times
 
 
 def test_a_read_never_mixes_versions_and_its_failure_is_no_end_of_file(bucket, proxy):
     bucket.put("a", b"1" * 1000)
-    shard, first_cut = find_file(f"{bucket.url}/a"), {0: SHORTEN}
-    proxy.follow(
-        lambda request: (
-            bucket.put("a", b"2" * 1000) if "Range" in request.headers else first_cut.pop(request.number, None)
-        )
-    )
+    shard = find_file(f"{bucket.url}/a")
+    proxy.follow(lambda request: bucket.put("a", b"2" * 1000) if request.number else SHORTEN)
     with open_shard(shard) as file:
         with pytest.raises(Error, match="another program changed"):
             buffer = bytearray(1000)

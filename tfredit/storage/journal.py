@@ -61,7 +61,7 @@ class Journal(NamedTuple):
             return store.restore(change) if state == "new" else state == "old"
 
         # Restoring a file drops its new content, so from here on there is no other way out.
-        self._write_note(_ROLLING_BACK, b"")
+        self._write_note(_ROLLING_BACK, b"yes")
         return self._apply("restore", restore)
 
     def is_rolling_back(self) -> bool:

@@ -12,9 +12,9 @@ from typing import Self
 from tfredit.errors import Error, os_errors
 from tfredit.storage import workspaces
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import find_file, is_folder, resolve, store_for
+from tfredit.storage.files import find_file, is_folder, open_shard, resolve, store_for
 from tfredit.storage.outputs import is_stream
-from tfredit.storage.paths import basename, is_remote, new_id, parent
+from tfredit.storage.paths import basename, is_remote, join, new_id, parent
 from tfredit.storage.signals import signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
 from tfredit.storage.store import STANDARD_STREAM, Buffer, Change, Shard
@@ -78,6 +78,38 @@ class Transaction:
         if shard.version is None:
             raise Error("a pipe cannot be edited in place", hint="Name an output with -o.", path=shard.path)
         return self._reserve(shard)
+
+    def provisional(self, path: str) -> Slot:
+        """A slot for a file whose name is not known yet, in the folder of `path`. Its content goes to `add_as`."""
+        if is_remote(path):  # An upload is bound to its name from the start, so the content waits on disk.
+            import tempfile
+
+            with os_errors("write", "a temporary folder"):
+                folder = workspace = self._lock.enter_context(tempfile.TemporaryDirectory(prefix="tfredit-"))
+        else:
+            with os_errors("write", path):
+                workspace = self._workspace_in(folder := resolve(parent(path)))
+        return Slot(path, Change(join(folder, basename(path)), workspace, None))
+
+    def add_as(self, staged: Staged, path: str) -> None:
+        """Make the content of a provisional slot the new file `path`."""
+        slot, waiting = self.create(path), staged.change
+        assert waiting
+        if slot.change and slot.change.workspace == waiting.workspace and not slot.change.old:
+            self.add(Staged(path, waiting._replace(path=slot.change.path)))
+            return
+        # Only staging anew reaches another store, and takes over the attributes of a file that is replaced.
+        source = waiting.inside(waiting.staged)
+        self.copy(Shard(source, basename(source), None, None), slot)
+        with os_errors("write", path):
+            store_for(source).delete(source)
+
+    def copy(self, source: Shard, slot: Slot) -> None:
+        buffer = memoryview(bytearray(1024 * 1024))
+        with open_shard(source) as original, slot.open() as copy:
+            while size := original.readinto(buffer):
+                copy.write(buffer[:size])
+        self.add(copy.staged)
 
     def add(self, staged: Staged) -> None:
         """Make staged content part of the commit. Of several for one slot, the last counts."""

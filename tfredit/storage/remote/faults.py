@@ -28,6 +28,10 @@ class Passing(Error):
     """Throttling, a server's error or a lost connection."""
 
 
+class ServerError(Passing):
+    """Status 500."""
+
+
 class Absent(Error):
     """No such object or upload."""
 
@@ -43,7 +47,7 @@ class Unsupported(Error):
 def refusal(url: str, status: int, code: str, credentials_hint: str) -> Error:
     answer = f"{status} {code}" if re.fullmatch(r"[A-Za-z.]{1,40}", code) else str(status)
     if status in _PASSING_STATUSES or code in _PASSING_CODES:
-        return Passing(f"the server answered {answer}", path=url)
+        return (ServerError if status == 500 else Passing)(f"the server answered {answer}", path=url)
     if code == "NoSuchBucket":
         return Error("the bucket does not exist", hint="Check its name, and the endpoint if you set one.", path=url)
     if code == "InvalidObjectState":

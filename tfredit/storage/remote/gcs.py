@@ -37,7 +37,8 @@ class GcsStore(BucketStore):
             attributes, key = self._attributes(change.path) if change.old else ({"contentType": _BINARY}, None)
         except faults.Absent:
             raise faults.changed(change.path) from None
-        name = split_url(change.inside(change.staged))[1]
+        staged = change.inside(change.staged)
+        name = split_url(staged)[1]
         reply = self._client.call(
             "POST",
             change.path,
@@ -45,7 +46,7 @@ class GcsStore(BucketStore):
             params={"uploadType": "resumable", "name": name, **({"kmsKeyName": key} if key else {})},
             json={**attributes, "name": name},
         )
-        return _Upload(self._client, change.path, reply.headers["Location"])
+        return _Upload(self._client, change.path, self._address(staged), reply.headers["Location"])
 
     def _stat(self, url: str) -> Object | None:
         try:
@@ -126,10 +127,11 @@ class GcsStore(BucketStore):
 class _Upload(PartedUpload):
     """A resumable upload, whose parts must arrive in order."""
 
-    def __init__(self, client: GcsClient, url: str, session: str) -> None:
+    def __init__(self, client: GcsClient, url: str, address: str, session: str) -> None:
         super().__init__(connections=1)
         self._client = client
         self._url = url
+        self._address = address
         self._session = session
         self._crc = 0
         self._resource: dict[str, Any] = {}
@@ -155,11 +157,20 @@ class _Upload(PartedUpload):
 
     def _put(self, span: str, data: bytes) -> Reply:
         headers = {"Content-Range": f"bytes {span}", "Content-Type": _BINARY}
-        return self._client.attempt("PUT", self._url, self._session, headers=headers, data=io.BytesIO(data))
+        try:
+            return self._client.attempt("PUT", self._url, self._session, headers=headers, data=io.BytesIO(data))
+        except faults.Absent:  # Emulators forget an upload once it is complete.
+            return self._client.attempt("GET", self._url, self._address)
+        except Error as error:
+            # aiohttp repeats a request whose reply was lost, and emulators refuse the bytes that they already have.
+            if data and type(error) is Error:
+                raise faults.Passing(error.message, path=self._url) from None
+            raise
 
     def _stored(self, reply: Reply) -> int:
         self._resource = reply.content
-        return int(reply.headers.get("Range", "").partition("-")[2] or -1) + 1
+        last = int(reply.headers.get("Range", "").partition("-")[2] or 0)
+        return last + 1 if last else 0  # Emulators say 0-0 for nothing, and a byte may be sent twice.
 
     def _conclude(self) -> str:
         if self._resource.get("crc32c") != base64.b64encode(self._crc.to_bytes(4, "big")).decode():

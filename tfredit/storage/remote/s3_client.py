@@ -68,13 +68,20 @@ class S3Client:
             if tags := self.call("get_object_tagging", url).get("TagSet"):
                 attributes["Tagging"] = urlencode({tag["Key"]: tag["Value"] for tag in tags}, quote_via=quote)
         with suppress(AccessDenied, faults.Unsupported):
-            grants = self.call("get_object_acl", url).get("Grants", [])
+            grants = faults.retried(lambda: self._grants(url))
             for grant in grants if len(grants) > 1 else ():  # The owner's grant alone is the default.
                 if name := _GRANTS.get(grant["Permission"]):
                     grantee = grant["Grantee"]
                     who = f'uri="{grantee["URI"]}"' if "URI" in grantee else f'id="{grantee["ID"]}"'
                     attributes[name] = f"{attributes[name]}, {who}" if name in attributes else who
         return attributes
+
+    def _grants(self, url: str) -> list[dict[str, Any]]:
+        # Some servers always fail on an object that has no grants. Without them an object is private, so that is safe.
+        for _ in range(3):
+            with suppress(faults.ServerError):
+                return list(self.attempt("get_object_acl", url).get("Grants", ()))
+        return []
 
 
 @contextmanager
