@@ -50,7 +50,7 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
         feature = Feature()
         store_float_bits(feature, value.tobytes())
         return feature
-    items = plain(list(value) if steps and getattr(value, "ndim", 0) else value)
+    items = plain(list(value) if steps and getattr(value, "shape", ()) else value)
     try:
         if not isinstance(items, list):
             if steps:
