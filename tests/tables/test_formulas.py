@@ -15,7 +15,12 @@ def test_protects(text):
     assert protect(text) == "'" + text
 
 
-@pytest.mark.parametrize("text", ["-3", "-0.5", "-1e-07", "a=b", "'tis", "'"])
+@pytest.mark.parametrize("text", ["007", "12", "-3", "1,5", "1e-07", "NaN", "[1, 2]", '["a"]', "[]"])
+def test_protects_text_that_reads_as_a_number_or_a_list(text):
+    assert protect(text) == "'" + text
+
+
+@pytest.mark.parametrize("text", ["a=b", "'tis", "'", "'90s", "1.jpg", "2024-01-02", "[UNK]"])
 def test_leaves_alone(text):
     assert protect(text) == unprotect(text) == text
 

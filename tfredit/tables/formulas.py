@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 
 _EMPTY = "''"
-_NEGATIVE_NUMBER = re.compile(r"-(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)")
-_AT_RISK = re.compile(r"[\t\r]|\s*([-=+@]|\Z|[0-9]([.,][0-9]+)?E\+[0-9]+\s*\Z)")
+_FORMULA_OR_BLANK = r"[\t\r]|\s*([-=+@]|\Z)"
+_NUMBER = r"\s*[\N{MINUS SIGN}]?([.,]?[0-9]([0-9.,'’\s]*[0-9])?[.,]?(e[-+\N{MINUS SIGN}]?[0-9]+)?|nan|inf)\s*\Z"
+_LIST = r"\s*\[\s*(\]|([-+.0-9\"']|nan|inf).*\])\s*\Z"
+_AT_RISK = re.compile(f"{_FORMULA_OR_BLANK}|{_NUMBER}|{_LIST}", re.IGNORECASE | re.DOTALL)
 
 
 def protect(text: str) -> str:
     """`text` as a cell that no spreadsheet runs, and that the table reader gives back unchanged.
 
-    Besides formulas this covers what the reader would take for an empty cell, or for an id that a spreadsheet rounded.
+    Besides formulas this covers what the reader would take for an empty cell, a number or a list.
     """
     if not text:
         return _EMPTY
@@ -30,4 +32,4 @@ def _needs_apostrophe(text: str) -> bool:
     bare = text.lstrip("'")
     if not bare:
         return text.startswith(_EMPTY)
-    return bool(_AT_RISK.match(bare)) and not (_NEGATIVE_NUMBER.fullmatch(bare) and "E+" not in bare)
+    return bool(_AT_RISK.match(bare))

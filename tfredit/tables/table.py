@@ -83,11 +83,11 @@ def read_table(source: object, options: TableOptions = DEFAULT_OPTIONS, *, expec
 
     `expect` holds names of columns that the caller wants. They help to find the header, the delimiter and the sheet.
     """
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | Source):
         from tfredit.tables.typed import from_python
 
         return _named_table(None, from_python(source), options)
-    found = open_table(Source(source, options.encoding), options, expect)
+    found = open_table(source if isinstance(source, Source) else Source(source, options.encoding), options, expect)
     if isinstance(found, Table):
         return found
     if options.names:
@@ -145,11 +145,11 @@ def _named_table(path: str | None, contents: Contents, options: TableOptions) ->
 def split_list(cell: object) -> list[Any] | None:
     """The values of a cell that is a list, or text such as `[1, 2]`, `["a", "b"]` or numpy's `[1 2]`; else None.
 
-    Text in a list needs quotes: `[UNK]` and `[citation needed]` are no lists.
+    Text in a list needs quotes: `[UNK]` and `[citation needed]` are no lists. Nor is what its file marks as text.
     """
     if isinstance(cell, list):
         return cell
-    if not isinstance(cell, Word) or "[" not in cell.text or not _LIST.fullmatch(cell.text):
+    if not isinstance(cell, Word) or isinstance(cell, Text) or "[" not in cell.text or not _LIST.fullmatch(cell.text):
         return None
     row, column = (cell.row, cell.column) if isinstance(cell, Cell) else (1, Column(None, None))
     column = column._replace(decimal=".", thousands="")
