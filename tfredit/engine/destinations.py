@@ -10,9 +10,8 @@ from tfredit.errors import Error
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
 from tfredit.storage.datasets import Dataset
-from tfredit.storage.files import join, open_shard
+from tfredit.storage.files import join
 from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
-from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Slot, Transaction
 
 
@@ -53,7 +52,7 @@ class Destination(NamedTuple):
         """Make an output folder a complete dataset."""
         if self.output is not None and not self.dry_run and output_is_folder(dataset, self.output):
             for companion in dataset.companions():
-                _copy(companion, transaction.create(join(self.output, companion.name)), transaction)
+                transaction.copy(companion, transaction.create(join(self.output, companion.name)))
 
     def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
         targets = [] if path is None else [path] if self.is_stream else output_paths(dataset, path)
@@ -61,11 +60,3 @@ class Destination(NamedTuple):
             for target in targets:
                 transaction.check_free(target)
         return [None] * len(dataset.shards) if self.dry_run or not targets else list(map(transaction.create, targets))
-
-
-def _copy(source: Shard, slot: Slot, transaction: Transaction) -> None:
-    buffer = memoryview(bytearray(1024 * 1024))
-    with open_shard(source) as original, slot.open() as copy:
-        while size := original.readinto(buffer):
-            copy.write(buffer[:size])
-    transaction.add(copy.staged)
