@@ -21,7 +21,7 @@ SAMPLE_RECORDS = 1000
 SAMPLE_BYTES = 16 * 1024 * 1024
 
 EVERY_RECORD = kernel.Selector([[]])
-_NO_RECORD = kernel.Selector([[Test("", frozenset(), (), ())]])
+NO_RECORD = kernel.Selector([[Test("", frozenset(), (), ())]])
 
 
 def census_keys(draft: Draft) -> list[tuple[int, str, str | None]]:
@@ -32,7 +32,7 @@ def census_keys(draft: Draft) -> list[tuple[int, str, str | None]]:
 def take_census(chunk: Chunk) -> Census:
     layout = kernel.Layout(chunk.data, chunk.offsets)
     census: Census = Counter(layout.census)
-    left_over = layout.project(None, _NO_RECORD, 0, 0, False)
+    left_over = layout.project(None, NO_RECORD, 0, 0, False)
     for group in sorted(left_over.unusual):
         try:
             census.update(census_keys(open_draft(left_over.payloads[group])))
