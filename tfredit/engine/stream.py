@@ -21,8 +21,9 @@ from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
 from tfredit.threads import MAX_THREADS, in_order, read_ahead, threaded_map
 
-# About what starting worker processes costs.
+# Workers start once deciding has taken about what starting them costs, and most of the time so far.
 _SECONDS_BEFORE_WORKERS = 0.5
+_SHARE_BEFORE_WORKERS = 0.6
 
 
 class Cores(NamedTuple):
@@ -97,7 +98,8 @@ def _decided(
         decisions = decide(plan, projected.batch())
         deciding += time.perf_counter() - before
         yield projected, decisions
-        if processes > 1 and deciding > max(_SECONDS_BEFORE_WORKERS, 0.6 * (time.perf_counter() - started)):
+        share = deciding / (time.perf_counter() - started)
+        if processes > 1 and deciding > _SECONDS_BEFORE_WORKERS and share > _SHARE_BEFORE_WORKERS:
             break
     else:
         return

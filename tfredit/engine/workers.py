@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -18,6 +20,8 @@ from loky.backend import get_context
 from tfredit.errors import Error
 
 R = TypeVar("R")
+
+_PR_SET_PDEATHSIG = 1
 
 # In a worker.
 _shared: Any = None
@@ -70,6 +74,8 @@ def count_bytes_read(size: int) -> None:
 def _start(shared: bytes, bytes_read: Any, parent: int) -> None:
     global _shared, _bytes_read
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent ends the workers.
+    if sys.platform == "linux":  # This also ends a worker that holds the GIL for ever, in a regular expression.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
     _shared, _bytes_read = pickle.loads(shared), bytes_read
 

@@ -108,6 +108,6 @@ def _fill(stream: Decompressed, start: bytearray) -> tuple[bytearray, bool, Dama
             while filled < size and (count := stream.readinto(view[filled:])):
                 filled += count
         except DamageError as error:
-            failure = error.with_traceback(None)
+            failure = DamageError(error.message, hint=error.hint)  # without the traceback, which holds the buffer
     del data[filled:]
     return data, filled < size, failure

@@ -1,0 +1,122 @@
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tfredit
+from tests.support import entry, example, integers, payloads, pets, read, snapshot, write
+from tfredit import ops
+
+
+def test_every_public_name_is_there():
+    for module in (tfredit, ops):
+        assert all(getattr(module, name) is not None for name in module.__all__)
+
+
+def test_an_edit_imports_nothing_heavy(here):
+    write("a", pets())
+    program = """if True:
+        import sys, tfredit
+        tfredit.edit("a", tfredit.ops.Set({"label": 3}, where="filename=1.jpg"), output="b")
+        heavy = {"tensorflow", "numpy", "pyarrow", "PIL", "jinja2", "yaml", "rich", "loky", "fsspec", "ray"}
+        print(*heavy & set(sys.modules), end="")
+    """
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout == b""
+
+
+def test_map_with_a_closure(here):
+    write("a", pets())
+    seen, labels = [], {"1.jpg": 8}
+
+    def fix(record):
+        seen.append((record.path, record.index))
+        if record.text("filename") == "0.jpg":
+            return tfredit.DELETE
+        record["label"] = labels.get(record.text("filename"), record["label"])
+        return record
+
+    report = tfredit.edit("a", [ops.Map(fix, where=lambda record: record["score"][0] < 1)], in_place=True)
+    assert (report.matched, report.changed, report.deleted) == (4, 1, 1)
+    assert seen == [("a", index) for index in range(4)]
+    assert [record["label"] for record in tfredit.read("a", where="label!=2")] == [[8], [0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("function", "said"),
+    [
+        (lambda record: None, "returned None"),
+        (lambda record: 3, "int is not a record"),
+        (lambda record: record["lable"], "Did you mean 'label'?"),
+        (lambda record: record["label"] != 3, r"Compare record\['label'\]\[0\]"),
+        (lambda record: record.update(label=0.5), "cannot set 'label': 0.5 does not fit int64"),
+        (lambda record: 1 / 0, "raised ZeroDivisionError"),
+    ],
+)
+def test_mistakes_in_a_function(here, function, said):
+    write("a", pets())
+    before = snapshot()
+    with pytest.raises(tfredit.Error, match=said) as raised:
+        tfredit.edit("a", ops.Map(function, where="index() = 1"), in_place=True)
+    for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert (error.path, error.record, error.offset) == ("a", 1, len(payloads("a")[0]) + 16)
+    assert snapshot() == before
+
+
+def test_a_condition_cannot_edit(here):
+    write("a", pets())
+    with pytest.raises(tfredit.Error, match="cannot change"):
+        tfredit.edit("a", ops.Delete(lambda record: record.pop("label")), in_place=True)
+
+
+def test_a_record_behaves_like_a_dict_of_lists():
+    record = tfredit.Record({"box": [1.5, 2], "frames": [[1], [2, 3]], "name": "é"})
+    record["box"][0] = 4
+    record["box"] += [5]
+    record["frames"][1].pop()
+    record.set("name", 7, type="int64")
+    record["copy"] = record.pop("name")
+    again = pickle.loads(pickle.dumps(record))
+    assert dict(again) == {"box": [4.0, 2.0, 5.0], "frames": [[1], [2]], "copy": [7]}
+    assert (again.type("box"), again.get("name"), "name" in again) == ("float", None, False)
+    with pytest.raises(KeyError):
+        del again["name"]
+
+
+def test_the_writer_takes_arrays_and_tensorflows_messages(here, tf):
+    feature = tf.train.Feature(int64_list=tf.train.Int64List(value=[4]))
+    message = tf.train.Example(features=tf.train.Features(feature={"n": feature}))
+    arrays = {"e": np.ones((2, 2), np.float32), "d": np.array([0.5, 1]), "n": np.uint8(3), "t": tf.constant([b"x"])}
+    write("a", [arrays, message, {"n": feature, "e": 2, "d": []}, tfredit.Record(message)])
+    first = {"e": [1.0] * 4, "d": [0.5, 1.0], "n": [3], "t": [b"x"]}
+    assert read("a") == [first, {"n": [4]}, {"n": [4], "e": [2.0], "d": []}, {"n": [4]}]
+    assert [record.type("e") for record in tfredit.read("a", where="has(e)")] == ["float", "float"]
+    assert payloads("a")[1] == example(entry("n", integers(4)))
+
+
+def test_the_writers_file_appears_only_if_the_block_succeeds(here):
+    with pytest.raises(tfredit.Error, match=r"record 1: cannot set 'n': 1\.5 does not fit int64"):
+        write("a", [{"n": 1}, {"n": 1.5}])
+    with pytest.raises(ZeroDivisionError), tfredit.Writer("a") as writer:
+        writer.write({"n": 1})
+        assert not Path("a").exists()
+        raise ZeroDivisionError
+    assert snapshot() == {}
+    with pytest.raises(tfredit.Error, match="with"):
+        writer.write({"n": 1})
+
+
+def test_jobs_never_change_the_bytes(here, monkeypatch, small_chunks):
+    monkeypatch.setattr("tfredit.engine.stream._SECONDS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr("tfredit.engine.stream._SHARE_BEFORE_WORKERS", 0)
+    shards = [write(f"part-{number}", pets(50), compression="gzip") for number in range(3)]
+    factor, progress = 2, []
+    plan = [ops.Set({"score": ops.Expr("score * 2")}), ops.Map(lambda r: {**r, "n": r.position * factor})]
+    report = tfredit.edit(shards, plan, output="one/", jobs=1)
+    assert tfredit.edit(shards, plan, output="pool/", jobs=2, progress=lambda *done: progress.append(done)) == report
+    tfredit.edit(shards[0], plan, output="alone", jobs=2)
+    assert snapshot("one") == snapshot("pool")
+    assert Path("alone").read_bytes() == Path("one/part-0").read_bytes()
+    assert progress[-1] == (sum(shard.stat().st_size for shard in shards),) * 2
