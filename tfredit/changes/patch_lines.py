@@ -1,4 +1,4 @@
-"""What a line of a patch says about one record: making it, and carrying it out. docs/patches.md specifies the format."""
+"""What a line of a patch says about one record: making it and carrying it out. docs/patches.md has the format."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
 
 FORMAT, VERSION = "tfredit patch", 1
+COUNTS = ("changed", "added", "removed")
 
 Json: TypeAlias = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""The exact bytes of a record that its features do not determine, as pieces: literals, and spans of a related record."""
+"""The bytes of a record that its features do not determine, as pieces: literals, and spans of a related record."""
 
 from __future__ import annotations
 

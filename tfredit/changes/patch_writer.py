@@ -8,13 +8,11 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from tfredit.changes.patch_contents import Contents
-from tfredit.changes.patch_lines import FORMAT, VERSION, Edit, Json, describe_change, record_to_json, to_line
+from tfredit.changes.patch_lines import COUNTS, FORMAT, VERSION, Edit, Json, describe_change, record_to_json, to_line
 from tfredit.errors import Error
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Transaction
-
-COUNTS = ("changed", "added", "removed")
 
 _BUFFER_SIZE = 256 * 1024
 _LANDMARKS_AFTER_A_SHIFT = 2
