@@ -16,6 +16,10 @@ MAX_RECORD_SIZE = 2**31 - 1  # protobuf's limit; past it TensorFlow silently rea
 CONTEXT, LISTS = 1, 2
 
 
+def claimed_length(header: Buffer) -> int:
+    return int.from_bytes(header[:8], "little")
+
+
 class Stop(IntEnum):
     """Why a scan went no further."""
 
@@ -72,6 +76,22 @@ class Test(NamedTuple):
     texts: frozenset[bytes] | None = None
     integers: tuple[tuple[int, int], ...] | None = None
     floats: tuple[tuple[float, float], ...] | None = None
+
+
+STEPS: Final = "steps"
+
+
+class Column(NamedTuple):
+    """The Features of a chunk that have one key and one type; in a feature list, each step is one.
+
+    A feature list also has a column of the kind STEPS, whose `lengths` are the number of steps in each record.
+    """
+
+    section: int
+    name: str
+    kind: str | None
+    lengths: Sequence[int]  # how many values each Feature has
+    features: Buffer  # serialised and joined, which protobuf reads as one Feature with all the values
 
 
 class Projection(NamedTuple):

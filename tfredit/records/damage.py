@@ -3,69 +3,115 @@
 from __future__ import annotations
 
 from tfredit.errors import DamageError
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop
+from tfredit.kernel import wire
+from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop, claimed_length
 from tfredit.records.content import as_text
 from tfredit.records.forms import is_example
 from tfredit.storage import impostors
+from tfredit.storage.compression import is_frame_header
 
 REPAIR_HINT = "Fetch the file again if you can; otherwise `tfredit repair FILE -o OUT` saves every intact record."
-_STOPPED_EARLY = "a download or a writer stopped early"
+UNDO_HINT = "`tfredit repair FILE -o OUT` undoes that."
+STOPPED_EARLY = "a download or a writer stopped early"
+BAD_DATA = "the checksum of the record's data is wrong"
+BAD_HEADER = "the checksum of the record's length is wrong"
+CUT_HEADER = f"the file ends inside a record's header: {STOPPED_EARLY}"
+CUT_BY_PAGE = f"the record is cut short and followed by {impostors.WEB_PAGE}"
+CUT_BY_ZEROS = f"the record ends in {impostors.ZEROS}: a part of the file was never written"
+COMPRESSED_TWICE = "gzip was applied twice"
+
+_BARE_EXAMPLE = "one bare Example, without the frame that TFRecordWriter adds"
+_UNSNAPPY = "Convert it: `pip install python-snappy`, then `python -m snappy -d -t {} FILE OUT`."
 _NEXT_STEPS = {
     impostors.LFS_POINTER: "Run `git lfs pull` to fetch the real file.",
     impostors.WEB_PAGE: "Read it to see why the download failed, and fetch the file again.",
-    impostors.SNAPPY: "Convert it with the program that wrote it: write it again with no compression, or with GZIP.",
+    impostors.TENSORFLOW_SNAPPY: 'Convert it: `with tf.io.TFRecordWriter("OUT") as out: '
+    '[out.write(r.numpy()) for r in tf.data.TFRecordDataset("FILE", "SNAPPY")]`.',
+    impostors.HADOOP_SNAPPY: _UNSNAPPY.format("hadoop"),
+    impostors.FRAMED_SNAPPY: _UNSNAPPY.format("framing"),
     impostors.ZEROS: REPAIR_HINT,
-    impostors.GZIP: REPAIR_HINT,
+    _BARE_EXAMPLE: "Pass its bytes to the `write` of a `tfredit.Writer`.",
 }
-
-
-def claimed_length(header: bytes | bytearray) -> int:
-    return int.from_bytes(header[:8], "little")
+SNAPPY_FORMATS = (impostors.TENSORFLOW_SNAPPY, impostors.HADOOP_SNAPPY, impostors.FRAMED_SNAPPY)
 
 
 def diagnose(rest: bytes | bytearray, stop: Stop, at_start: bool) -> DamageError:
     """The error for `rest`, which follows the last intact frame: `stop` is what the scan made of it."""
-    if stop == Stop.BAD_DATA:
-        return DamageError("the checksum of the record's data is wrong", hint=REPAIR_HINT)
-    if stop == Stop.NEEDS_DATA and len(rest) >= HEADER_SIZE:
-        length = claimed_length(rest)
-        if length > MAX_RECORD_SIZE:
-            cause = f"the header claims a record of {length:,} bytes, and the limit is {MAX_RECORD_SIZE:,}"
-        else:
-            cause = f"the file ends {length + FRAME_OVERHEAD - len(rest):,} bytes before its last record does"
-            cause += f": {_STOPPED_EARLY}"
-        return DamageError(cause, hint=REPAIR_HINT)
-    if at_start and (impostor := _describe_impostor(bytes(rest))):
+    from tfredit.records import line_ends
+
+    needed = line_ends.bytes_needed(rest)
+    if needed and line_ends.restore(rest[:needed]):
+        return DamageError(impostors.CRLF, hint=UNDO_HINT)
+    if needed and rest.count(b"\r\n") > 16 and impostors.has_only_crlf(rest):  # The proof lies past `rest`.
+        return DamageError(f"{BAD_DATA}: probably {impostors.CRLF}", hint=REPAIR_HINT)
+    if is_frame_header(bytes(rest[:HEADER_SIZE])):
+        return DamageError(_describe_record(rest), hint=REPAIR_HINT)
+    if at_start and (impostor := describe_impostor(bytes(rest))):
         if impostor == impostors.GZIP:
-            return DamageError("gzip was applied twice", hint="Undo one with `gzip -d`, or run `tfredit repair`.")
-        hint = _NEXT_STEPS.get(impostor, "Check the path, or unpack or convert the file first.")
-        return DamageError(f"this is not a TFRecord file but {impostor}", hint=hint)
+            return DamageError(COMPRESSED_TWICE, hint="Undo one with `gzip -d`, or run `tfredit repair`.")
+        return not_a_tfrecord(impostor)
     if stray := impostors.describe_foreign_bytes(bytes(rest[:1024])):
         return DamageError(f"the records are followed by {stray}", hint=REPAIR_HINT)
     if stop == Stop.NEEDS_DATA:
-        return DamageError(f"the file ends inside a record's header: {_STOPPED_EARLY}", hint=REPAIR_HINT)
-    doubt = ", so this may not be a TFRecord file" if at_start else ""
-    return DamageError(f"the checksum of the record's length is wrong{doubt}", hint=REPAIR_HINT)
+        return DamageError(CUT_HEADER, hint=REPAIR_HINT)
+    return DamageError(BAD_HEADER + (", so this may not be a TFRecord file" if at_start else ""), hint=REPAIR_HINT)
 
 
-def _describe_impostor(content: bytes) -> str | None:
-    if known := impostors.describe_foreign_bytes(content):
+def not_a_tfrecord(impostor: str) -> DamageError:
+    hint = _NEXT_STEPS.get(impostor, "Check the path, or unpack or convert the file first.")
+    return DamageError(f"this is not a TFRecord file but {impostor}", hint=hint)
+
+
+def describe_oversize(length: int) -> str:
+    return f"the header claims a record of {length:,} bytes, and the limit is {MAX_RECORD_SIZE:,}"
+
+
+def describe_cut(missing: int) -> str:
+    return f"the file ends {missing:,} bytes before its last record does: {STOPPED_EARLY}"
+
+
+def describe_impostor(content: bytes) -> str | None:
+    """What a file is that starts with `content` instead of a frame."""
+    # TensorFlow writes `u32be size | block`, and Hadoop one more u32be in front.
+    for start, snappy in ((4, impostors.TENSORFLOW_SNAPPY), (8, impostors.HADOOP_SNAPPY)):
+        if is_frame_header(_start_of_snappy_block(content[start : start + 128])):
+            return snappy
+    if known := impostors.describe_foreign_bytes(content[:1024]):
         return known
-    if is_example(content):
-        return "one bare Example, without the frame that TFRecordWriter adds"
-    if _is_snappy(content):
-        return impostors.SNAPPY
-    return "a text file" if len(content) > 3 and as_text(content[:1024].decode(errors="ignore").encode()) else None
+    if len(content) >= HEADER_SIZE and is_example(content):
+        return _BARE_EXAMPLE
+    text = content[:1024].decode(errors="ignore").encode()  # The last character may be cut.
+    return "a text file" if len(text) > 3 and content.startswith(text) and as_text(text) else None
 
 
-def _is_snappy(content: bytes) -> bool:
-    """TensorFlow writes `u32be size | block`, and Hadoop one more u32be in front.
+def _describe_record(rest: bytes | bytearray) -> str:
+    length = claimed_length(rest)
+    end = length + FRAME_OVERHEAD
+    if length > MAX_RECORD_SIZE:
+        return describe_oversize(length)
+    if impostors.ends_with_page(rest) and not is_frame_header(bytes(rest[end : end + HEADER_SIZE])):
+        return CUT_BY_PAGE
+    if end > len(rest):
+        return describe_cut(end - len(rest))
+    return BAD_DATA if any(rest[end - 4 : end]) else CUT_BY_ZEROS
 
-    A block starts with its size as a varint and then a literal, which holds the start of the first frame's length.
-    """
-    for start in (4, 8):
-        size, block = int.from_bytes(content[start - 4 : start]), content[start : start + 16]
-        literal = next((at + 1 for at, byte in enumerate(block[:5]) if byte < 0x80), len(block))
-        if 0 < size < 2**24 and literal + 4 < len(block) and block[0] and block[literal] & 3 == 0:
-            return True
-    return False
+
+def _start_of_snappy_block(block: bytes) -> bytes:
+    """Enough of a block's content for a header. After its size, a block holds literals and copies of earlier bytes."""
+    content = b""
+    try:
+        at = wire.read_varint(block, 0, 5)[1]
+    except wire.Malformed:
+        return content
+    while len(content) < HEADER_SIZE and at < len(block):
+        kind, size, at = block[at] & 3, block[at] >> 2, at + 1
+        width = (max(0, size - 59), 1, 2, 4)[kind]
+        number, at = int.from_bytes(block[at : at + width], "little"), at + width
+        if kind == 0:
+            size = (number if width else size) + 1
+            content, at = content + block[at : at + size], at + size
+        elif 0 < number <= len(content):
+            content += (content[-number:] * 64)[: size + (4 if kind == 1 else 1)]
+        else:
+            break
+    return content

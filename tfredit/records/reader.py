@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from tfredit import kernel
 from tfredit.errors import DamageError, Error, os_errors
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop
-from tfredit.records.damage import REPAIR_HINT, claimed_length, diagnose
+from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop, claimed_length
+from tfredit.records.damage import REPAIR_HINT, diagnose
 from tfredit.storage.compression import Compression, Decompressed
 from tfredit.storage.datasets import Shard
 from tfredit.storage.files import open_shard

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeAlias, cast, get_args
 from tfredit import kernel
 from tfredit.errors import DamageError, Error
 from tfredit.kernel.types import HEADER_SIZE
-from tfredit.storage.impostors import describe_foreign_bytes
+from tfredit.storage.impostors import CRLF, describe_foreign_bytes, has_only_crlf
 
 Compression: TypeAlias = Literal["none", "gzip", "zlib"]
 
@@ -83,7 +83,7 @@ class Decompressed:
             try:
                 data: bytes = self._inflater.decompress(self._pending, limit)
             except zlib_ng.error as error:  # type: ignore[misc]
-                reason = str(error).rpartition(": ")[2]
+                reason = f"probably {CRLF}" if has_only_crlf(self._pending) else str(error).rpartition(": ")[2]
                 raise DamageError(f"the {self.compression} stream is damaged ({reason})") from None
             self._pending = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail
             if self._inflater.eof:
