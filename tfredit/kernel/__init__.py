@@ -16,7 +16,7 @@ else:
     except ImportError:
         from tfredit.kernel import twin as _kernel
 
-__all__ = ["COMPILED", "Layout", "Selector", "allocate", "checksum", "description", "frame", "scan"]
+__all__ = ["COMPILED", "Layout", "Selector", "allocate", "checksum", "description", "frame", "index_lines", "scan"]
 
 COMPILED = _kernel.__name__.endswith("_native")
 Layout = _kernel.Layout
@@ -24,6 +24,7 @@ Selector = _kernel.Selector
 allocate = _kernel.allocate
 checksum = _kernel.checksum
 frame = _kernel.frame
+index_lines = _kernel.index_lines
 scan = _kernel.scan
 
 

@@ -1,7 +1,8 @@
 # cython: language_level=3, boundscheck=True, wraparound=False, initializedcheck=False, cdivision=True, auto_pickle=False
 """The compiled kernel. It knows bytes and no operation, and its loops run without the GIL.
 
-Every access to a buffer is bounds-checked, so a mistake here is an IndexError, never a wild read or write.
+Tables are bounds-checked memoryviews. A pointer into data comes only from `Input.span` or `Output.span`, which check
+the whole range that it is for.
 """
 
 cimport cython
@@ -12,7 +13,7 @@ from libc.string cimport memcmp, memcpy
 
 from array import array
 
-from tfredit.kernel.types import DELETE, Place, Projection, Stop
+from tfredit.kernel.types import DELETE, STEPS, Column, Place, Projection, Stop
 
 cdef extern from "crc32c.h" nogil:
     uint32_t crc32c(const uint8_t* data, size_t size)
@@ -23,7 +24,10 @@ HARDWARE_CRC = crc32c_start()
 
 include "buffers.pxi"
 include "scan.pxi"
+include "index.pxi"
+include "features.pxi"
 include "layout.pxi"
 include "select.pxi"
 include "project.pxi"
 include "splice.pxi"
+include "columns.pxi"

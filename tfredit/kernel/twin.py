@@ -8,10 +8,22 @@ from __future__ import annotations
 import struct
 from array import array
 from collections.abc import Sequence
+from itertools import pairwise
 
 import google_crc32c
 
-from tfredit.kernel.types import DELETE, FRAME_OVERHEAD, HEADER_SIZE, Buffer, Census, Outcome, Projection, Stop, Test
+from tfredit.kernel.types import (
+    DELETE,
+    FRAME_OVERHEAD,
+    HEADER_SIZE,
+    Buffer,
+    Census,
+    Column,
+    Outcome,
+    Projection,
+    Stop,
+    Test,
+)
 
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
@@ -50,6 +62,11 @@ def frame(payloads: Sequence[bytes]) -> Buffer:
     return b"".join(parts)
 
 
+def index_lines(offsets: Sequence[int], start: int) -> Buffer:
+    """`offset length` for each frame that `scan` found in data which begins at `start` in its file."""
+    return b"".join(b"%d %d\n" % (start + begin, end - begin) for begin, end in pairwise(offsets))
+
+
 class Selector:
     """The tests of each step of a plan. A record is ruled out if every step's tests rule it out."""
 
@@ -76,6 +93,10 @@ class Layout:
         records = range(len(self._offsets) - 1)
         payloads = [bytes(self._frame(record)[HEADER_SIZE : -_FOOTER.size]) for record in records]
         return Projection(records, payloads, records, [1] * len(records), frozenset(records))
+
+    def columns(self) -> list[Column]:
+        """The features of the records in the usual wire form, by key and type."""
+        return []
 
     def splice(self, projection: Projection, outcomes: list[Outcome], start: int, stop: int) -> Buffer:
         """The frames of the records from `start` to `stop`, after the outcome of each one's group.
