@@ -1,0 +1,124 @@
+"""TFDS's dataset_info.json: which shards make each split, and how much they hold."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from tfredit.errors import Error
+from tfredit.kernel.types import FRAME_OVERHEAD
+from tfredit.sidecars.beside import Neighbours, cannot_follow
+from tfredit.storage.files import basename, parent, read_bytes
+from tfredit.storage.store import Shard
+
+_DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+
+# What taking apart JSON of an unexpected shape raises.
+MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class Document:
+    """A JSON file, whose `content` can be changed and saved in the layout that it had."""
+
+    def __init__(self, file: Shard) -> None:
+        self.file, self._original = file, read_bytes(file)
+        try:
+            self.content: Any = json.loads(self._original)
+        except (RecursionError, ValueError) as error:
+            raise cannot_follow(f"this is not valid JSON: {error}", file.path, "Restore it") from None
+
+    def has_changed(self) -> bool:
+        return bool(self.content != json.loads(self._original))
+
+    def to_bytes(self) -> bytes:
+        if not self.has_changed():
+            return self._original
+        old = self._original.decode(json.detect_encoding(self._original), "replace")
+        indent = re.search(r"\n([ \t]*)\S", old)
+        text = json.dumps(self.content, indent=indent[1] if indent else None, ensure_ascii=old.isascii())
+        text += "\n" * old.endswith("\n")
+        return (text.replace("\n", "\r\n") if "\r\n" in old else text).encode(errors="backslashreplace")
+
+
+class Contents(NamedTuple):
+    """What a shard holds. `size` includes the frames, before compression."""
+
+    records: int
+    size: int
+
+
+class Split(NamedTuple):
+    name: str
+    entry: dict[str, Any]
+    shards: list[str]  # relative to the dataset's folder
+
+    @property
+    def lengths(self) -> list[int]:
+        return [int(length) for length in self.entry["shardLengths"]]
+
+
+class DatasetInfo:
+    """A file of this name that another library wrote has no `splits`."""
+
+    def __init__(self, file: Shard, neighbours: Neighbours) -> None:
+        self.document, self._neighbours = Document(file), neighbours
+        self.path, self.folder = file.path, parent(file.path)
+        try:
+            self.splits = list(_splits_in(self.document.content))
+        except MALFORMED as error:
+            raise unexpected_content(file.path, error) from None
+        self.split_of = {name: split for split in self.splits for name in split.shards}
+
+    def present(self, split: Split) -> dict[str, Shard]:
+        """The shards of `split` that the folder has."""
+        names = {basename(name): name for name in split.shards}
+        return {names[basename(file.path)]: file for file in self._neighbours.find_all(self.folder, split.shards)}
+
+    def payload_size(self, split: Split, known: Mapping[str, Contents]) -> int | None:
+        """The true `numBytes`, or None if a shard is missing."""
+        present = {} if all(name in known for name in split.shards) else self.present(split)
+        total = 0
+        for name, length in zip(split.shards, split.lengths, strict=True):
+            if name not in known and name not in present:
+                return None
+            records, size = known.get(name) or (length, present[name].size or 0)
+            total += size - FRAME_OVERHEAD * records
+        return total
+
+    def recount(self, split: Split, known: Mapping[str, Contents]) -> None:
+        """Make `split` describe shards with these contents. The others stay as they are."""
+        entry, old = split.entry, split.lengths
+        size = self.payload_size(split, known)
+        if size is not None and int(entry.get("numBytes", size)) != size:
+            entry["numBytes"] = str(size)
+        new = [known[name].records if name in known else length for name, length in zip(split.shards, old, strict=True)]
+        if new != old:
+            entry["shardLengths"] = list(map(str, new))
+            if "numExamples" in entry.get("statistics", ()):
+                entry["statistics"]["numExamples"] = str(sum(new))
+
+
+def unexpected_content(path: str, error: Exception) -> Error:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    return cannot_follow(f"this is not as TFDS writes it: {cause}", path, "Restore it")
+
+
+def _splits_in(content: Any) -> Iterator[Split]:
+    entries = content.get("splits") if isinstance(content, dict) else None
+    for entry in entries if isinstance(entries, list) else ():
+        if not isinstance(entry, dict) or "shardLengths" not in entry:
+            continue
+        lengths, numbers = entry["shardLengths"], [entry.get("numBytes", 0)]
+        if not isinstance(lengths, list) or not all(re.fullmatch("[0-9]+", str(each)) for each in lengths + numbers):
+            raise ValueError("shardLengths and numBytes must hold whole numbers")
+        template = entry.get("filepathTemplate") or _DEFAULT_TEMPLATE
+        if "{SHARD_" not in template and len(lengths) > 1:
+            template += "-{SHARD_X_OF_Y}"
+        total = f"{len(lengths):05}"
+        fixed = {"DATASET": content["name"], "SPLIT": entry["name"], "FILEFORMAT": "tfrecord", "NUM_SHARDS": total}
+        for word, value in (fixed | {"SHARD_X_OF_Y": f"{{SHARD_INDEX}}-of-{total}"}).items():
+            template = template.replace(f"{{{word}}}", value)
+        names = [template.replace("{SHARD_INDEX}", f"{number:0{len(total)}}") for number in range(len(lengths))]
+        yield Split(entry["name"], entry, names)
