@@ -42,7 +42,7 @@ def check(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReade
             f"the edit would remove every record, all {tally.totals['read']:,} of them",
             hint="Check the condition, or add --allow-empty.",
         )
-    return list(dict.fromkeys(_warnings(plan, tally)))
+    return list(dict.fromkeys(_warnings(plan, tally, guards, readers)))
 
 
 def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
@@ -81,7 +81,8 @@ def _no_match(plan: Plan, number: int, readers: Sequence[ShardReader]) -> NotCom
     wheres = [where for where in (plan.where, step.where) if where]
     needs = [f"matches {' and '.join(map(str, wheres))}"] if wheres else []
     needs += filter(None, [step.why_no_match()])
-    sought = [pair for where in wheres for condition in where.conditions for pair in condition.sought]
+    sought = [pair for condition in (plan.where.conditions if plan.where else ()) for pair in condition.sought]
+    sought += step.sought()
     similar = near_misses(sought, readers)
     allow = "allow_no_match: true" if len(plan.steps) > 1 else "--allow-no-match"
     hint = f"Did you mean {' or '.join(similar)}?" if similar else f"If that is fine, add {allow}."
@@ -98,7 +99,7 @@ def _check_expected(expect: int | None, matched: int, label: str) -> None:
         )
 
 
-def _warnings(plan: Plan, tally: Tally) -> Iterator[str]:
+def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReader]) -> Iterator[str]:
     after = census_after(tally.census, tally.schema_changes, tally.deleted_census)
     changed = {new for _, _, _, new, _ in tally.schema_changes if new is not None}
     notes: dict[int, Counter[Hashable]] = {}
@@ -106,7 +107,13 @@ def _warnings(plan: Plan, tally: Tally) -> Iterator[str]:
         notes.setdefault(number, Counter())[note] = count
     for number, step in enumerate(plan.steps):
         findings = Findings(
-            notes.get(number, Counter()), tally.census, after, changed, tally.by_step[number, "deleted"]
+            notes.get(number, Counter()),
+            tally.census,
+            after,
+            changed,
+            tally.by_step[number, "deleted"],
+            step.allow_no_match or guards.allow_no_match,
+            lambda sought: near_misses(sought, readers),
         )
         yield from step.conclude(findings)
     for name, kinds in sorted(kinds_by_name(after).items()):

@@ -46,9 +46,10 @@ class Plan:
             if not any(step.writes(name) for step in self.steps):
                 written = [other for other in known if any(step.writes(other) for step in self.steps)]
                 raise Error(f"--type names {name!r}, which the edit does not set", hint=did_you_mean(name, written))
-        kinds, steps = usual_kinds(sample), []
-        for step in self.steps:
-            steps.append(step.bound(types, kinds))
+        kinds = usual_kinds(sample)
+        steps: list[Operation] = []
+        for number, step in enumerate(self.steps, 1):
+            steps.append(step.among(steps, self.steps[number:], self.where is not None).bound(types, kinds))
             moved = {step.new_name(name): kind for name, kind in kinds.items() if step.new_name(name) != name}
             if moved or steps[-1].types:
                 kinds = kinds | moved | steps[-1].types

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypedDict
 
 from tfredit.errors import Error
@@ -39,6 +39,8 @@ class Findings(NamedTuple):
     after: Census  # exact for the features that the plan writes
     changed: Collection[str]  # the features that any step changed
     deleted: int  # by this operation
+    allow_no_match: bool  # for this operation, or for the whole edit
+    near_misses: Callable[[Sequence[tuple[str, bytes]]], list[str]]  # searches the input again, for a hint
 
 
 class Options(TypedDict, total=False):
@@ -86,6 +88,10 @@ class Operation:
         """Edit a record that `where` has picked. It has matched if there was anything in it to work on."""
         raise NotImplementedError
 
+    def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Self:
+        """This operation in a plan. `earlier` steps are bound; a `narrowed` plan shows it only some records."""
+        return self
+
     def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
         """This operation for one input."""
         bound = copy.copy(self)
@@ -120,9 +126,17 @@ class Operation:
         """The features that some record must have, or the user has mistyped one."""
         return [exactly(name) for expression in self.expressions() for name in sorted(expression.reads)]
 
+    def extra_files(self) -> Mapping[str, bytes]:
+        """The content of files to commit with the edit, by path."""
+        return {}
+
     def conclude(self, findings: Findings) -> Iterator[str]:
         """The warnings after a whole pass. An Error from here stops the commit."""
         return iter(())
+
+    def sought(self) -> list[tuple[str, bytes]]:
+        """(feature, text) for what it looks for, to suggest near misses."""
+        return [pair for condition in (self.where.conditions if self.where else ()) for pair in condition.sought]
 
     def why_no_match(self) -> str | None:
         """What to add to "no record matches", if `where` may not be the reason."""

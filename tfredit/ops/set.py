@@ -32,7 +32,13 @@ class Set(Operation):
 
     verb = "set"
 
-    def __init__(self, values: Mapping[str, object] | list[tuple[str, object]], *, if_missing: bool = False, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        values: Mapping[str, object] | list[tuple[str, object]],
+        *,
+        if_missing: bool = False,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(**options)
         self.assignments = [Assignment(*pair) for pair in as_pairs(values, "{'label': 3}")]
         self.if_missing = if_missing
@@ -44,11 +50,7 @@ class Set(Operation):
 
     @classmethod
     def from_recipe(cls, step: RecipeStep) -> Self:
-        if isinstance(step.argument, dict):
-            values: Any = {target: _recipe_value(value, step) for target, value in step.argument.items()}
-        else:
-            values = parse_assignments(step.texts(), step.folder)
-        return cls(values, if_missing=step.flag("if_missing"), **step.options())
+        return cls(recipe_values(step), if_missing=step.flag("if_missing"), **step.options())
 
     def apply(self, draft: Draft) -> Verdict:
         # Every value is computed before any is written, so that `a:=b b:=a` swaps.
@@ -126,6 +128,12 @@ def parse_assignments(words: Iterable[str], folder: str = "") -> list[tuple[str,
         else (target, parse_value(text, folder))
         for target, text in map(split_edit, words)
     ]
+
+
+def recipe_values(step: RecipeStep) -> list[tuple[str, object]]:
+    if isinstance(step.argument, dict):
+        return [(target, _recipe_value(value, step)) for target, value in step.argument.items()]
+    return parse_assignments(step.texts(), step.folder)
 
 
 def _recipe_value(value: object, step: RecipeStep) -> object:

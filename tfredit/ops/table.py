@@ -1,12 +1,16 @@
 """The operations that a recipe can name."""
 
+from tfredit.ops.boxes import BoxesClip, BoxesDelete, BoxesFilter
+from tfredit.ops.boxes_values import BoxesRelabel, BoxesSet
 from tfredit.ops.drop import Drop, Keep
 from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.operation import Operation
 from tfredit.ops.relabel import Relabel
 from tfredit.ops.rename import Rename
+from tfredit.ops.resize import Resize
 from tfredit.ops.retype import Retype
 from tfredit.ops.set import Set
+from tfredit.ops.update import Update
 
 _OPERATIONS: list[type[Operation]] = [
     Set,
@@ -17,5 +21,12 @@ _OPERATIONS: list[type[Operation]] = [
     Relabel,
     Filter,
     Delete,
+    Update,
+    BoxesDelete,
+    BoxesFilter,
+    BoxesSet,
+    BoxesRelabel,
+    BoxesClip,
+    Resize,
 ]
 OPERATIONS = {operation.verb: operation for operation in _OPERATIONS}

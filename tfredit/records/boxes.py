@@ -20,6 +20,7 @@ OBJECT_PREFIX = "image/object/"
 CLASS_ID, CLASS_TEXT = "class/label", "class/text"
 CORNERS = ("bbox/ymin", "bbox/xmin", "bbox/ymax", "bbox/xmax")
 PACKED_CORNERS = "bbox"  # TFDS keeps the four in one list, in the same order
+LIKE_PIXELS = 2  # an edge past this is taken to be in pixels, not a fraction that overshoots
 
 _KEYPOINT_NAMES, _DENSEPOSE_COUNTS = "keypoint/text", "densepose/num"
 

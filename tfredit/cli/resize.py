@@ -1,0 +1,51 @@
+"""The resize command."""
+
+from typing import Annotated
+
+from tfredit import ops
+from tfredit.cli.editing import Editing
+from tfredit.cli.edits import Features
+from tfredit.cli.options import TableFlags, option, option_groups
+from tfredit.cli.words import take_first
+from tfredit.ops.resize import DEFAULT_QUALITY
+from tfredit.records.names import split_names
+
+
+@option_groups
+def resize_command(
+    editing: Editing,
+    table: TableFlags,
+    given: Features = None,
+    to: Annotated[str | None, option("--to", metavar="WIDTHxHEIGHT", help="The new size, such as 224x224.")] = None,
+    max_side: Annotated[
+        int | None, option("--max-side", metavar="N", help="Shrink to at most N pixels a side, keeping the aspect.")
+    ] = None,
+    format: Annotated[
+        str | None, option("--format", metavar="jpeg|png|raw", help="By default JPEG stays JPEG, and the rest is PNG.")
+    ] = None,
+    channels: Annotated[int | None, option("--channels", metavar="1|3|4", help="Grey, RGB or RGBA.")] = None,
+    quality: Annotated[
+        int, option("--quality", metavar="N", help=f"Of a JPEG, 1 to 100. By default, {DEFAULT_QUALITY}.")
+    ] = DEFAULT_QUALITY,
+    nearest: Annotated[bool, option("--nearest", help="Treat the images as masks: never blend values.")] = False,
+) -> None:
+    """Resize images, and update the features that describe them.
+
+    Examples:
+
+      tfredit resize image --to 224x224 a.tfrecord -o b.tfrecord
+      tfredit resize image/encoded,image/object/mask --max-side 640 data/ -o small/
+      tfredit resize image --to 28x28 --format raw --channels 1 a.tfrecord -o b.tfrecord
+    """
+    names, inputs = take_first(given, "the image feature", "resize image --to 224x224 a.tfrecord -o b.tfrecord")
+    resize = ops.Resize(
+        split_names(names),
+        to,
+        max_side=max_side,
+        format=format,
+        channels=channels,
+        quality=quality,
+        nearest=nearest,
+        where=editing.condition(table),
+    )
+    editing.run([resize], inputs)

@@ -1,0 +1,316 @@
+"""update: setting features from the rows of a table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, Unpack
+
+from tfredit.errors import Error, NotCommitted, plural
+from tfredit.expr import Condition, Formula
+from tfredit.kernel.types import Place, Role, Test
+from tfredit.ops.assignments import EACH, Assignment
+from tfredit.ops.operation import UNMATCHED, Findings, Operation, Options, Verdict
+from tfredit.ops.set import check_inferred, infer
+from tfredit.ops.syntax import split_edit
+from tfredit.records.draft import Draft
+from tfredit.records.messages import Message, kind_of, values_of
+from tfredit.records.names import Pattern, exactly, plain_name
+from tfredit.records.values import Kind, Misfit, natural_kind
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.update_rows import Index
+    from tfredit.tables.table import Table
+
+# "label", ["label", "split=new_split"] or {"split": "new_split"}: features, and the columns that hold them.
+Columns: TypeAlias = str | Sequence[str] | Mapping[str, str]
+
+_PLACES = {f"{place.value}()": place for place in Place}
+_PART = re.compile(r".+\[(-?\d{1,18}|[*:])\]", re.DOTALL)
+_MAX_SOUGHT = 20
+
+
+class _Key(NamedTuple):
+    name: str
+    column: int
+    formula: Formula | None
+
+    def read(self, draft: Draft) -> tuple[Kind | None, list[Any]]:
+        if self.formula is None:
+            return draft.read(self.name)
+        values = self.formula.values(draft)
+        return (natural_kind(values[0]), values) if values else (None, [])
+
+
+class _Target:
+    """A feature, or a part of one, and the column that it is set from."""
+
+    def __init__(self, target: str, column: int) -> None:
+        self.of_value, self.column = Assignment(target, 0), column
+        self.of_list = None if self.of_value.is_partial else Assignment(target, [])
+        self.name = self.of_value.name
+
+    def put(self, feature: Message, kind: Kind, value: object) -> None:
+        if isinstance(value, list):
+            if self.of_list is None:
+                raise Error(f"{self.of_value.target} takes one value, not a list", hint="Correct the cell.")
+            self.of_list.put(feature, kind, value)
+            return
+        try:
+            self.of_value.put(feature, kind, [value])
+        except Error as error:
+            if self.of_list:
+                error.hint = (
+                    f"Write the cell as a list, in [ ], to leave just this value, "
+                    f"or add --columns '{self.name}[*]' to set each of them."
+                )
+            raise
+
+
+class Update(Operation):
+    """Sets features from the rows of `table`, in the records that have each row's `key`.
+
+    `table` is a path, a pandas or Arrow table, a dict of columns, a list of dicts, `{key: {feature: value}}`, or with
+    one name in `columns`, `{key: value}`. `names` are the columns of a file with no header.
+    """
+
+    verb = "update"
+
+    def __init__(
+        self,
+        table: object,
+        key: Columns,
+        columns: Columns | None = None,
+        *,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        sheet: str | int | None = None,
+        names: Sequence[str] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        from tfredit.ops.update_rows import Rows, as_table
+        from tfredit.tables.table import TableOptions, read_table
+
+        super().__init__(**options)
+        keys, picked = _pairs(key, "key"), [] if columns is None else _pairs(columns, "columns")
+        source, key_headings = as_table(table, [heading for _, heading in keys], [heading for _, heading in picked])
+        expected = [*key_headings, *(heading.removesuffix("()") for heading in key_headings)]
+        expected += [heading for _, heading in picked]
+        found = read_table(source, TableOptions(encoding, delimiter, sheet, names), expect=expected)
+        self._keys = [_key(name, heading, found) for (name, _), heading in zip(keys, key_headings, strict=True)]
+        self._key_columns = [each.column for each in self._keys]
+        self._key_kinds: list[Kind | None] = [None] * len(keys)
+        self._is_picked = bool(picked)
+        others = [at for at in range(len(found.columns)) if at not in self._key_columns]
+        self._targets = [_Target(target, found.column(heading)) for target, heading in picked]
+        self._targets = self._targets or [_Target(_target_for(found.columns[at], ()), at) for at in others]
+        if not self._targets:
+            raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
+        self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
+        self._indexes: dict[tuple[Kind, ...], Index] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_indexes": {}}
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        step.unfold()
+        given = step.take("columns")
+        if isinstance(given, dict):
+            columns: Columns | None = {name: step.as_text(heading, name) for name, heading in given.items()}
+        else:
+            columns = None if given is None else step.names("columns")
+        return cls(
+            step.as_path(step.texts("from")[0], "from"),
+            step.names("key"),
+            columns,
+            encoding=step.text("encoding"),
+            delimiter=step.text("delimiter"),
+            sheet=step.text("sheet"),
+            names=None if step.take("names") is None else step.names("names"),
+            **step.options(),
+        )
+
+    def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
+        bound = super().bound(types, usual_kinds)
+        if not self._is_picked:
+            known = {*usual_kinds, *bound.types}
+            headings = self._rows.headings
+            bound._targets = [_Target(_target_for(headings[at.column], known), at.column) for at in self._targets]
+            bound._is_picked = True
+        parts = [(each.name, each.of_value.part if each.of_value.is_partial else None) for each in bound._targets]
+        for name, part in parts:
+            if parts.count((name, part)) > 1:
+                raise Error(f"two columns would set {name!r}", hint="Pick with --columns.", path=self._rows.path)
+        new = {each.name: self._rows.kind(each.column) for each in bound._targets if each.name not in usual_kinds}
+        bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
+        bound._key_kinds = [("int64" if key.name in _PLACES else usual_kinds.get(key.name)) for key in self._keys]
+        bound._indexes = {}
+        if all(bound._key_kinds):
+            bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
+        return bound
+
+    def run(self, draft: Draft) -> Verdict:
+        # The key comes before `where`, since `tests` promises no error from a record with another key.
+        rows, listed = self._look_up(draft)
+        if not rows or (self.where and not self.where.holds(draft)):
+            return UNMATCHED
+        if listed:
+            raise Error(
+                f"the key {listed} has several values here, and row {self._rows.numbers[rows[0]]} has one of them",
+                hint=f"Choose a key with one value, or leave such records out with --where 'len({listed}) = 1'.",
+            )
+        notes: list[Any] = []
+        for target in self._targets:
+            self._set(draft, target, rows, notes)
+        return Verdict(True, False, rows + tuple(dict.fromkeys(notes)) if notes else rows)
+
+    def expressions(self) -> list[Condition | Formula]:
+        return super().expressions() + [key.formula for key in self._keys if key.formula]
+
+    def tests(self) -> tuple[Test, ...]:
+        tests = []
+        for key, kind in zip(self._keys, self._key_kinds, strict=True):
+            if not all(self._key_kinds) or kind is None or (key.formula and key.name not in _PLACES):
+                break
+            index = self._index(tuple(filter(None, self._key_kinds)))
+            values = index.keys() if len(self._keys) == 1 else {parts[len(tests)] for parts in index}
+            name = _PLACES.get(key.name, key.name)
+            if kind == "bytes":
+                tests.append(Test(name, texts=frozenset(values)))
+            else:
+                points = tuple((value, value) for value in sorted(value for value in values if value == value))
+                tests.append(Test(name, integers=points) if kind == "int64" else Test(name, floats=points))
+        return tuple(tests)
+
+    def writes(self, name: str) -> bool:
+        if self._is_picked:
+            return any(name == target.name for target in self._targets)
+        from tfredit.tables.headers import fold
+
+        return any(fold(name) == fold(target.name) for target in self._targets)
+
+    def role(self, name: str) -> Role:
+        return Role.VALUE if any(name == key.name for key in self._keys) else super().role(name)
+
+    def required(self) -> Iterable[Pattern]:
+        names = [key.name for key in self._keys if not key.formula]
+        names += [target.name for target in self._targets if target.of_value.is_partial]
+        return [*super().required(), *map(exactly, names)]
+
+    def why_no_match(self) -> str | None:
+        rows = range(len(self._rows.numbers))
+        return f"has a key from the table: {self._rows.listed(rows, self._key_columns) or 'it has no rows'}"
+
+    def sought(self) -> list[tuple[str, bytes]]:
+        return super().sought() + self._texts_in(range(len(self._rows.numbers)))
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        yield from check_inferred(findings)
+        unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.notes]
+        if not unmatched:
+            return
+        verb = "matches" if len(unmatched) == 1 else "match"
+        message = f"{plural(len(unmatched), 'row')} {verb} no record{f' where {self.where}' if self.where else ''}: "
+        message += self._rows.listed(unmatched, self._key_columns)
+        if not findings.allow_no_match:
+            similar = findings.near_misses(self._texts_in(unmatched))
+            guess = f"Did you mean {' or '.join(similar)}? " if similar else ""
+            hint = f"{guess}Correct the table, or add --allow-no-match to apply the other rows."
+            raise NotCommitted(message, hint=hint, path=self._rows.path)
+        yield message
+
+    def _look_up(self, draft: Draft) -> tuple[tuple[int, ...], str | None]:
+        """The rows for a record, and the name of a key that has several values in it."""
+        if len(self._keys) == 1:
+            kind, values = self._keys[0].read(draft)
+            if kind and len(values) == 1:
+                return self._index((kind,)).get(values[0], ()), None
+        kinds, lists = zip(*(key.read(draft) for key in self._keys), strict=True)
+        if not all(lists):
+            return (), None
+        index = self._index(kinds)
+        candidates = lists[0] if len(lists) == 1 else product(*lists)
+        listed = next((key.name for key, values in zip(self._keys, lists, strict=True) if len(values) > 1), None)
+        return next((index[key] for key in candidates if key in index), ()), listed
+
+    def _index(self, kinds: tuple[Kind, ...]) -> Index:
+        if kinds not in self._indexes:
+            strict = all(usual in (kind, None) for kind, usual in zip(kinds, self._key_kinds, strict=True))
+            index = self._rows.index(self._key_columns, kinds, strict)
+            for target in self._targets if len(index) < len(self._rows.numbers) else ():
+                kind = self.types.get(target.name) or self.usual_kinds.get(target.name, "bytes")
+                self._rows.check_agreement(index, self._key_columns, target.column, kind)
+            self._indexes[kinds] = index
+        return self._indexes[kinds]
+
+    def _set(self, draft: Draft, target: _Target, rows: Sequence[int], notes: list[Any]) -> None:
+        name, column = target.name, target.column
+        chosen = self.types.get(name)
+        cells = self._rows.values(column, chosen or self.usual_kinds.get(name, "bytes"))
+        for row in rows:
+            if cells[row] is not None:
+                break
+        else:
+            return
+        is_each = target.of_value.part == EACH
+        if is_each and name not in draft:
+            return
+        for feature in draft.edit(name):
+            if is_each and not values_of(feature):
+                continue
+            kind = chosen or kind_of(feature) or infer(self, draft, name, [], notes)
+            value = self._rows.values(column, kind)[row]
+            if isinstance(value, Misfit):
+                raise value
+            try:
+                target.put(feature, kind, value)
+            except Error as error:
+                raise self._rows.misfit(row, column, error.message, error.hint) from None
+
+    def _texts_in(self, rows: Sequence[int]) -> list[tuple[str, bytes]]:
+        return [
+            (key.name, text)
+            for key, kind in zip(self._keys, self._key_kinds, strict=True)
+            for row in (rows[:_MAX_SOUGHT] if kind == "bytes" else ())
+            if isinstance(text := self._rows.values(key.column, "bytes")[row], bytes)
+        ]
+
+
+def _pairs(columns: Columns, what: str) -> list[tuple[str, str]]:
+    """(feature, column) for each of `columns`."""
+    words: Any = columns if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    texts = [*words, *words.values()] if isinstance(words, Mapping) else (words := list(words))
+    if not texts or not all(isinstance(text, str) and text for text in texts):
+        raise Error(f"{what} takes names, not {columns!r:.60}", hint="Give a name, a list, or {feature: column}.")
+    if isinstance(words, Mapping):
+        return list(words.items())
+    return [
+        split_edit(word) if "=" in word and plain_name(word) == word else (word, _heading_for(word)) for word in words
+    ]
+
+
+def _heading_for(target: str) -> str:
+    return plain_name(target.removesuffix("[*]").removesuffix("[:]"))
+
+
+def _key(name: str, heading: str, table: Table) -> _Key:
+    try:
+        column = table.column(heading if heading in table.columns else heading.removesuffix("()"))
+    except Error as error:
+        error.hint = f"{error.hint} A key from a column of another name is written --key '{name}=COLUMN'."
+        raise
+    return _Key(plain_name(name), column, Formula(name) if re.fullmatch(r"\w+\(.*\)", name) else None)
+
+
+def _target_for(heading: str, known: Iterable[str]) -> str:
+    """What a column sets: the feature of its name, in any case, or a part such as `box[0]`."""
+    from tfredit.tables.headers import fold
+
+    alike = [heading] if heading in known else sorted(name for name in known if fold(name) == fold(heading))
+    if len(alike) > 1:
+        hint = f"Say which with --columns '{alike[0]}={heading}'."
+        raise Error(f"the column {heading!r} could be {' or '.join(map(repr, alike))}", hint=hint)
+    return heading if not alike and _PART.fullmatch(heading) else f"{{{alike[0] if alike else heading}}}"

@@ -1,0 +1,200 @@
+"""The rows of an `update`, held column by column. A column is typed all at once, by the feature that meets it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfredit.errors import Error, plural
+from tfredit.records.values import KINDS, Kind, Misfit, common_kind, fit
+from tfredit.tables.batches import Batch
+from tfredit.tables.cells import Cell, Text
+from tfredit.tables.headers import fold
+from tfredit.tables.table import Table, split_list
+
+# For each typed key, the positions of the rows that have it. A key of several parts is a tuple.
+Index = dict[Any, tuple[int, ...]]
+
+_MAX_LISTED = 20
+_MAX_RUNS = 100
+
+
+class Rows:
+    """Only the `used` columns are kept. A row goes by its position; `numbers` has what the user calls it."""
+
+    def __init__(self, table: Table, used: set[int]) -> None:
+        self.path, self.headings = table.path, table.columns
+        self._batches = [
+            batch._replace(data=[values if at in used else () for at, values in enumerate(batch.data)])
+            for batch in table.batches()
+        ]
+        self.numbers = [number for batch in self._batches for number in batch.numbers]
+        self._typed: dict[tuple[int, Kind], list[Any]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_typed": {}}
+
+    def values(self, column: int, kind: Kind) -> list[Any]:
+        """For each row None, a value, a list of values, or the Misfit to raise if that cell is ever needed."""
+        if (column, kind) not in self._typed:
+            self._typed[column, kind] = [value for each in self._batches for value in self._fit(each, column, kind)]
+        return self._typed[column, kind]
+
+    def kind(self, column: int) -> Kind | None:
+        """The type of a new feature that is to hold the whole column."""
+        kinds = set()
+        for batch in self._batches:
+            if batch.typed or not _may_hold_lists(batch, column):
+                kinds.add(batch.kind(column))
+            else:
+                cells = (cell for cell in batch.cells(column) if cell is not None)
+                kinds.add(common_kind(item for cell in cells for item in _items(cell, None)[0]))
+        return next((kind for kind in reversed(KINDS) if kind in kinds), None)
+
+    def index(self, columns: Sequence[int], kinds: Sequence[Kind], strict: bool) -> Index:
+        """Unless `strict`, a key that does not fit these types is left out instead of refused."""
+        parts = [self._keys(column, kind, strict) for column, kind in zip(columns, kinds, strict=True)]
+        keys = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+        index: Index = dict(zip(keys, zip(range(len(keys)), strict=True), strict=True))
+        if len(index) == len(keys):
+            return index
+        groups: dict[Any, list[int]] = {}
+        for row, key in enumerate(keys):
+            groups.setdefault(key, []).append(row)
+        return {key: tuple(rows) for key, rows in groups.items()}
+
+    def check_agreement(self, index: Index, keys: Sequence[int], column: int, kind: Kind) -> None:
+        """Refuse two rows with one key and two values. An empty cell agrees with any."""
+        values = self.values(column, kind)
+        for rows in (rows for rows in index.values() if len(rows) > 1):
+            filled = [row for row in rows if values[row] is not None]
+            for row in filled:
+                if isinstance(values[row], Misfit):
+                    raise values[row]
+                if repr(_as_list(values[row])) != repr(_as_list(values[filled[0]])):  # NaN agrees with NaN
+                    first, second = (f"{self.shown(each, [*keys, column])}" for each in (filled[0], row))
+                    raise Error(
+                        f"rows {self.numbers[filled[0]]} and {self.numbers[row]} have the same key, "
+                        f"but disagree in column {self.headings[column]!r}: {first} against {second}",
+                        hint="Remove one of them, or add a second --key that tells them apart.",
+                        path=self.path,
+                    )
+
+    def misfit(self, row: int, column: int, message: str, hint: str | None) -> Misfit:
+        place = f"row {self.numbers[row]}, column {self.headings[column]!r}"
+        return Misfit(f"{place}: {message}", hint=hint, path=self.path)
+
+    def shown(self, row: int, columns: Sequence[int]) -> str:
+        """Some cells of a row, as they were written."""
+        for batch in self._batches:
+            if row < len(batch.numbers):
+                cells = [batch.data[column][row] for column in columns]
+                return ", ".join(f"{cell.text if isinstance(cell, Cell) else cell!r:.200}" for cell in cells)
+            row -= len(batch.numbers)
+        raise IndexError(row)
+
+    def listed(self, rows: Sequence[int], keys: Sequence[int]) -> str:
+        """The first of `rows` with their keys, and the numbers of the rest."""
+        shown = "; ".join(f"row {self.numbers[row]} ({self.shown(row, keys)})" for row in rows[:_MAX_LISTED])
+        runs: list[list[int]] = []
+        for number in (self.numbers[row] for row in rows[_MAX_LISTED:]):
+            if runs and runs[-1][1] == number - 1:
+                runs[-1][1] = number
+            else:
+                runs.append([number, number])
+        rest = ", ".join(f"{first}–{last}" if last > first else str(first) for first, last in runs[:_MAX_RUNS])
+        more = f"; and {len(rows) - _MAX_LISTED:,} more: {rest}{', …' * (len(runs) > _MAX_RUNS)}"
+        return shown + (more if runs else "")
+
+    def _keys(self, column: int, kind: Kind, strict: bool) -> list[Any]:
+        keys = self.values(column, kind)
+        if set(map(type, keys)) <= {bytes, int, float}:
+            return keys
+        return [self._key(key, row, column, strict) for row, key in enumerate(keys)]
+
+    def _key(self, key: object, row: int, column: int, strict: bool) -> object:
+        if key is None:
+            raise self.misfit(row, column, "the key is empty", "Fill it in, or remove the row.")
+        if isinstance(key, list) and len(key) != 1:
+            raise self.misfit(row, column, f"the key has {plural(len(key), 'value')}", "Give each key its own row.")
+        if strict and isinstance(key, Misfit):
+            raise key
+        return key[0] if isinstance(key, list) else key
+
+    def _fit(self, batch: Batch, column: int, kind: Kind) -> list[Any]:
+        if not _may_hold_lists(batch, column):
+            try:
+                return batch.values(column, kind)
+            except Misfit:
+                pass
+        about, cells = batch.columns[column], batch.cells(column)
+        return [_fit_cell(cell, kind, Cell("", row, about)) for row, cell in zip(batch.numbers, cells, strict=True)]
+
+
+def as_table(source: object, keys: Sequence[str], columns: Sequence[str]) -> tuple[object, Sequence[str]]:
+    """`source` for the table reader, and the names of its key columns.
+
+    `{key: {feature: value}}` and, for one column, `{key: value}` become rows. A dict of columns is told by its names.
+    """
+    if not isinstance(source, Mapping):
+        return source, keys
+    names = {fold(name).removesuffix("()") for name in (*keys, *columns)}
+    has_named_column = any(
+        isinstance(name, str) and fold(name).removesuffix("()") in names and _is_collection(values)
+        for name, values in source.items()
+    )
+    is_nested = bool(source) and all(isinstance(values, Mapping) for values in source.values())
+    if has_named_column or not (is_nested or len(columns) == 1):
+        if not all(map(_is_collection, source.values())):
+            raise Error(
+                "the dict does not say which feature to set",
+                hint="Add columns='label' for {key: value}, or give {key: {'label': value}}.",
+            )
+        return source, keys
+    headings = [f"{key} (key)" for key in keys]
+    rows = []
+    for key, values in source.items():
+        parts = key if isinstance(key, tuple) else (key,)
+        if len(parts) != len(keys):
+            raise Error(f"the key {key!r:.60} does not have {plural(len(keys), 'part')}", hint="Check key=.")
+        rows.append({**dict(zip(headings, parts, strict=True)), **(values if is_nested else {columns[0]: values})})
+    return rows or {name: [] for name in (*headings, *columns)}, headings
+
+
+def _is_collection(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _may_hold_lists(batch: Batch, column: int) -> bool:
+    values = batch.data[column]
+    try:
+        return "[" in "".join(values)
+    except TypeError:
+        return any(isinstance(value, str) and "[" in value for value in values)
+
+
+def _items(cell: object, kind: Kind | None) -> tuple[list[Any], bool]:
+    """The values in a cell, and whether they are a list. In text, only a list of quoted texts is one."""
+    if isinstance(cell, list):
+        return cell, True
+    items = None if isinstance(cell, Text) and kind in ("bytes", None) else split_list(cell)
+    if items is None or (kind == "bytes" and not all(isinstance(item, Text) for item in items)):
+        return [cell], False
+    return items, True
+
+
+def _fit_cell(cell: object, kind: Kind, place: Cell) -> object:
+    if cell is None:
+        return None
+    items, is_list = _items(cell, kind)
+    values = []
+    for item in items:
+        try:
+            values.append(fit(item, kind))
+        except Misfit as error:
+            return error if isinstance(item, Cell) else place.misfit(error.message, error.hint)
+    return values if is_list else values[0]
