@@ -15,7 +15,7 @@ kernel = Extension(
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if stable_abi else [],
     py_limited_api=stable_abi,
     # Here, because CFLAGS in the environment replaces Python's own optimisation flags.
-    extra_compile_args=[] if sys.platform == "win32" else ["-O2", "-g0"],
+    extra_compile_args=[] if sys.platform == "win32" else ["-O3", "-g0"],
 )
 extensions = cythonize([kernel], build_dir="build", compiler_directives={"show_performance_hints": False})
 for extension in extensions:

@@ -47,6 +47,11 @@ cdef inline void store32(uint8_t* at, uint32_t number) noexcept nogil:
     at[0], at[1], at[2], at[3] = number & 0xff, (number >> 8) & 0xff, (number >> 16) & 0xff, number >> 24
 
 
+cdef inline void store64(uint8_t* at, uint64_t number) noexcept nogil:
+    store32(at, <uint32_t>number)
+    store32(at + 4, number >> 32)
+
+
 cdef inline uint64_t hash_bytes(const uint8_t* at, Py_ssize_t size) noexcept nogil:
     return crc32c(at, size) | <uint64_t>size << 32
 
@@ -62,6 +67,29 @@ cdef inline bint same_bytes(const uint8_t* left, const uint8_t* right, Py_ssize_
     return size == 0 or (left[0] == right[0] and left[size >> 1] == right[size >> 1] and left[size - 1] == right[size - 1])
 
 
+cdef inline void copy_bytes(uint8_t* target, const uint8_t* source, Py_ssize_t size) noexcept nogil:
+    if size > 16:
+        memcpy(target, source, size)
+    elif size >= 8:
+        memcpy(target, source, 8)
+        memcpy(target + size - 8, source + size - 8, 8)
+    elif size >= 4:
+        memcpy(target, source, 4)
+        memcpy(target + size - 4, source + size - 4, 4)
+    elif size:
+        target[0], target[size >> 1], target[size - 1] = source[0], source[size >> 1], source[size - 1]
+
+
+cdef inline uint8_t* put_field_header(uint8_t* at, uint8_t tag, Py_ssize_t body) noexcept nogil:
+    at[0] = tag
+    while body >= 128:
+        at += 1
+        at[0] = (body & 0x7f) | 0x80
+        body >>= 7
+    at[1] = body
+    return at + 2
+
+
 cdef int out_of_bounds() except -2 with gil:
     raise IndexError("out of bounds in tfredit's kernel")
 
@@ -69,43 +97,19 @@ cdef int out_of_bounds() except -2 with gil:
 @cython.final
 cdef class Input:
     cdef const uint8_t[::1] view
+    cdef const uint8_t* start
+    cdef Py_ssize_t size
 
     def __cinit__(self, data):
         self.view = data
+        self.size = self.view.shape[0]
+        self.start = &self.view[0] if self.size else <const uint8_t*>""
 
-    @cython.boundscheck(False)
     cdef inline const uint8_t* span(self, Py_ssize_t start, Py_ssize_t size) except NULL nogil:
         """The only way to a pointer: `size` bytes from `start` are checked to be there."""
-        if start < 0 or size < 0 or size > self.view.shape[0] - start:
+        if <size_t>start > <size_t>self.size or <size_t>size > <size_t>(self.size - start):
             out_of_bounds()
-        return &self.view[start] if size else <const uint8_t*>""
-
-    cdef inline Py_ssize_t field(self, Py_ssize_t at, Py_ssize_t end, uint8_t tag, Py_ssize_t* body) except -2 nogil:
-        """The end of the field at `at`, if it has this tag and a minimal length that stays within `end`; else NO."""
-        cdef int64_t size
-        cdef uint8_t byte
-        cdef int shift = 7
-        if end - at < 2 or self.view[at] != tag:
-            return NO
-        byte = self.view[at + 1]
-        size = byte & 0x7f
-        at += 2
-        while byte & 0x80:
-            if at == end or shift > 28 or self.view[at] == 0:
-                return NO
-            byte = self.view[at]
-            size |= <int64_t>(byte & 0x7f) << shift
-            shift += 7
-            at += 1
-        body[0] = at
-        return at + size if size <= end - at else NO
-
-    cdef inline Py_ssize_t value_start(self, Py_ssize_t entry, Py_ssize_t end) except -2 nogil:
-        """Where the Feature or FeatureList starts, in a map entry that is known to be in the usual form."""
-        cdef Py_ssize_t body = 0
-        self.field(entry, end, TAG_1, &body)
-        self.field(self.field(body, end, TAG_1, &body), end, TAG_2, &body)
-        return body
+        return self.start + start
 
     cdef bytes to_bytes(self, Py_ssize_t start, Py_ssize_t size):
         return PyBytes_FromStringAndSize(<const char*>self.span(start, size), size)
@@ -115,48 +119,44 @@ cdef class Input:
 cdef class Output:
     cdef object buffer
     cdef uint8_t[::1] view
-    cdef Py_ssize_t size
+    cdef uint8_t* start
+    cdef Py_ssize_t size, capacity
 
     def __cinit__(self, Py_ssize_t capacity):
         self.buffer = allocate(capacity + 1)
         self.view = self.buffer
+        self.start, self.capacity = &self.view[0], capacity
 
-    @cython.boundscheck(False)
     cdef inline uint8_t* span(self, Py_ssize_t start, Py_ssize_t size) except NULL nogil:
-        if start < 0 or size < 0 or size >= self.view.shape[0] - start:
+        if <size_t>start > <size_t>self.capacity or <size_t>size > <size_t>(self.capacity - start):
             out_of_bounds()
-        return &self.view[start]
+        return self.start + start
 
     cdef inline int copy(self, Input source, Py_ssize_t start, Py_ssize_t size) except -2 nogil:
-        if size:
-            memcpy(self.span(self.size, size), source.span(start, size), size)
-            self.size += size
+        copy_bytes(self.span(self.size, size), source.span(start, size), size)
+        self.size += size
         return 0
 
     cdef inline int open_field(self, uint8_t tag, Py_ssize_t body) except -2 nogil:
-        cdef Py_ssize_t at = self.size + 1
-        self.view[at - 1] = tag
-        while body >= 128:
-            self.view[at] = (body & 0x7f) | 0x80
-            body >>= 7
-            at += 1
-        self.view[at] = body
-        self.size = at + 1
+        cdef Py_ssize_t size = field_size(body) - body
+        put_field_header(self.span(self.size, size), tag, body)
+        self.size += size
         return 0
 
-    cdef inline int open_entry(self, Input source, Py_ssize_t key, Py_ssize_t key_size, Py_ssize_t value) except -2 nogil:
+    cdef inline int open_entry(self, const uint8_t* key, Py_ssize_t key_size, Py_ssize_t value) except -2 nogil:
         """Write a map entry up to its value, which is to have `value` bytes."""
-        self.open_field(TAG_1, field_size(key_size) + field_size(value))
-        self.open_field(TAG_1, key_size)
-        self.copy(source, key, key_size)
-        return self.open_field(TAG_2, value)
+        cdef Py_ssize_t body = field_size(key_size) + field_size(value), size = field_size(body) - value
+        cdef uint8_t* at = put_field_header(put_field_header(self.span(self.size, size), TAG_1, body), TAG_1, key_size)
+        copy_bytes(at, key, key_size)
+        put_field_header(at + key_size, TAG_2, value)
+        self.size += size
+        return 0
 
     cdef inline int close_frame(self, Py_ssize_t start) except -2 nogil:
         """Frame what was written since `start`, where room was left for the header."""
         cdef Py_ssize_t length = self.size - start - HEADER
         cdef uint8_t* frame = self.span(start, HEADER + length + FOOTER)
-        store32(frame, <uint32_t>length)
-        store32(frame + 4, <uint64_t>length >> 32)
+        store64(frame, length)
         store32(frame + 8, masked(crc32c(frame, 8)))
         store32(frame + HEADER + length, masked(crc32c(frame + HEADER, length)))
         self.size += FOOTER

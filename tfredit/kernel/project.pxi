@@ -18,7 +18,7 @@ cdef class Projector:
     def __cinit__(self, Layout layout, roles, bint grouped):
         self.layout, self.whole, self.grouped = layout, roles is None, grouped
         self.roles = roles or b""
-        self.slims = Output(0 if self.whole else layout.source.view.shape[0])  # a slim record is never the larger
+        self.slims = Output(0 if self.whole else layout.source.size)  # a slim record is never the larger
         self.group_of = self.group_items = allocate_items(layout.records + 1, "i", 4)
         self.firsts = self.first_items = allocate_items(layout.records + 1, "i", 4)
         self.weights = self.weight_items = allocate_items(layout.records + 1, "i", 4)
@@ -29,7 +29,7 @@ cdef class Projector:
 
     cdef run(self, Selector selector, int64_t index, int64_t position):
         cdef Layout layout = self.layout
-        cdef int32_t[::1] keys = selector.keys_in(layout)
+        cdef Input keys = selector.keys_in(layout)
         cdef Py_ssize_t record, group, start
         with nogil:
             for record in range(layout.records):
@@ -120,7 +120,7 @@ cdef class Projector:
         cdef Key* key = &self.layout.key_table[entry.key]
         if value == NO:
             return self.slims.copy(self.layout.source, entry.start, entry.end - entry.start)
-        self.slims.open_entry(self.layout.source, key.start, key.size, value)
+        self.slims.open_entry(key.name, key.size, value)
         if key.section == LISTS:
             self.slims.open_field(TAG_1, 2)
         return self.slims.open_field(entry.kind << 3 | 2, 0)

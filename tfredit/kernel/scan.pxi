@@ -2,13 +2,13 @@
 
 def checksum(data, bint hardware=True):
     cdef Input source = Input(data)
-    cdef Py_ssize_t size = source.view.shape[0]
+    cdef Py_ssize_t size = source.size
     return masked(crc32c(source.span(0, size), size) if hardware else crc_by_table(source.span(0, size), size))
 
 
 def scan(data):
     cdef Input source = Input(data)
-    cdef Py_ssize_t size = source.view.shape[0], at = 0, count = 0
+    cdef Py_ssize_t size = source.size, at = 0, count = 0
     found = allocate_items(size // (HEADER + FOOTER) + 1, "q", 8)
     cdef int64_t[::1] offsets = found
     cdef const uint8_t* frame

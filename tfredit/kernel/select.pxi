@@ -58,19 +58,22 @@ cdef class Selector:
                     tests.extend([NO if ranges is None else first, len(bounds) // 2])
         self.tests, self.bounds = tests, bounds
 
-    cdef int32_t[::1] keys_in(self, Layout layout):
+    cdef Input keys_in(self, Layout layout):
         """For each test, the numbers of its name as a context key and as a list key."""
-        return array("i", [layout.key_number(section, name) for name in self.names for section in (CONTEXT, LISTS)])
+        keys = [layout.key_number(section, name) for name in self.names for section in (CONTEXT, LISTS)]
+        return Input(array("i", keys).tobytes())
 
     cdef inline int admits(
-        self, Layout layout, int32_t[::1] keys, Py_ssize_t record, int64_t index, int64_t position
+        self, Layout layout, Input keys, Py_ssize_t record, int64_t index, int64_t position
     ) except -2 nogil:
         cdef Py_ssize_t test = 0, row
+        cdef const int32_t* key
         cdef int verdict
         while test * TEST_COLUMNS < self.tests.shape[0]:
             row = test * TEST_COLUMNS
             if self.tests[row + PLACE] == BY_FEATURE:
-                verdict = self.test_feature(layout, record, row, keys[2 * test], keys[2 * test + 1])
+                key = <const int32_t*>keys.span(8 * test, 8)
+                verdict = self.test_feature(layout, record, row, key[0], key[1])
             elif self.tests[row + 2 * INT64] == NO:
                 verdict = UNEXPECTED
             else:
@@ -98,20 +101,20 @@ cdef class Selector:
         return self.test_values(layout.source, layout.entries[found], row)
 
     cdef inline int test_values(self, Input source, Entry entry, Py_ssize_t row) except -2 nogil:
-        cdef Py_ssize_t at = 0, body = 0
+        cdef Cursor at = source.span(entry.start, entry.end - entry.start), end = at + (entry.end - entry.start), body = at
         cdef uint64_t rank
         cdef uint32_t bits
         cdef float number
         cdef int shift
-        source.field(source.value_start(entry.start, entry.end), entry.end, entry.kind << 3 | 2, &at)
-        if entry.kind != BYTES and at < entry.end:
-            source.field(at, entry.end, TAG_1, &at)
-        while at < entry.end:
+        field(entry_value(at, end), end, entry.kind << 3 | 2, &at)
+        if entry.kind != BYTES:
+            field(at, end, TAG_1, &at)
+        while at != NULL and end - at >= (4 if entry.kind == FLOAT else 1):
             if entry.kind == BYTES:
-                at = source.field(at, entry.end, TAG_1, &body)
-                rank = hash_bytes(source.span(body, at - body), at - body)
+                at = field(at, end, TAG_1, &body)
+                rank = 0 if at == NULL else hash_bytes(body, at - body)
             elif entry.kind == FLOAT:
-                bits = load32(source.span(at, 4))
+                bits = load32(at)
                 memcpy(&number, &bits, 4)
                 if number != number:
                     return UNEXPECTED
@@ -119,8 +122,8 @@ cdef class Selector:
                 at += 4
             else:
                 rank = shift = 0
-                while shift == 0 or source.view[at - 1] & 0x80:
-                    rank |= <uint64_t>(source.view[at] & 0x7f) << shift
+                while at != end and (shift == 0 or (at - 1)[0] & 0x80):
+                    rank |= <uint64_t>(at[0] & 0x7f) << (shift & 63)
                     shift += 7
                     at += 1
             if self.allows(row, entry.kind, <int64_t>rank):

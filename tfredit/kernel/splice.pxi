@@ -136,7 +136,7 @@ cdef class Splicer:
             return self.rows[row + VALUE_SIZE]
         if old == NULL:
             out_of_bounds()
-        return old.end - self.layout.source.value_start(old.start, old.end)
+        return self.layout.value_size(old)
 
     cdef inline Py_ssize_t new_size(self, Py_ssize_t row, Entry* old) except -2 nogil:
         if self.rows[row + KEY] == NO:
@@ -147,7 +147,8 @@ cdef class Splicer:
         if self.rows[row + KEY] == NO:
             return 0
         cdef Py_ssize_t size = self.value_size(row, old)
-        self.output.open_entry(self.pieces, self.rows[row + KEY], self.rows[row + KEY_SIZE], size)
+        cdef Py_ssize_t key_size = self.rows[row + KEY_SIZE]
+        self.output.open_entry(self.pieces.span(self.rows[row + KEY], key_size), key_size, size)
         if self.rows[row + NEW_VALUE] != NO:
             return self.copy_piece(row + NEW_VALUE)
         return self.output.copy(self.layout.source, old.end - size, size)

@@ -1,0 +1,87 @@
+# Reading fields and Features in the usual wire form.
+#
+# These take a range that `Input.span` has checked, and compare with its `end` before every read. Going through the
+# memoryview for each byte made the walk twice as slow.
+
+ctypedef const uint8_t* Cursor
+
+cdef enum:  # the first four are field numbers in a Feature
+    KINDLESS, BYTES, FLOAT, INT64, MIXED, KIND_COUNT
+
+
+cdef inline Cursor field(Cursor at, Cursor end, uint8_t tag, Cursor* body) noexcept nogil:
+    """The end of the field at `at`, if it has this tag and a minimal length that stays within `end`; else NULL."""
+    if at == NULL or end - at < 2 or at[0] != tag:
+        return NULL
+    if at[1] & 0x80:
+        return long_field(at + 1, end, body)
+    body[0] = at + 2
+    return at + 2 + at[1] if at[1] <= end - at - 2 else NULL
+
+
+cdef Cursor long_field(Cursor at, Cursor end, Cursor* body) noexcept nogil:
+    cdef int64_t size = 0
+    cdef int count
+    for count in range(min(5, end - at)):
+        size |= <int64_t>(at[count] & 0x7f) << 7 * count
+        if at[count] < 0x80:
+            body[0] = at + count + 1
+            return body[0] + size if at[count] and size <= end - body[0] else NULL
+    return NULL
+
+
+cdef inline Cursor entry_value(Cursor at, Cursor end) noexcept nogil:
+    """Where the Feature or FeatureList starts, in a map entry that the walk has accepted."""
+    cdef Cursor body = end, value = end
+    field(at, end, TAG_1, &body)
+    field(field(body, end, TAG_1, &body), end, TAG_2, &value)
+    return value
+
+
+cdef inline int feature_kind(Cursor at, Cursor end) noexcept nogil:
+    cdef Cursor body = end
+    if at == end:
+        return KINDLESS
+    cdef int kind = at[0] >> 3
+    if not BYTES <= kind <= INT64 or field(at, end, kind << 3 | 2, &at) != end:
+        return NO
+    if kind == BYTES:
+        while at != NULL and at != end:
+            at = field(at, end, TAG_1, &body)
+        return BYTES if at == end else NO
+    if at == end:
+        return kind
+    if field(at, end, TAG_1, &body) != end:
+        return NO
+    if kind == FLOAT:
+        return FLOAT if (end - body) % 4 == 0 else NO
+    if body != end and ((end - 1)[0] & 0x80 or (end - body > 10 and has_overlong_varint(body, end - body))):
+        return NO
+    return INT64
+
+
+cdef bint has_overlong_varint(Cursor packed, Py_ssize_t size) noexcept nogil:
+    """Such a varint has ten continuation bytes in a row, so looking at every tenth byte finds it."""
+    cdef Py_ssize_t probe, first, last
+    for probe in range(9, size, 10):
+        first = last = probe
+        while last < size and packed[last] & 0x80:
+            last += 1
+        while last > probe and first > 0 and packed[first - 1] & 0x80:
+            first -= 1
+        if last - first >= 10:
+            return True
+    return False
+
+
+cdef int list_kind(Cursor at, Cursor end) noexcept nogil:
+    cdef Cursor body = end
+    cdef int kind = KINDLESS, step
+    while at != end:
+        at = field(at, end, TAG_1, &body)
+        step = NO if at == NULL else feature_kind(body, at)
+        if step == NO:
+            return NO
+        if step != KINDLESS and step != kind:
+            kind = step if kind == KINDLESS else MIXED
+    return kind
