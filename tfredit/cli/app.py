@@ -25,9 +25,16 @@ COMMANDS = {
     "relabel": "edits",
     "filter": "edits",
     "delete": "edits",
+    "update": "update",
+    "boxes": "boxes",
+    "resize": "resize",
     "apply": "edits",
     "count": "looking",
     "head": "looking",
+    "schema": "summaries",
+    "stats": "summaries",
+    "view": "summaries",
+    "index": "index",
     "recover": "recover",
 }
 

@@ -1,4 +1,4 @@
-"""Small copies of images, as `data:` URIs. They are always encoded anew, so a browser never decodes a record's bytes."""
+"""Small copies of images, as `data:` URIs. They are encoded anew, so a browser never decodes a record's bytes."""
 
 from __future__ import annotations
 
