@@ -1,0 +1,25 @@
+"""The files that operations write besides records, such as a label map."""
+
+from __future__ import annotations
+
+from tfredit.engine.plan import Plan
+from tfredit.errors import Error
+from tfredit.storage.files import find_file, read_bytes
+from tfredit.storage.outputs import is_stream
+from tfredit.storage.transaction import Transaction
+
+
+def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> None:
+    """Add them to the commit. Of several steps that write one file, the last counts."""
+    files = {path: content for step in plan.steps for path, content in step.extra_files().items()}
+    for path, content in files.items():
+        if is_stream(path):
+            raise Error(f"{path!r} cannot be committed together with the records", hint="Name a file.")
+        found = find_file(path)
+        # The same edit of another split makes the same file, and needs no --force.
+        if found and read_bytes(found, len(content) + 1) == content:
+            continue
+        if dry_run:
+            transaction.check_free(path)
+        else:
+            transaction.write(transaction.create(path), content)
