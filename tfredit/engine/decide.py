@@ -101,4 +101,5 @@ def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
         failure = error
     for (trace, changes_made, touched), records in cases.items():
         tally.count(trace, changes_made, touched, records)
+    tally.marks = {(number, mark) for number, step in enumerate(plan.steps) for mark in step.take_marks()}
     return Decisions(outcomes, tally, largest, failure)

@@ -13,13 +13,14 @@ from tfredit.records.census import Census
 
 class Tally:
     def __init__(self) -> None:
-        self.totals: Counter[str] = Counter()  # read, matched, changed, deleted
+        self.totals: Counter[str] = Counter()  # read, matched, changed, deleted, added
         self.by_step: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
         self.notes: Counter[tuple[int, Hashable]] = Counter()
         self.census: Census = Counter()  # of the input
         self.deleted_census: Census = Counter()
         self.schema_changes: Counter[SchemaChange] = Counter()
         self.touched: Counter[str] = Counter()  # names that a step may have made, even if a later one removed them
+        self.marks: set[tuple[int, int]] = set()  # by step
 
     def __iadd__(self, other: Tally) -> Self:
         for name, counter in vars(other).items():
@@ -43,4 +44,4 @@ class Tally:
 
     @property
     def written(self) -> int:
-        return self.totals["read"] - self.totals["deleted"]
+        return self.totals["read"] - self.totals["deleted"] + self.totals["added"]

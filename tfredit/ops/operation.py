@@ -39,6 +39,7 @@ class Findings(NamedTuple):
     after: Census  # exact for the features that the plan writes
     changed: Collection[str]  # the features that any step changed
     deleted: int  # by this operation
+    marks: Collection[int]
     allow_no_match: bool  # for this operation, or for the whole edit
     near_misses: Callable[[Sequence[tuple[str, bytes]]], list[str]]  # searches the input again, for a hint
 
@@ -125,6 +126,10 @@ class Operation:
     def required(self) -> Iterable[Pattern]:
         """The features that some record must have, or the user has mistyped one."""
         return [exactly(name) for expression in self.expressions() for name in sorted(expression.reads)]
+
+    def take_marks(self) -> Collection[int]:
+        """The numbers that it has ticked off since the last call: far cheaper than a note for each record."""
+        return ()
 
     def extra_files(self) -> Mapping[str, bytes]:
         """The content of files to commit with the edit, by path."""

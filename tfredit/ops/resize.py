@@ -100,7 +100,7 @@ class Resize(Operation):
         resized = {name: images for name in draft.names() if name in self.names and (images := self._all(draft, name))}
         notes: list[Any] = []
         # All is worked out first, since two images may share the features that describe them.
-        planned: dict[str, Sequence[Value]] = {}
+        planned: dict[str, list[Value]] = {}
         for name, images in resized.items():
             if self._goal.format == "raw":
                 notes += [_RawChannels(name, image.new.channels) for image in images]

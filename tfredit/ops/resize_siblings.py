@@ -60,7 +60,8 @@ def _turned(image: Resized) -> Resized:
     """The image as a viewer shows it, which is how some writers give its size."""
     if not image.is_sideways:
         return image
-    return Resized(*(each._replace(width=each.height, height=each.width) for each in (image.old, image.new)))
+    old, new = (each._replace(width=each.height, height=each.width) for each in (image.old, image.new))
+    return Resized(old, new)
 
 
 def _all_right(held: dict[Sibling, tuple[Kind, list[Any]]], images: Sequence[Resized]) -> bool:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, Unpack
 
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.expr import Condition, Formula
-from tfredit.kernel.types import Place, Role, Test
+from tfredit.kernel.types import CONTEXT, Place, Role, Test
 from tfredit.ops.assignments import EACH, Assignment
-from tfredit.ops.operation import UNMATCHED, Findings, Operation, Options, Verdict
+from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Options, Verdict
 from tfredit.ops.set import check_inferred, infer
 from tfredit.ops.syntax import split_edit
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message, kind_of, values_of
+from tfredit.records.messages import LIST_FIELDS, Message, kind_of, values_of
 from tfredit.records.names import Pattern, exactly, plain_name
-from tfredit.records.values import Kind, Misfit, natural_kind
+from tfredit.records.values import Kind, Misfit, Value, natural_kind
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
@@ -29,6 +29,7 @@ Columns: TypeAlias = str | Sequence[str] | Mapping[str, str]
 
 _PLACES = {f"{place.value}()": place for place in Place}
 _PART = re.compile(r".+\[(-?\d{1,18}|[*:])\]", re.DOTALL)
+_SINGLE = (int, float, bytes)
 _MAX_SOUGHT = 20
 
 
@@ -110,6 +111,7 @@ class Update(Operation):
             raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
         self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
         self._indexes: dict[tuple[Kind, ...], Index] = {}
+        self._matched_rows: set[int] = set()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_indexes": {}}
@@ -147,7 +149,7 @@ class Update(Operation):
         new = {each.name: self._rows.kind(each.column) for each in bound._targets if each.name not in usual_kinds}
         bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
         bound._key_kinds = [("int64" if key.name in _PLACES else usual_kinds.get(key.name)) for key in self._keys]
-        bound._indexes = {}
+        bound._indexes, bound._matched_rows = {}, set()
         if all(bound._key_kinds):
             bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
         return bound
@@ -165,13 +167,18 @@ class Update(Operation):
         notes: list[Any] = []
         for target in self._targets:
             self._set(draft, target, rows, notes)
-        return Verdict(True, False, rows + tuple(dict.fromkeys(notes)) if notes else rows)
+        self._matched_rows.update(rows)
+        return Verdict(True, notes=tuple(dict.fromkeys(notes))) if notes else MATCHED
+
+    def take_marks(self) -> Collection[int]:
+        rows, self._matched_rows = self._matched_rows, set()
+        return rows
 
     def expressions(self) -> list[Condition | Formula]:
         return super().expressions() + [key.formula for key in self._keys if key.formula]
 
     def tests(self) -> tuple[Test, ...]:
-        tests = []
+        tests: list[Test] = []
         for key, kind in zip(self._keys, self._key_kinds, strict=True):
             if not all(self._key_kinds) or kind is None or (key.formula and key.name not in _PLACES):
                 break
@@ -209,7 +216,7 @@ class Update(Operation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from check_inferred(findings)
-        unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.notes]
+        unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.marks]
         if not unmatched:
             return
         verb = "matches" if len(unmatched) == 1 else "match"
@@ -249,11 +256,14 @@ class Update(Operation):
     def _set(self, draft: Draft, target: _Target, rows: Sequence[int], notes: list[Any]) -> None:
         name, column = target.name, target.column
         chosen = self.types.get(name)
-        cells = self._rows.values(column, chosen or self.usual_kinds.get(name, "bytes"))
+        usual = chosen or self.usual_kinds.get(name, "bytes")
+        cells = self._rows.values(column, usual)
         for row in rows:
             if cells[row] is not None:
                 break
         else:
+            return
+        if target.of_list and type(cells[row]) in _SINGLE and _replace_single(draft, name, usual, cells[row]):
             return
         is_each = target.of_value.part == EACH
         if is_each and name not in draft:
@@ -277,6 +287,16 @@ class Update(Operation):
             for row in (rows[:_MAX_SOUGHT] if kind == "bytes" else ())
             if isinstance(text := self._rows.values(key.column, "bytes")[row], bytes)
         ]
+
+
+def _replace_single(draft: Draft, name: str, kind: Kind, value: Value) -> bool:
+    """A short cut for the usual case, in which the feature has one value of this type. Says whether it applied."""
+    if name not in draft.features or name in draft.lists or value != value:
+        return False
+    stored = getattr(draft.entry(CONTEXT, name), LIST_FIELDS[kind]).value
+    if len(stored) == 1:
+        stored[0] = value
+    return len(stored) == 1
 
 
 def _pairs(columns: Columns, what: str) -> list[tuple[str, str]]:

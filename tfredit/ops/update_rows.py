@@ -36,9 +36,11 @@ class Rows:
 
     def values(self, column: int, kind: Kind) -> list[Any]:
         """For each row None, a value, a list of values, or the Misfit to raise if that cell is ever needed."""
-        if (column, kind) not in self._typed:
-            self._typed[column, kind] = [value for each in self._batches for value in self._fit(each, column, kind)]
-        return self._typed[column, kind]
+        values = self._typed.get((column, kind))
+        if values is None:
+            values = [value for batch in self._batches for value in self._fit(batch, column, kind)]
+            self._typed[column, kind] = values
+        return values
 
     def kind(self, column: int) -> Kind | None:
         """The type of a new feature that is to hold the whole column."""
