@@ -16,9 +16,11 @@ __all__ = [
     "IndexReport",
     "NotCommitted",
     "Record",
+    "Repair",
     "Report",
     "Schema",
     "Stats",
+    "Verification",
     "View",
     "Writer",
     "__version__",
@@ -29,8 +31,10 @@ __all__ = [
     "ops",
     "read",
     "recover",
+    "repair",
     "schema",
     "stats",
+    "verify",
     "view",
 ]
 

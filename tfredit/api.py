@@ -12,9 +12,13 @@ from tfredit.sidecars.indexing import index as index
 from tfredit.storage.recovery import recover as recover
 from tfredit.survey.count import count as count
 from tfredit.survey.count import count_per_file as count_per_file
+from tfredit.survey.repair import repair as repair
+from tfredit.survey.repair_report import Repair as Repair
 from tfredit.survey.schema import Schema as Schema
 from tfredit.survey.schema import schema as schema
 from tfredit.survey.stats import Stats as Stats
 from tfredit.survey.stats import stats as stats
+from tfredit.survey.verify import verify as verify
+from tfredit.survey.verify_report import Verification as Verification
 from tfredit.survey.view import View as View
 from tfredit.survey.view import view as view

@@ -29,12 +29,15 @@ COMMANDS = {
     "boxes": "boxes",
     "resize": "resize",
     "apply": "edits",
+    "patch": "patch",
     "count": "looking",
     "head": "looking",
     "schema": "summaries",
     "stats": "summaries",
     "view": "summaries",
     "index": "index",
+    "verify": "damage",
+    "repair": "damage",
     "recover": "recover",
 }
 

@@ -21,14 +21,14 @@ CUT_BY_ZEROS = f"the record ends in {impostors.ZEROS}: a part of the file was ne
 COMPRESSED_TWICE = "gzip was applied twice"
 
 _BARE_EXAMPLE = "one bare Example, without the frame that TFRecordWriter adds"
-_UNSNAPPY = "Convert it: `pip install python-snappy`, then `python -m snappy -d -t {} FILE OUT`."
 _NEXT_STEPS = {
     impostors.LFS_POINTER: "Run `git lfs pull` to fetch the real file.",
     impostors.WEB_PAGE: "Read it to see why the download failed, and fetch the file again.",
     impostors.TENSORFLOW_SNAPPY: 'Convert it: `with tf.io.TFRecordWriter("OUT") as out: '
     '[out.write(r.numpy()) for r in tf.data.TFRecordDataset("FILE", "SNAPPY")]`.',
-    impostors.HADOOP_SNAPPY: _UNSNAPPY.format("hadoop"),
-    impostors.FRAMED_SNAPPY: _UNSNAPPY.format("framing"),
+    impostors.HADOOP_SNAPPY: "Convert it with python-snappy: `from snappy.snappy import hadoop_stream_decompress as "
+    'convert; convert(open("FILE", "rb"), open("OUT", "wb"))`, and verify OUT. docs/damage.md has more.',
+    impostors.FRAMED_SNAPPY: "Convert it with python-snappy: `python -m snappy -d FILE OUT`.",
     impostors.ZEROS: REPAIR_HINT,
     _BARE_EXAMPLE: "Pass its bytes to the `write` of a `tfredit.Writer`.",
 }

@@ -1,0 +1,153 @@
+"""The commands that find damage and save what it left."""
+
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from tfredit.cli.options import Compression, Force, Inputs, Jobs, Json, Level, Output, Quiet, option
+from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
+from tfredit.cli.words import inputs_from
+from tfredit.errors import Error, NotCommitted, describe_place, plural
+from tfredit.storage.outputs import is_stream
+from tfredit.survey.repair_report import Repair, RepairedFile
+from tfredit.survey.verify_report import Verification
+
+_RANGES_SHOWN = 20  # for each file
+
+
+def verify_command(
+    context: typer.Context,
+    inputs: Inputs = None,
+    images: Annotated[bool, option("--images", help="Also decode every image.")] = False,
+    boxes: Annotated[bool, option("--boxes", help="Also check each object's box and class.")] = False,
+    label_map: Annotated[str | None, option("--label-map", metavar="FILE", help="Check classes against it.")] = None,
+    prefix: Annotated[
+        str | None, option("--prefix", metavar="TEXT", help="Of the objects' lists. By default, image/object/.")
+    ] = None,
+    tensorflow: Annotated[bool, option("--tensorflow", help="Also read and parse with TensorFlow itself.")] = False,
+    fix_sidecars: Annotated[
+        bool, option("--fix-sidecars", help="Make indexes and TFDS counts fit the intact shards.")
+    ] = False,
+    jobs: Jobs = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Check every checksum, what TensorFlow would misread, types and sidecars. Exit 1 for a fault.
+
+    Examples:
+
+      tfredit verify data/
+      tfredit verify --images --boxes --label-map label_map.pbtxt scenes.tfrecord
+    """
+    from tfredit.survey.verify import verify
+
+    paths = inputs_from(inputs, context.obj)
+    with progress_bar(quiet) as progress:
+        result = verify(
+            paths,
+            images=images,
+            boxes=boxes,
+            label_map=label_map,
+            prefix=prefix,
+            tensorflow=tensorflow,
+            fix_sidecars=fix_sidecars,
+            jobs=jobs,
+            progress=progress,
+        )
+    if json:
+        print_json(result.to_dict())
+    else:
+        print_lines(_verification_lines(result, quiet))
+    warn(*result.warnings)
+    if not result.ok:
+        raise typer.Exit(1)
+
+
+def repair_command(
+    context: typer.Context,
+    inputs: Inputs = None,
+    output: Output = None,
+    force: Force = False,
+    compression: Compression = None,
+    level: Level = None,
+    jobs: Jobs = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Save every intact record, and list the byte ranges lost. The input is never changed.
+
+    Example:
+
+      tfredit repair broken.tfrecord -o saved.tfrecord
+    """
+    from tfredit.survey.repair import repair
+
+    paths = inputs_from(inputs, context.obj, () if output is not None else ("-o", "repaired.tfrecord"))
+    if output is None and inputs:
+        raise Error("the saved records have nowhere to go", hint="Add -o OUT. repair never changes its input.")
+    output = "-" if output is None else output
+    file = sys.stderr if is_stream(output) else sys.stdout
+    try:
+        with progress_bar(quiet) as progress:
+            result = repair(
+                paths, output, force=force, compression=compression, level=level, jobs=jobs, progress=progress
+            )
+    except NotCommitted as error:
+        if json and isinstance(error.report, Repair):
+            print_json(error.report.to_dict(), file=file)
+        raise
+    if json:
+        print_json(result.to_dict(), file=file)
+    else:
+        print_lines((line for each in result.files for line in _repair_lines(each)), file)
+        if not quiet:
+            tell(_repair_summary(result))
+    warn(*result.warnings)
+
+
+def _verification_lines(result: Verification, quiet: bool) -> Iterator[Line]:
+    yield from (f"{path}: mended" for path in result.mended)
+    hints = {None}
+    for fault in result.faults:
+        yield [(describe_place(fault.path, fault.record, fault.offset), "bold"), f": {fault.message}"]
+        if fault.hint not in hints:
+            hints.add(fault.hint)
+            yield [(f"  {fault.hint}", "dim")]
+    if not quiet:
+        total, checked = sum(result.counts.values()), f"in {plural(result.files, 'file')}"
+        if result.ok:
+            yield [("No faults", "green"), f": {plural(result.records, 'record')} {checked}."]
+            return
+        kinds = ", ".join(f"{kind}: {count:,}" for kind, count in result.counts.items())
+        unlisted = f" {total - len(result.faults):,} not listed." if total > len(result.faults) else ""
+        yield [
+            (plural(total, "fault"), "red"),
+            f" ({kinds}); {plural(result.records, 'intact record')} {checked}.",
+            unlisted,
+        ]
+
+
+def _repair_lines(file: RepairedFile) -> Iterator[Line]:
+    name = (describe_place(file.path), "bold")
+    for cause in file.undone:
+        yield [name, f": undone: {cause}"]
+    for lost in file.lost[:_RANGES_SHOWN]:
+        span = (
+            f"lost {'compressed ' * lost.compressed}bytes {lost.start} to {lost.end}: " if lost.end > lost.start else ""
+        )
+        yield [name, ": ", (span, "red"), lost.cause]
+    for found in file.searched[:_RANGES_SHOWN]:
+        records = f"{plural(found.records, 'record')}, from record {found.first} of the output"
+        yield [name, ": ", ("found by searching", "yellow"), f" in bytes {found.start} to {found.end}: {records}"]
+    if max(file.ranges_lost, len(file.searched)) > _RANGES_SHOWN:
+        yield [name, f": {plural(file.ranges_lost, 'range')} lost in all; --json lists more"]
+
+
+def _repair_summary(result: Repair) -> str:
+    searched = f", {result.found_by_search:,} of them found by searching" if result.found_by_search else ""
+    compressed = (
+        f" and {plural(result.compressed_bytes_lost, 'compressed byte')}" if result.compressed_bytes_lost else ""
+    )
+    return f"Saved {plural(result.records, 'record')}{searched}. Lost {plural(result.bytes_lost, 'byte')}{compressed}."

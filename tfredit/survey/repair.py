@@ -1,0 +1,159 @@
+"""repair: save every intact record, and account for every byte that is left out."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+from tfredit.engine.executors import Executor
+from tfredit.engine.stream import Cores
+from tfredit.errors import NotCommitted
+from tfredit.records.damage import REPAIR_HINT
+from tfredit.records.sink import Format, Sink
+from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
+from tfredit.sidecars.tfds_info import Contents
+from tfredit.storage.datasets import Inputs, Shard, find_dataset
+from tfredit.storage.outputs import is_stream, output_paths
+from tfredit.storage.progress import Advance, Progress, meter
+from tfredit.storage.transaction import Slot, Staged, Transaction
+from tfredit.survey.repair_report import LostRange, Repair, RepairedFile, SearchedRange
+from tfredit.survey.repair_sidecars import OutputSidecars
+from tfredit.survey.salvage.findings import Loss, Run
+from tfredit.survey.salvage.reader import SalvagingReader
+
+MAX_RANGES_LISTED = 100_000  # for each file
+
+_TOTALS = ("records", "found_by_search", "bytes_kept", "bytes_lost", "compressed_bytes_lost")
+
+
+class _Task(NamedTuple):
+    shards: Sequence[Shard]  # several only for a stream
+    slot: Slot
+    indexes: Sequence[IndexSlot]
+
+
+class _Saved(NamedTuple):
+    files: list[RepairedFile]
+    staged: list[Staged]
+    contents: Contents
+
+
+def repair(
+    inputs: Inputs,
+    output: str | os.PathLike[str],
+    *,
+    force: bool = False,
+    compression: str | None = None,
+    level: int | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Repair:
+    """Write the intact records of `inputs` to `output`. If there is none, nothing is written: `NotCommitted`."""
+    format, dataset = Format.parse(compression, level), find_dataset(inputs)
+    shards, targets = dataset.shards, output_paths(dataset, output)
+    executor, advance = Executor(jobs), meter(progress, shards)
+    with Transaction(shards, force) as transaction:
+        sidecars = OutputSidecars(dataset, os.fspath(output), transaction)
+        if is_stream(targets[0]):
+            results = [_save(format, _Task(shards, transaction.create(targets[0]), ()), executor.cores, advance)]
+        else:
+            slots = zip(shards, map(transaction.create, targets), strict=True)
+            tasks = [_Task([shard], slot, sidecars.index_slots(shard)) for shard, slot in slots]
+            with closing(executor.map(_save, format, tasks, shards, advance)) as saved:
+                results = list(saved)
+        files = [file for result in results for file in result.files]
+        totals = {name: sum(getattr(file, name) for file in files) for name in _TOTALS}
+        report = Repair(**totals, files=files, warnings=[])
+        if not report.records:
+            raise _nothing_to_save(report)
+        for staged in chain.from_iterable(result.staged for result in results):
+            transaction.add(staged)
+        warnings = sidecars.finish(targets, [result.contents for result in results])
+        transaction.commit()
+    emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]
+    return replace(report, warnings=[*emptied, *warnings])
+
+
+def _save(format: Format, task: _Task, cores: Cores, advance: Advance) -> _Saved:
+    index, sink, files = IndexWriter(()), None, []
+    with ExitStack() as stack:
+
+        def open_sink(reader: SalvagingReader) -> Sink:
+            nonlocal index
+            chosen = format.following(reader.compression)
+            if not task.indexes or chosen.compression != "none":
+                return stack.enter_context(Sink(task.slot, chosen, cores.threads))
+            index = stack.enter_context(IndexWriter(task.indexes))
+            return stack.enter_context(IndexedSink(task.slot, chosen, cores.threads, index))
+
+        for shard in task.shards:
+            reader, account = SalvagingReader(shard, advance), _Account()
+            for run in account.runs_in(stack.enter_context(closing(reader.read()))):
+                sink = sink or open_sink(reader)
+                sink.write(run.frames)
+            files.append(account.report(shard.path, task.slot.path, reader))
+        if not sink and not task.slot.is_stream:  # An empty shard keeps its set complete.
+            sink = open_sink(reader)
+    contents = Contents(sum(file.records for file in files), sink.size if sink else 0)
+    return _Saved(files, [sink.staged, *index.staged] if sink else [], contents)
+
+
+class _Account:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._lost: list[LostRange] = []
+        self._searched: list[SearchedRange] = []
+
+    def runs_in(self, findings: Iterator[Run | Loss]) -> Iterator[Run]:
+        for found in findings:
+            if isinstance(found, Loss):
+                self._add_loss(found)
+                continue
+            if found.searched:
+                self._add_searched(found)
+            self._counts.update(records=found.records, bytes_kept=found.size)
+            yield found
+
+    def report(self, path: str, output: str, reader: SalvagingReader) -> RepairedFile:
+        return RepairedFile(
+            path=path,
+            output=output,
+            size=reader.size,
+            **{name: self._counts[name] for name in (*_TOTALS, "ranges_lost")},
+            lost=self._lost,
+            searched=self._searched,
+            undone=[flaw.cause for flaw in reader.flaws],
+        )
+
+    def _add_loss(self, loss: Loss) -> None:
+        self._counts["compressed_bytes_lost" if loss.compressed else "bytes_lost"] += loss.end - loss.start
+        self._counts["ranges_lost"] += 1
+        if len(self._lost) < MAX_RANGES_LISTED:
+            kind, cause, start, end, _, _, compressed, hint = loss
+            self._lost.append(LostRange(start=start, end=end, kind=kind, cause=cause, hint=hint, compressed=compressed))
+
+    def _add_searched(self, run: Run) -> None:
+        self._counts["found_by_search"] += run.records
+        end, last = run.start + run.size, self._searched[-1] if self._searched else None
+        if last and last.end == run.start:
+            self._searched[-1] = replace(last, records=last.records + run.records, end=end)
+        elif len(self._searched) < MAX_RANGES_LISTED:
+            first = self._counts["records"]
+            self._searched.append(SearchedRange(first=first, records=run.records, start=run.start, end=end))
+
+
+def _nothing_to_save(report: Repair) -> NotCommitted:
+    file = next((file for file in report.files if file.lost), None)
+    if file:
+        first = file.lost[0]
+        hint = "Fetch the file again." if first.hint == REPAIR_HINT else first.hint
+        error = NotCommitted(f"there is no intact record to save: {first.cause}", hint=hint, path=file.path)
+    else:
+        error = NotCommitted("the input has no records", hint="Check the input.")
+    error.report = report
+    return error

@@ -1,0 +1,1 @@
+"""Reading a shard past its damage, for `verify` and `repair`."""
