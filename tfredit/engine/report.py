@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tfredit.changes.delta import feature_deltas
-from tfredit.records.forms import open_draft
-from tfredit.records.reader import Chunk
+from tfredit.records.display import show_value
+from tfredit.records.forms import NotAnExample, open_draft
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,11 +20,15 @@ class StepReport:
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """One record that a dry run would change. `changes` gives each feature's old and new value, as text to read."""
+    """One record that a dry run would change. `changes` gives each feature's old and new value, as text to read.
+
+    An `added` record would come before the one at this place.
+    """
 
     path: str
     record: int
     deleted: bool
+    added: bool
     changes: dict[str, tuple[str, str]]
 
 
@@ -36,6 +40,7 @@ class Report:
     matched: int
     changed: int
     deleted: int
+    added: int
     written: int
     files_changed: int
     steps: list[StepReport]
@@ -46,7 +51,11 @@ class Report:
         return asdict(self)
 
 
-def sample_of(chunk: Chunk, record: int, new: bytes | None) -> Sample:
-    deltas = [] if new is None else feature_deltas(open_draft(chunk.payload(record)), open_draft(new))
-    changes = {delta.name: delta.shown() for delta in deltas}
-    return Sample(path=chunk.path, record=chunk.position + record, deleted=new is None, changes=changes)
+def sample_between(path: str, record: int, old: bytes | None, new: bytes | None) -> Sample:
+    try:
+        deltas = [] if new is None else feature_deltas(open_draft(old or b""), open_draft(new))
+        changes = {delta.name: delta.shown() for delta in deltas}
+    except NotAnExample:
+        before, after = ("(absent)" if each is None else show_value(each, digest=True) for each in (old, new))
+        changes = {"(record)": (before, after)}
+    return Sample(path=path, record=record, deleted=new is None, added=old is None, changes=changes)

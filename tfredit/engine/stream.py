@@ -10,16 +10,20 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.engine.decide import MAX_NEW_BYTES, Decisions, Projected, decide, project
 from tfredit.engine.plan import Plan
+from tfredit.engine.report import Sample, sample_between
 from tfredit.engine.tally import Tally
 from tfredit.kernel import wire
 from tfredit.kernel.types import DELETE, Buffer, Outcome
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
 from tfredit.threads import MAX_THREADS, in_order, read_ahead, threaded_map
+
+if TYPE_CHECKING:
+    from tfredit.changes.values import ValueChanges
 
 # Workers start once deciding has taken about what starting them costs, and most of the time so far.
 _SECONDS_BEFORE_WORKERS = 0.5
@@ -58,6 +62,15 @@ class Piece(NamedTuple):
             if group >= 0 and self.outcomes[group] is not None:
                 yield record, self.outcomes[group]
 
+    def samples(self) -> Iterator[Sample]:
+        chunk = self.chunk
+        for record, outcome in self.changed():
+            new = self.new_payload(record, outcome)
+            yield sample_between(chunk.path, chunk.position + record, chunk.payload(record), new)
+
+    def show_to(self, values: ValueChanges) -> None:
+        values.observe(self.projected.projection, self.outcomes, range(self.start, self.stop), self.new_payload)
+
     def new_payload(self, record: int, outcome: Outcome) -> bytes | None:
         if outcome is DELETE:
             return None
@@ -79,6 +92,12 @@ def pieces(
             tally.census.update(projected.layout.census)
             yield from _cut(plan, projected, decisions, tally)
             advance(projected.chunk.stored_size)
+
+
+def pieces_of_chunk(plan: Plan, chunk: Chunk, index: int, tally: Tally) -> Iterator[Piece]:
+    """`pieces` for one chunk, in this thread. It leaves the records read, and their census, to the caller."""
+    projected = project(plan, chunk, index)
+    return _cut(plan, projected, decide(plan, projected.batch()), tally)
 
 
 def numbered_chunks(readers: Iterable[ShardReader], index: int = 0) -> Generator[tuple[Chunk, int], None, None]:

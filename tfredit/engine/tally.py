@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import Self
+from typing import Self, TypeAlias
 
 from tfredit.changes.schema import SchemaChange
 from tfredit.engine.plan import Trace
 from tfredit.records.census import Census
+
+# What happened to a record: its trace, its changes of schema, and the names that its steps came near.
+Case: TypeAlias = tuple[Trace, tuple[SchemaChange, ...], tuple[str, ...]]
 
 
 class Tally:

@@ -6,6 +6,7 @@ from tfredit.ops.boxes_values import BoxesRelabel, BoxesSet
 from tfredit.ops.drop import Drop, Keep
 from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.map import Map
+from tfredit.ops.patch import Patch
 from tfredit.ops.recipes import read_recipe
 from tfredit.ops.relabel import Relabel
 from tfredit.ops.rename import Rename
@@ -26,6 +27,7 @@ __all__ = [
     "Filter",
     "Keep",
     "Map",
+    "Patch",
     "Relabel",
     "Rename",
     "Resize",

@@ -5,6 +5,7 @@ from tfredit.ops.boxes_values import BoxesRelabel, BoxesSet
 from tfredit.ops.drop import Drop, Keep
 from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.operation import Operation
+from tfredit.ops.patch import Patch
 from tfredit.ops.relabel import Relabel
 from tfredit.ops.rename import Rename
 from tfredit.ops.resize import Resize
@@ -21,6 +22,7 @@ _OPERATIONS: list[type[Operation]] = [
     Relabel,
     Filter,
     Delete,
+    Patch,
     Update,
     BoxesDelete,
     BoxesFilter,

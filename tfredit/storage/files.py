@@ -51,10 +51,10 @@ class ShardFile:
 
 
 @contextmanager
-def open_shard(shard: Shard, limit: int | None = None) -> Iterator[ShardFile]:
+def open_shard(shard: Shard, limit: int | None = None, start: int = 0) -> Iterator[ShardFile]:
     """`limit` promises that no more than so many bytes will be read, which saves a bucket from sending more."""
     with os_errors("read", shard.path):
-        reader = store_for(shard.path).open(shard, limit)
+        reader = store_for(shard.path).open(shard, limit, start)
     try:
         yield ShardFile(shard.path, reader)
     finally:

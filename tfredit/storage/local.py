@@ -57,8 +57,8 @@ class LocalStore:
                 listing.files.append(_describe(path, status))
         return listing
 
-    def open(self, shard: Shard, limit: int | None = None) -> LocalReader:
-        return LocalReader(shard.path)
+    def open(self, shard: Shard, limit: int | None = None, start: int = 0) -> LocalReader:
+        return LocalReader(shard.path, start)
 
     def read_note(self, path: str) -> bytes | None:
         return _read_from(path, 0)

@@ -27,8 +27,10 @@ def same_content(one: str | None, other: str | None) -> bool:
 
 
 class LocalReader:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, start: int = 0) -> None:
         self._file = io.FileIO(0, closefd=False) if path == STANDARD_STREAM else io.FileIO(path)
+        if start:
+            self._file.seek(start)
 
     def readinto(self, buffer: bytearray | memoryview, /) -> int:
         while (count := self._file.readinto(buffer)) is None:  # Another program left the pipe non-blocking.

@@ -89,8 +89,8 @@ class Store(Protocol):
     def list(self, folder: str) -> Listing:
         """A missing folder is empty."""
 
-    def open(self, shard: Shard, limit: int | None = None) -> Reader:
-        """`limit` promises that no more than so many bytes are needed."""
+    def open(self, shard: Shard, limit: int | None = None, start: int = 0) -> Reader:
+        """The bytes from `start` on. `limit` promises that no more than so many bytes are needed."""
 
     def read_note(self, path: str) -> bytes | None:
         """One of tfredit's own small files, or None if it is not there."""

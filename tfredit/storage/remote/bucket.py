@@ -89,11 +89,12 @@ class BucketStore(ABC):
             listing.folders.extend(prefix[:-1].rpartition("/")[2] for prefix in prefixes)
         return listing
 
-    def open(self, shard: Shard, limit: int | None = None) -> Download:
+    def open(self, shard: Shard, limit: int | None = None, start: int = 0) -> Download:
         path, _, size, version = shard
         assert size is not None and version is not None
-        end = limit if limit is not None and limit < size else None
-        return Download(path, size if end is None else end, lambda start: self._download(path, version, start, end))
+        end = start + limit if limit is not None and start + limit < size else None
+        length = (size if end is None else end) - start
+        return Download(path, length, lambda done: self._download(path, version, start + done, end))
 
     def read_note(self, path: str) -> bytes | None:
         if not (note := self.find(path)):

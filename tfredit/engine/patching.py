@@ -1,0 +1,199 @@
+"""The pass of a plan that starts with a patch. It stands in for `stream.pieces`, so other plans pay nothing for it.
+
+Later steps see the records that the patch touches one by one, and the stretches between them as chunks of their own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfredit import kernel
+from tfredit.changes.patch_contents import Contents, encode
+from tfredit.changes.patch_items import items_between, schema_changes
+from tfredit.changes.patch_lines import Edit
+from tfredit.changes.patch_walk import Picks, edits_by_chunk
+from tfredit.engine.plan import Plan, Trace
+from tfredit.engine.report import Sample, sample_between
+from tfredit.engine.stream import Cores, Piece, pieces_of_chunk
+from tfredit.engine.tally import Tally
+from tfredit.errors import Error
+from tfredit.kernel import wire
+from tfredit.kernel.types import DELETE, Buffer, Outcome, Projection
+from tfredit.ops.operation import DELETED, MATCHED
+from tfredit.ops.patch import Patch
+from tfredit.records.census import Census, take_census
+from tfredit.records.draft import Draft
+from tfredit.records.forms import NotAnExample, open_draft
+from tfredit.records.reader import Chunk, ShardReader
+from tfredit.storage.progress import Advance
+from tfredit.threads import read_ahead, threaded_map
+
+if TYPE_CHECKING:
+    from tfredit.changes.values import ValueChanges
+
+_MAX_PIECE_BYTES = 1024 * 1024
+_BYTES_PER_EDIT = 500  # about what its objects take
+
+
+class PatchedPiece(NamedTuple):
+    """The records of a chunk from `start` to `stop`, with their edits. It is used like a `Piece`."""
+
+    chunk: Chunk
+    start: int
+    stop: int
+    edits: list[Edit]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.edits)
+
+    def frames(self) -> Buffer:
+        parts: list[Buffer] = []
+        done = self.start
+        for position, old, new in self.edits:
+            record = position - self.chunk.position
+            parts += [self.chunk.frames(done, record), kernel.frame([new.payload]) if new else b""]
+            done = record + 1 if old else record
+        rest = self.chunk.frames(done, self.stop)
+        return b"".join([*parts, rest]) if parts else rest
+
+    def changed(self) -> Iterator[tuple[int, Outcome]]:
+        for position, old, new in self.edits:
+            if old:
+                yield position - self.chunk.position, new.payload if new else DELETE
+
+    def show_to(self, values: ValueChanges) -> None:
+        """Each edit is a group of its own. An added record counts as an empty one that gains its features."""
+        pairs = [
+            (old.sections if old else {}, new)
+            for _, old, new in self.edits
+            if new and new.sections is not None and (not old or old.sections is not None)
+        ]
+        each = range(len(pairs))
+        projection = Projection(each, [encode(old or {}) for old, _ in pairs], each, [1] * len(pairs), frozenset())
+        outcomes = [[item.splice() for item in items_between(old or {}, new.sections or {})] for old, new in pairs]
+        values.observe(projection, outcomes, each, lambda record, _: pairs[record][1].payload)
+
+    def samples(self) -> Iterator[Sample]:
+        for position, old, new in self.edits:
+            yield sample_between(self.chunk.path, position, old.payload if old else None, new.payload if new else None)
+
+
+def patched_pieces(
+    plan: Plan, readers: Sequence[ShardReader], shard: int, index: int, cores: Cores, tally: Tally, advance: Advance
+) -> Generator[Piece | PatchedPiece, None, None]:
+    """Like `stream.pieces`. `shard` is the number of the first of `readers`."""
+    step = plan.steps[0]
+    assert isinstance(step, Patch)
+    for number, reader in enumerate(readers, shard):
+        path = reader.shard.path
+        patching = _Patching(plan, path, index + tally.totals["read"], tally)
+        with (
+            closing(_counted_chunks(reader, cores, tally, advance)) as chunks,
+            closing(edits_by_chunk(step.patch, number, path, chunks, step.reverse, patching.picks())) as edited,
+        ):
+            for chunk, edits in edited:
+                yield from patching.pieces(chunk, edits)
+
+
+def _counted_chunks(reader: ShardReader, cores: Cores, tally: Tally, advance: Advance) -> Generator[Chunk, None, None]:
+    chunks = reader.chunks()
+    with (
+        closing(read_ahead(chunks) if cores.threads > 1 else chunks) as ahead,
+        closing(threaded_map(_with_census, ahead, cores.threads)) as counted,
+    ):
+        for chunk, census in counted:
+            tally.totals["read"] += chunk.records
+            tally.census.update(census)
+            yield chunk
+            advance(chunk.stored_size)
+
+
+def _with_census(chunk: Chunk) -> tuple[Chunk, Census]:
+    try:
+        return chunk, take_census(chunk)
+    except NotAnExample:
+        return chunk, Counter()
+
+
+class _Patching:
+    """One shard, whose first record has `index`."""
+
+    def __init__(self, plan: Plan, path: str, index: int, tally: Tally) -> None:
+        self._plan, self._path, self._index, self._tally = plan, path, index, tally
+        self._wheres = [where for where in (plan.where, plan.steps[0].where) if where]
+        self._later_steps = Plan(plan.steps) if len(plan.steps) > 1 else None
+
+    def picks(self) -> Picks | None:
+        return self._is_picked if self._wheres else None
+
+    def pieces(self, chunk: Chunk, edits: Iterator[Edit]) -> Iterator[Piece | PatchedPiece]:
+        start = stop = size = 0
+        held: list[Edit] = []
+        for edit in edits:
+            record = edit.position - chunk.position
+            if size > _MAX_PIECE_BYTES or (self._later_steps and record > stop):
+                yield PatchedPiece(chunk, start, stop, held)
+                held, size = [], 0
+                start = record if self._later_steps else stop
+                yield from self._untouched(chunk, stop, start)
+            stop = record + 1 if edit.old else record
+            if final := self._finished(edit):
+                held.append(final)
+                size += _BYTES_PER_EDIT + (len(final.new.payload) if final.new else 0)
+        stop = stop if self._later_steps else chunk.records
+        yield PatchedPiece(chunk, start, stop, held)
+        yield from self._untouched(chunk, stop, chunk.records)
+
+    def _untouched(self, chunk: Chunk, start: int, stop: int) -> Iterator[Piece]:
+        if start < stop:
+            stretch = chunk._replace(offsets=chunk.offsets[start : stop + 1], position=chunk.position + start)
+            yield from pieces_of_chunk(self._plan, stretch, self._index + stretch.position, self._tally)
+
+    def _is_picked(self, position: int, payload: bytes) -> bool:
+        try:
+            draft = self._draft(position, payload)
+            return all(where.holds(draft) for where in self._wheres)
+        except Error as error:
+            raise error.at(self._path, position) from error.__cause__
+
+    def _draft(self, position: int, payload: bytes) -> Draft:
+        draft = open_draft(payload) if self._plan.needs_examples else Draft(b"")
+        draft.file, draft.position, draft.index = self._path, position, self._index + position
+        return draft
+
+    def _finished(self, edit: Edit) -> Edit | None:
+        """The edit after the later steps, or None if nothing comes of it. Counts it."""
+        position, old, new = edit
+        trace: Trace = ((0, MATCHED if new else DELETED, bool(old and new)),)
+        touched: tuple[str, ...] = ()
+        if new and self._later_steps:
+            try:
+                draft = self._draft(position, new.payload)
+                splices, later = self._later_steps.run(draft)
+            except Error as error:
+                raise error.at(self._path, position) from error.__cause__
+            trace, touched = trace + later, (*draft.names(), *draft.touched())
+            new = None if splices is DELETE else Contents.of(wire.splice(new.payload, splices)) if splices else new
+        is_changed = (old and old.payload) != (new and new.payload)
+        self._count(old, new, trace, touched, is_changed)
+        return Edit(position, old, new) if is_changed else None
+
+    def _count(
+        self, old: Contents | None, new: Contents | None, trace: Trace, touched: tuple[str, ...], is_changed: bool
+    ) -> None:
+        tally = self._tally
+        tally.count(trace, (), touched, 1)
+        tally.totals["changed"] += bool(old and new and is_changed)
+        if not old:
+            tally.totals["added" if new else "deleted"] += 1 if new else -1  # What was never there is not deleted.
+        changes = schema_changes((old and old.sections) or {}, (new and new.sections) or {})
+        if new:
+            tally.schema_changes.update(changes)
+        else:
+            tally.deleted_census.update(
+                (section, name, kind) for section, name, kind, _, _ in changes if name is not None
+            )

@@ -1,0 +1,126 @@
+"""Saving an edit as a patch. Each task writes the lines of its shards, and the edit's own process joins them."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfredit import kernel
+from tfredit.changes.patch_contents import Contents
+from tfredit.changes.patch_lines import Edit
+from tfredit.changes.patch_writer import ShardLines, closing_line, opening_line
+from tfredit.engine.stream import Piece
+from tfredit.errors import os_errors
+from tfredit.kernel.types import DELETE, FRAME_OVERHEAD, HEADER_SIZE, Buffer
+from tfredit.storage.files import is_remote, open_shard, store_for
+from tfredit.storage.store import Shard
+from tfredit.storage.transaction import Slot, Staged, StagingFile, Transaction
+
+if TYPE_CHECKING:
+    from tfredit.engine.patching import PatchedPiece
+
+_BUFFER_SIZE = 256 * 1024
+
+
+class Fragment(NamedTuple):
+    """The lines of one task: a staged file if there are many, and then `tail`."""
+
+    staged: Staged | None
+    tail: bytes
+    counts: Counter[str]
+
+
+class Recorder:
+    """Turns the pieces of one task into a Fragment. `stack` must have closed before that is asked for."""
+
+    def __init__(self, slot: Slot, paths: Sequence[str], first_shard: int, stack: ExitStack) -> None:
+        self._slot, self._stack = slot, stack
+        self._numbers = {path: number for number, path in enumerate(paths, first_shard)}
+        self._lines = ShardLines(first_shard, self._write)
+        self._records = 0
+        self._counts: Counter[str] = Counter()
+        self._buffer = bytearray()
+        self._file: StagingFile | None = None
+
+    def take(self, piece: Piece | PatchedPiece, frames: Buffer) -> None:
+        chunk = piece.chunk
+        if self._numbers[chunk.path] != self._lines.number:
+            self.finish_shard()
+            self._lines = ShardLines(self._numbers[chunk.path], self._write)
+        for edit in _edits_in(piece, frames) if isinstance(piece, Piece) else piece.edits:
+            self._lines.put(edit)
+        self._lines.see(chunk, piece.stop)
+        self._records = chunk.position + piece.stop
+
+    def finish_shard(self) -> None:
+        self._lines.finish(self._records)
+        self._counts.update(self._lines.counts)
+
+    def fragment(self) -> Fragment:
+        return Fragment(self._file.staged if self._file else None, bytes(self._buffer), self._counts)
+
+    def _write(self, line: bytes) -> None:
+        self._buffer += line
+        if len(self._buffer) >= _BUFFER_SIZE:
+            self._file = self._file or self._stack.enter_context(self._slot.open())
+            self._file.write(self._buffer)
+            self._buffer.clear()
+
+
+def _edits_in(piece: Piece, frames: Buffer) -> Iterator[Edit]:
+    """The new payloads come from the very frames that are written, so the patch cannot tell another story."""
+    if not piece.has_changes:
+        return
+    chunk, offsets, view = piece.chunk, kernel.scan(frames)[0], memoryview(frames)
+    skipped = piece.start
+    for record, outcome in piece.changed():
+        old, at = Contents.of(chunk.payload(record)), record - skipped
+        if outcome is DELETE:
+            skipped += 1
+            yield Edit(chunk.position + record, old, None)
+        else:
+            payload = bytes(view[offsets[at] + HEADER_SIZE : offsets[at + 1] + HEADER_SIZE - FRAME_OVERHEAD])
+            yield Edit(chunk.position + record, old, Contents.of(payload))
+
+
+class SavedPatch:
+    """The patch file of an edit. Tasks stage their fragments in `scratch`."""
+
+    def __init__(self, file: StagingFile, scratch: Slot) -> None:
+        self._file, self.scratch = file, scratch
+        self.counts: Counter[str] = Counter()
+
+    def append(self, fragment: Fragment) -> None:
+        if fragment.staged and (change := fragment.staged.change):
+            path, buffer = change.inside(change.staged), memoryview(bytearray(4 * _BUFFER_SIZE))
+            with open_shard(Shard(path, path, None, None)) as file:
+                while size := file.readinto(buffer):
+                    self._file.write(buffer[:size])
+            with os_errors("remove", path):
+                store_for(path).delete(path)
+        self._file.write(fragment.tail)
+        self.counts.update(fragment.counts)
+
+
+@contextmanager
+def saving_patch(path: str, shards: Sequence[Shard], transaction: Transaction) -> Iterator[SavedPatch]:
+    """If the block fails, a patch that goes to a stream gets no closing line, so that it will be refused."""
+    slot = transaction.create(path)
+    with ExitStack() as stack, slot.open() as file:
+        saved = SavedPatch(file, _temporary_slot(stack) if slot.is_stream or is_remote(path) else slot)
+        file.write(opening_line(shards))
+        yield saved
+        file.write(closing_line(saved.counts))
+    transaction.add(file.staged)
+
+
+def _temporary_slot(stack: ExitStack) -> Slot:
+    """What is sent to a stream or staged in a bucket cannot be read back."""
+    import tempfile
+
+    with os_errors("write", tempfile.gettempdir()):
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tfredit-"))
+    return stack.enter_context(Transaction()).create(os.path.join(folder, "patch"))
