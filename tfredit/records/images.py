@@ -71,6 +71,17 @@ def open_image(data: bytes) -> Image:
     return image
 
 
+def image_size(data: bytes) -> tuple[int, int] | None:
+    """The width and height that the header states, or None if `data` does not begin like an image."""
+    name = image_format(data)
+    try:
+        return _read_header(import_extra("PIL.Image", "images"), data, name).size if name else None
+    except Error:
+        raise
+    except Exception:  # Pillow's readers raise many kinds.
+        return None
+
+
 def decodes(data: bytes) -> bool:
     """Whether `data` is a readable image. One past a limit raises, so that it is never deleted as damaged."""
     try:

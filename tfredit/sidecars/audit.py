@@ -68,8 +68,7 @@ def mend_sidecars(facts: Sequence[ShardFacts], transaction: Transaction) -> list
     for each in audit.facts:
         if each.compression == "none" and (indexes := audit.stale_indexes(each)):
             for staged in write_index(each.shard, [IndexSlot(transaction.replace(file), None) for file in indexes])[1]:
-                transaction.add(staged)
-                updates.remove_checksum(staged.path)
+                updates.add(staged)
                 mended.append(staged.path)
         if checksum := audit.stale_checksum(each):
             updates.remove(checksum)

@@ -15,13 +15,12 @@ from tfredit.storage.files import (
     is_remote,
     join,
     list_folder,
-    open_shard,
     parent,
     read_bytes,
     resolve,
 )
 from tfredit.storage.store import AccessDenied, Shard
-from tfredit.storage.transaction import Slot, Transaction
+from tfredit.storage.transaction import Slot, Staged, Transaction
 
 TFDS_INFO = "dataset_info.json"
 INDEX_SUFFIXES = (".idx", ".index", ".tfindex")
@@ -126,6 +125,11 @@ class Updates:
             self._transaction.check_free(path)
         return None
 
+    def add(self, staged: Staged) -> None:
+        self._transaction.add(staged)
+        if staged.change:
+            self.remove_checksum(staged.path)
+
     def put(self, path: str, data: bytes, may_replace: bool = True) -> bool:
         """Make the file hold `data`. False if it does already."""
         existing = self._neighbours.find(parent(path), basename(path))
@@ -138,11 +142,7 @@ class Updates:
 
     def copy(self, source: Shard, path: str) -> None:
         if slot := self.reserve(path):
-            buffer = memoryview(bytearray(1024 * 1024))
-            with open_shard(source) as original, slot.open() as copy:
-                while size := original.readinto(buffer):
-                    copy.write(buffer[:size])
-            self._transaction.add(copy.staged)
+            self._transaction.copy(source, slot)
         self.remove_checksum(path)
 
     def remove(self, file: Shard) -> None:

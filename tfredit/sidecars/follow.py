@@ -1,0 +1,232 @@
+"""Keeping the files beside the shards true through an edit, in the same commit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfredit.changes.schema import ShardChanges
+from tfredit.errors import Error
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
+from tfredit.sidecars.catalogue import Catalogue, Member
+from tfredit.sidecars.indexes import IndexSlot
+from tfredit.storage.datasets import Dataset
+from tfredit.storage.files import basename, join, parent, read_bytes, resolve
+from tfredit.storage.store import Shard
+from tfredit.storage.transaction import Staged, Transaction
+
+if TYPE_CHECKING:
+    from tfredit.changes.values import Interest, ValueChanges
+    from tfredit.sidecars.tfds_edit import TfdsEdit
+    from tfredit.sidecars.tfds_info import Contents, DatasetInfo
+
+_LABEL_MAP = r"(?i).*(label|map).*\.pbtxt"
+_TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
+
+
+class Placement(NamedTuple):
+    """Where the shards of an edit go. Without `targets` they stay in place; `folder` is set if they go to one."""
+
+    targets: Sequence[str] | None
+    folder: str | None
+
+
+class Watch(NamedTuple):
+    """What the rewrite of one shard does for its sidecars."""
+
+    indexes: tuple[IndexSlot, ...] = ()
+    interest: Interest | None = None
+
+    def observer(self) -> ValueChanges | None:
+        if self.interest is None:
+            return None
+        from tfredit.changes.values import ValueChanges
+
+        return ValueChanges(self.interest)
+
+
+class _Shard(NamedTuple):
+    places: list[str]  # the names of the file that is written
+    indexes: dict[str, Shard | None]  # those to write, and what is there now
+    source: Member | None  # the TFDS dataset whose metadata follows
+    overwritten: Member | None  # another, which lists the file that is written
+
+
+class Follower:
+    """Ask for the `watches`, `take` the changes of each shard in order, and `finish` before the commit."""
+
+    def __init__(self, dataset: Dataset, placement: Placement, transaction: Transaction, dry_run: bool) -> None:
+        self._dataset, self._placement = dataset, placement
+        sources = [shard.path for shard in dataset.shards if shard.version]
+        self._neighbours = Neighbours([*sources, *(placement.targets or ())])
+        self._catalogue = Catalogue(self._neighbours)
+        self._updates = Updates(transaction, self._neighbours, dry_run)
+        self._shards: list[_Shard] = []
+        self._edits: dict[DatasetInfo, TfdsEdit] = {}
+        self._homes: dict[DatasetInfo, str] = {}  # where each dataset's metadata goes, if not in place
+        self._overwritten: dict[DatasetInfo, dict[str, Contents]] = {}
+        self._not_copied: set[str] = set()
+        self._warnings: dict[str, None] = {}
+        self._taken = 0
+
+    def watches(self, compression: str | None) -> list[Watch]:
+        """One for each shard. `compression` is what the user asked for."""
+        if self._placement.targets is None:
+            self._shards = list(map(self._in_place, self._dataset.shards))
+        else:
+            self._shards = self._elsewhere(self._placement.targets)
+        return [self._watch(shard, compression or "none") for shard in self._shards]
+
+    def take(self, changes: ShardChanges, indexes: Sequence[Staged]) -> None:
+        shard, self._taken = self._shards[self._taken], self._taken + 1
+        if changes.has_changed or self._placement.targets is not None:
+            _check_plain(shard, changes.compression)
+            for path in shard.places:
+                self._updates.remove_checksum(path)
+            for staged in indexes:
+                self._updates.add(staged)
+        if shard.source:
+            self._edits[shard.source.info].take(shard.source.name, changes)
+        if shard.overwritten:
+            from tfredit.sidecars.tfds_info import Contents
+
+            info, name = shard.overwritten
+            self._overwritten.setdefault(info, {})[name] = Contents(changes.records, changes.size)
+
+    def finish(self) -> list[str]:
+        """Stage the sidecars, or refuse the edit. Returns warnings."""
+        warnings = list(self._warnings)
+        copied = {file.path for file in self._dataset.companions()}
+        for info, edit in self._edits.items():
+            if info not in self._homes:
+                warnings += edit.update_in_place(self._updates)
+                continue
+            there = self._catalogue.info_in(self._homes[info])
+            there = None if isinstance(there, Error) else there
+            warnings += edit.write_to(self._homes[info], there, self._updates, is_whole=info.path in copied)
+        for info, shards in self._overwritten.items():
+            from tfredit.sidecars.tfds_edit import overwrite_counts
+
+            warnings.append(overwrite_counts(info, shards, self._updates))
+        self._fill_folder()
+        return warnings
+
+    def _in_place(self, shard: Shard) -> _Shard:
+        places = self._neighbours.spellings(shard.path) if shard.version else []
+        return _Shard(places, self._indexes_at(places), self._member_at(places), None)
+
+    def _elsewhere(self, targets: Sequence[str]) -> list[_Shard]:
+        has_folder = self._placement.folder is not None
+        sources = [self._catalogue.member(each.path) if has_folder else None for each in self._dataset.shards]
+        self._find_homes(sources, targets)
+        shards = []
+        for shard, target, source in zip(self._dataset.shards, targets, sources, strict=True):
+            places = self._neighbours.spellings(target)
+            own = self._neighbours.indexes(shard.path) if shard.version else []
+            indexes: dict[str, Shard | None] = {join(parent(target), basename(file.path)): None for file in own}
+            # The input's own index stays, even if a.idx could be that of the output a.record too.
+            kept = {resolve(file.path) for file in own}
+            found = {path: file for path, file in self._indexes_at(places).items() if resolve(path) not in kept}
+            self._not_copied.update(file.path for file in [*own, self._neighbours.checksum(shard.path)] if file)
+            source = source if source and source.info in self._homes else None
+            overwritten = None if source else self._member_at(places)
+            shards.append(_Shard(places, (indexes if has_folder else {}) | found, source, overwritten))
+        return shards
+
+    def _find_homes(self, sources: Sequence[Member | None], targets: Sequence[str]) -> None:
+        """The metadata of a dataset follows if the output holds whole splits, under the names that it lists."""
+        placed: dict[DatasetInfo, dict[str, str]] = {}
+        for source, target in zip(sources, targets, strict=True):
+            if source:
+                placed.setdefault(source.info, {})[source.name] = target
+        for info, paths in placed.items():
+            is_whole = all(
+                name in paths for split in info.splits if paths.keys() & split.shards for name in split.shards
+            )
+            homes = {path.removesuffix(name) if path.endswith(name) else None for name, path in paths.items()}
+            if is_whole and len(homes) == 1 and (home := homes.pop()) is not None:
+                self._homes[info] = parent(home + TFDS_INFO)
+            else:
+                self._not_copied.add(info.path)
+                self._warnings[f"The output has no {TFDS_INFO}: it holds only a part of a split of {info.path}."] = None
+
+    def _indexes_at(self, places: Sequence[str]) -> dict[str, Shard | None]:
+        files = {resolve(file.path): file for place in places for file in self._neighbours.indexes(place)}
+        return {file.path: file for file in files.values()}
+
+    def _member_at(self, places: Sequence[str]) -> Member | None:
+        return next(filter(None, map(self._catalogue.member, places)), None)
+
+    def _watch(self, shard: _Shard, compression: str) -> Watch:
+        _check_plain(shard, compression)
+        slots = [(self._updates.reserve(path, existing), existing) for path, existing in shard.indexes.items()]
+        indexes = tuple(IndexSlot(slot, existing) for slot, existing in slots if slot)
+        if not shard.source:
+            return Watch(indexes)
+        info = shard.source.info
+        if info not in self._edits:
+            from tfredit.sidecars.tfds_edit import TfdsEdit
+
+            self._edits[info] = TfdsEdit(info, self._neighbours)
+            self._not_copied.update(join(info.folder, name) for name in self._edits[info].own_files())
+        return Watch(indexes, self._edits[info].interest)
+
+    def _fill_folder(self) -> None:
+        """Make an output folder a complete dataset."""
+        folder = self._placement.folder
+        if folder is None:
+            return
+        companions = self._dataset.companions()
+        skipped = self._not_copied | {join(parent(path), f".{basename(path)}.crc") for path in self._not_copied}
+        for file in companions:
+            if file.path not in skipped:
+                self._updates.copy(file, join(folder, file.name))
+        names = {file.name for file in companions}
+        for name, file in self._label_maps():
+            if name not in names:
+                names.add(name)
+                self._updates.put(join(folder, name), read_bytes(file), may_replace=False)
+
+    def _label_maps(self) -> Iterator[tuple[str, Shard]]:
+        """Those beside the shards of a glob or a shard set, by their names in the output."""
+        shards = self._dataset.shards if self._dataset.is_set else ()
+        for source, target in dict.fromkeys((parent(shard.path), parent(shard.name)) for shard in shards):
+            for file in self._neighbours.files_in(source):
+                if re.fullmatch(_LABEL_MAP, basename(file.path)):
+                    yield join(target, basename(file.path)), file
+
+
+class Bystander(Follower):
+    """Leaves the sidecars alone, and keeps them out of a new folder."""
+
+    def watches(self, compression: str | None) -> list[Watch]:
+        return [Watch()] * len(self._dataset.shards)
+
+    def take(self, changes: ShardChanges, indexes: Sequence[Staged]) -> None:
+        self._taken += changes.has_changed
+
+    def finish(self) -> list[str]:
+        paths, targets = [shard.path for shard in self._dataset.shards if shard.version], self._placement.targets
+        if self._placement.folder is not None:
+            self._not_copied = {file.path for path in paths for file in self._sidecars_of(path)}
+            others = [file.path for file in self._dataset.companions()]
+            homes = {parent(path) for path in others if basename(path) == TFDS_INFO}
+            self._not_copied |= {p for p in others if parent(p) in homes and re.fullmatch(_TFDS_FILE, basename(p))}
+            self._fill_folder()
+        for path in (paths if self._taken else ()) if targets is None else targets:
+            for file in [*self._neighbours.find_all(parent(path), [TFDS_INFO]), *self._sidecars_of(path)]:
+                return [f"Sidecars such as {file.path} stay as they are, and may no longer be true."]
+        return []
+
+    def _sidecars_of(self, path: str) -> list[Shard]:
+        return [*self._neighbours.indexes(path), *filter(None, [self._neighbours.checksum(path)])]
+
+
+def _check_plain(shard: _Shard, compression: str) -> None:
+    if compression == "none":
+        return
+    if member := shard.source or shard.overwritten:
+        raise cannot_follow(f"TFDS cannot read {compression} shards", member.info.path, "Use --compression none")
+    for path in shard.indexes:
+        raise cannot_follow(f"an index cannot point into a {compression} file", path, "Use --compression none")

@@ -1,0 +1,69 @@
+"""index: writing the index of each shard of a dataset."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tfredit.errors import Error
+from tfredit.sidecars.beside import INDEX_SUFFIXES, Neighbours, Updates
+from tfredit.sidecars.indexes import IndexSlot, write_index
+from tfredit.storage.datasets import Dataset, Inputs, find_dataset
+from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
+from tfredit.storage.progress import Progress, meter
+from tfredit.storage.transaction import Transaction
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexReport:
+    """`files` has every index. `files_changed` leaves out those that were right already."""
+
+    records: int
+    files: list[str]
+    files_changed: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def index(
+    inputs: Inputs,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> IndexReport:
+    """Write NAME.idx beside each shard, or rewrite the indexes that it has. `output` is a file or a folder instead."""
+    dataset = find_dataset(inputs)
+    named = None if output is None else _output_paths(dataset, os.fspath(output))
+    neighbours = Neighbours(named or [shard.path for shard in dataset.shards])
+    advance, records, changed = meter(progress, dataset.shards), 0, 0
+    with Transaction(dataset.shards, force) as transaction:
+        if named:
+            targets = [[IndexSlot(transaction.create(path), None)] for path in named]
+        else:
+            targets = [_beside(shard.path, shard.version, neighbours, transaction) for shard in dataset.shards]
+        updates = Updates(transaction, neighbours)
+        for shard, slots in zip(dataset.shards, targets, strict=True):
+            count, files = write_index(shard, slots, advance)
+            records, changed = records + count, changed + len(files)
+            for staged in files:
+                updates.add(staged)
+        transaction.commit()
+    paths = [target.slot.path for slots in targets for target in slots]
+    return IndexReport(records=records, files=paths, files_changed=changed)
+
+
+def _output_paths(dataset: Dataset, output: str) -> list[str]:
+    if is_stream(output) and len(dataset.shards) > 1:
+        raise Error("each shard needs an index of its own", hint="Give -o a folder, or leave it out.")
+    suffix = INDEX_SUFFIXES[0] if output_is_folder(dataset, output) else ""
+    return [path + suffix for path in output_paths(dataset, output)]
+
+
+def _beside(path: str, version: str | None, neighbours: Neighbours, transaction: Transaction) -> list[IndexSlot]:
+    if version is None:
+        raise Error("a pipe has no place beside it for an index", hint="Name one with -o.", path=path)
+    existing = [IndexSlot(transaction.replace(file), file) for file in neighbours.indexes(path)]
+    return existing or [IndexSlot(transaction.create(path + INDEX_SUFFIXES[0]), None)]

@@ -1,0 +1,150 @@
+"""One feature of TFDS's features.json.
+
+TFDS has written three forms and reads any mix of them: a Feature message; `type` with a message as `content`; and
+`type` with a constructor's arguments as `content`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+Shape: TypeAlias = tuple[int | None, ...]
+
+_PACKAGE = "tensorflow_datasets.core.features"
+_NOT_CONTENT = ("pythonClassName", "description", "valueRange")
+_DTYPE_OF_KIND = {"int64": "int64", "float": "float32", "bytes": "string"}
+
+
+class Storage(NamedTuple):
+    """How a feature lies in a record."""
+
+    kind: str
+    shape: Shape
+
+
+class Node:
+    """A view of `json`, through which it is read and changed."""
+
+    def __init__(self, value: Json) -> None:
+        self.json = value
+        self._is_message = "type" not in value or "proto_cls" in value
+        if "type" in value and isinstance(value["content"], str):
+            value["content"] = json.loads(value["content"])
+
+    @property
+    def name(self) -> str:
+        """That of its class in TFDS."""
+        return str(self.json.get("type") or self.json["pythonClassName"]).rpartition(".")[2]
+
+    @property
+    def content(self) -> Json:
+        fields = ["content"] if "type" in self.json else [key for key in self.json if key not in _NOT_CONTENT]
+        content: Json = self.json[fields[0]]
+        return content
+
+    @property
+    def children(self) -> dict[str, Json] | None:
+        """The members of a dict."""
+        if self.name != "FeaturesDict" and "featuresDict" not in self.json:
+            return None
+        return self.content.setdefault("features", {}) if self._is_message else self.content
+
+    @property
+    def element(self) -> Node | None:
+        """What a sequence repeats."""
+        is_sequence = self.name in ("Sequence", "Dataset") or "sequence" in self.json
+        return Node(self.content["feature"]) if is_sequence else None
+
+    @property
+    def length(self) -> int | None:
+        """That of a sequence."""
+        return _dimension(self.content.get("length", 0 if self._is_message else None))
+
+    @property
+    def shape(self) -> Shape:
+        shape = self.content.get("shape") or ()
+        return tuple(map(_dimension, shape.get("dimensions", ()) if isinstance(shape, dict) else shape))
+
+    @shape.setter
+    def shape(self, shape: Shape) -> None:
+        self.content["shape"] = _shape_message(shape) if self._is_message else list(shape)
+
+    @property
+    def dtype(self) -> str:
+        return str(self.content.get("dtype", "float32" if self.name == "BBoxFeature" else "int64"))
+
+    @property
+    def encoding(self) -> str:
+        return str(self.content.get("encoding") or "none").lower()
+
+    @property
+    def classes(self) -> int | None:
+        return int(self.content.get("numClasses") or self.content.get("num_classes") or 0) or None
+
+    @property
+    def is_optional(self) -> bool:
+        return bool(self.content.get("optional"))
+
+    @property
+    def is_image(self) -> bool:
+        return self.name in ("Image", "LabeledImage")
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.name in ("Tensor", "Scalar")
+
+    @property
+    def storage(self) -> Storage | None:
+        """None for a feature that has several keys in a record, or that only its own code understands."""
+        if self.name == "ClassLabel":
+            return Storage("int64", ())
+        if self.name == "BBoxFeature":
+            return Storage("float", (4,))
+        if self.is_image or (self.name == "Text" and not self.content):
+            return Storage("bytes", ())
+        is_plain_audio = "audio" in self.json and not self.content.get("lazyDecode")
+        if not (self.is_tensor or is_plain_audio) or self.shape.count(None) > 1:
+            return None
+        if self.encoding != "none":
+            return Storage("bytes", ())
+        kind = "bytes" if self.dtype in ("string", "object") else "float" if "float" in self.dtype else "int64"
+        return Storage(kind, self.shape)
+
+    def become_tensor(self, kind: str, shape: Shape) -> None:
+        """A tensor keeps its dtype if that is of this kind, and any feature keeps its description."""
+        keeps_dtype = self.is_tensor and self.encoding == "none" and self.storage and self.storage.kind == kind
+        new = tensor(kind, shape)
+        new["tensor"] |= {"dtype": self.dtype} if keeps_dtype else {}
+        new["tensor"] |= {"optional": True} if self.is_optional else {}
+        new |= {"description": self.json["description"]} if "description" in self.json else {}
+        self.json.clear()
+        self.json.update(new)
+        self._is_message = True
+
+
+def tensor(kind: str, shape: Shape) -> Json:
+    content = {"shape": _shape_message(shape), "dtype": _DTYPE_OF_KIND[kind], "encoding": "none"}
+    return {"pythonClassName": f"{_PACKAGE}.tensor_feature.Tensor", "tensor": content}
+
+
+def empty_dict() -> Json:
+    return {"pythonClassName": f"{_PACKAGE}.features_dict.FeaturesDict", "featuresDict": {"features": {}}}
+
+
+def in_sequences(element: Json, lengths: Sequence[int | None]) -> Json:
+    """`element` in sequences of these lengths, the outermost first."""
+    for length in reversed(lengths):
+        content = {"feature": element, "length": str(-1 if length is None else length)}
+        element = {"pythonClassName": f"{_PACKAGE}.sequence_feature.Sequence", "sequence": content}
+    return element
+
+
+def _dimension(value: Any) -> int | None:
+    return None if value is None or int(value) < 0 else int(value)
+
+
+def _shape_message(shape: Shape) -> Json:
+    return {"dimensions": [str(-1 if size is None else size) for size in shape]} if shape else {}
