@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 import tfredit
 from tests import forms, strategies
-from tests.support import payloads, read, write
+from tests.support import entry, example, floats, integers, payloads, read, texts, write
 from tfredit import kernel, ops
 from tfredit.kernel import twin
+from tfredit.records.values import KINDS
 
 pytestmark = pytest.mark.skipif(not kernel.COMPILED, reason="the compiled kernel is not in use")
 
@@ -54,11 +55,53 @@ def test_same_bytes_counts_and_first_error(
             expected = result_of(plan, tmp_path, jobs=1, **options)
         with (
             mock.patch("tfredit.records.reader.CHUNK_SIZE", chunk_size),
+            mock.patch("tfredit.engine.stacking.MIN_RECORDS", 2),
             mock.patch("tfredit.engine.decide.MAX_NEW_BYTES", new_bytes),
             mock.patch("tfredit.engine.stream.MAX_NEW_BYTES", new_bytes),
         ):
             assert result_of(plan, tmp_path, jobs=jobs, **options) == expected
     event("error" if isinstance(expected, str) else f"changed: {bool(expected[0].changed or expected[0].deleted)}")
+
+
+_VALUES = {
+    "a": st.sampled_from([0, 1, -1, 300, 2**62]).map(integers),
+    "b": st.sampled_from([0.0, -0.0, 0.5, 3, 3e38, strategies.SIGNALLING_NAN]).map(floats),
+    "c": st.sampled_from([b"", b"7", b"d/X.jpg", b"x" * 200]).map(texts),
+}
+_FORMULAS = ["a * 2", "a / 2", "-a", "b * 2", "b", "a + b", "round(b)", "a // a", "lower(basename(c))", "concat(c, a)"]
+_value_by_value = st.one_of(
+    st.builds(
+        ops.Set,
+        st.dictionaries(st.sampled_from("abcn"), st.sampled_from(_FORMULAS).map(ops.Expr), min_size=1, max_size=2),
+    ),
+    st.builds(lambda name, text: ops.Set({name: ops.Expr(text)}), st.just("n"), st.sampled_from(_FORMULAS)),
+    st.builds(ops.Relabel, st.sampled_from(["a", "b"]), offset=st.just(1)),
+    st.builds(lambda name, kind: ops.Retype({name: kind}), st.sampled_from("abc"), st.sampled_from(KINDS)),
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.fixed_dictionaries(_VALUES), min_size=2, max_size=14),
+    st.lists(strategies.records(), max_size=1),
+    _value_by_value,
+)
+def test_stacks_give_the_same_as_single_records(tmp_path, rows, others, operation):
+    assert operation.works_value_by_value()
+    records = [example(*(entry(*item) for item in row.items())) for row in rows]
+    write(tmp_path / "in", records + others + records[:2])
+    with plain_path():
+        expected = result_of([operation], tmp_path)
+    with mock.patch("tfredit.engine.stacking.MIN_RECORDS", 2):
+        assert result_of([operation], tmp_path) == expected
+
+
+def test_a_formula_runs_once_for_a_stack(here):
+    write("in", [{"x": number / 2} for number in range(100)] + [{"y": 1}])
+    with mock.patch.object(ops.Set, "apply", autospec=True, side_effect=ops.Set.apply) as apply:
+        assert tfredit.edit("in", ops.Set({"x": ops.Expr("x * 2")}), output="out").changed == 99
+    assert apply.call_count == 2
+    assert read("out") == [{"x": [number]} for number in range(100)] + [{"y": [1]}]
 
 
 def test_python_sees_each_distinct_slim_record_once(here):

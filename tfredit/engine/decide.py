@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from google.protobuf.message import EncodeError
 
 from tfredit import kernel
-from tfredit.changes.schema import schema_change
+from tfredit.changes.schema import SchemaChange, schema_change
 from tfredit.engine.plan import Plan
-from tfredit.engine.tally import Tally
+from tfredit.engine.stacking import decide_in_stacks
+from tfredit.engine.tally import Case, Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import DELETE, Outcome, Projection
@@ -63,14 +66,26 @@ def project(plan: Plan, chunk: Chunk, index: int) -> Projected:
 
 
 def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
+    """The outcomes of the groups from `start` on."""
     payloads, firsts, weights, unusual, path, position, index = batch
-    tally, failure = Tally(), None
-    outcomes: list[Outcome] = []
-    cases: dict[Any, int] = {}
-    new_bytes = largest = 0
+    tally, failure, stop = Tally(), None, len(payloads)
+    outcomes: list[Outcome] = [None] * len(payloads)
+    cases: Counter[Case] = Counter()
+    remaining: Sequence[int] = range(start, stop)
+    room: float = MAX_NEW_BYTES
+    largest = 0
+    for stack in decide_in_stacks(plan, payloads, weights, path) if start == 0 else ():
+        if len(stack.groups) == len(payloads):
+            outcomes, remaining = stack.outcomes, ()
+        else:
+            for group, outcome in zip(stack.groups, stack.outcomes, strict=True):
+                outcomes[group] = outcome
+            remaining = sorted(set(remaining).difference(stack.groups))
+        cases += stack.cases
+        largest, room = max(largest, stack.largest), math.inf  # its later groups are counted, so it cannot stop early
     has_several_steps = len(plan.steps) > 1
     try:
-        for group in range(start, len(payloads)):
+        for group in remaining:
             if group in unusual:
                 draft = open_draft(payloads[group]) if plan.needs_examples else Draft(b"")
                 tally.census.update(census_keys(draft))
@@ -78,28 +93,25 @@ def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
                 draft = Draft(payloads[group])
             draft.file, draft.position, draft.index = path, position + firsts[group], index + firsts[group]
             splices, trace = plan.run(draft)
-            changes, size = [], 0
-            outcome: Outcome = splices or None
+            changes: tuple[SchemaChange, ...] = ()
+            size = 0
             if splices is DELETE:
+                outcomes[group] = DELETE
                 if plan.edits_features:
                     tally.deleted_census.update(dict.fromkeys(census_keys(draft), weights[group]))
             elif splices:
+                outcomes[group] = wire.splice(draft.payload, splices) if group in unusual else splices
                 for splice in splices:
-                    changes.append(schema_change(draft, splice))
+                    changes += (schema_change(draft, splice),)
                     size += len(splice[3] or b"")
-                if group in unusual:
-                    outcome = wire.splice(draft.payload, splices)
-            outcomes.append(outcome)
-            case = trace, tuple(changes), draft.touched() if has_several_steps else ()
-            cases[case] = cases.get(case, 0) + weights[group]
-            largest, new_bytes = max(largest, size), new_bytes + size
-            if new_bytes > MAX_NEW_BYTES:
+            cases[trace, changes, draft.touched() if has_several_steps else ()] += weights[group]
+            if size > largest:
+                largest = size
+            if (room := room - size) < 0:
+                stop = group + 1
                 break
-    except EncodeError:
-        failure = too_large()
-    except Error as error:
-        failure = error
-    for (trace, changes_made, touched), records in cases.items():
-        tally.count(trace, changes_made, touched, records)
-    tally.marks = {(number, mark) for number, step in enumerate(plan.steps) for mark in step.take_marks()}
-    return Decisions(outcomes, tally, largest, failure)
+    except (EncodeError, Error) as error:
+        failure, stop = error if isinstance(error, Error) else too_large(), group
+    for case, records in cases.items():
+        tally.count(*case, records)
+    return Decisions(outcomes[start:stop], tally, largest, failure)

@@ -33,6 +33,7 @@ class Plan:
         self.runs_python = bool(where and where.functions) or any(step.runs_python() for step in steps)
         self.edits_features = any(step.edits_features for step in steps)
         self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
+        self.works_value_by_value = where is None and len(steps) == 1 and steps[0].works_value_by_value()
         self._roles: dict[str, Role] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:

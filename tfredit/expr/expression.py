@@ -14,7 +14,7 @@ from tfredit.expr.operands import Predicate, Source
 from tfredit.expr.parser import Parser
 from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
-from tfredit.expr.tree import Among, And, Call, Feature, Node, Or, whole_feature
+from tfredit.expr.tree import Among, And, Arithmetic, Call, Constant, Feature, Node, Or, whole_feature
 from tfredit.kernel.types import Place, Test
 from tfredit.records.values import Value, encode_text
 
@@ -23,6 +23,20 @@ if TYPE_CHECKING:
 
 _MAX_SOUGHT = 20
 _MAX_SHOWN = 100
+_VALUE_BY_VALUE = {
+    "abs",
+    "round",
+    "int",
+    "float",
+    "text",
+    "lower",
+    "upper",
+    "basename",
+    "replace",
+    "concat",
+    "file",
+    "hash",
+}
 
 
 class _Expression:
@@ -148,8 +162,19 @@ class Formula(_Expression):
         except FAILURES as failure:
             raise self._explained(failure) from None
 
+    @property
+    def is_value_by_value(self) -> bool:
+        """Whether each value of the result depends on the values at that position of its features, and on no other."""
+        return bool(self.reads) and not self.places and all(map(_is_value_by_value, self._tree.walk()))
+
     def _compile(self) -> None:
         self._operand = compile_operand(self._tree, counts_missing=True)
+
+
+def _is_value_by_value(node: Node) -> bool:
+    if isinstance(node, Call):
+        return node.function in _VALUE_BY_VALUE
+    return isinstance(node, Constant | Arithmetic) or (isinstance(node, Feature) and node.item is None)
 
 
 def _names(tree: Node) -> Iterator[str]:

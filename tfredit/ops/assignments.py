@@ -11,7 +11,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.messages import LIST_FIELDS, Message, kind_of, store, values_of
 from tfredit.records.names import plain_name
 from tfredit.records.python_values import plain
-from tfredit.records.values import Kind, Misfit, Value, common_kind, fit
+from tfredit.records.values import Kind, Misfit, Value, common_kind, fit_all
 
 _TARGET = re.compile(r"(\{[^}]*\}|.+?)(?:\[([^][]*)\])?", re.DOTALL)
 
@@ -53,7 +53,7 @@ class Assignment:
     def put(self, feature: Message, kind: Kind, values: list[Any]) -> None:
         """Change `feature`, which is to be of `kind`."""
         try:
-            fitted = [fit(value, kind) for value in values]
+            fitted = fit_all(values, kind)
         except Misfit as error:
             error.message = f"cannot set {self.target}: {error.message}"
             error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}=TYPE."

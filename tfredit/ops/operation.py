@@ -104,6 +104,13 @@ class Operation:
         """Whether it calls a user's function, which needs every record, whole."""
         return self.where is not None and bool(self.where.functions)
 
+    def works_value_by_value(self) -> bool:
+        """Whether, given features of equal length, it treats each position as it would a record with one value each.
+
+        Its verdict must not depend on the values.
+        """
+        return False
+
     def expressions(self) -> list[Condition | Formula]:
         return list(self.where.conditions) if self.where else []
 

@@ -93,6 +93,9 @@ class Relabel(Operation):
                 raise
         return Verdict(matched, notes=tuple(kept))
 
+    def works_value_by_value(self) -> bool:
+        return not (self.where or self.pairs or self.to_one_hot or self.from_one_hot)
+
     def writes(self, name: str) -> bool:
         return name in self.names
 

@@ -66,6 +66,9 @@ class Retype(Operation):
                 raise
         return Verdict(bool(targets), notes=tuple(rounded))
 
+    def works_value_by_value(self) -> bool:
+        return not (self.where or self.lossy or self.from_raw or self.to_raw)
+
     def writes(self, name: str) -> bool:
         return self._target(name) is not None
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.expr import Condition, Formula
-from tfredit.ops.assignments import EACH, Assignment, Expr, StepView
+from tfredit.ops.assignments import EACH, WHOLE, Assignment, Expr, StepView
 from tfredit.ops.operation import MATCHED, Findings, Operation, Options, Verdict, as_pairs
 from tfredit.ops.syntax import parse_value, read_file, split_edit
 from tfredit.records.census import kinds_by_name, names_in
@@ -80,6 +80,10 @@ class Set(Operation):
         if formula is None:
             return dict.fromkeys(steps, assignment.constant)
         return {step: formula.values(StepView(draft, step) if is_list else draft) for step in steps}
+
+    def works_value_by_value(self) -> bool:
+        formulas = [each.formula if each.part is WHOLE else None for each in self.assignments]
+        return not self.where and not self.if_missing and all(each and each.is_value_by_value for each in formulas)
 
     def expressions(self) -> list[Condition | Formula]:
         return super().expressions() + [each.formula for each in self.assignments if each.formula]

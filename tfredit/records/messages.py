@@ -6,6 +6,7 @@ SequenceExample: on the wire, an Example is one that has no feature lists.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -81,7 +82,7 @@ def store(feature: Message, kind: Kind, values: Sequence[Value]) -> None:
     stored = holder.value
     if not values:
         holder.SetInParent()
-    if len(stored) != len(values):
+    if len(stored) != len(values) or (len(values) > 8 and all(map(operator.eq, values, values))):
         stored[:] = values
         return
     for position, value in enumerate(values):

@@ -14,10 +14,10 @@ from tfredit.records.messages import (
     store_float_bits,
     values_of,
 )
-from tfredit.records.values import Kind, Misfit, common_kind, fit
+from tfredit.records.values import Kind, Misfit, common_kind, fit_all
 
 _SCALARS = (int, float, str, bytes)
-_KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
+KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
 
 
 def message_name(value: object) -> str | None:
@@ -45,7 +45,7 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
     if (message := message_name(value)) in ("Feature", "FeatureList"):
         return (Feature if message == "Feature" else FeatureList).FromString(value.SerializeToString())
     dtype = getattr(value, "dtype", None)
-    kind = kind or _KIND_OF_DTYPE.get(getattr(dtype, "kind", ""))
+    kind = kind or KIND_OF_DTYPE.get(getattr(dtype, "kind", ""))
     if kind == "float" and getattr(dtype, "str", None) == "<f4" and hasattr(value, "tobytes") and not steps:
         feature = Feature()
         store_float_bits(feature, value.tobytes())
@@ -82,5 +82,5 @@ def assign(target: Message, source: Message, exact: bool) -> None:
 def _to_feature(items: list[Any], kind: Kind | None) -> Message:
     feature = Feature()
     if kind := kind or common_kind(items):
-        store(feature, kind, [fit(item, kind) for item in items])
+        store(feature, kind, fit_all(items, kind))
     return feature

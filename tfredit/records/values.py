@@ -6,7 +6,8 @@ import math
 import re
 import struct
 from collections.abc import Iterable
-from typing import Literal, TypeAlias, cast, get_args
+from contextlib import suppress
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 from tfredit.errors import Error, did_you_mean
 
@@ -16,6 +17,7 @@ Value: TypeAlias = int | float | bytes
 KINDS: tuple[Kind, ...] = get_args(Kind)
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 
+_PYTHON_TYPES = {"int64": int, "float": float, "bytes": bytes}
 _FLOAT32 = struct.Struct("<f")
 _PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]*)")
 _PLAIN_FRACTION = re.compile(r"-?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|-?[1-9][0-9]*[eE][-+][0-9]+")
@@ -107,6 +109,15 @@ def fit(value: object, kind: Kind) -> Value:
     elif natural_kind(value) == kind:
         return encode_text(value) if isinstance(value, str) else bytes(cast(bytes, value))
     raise Misfit(f"{'the text ' if isinstance(value, str | bytes) else ''}{value!r:.60} does not fit {kind}")
+
+
+def fit_all(values: list[Any], kind: Kind) -> list[Value]:
+    """`fit` for each of `values`, at once where they are many numbers that plainly fit."""
+    if len(values) > 8 and set(map(type, values)) == {_PYTHON_TYPES[kind]}:
+        with suppress(OverflowError, struct.error):
+            layout = struct.Struct(f"<{len(values)}{'f' if kind == 'float' else 'q'}")
+            return values if kind == "bytes" else list(layout.unpack(layout.pack(*values)))
+    return [fit(value, kind) for value in values]
 
 
 def parse_number(text: str, kind: Kind) -> int | float:
