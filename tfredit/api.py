@@ -1,7 +1,18 @@
 """Where each public name comes from. `tfredit` imports this on first use, so a command loads only what it needs."""
 
 from tfredit import ops as ops
+from tfredit.compare.diff import diff as diff
+from tfredit.compare.result import Diff as Diff
+from tfredit.convert.export import export as export
+from tfredit.convert.importing import import_ as import_
+from tfredit.convert.reshard import reshard as reshard
+from tfredit.convert.results import Exported as Exported
+from tfredit.convert.results import Imported as Imported
+from tfredit.convert.results import Split as Split
+from tfredit.convert.results import Written as Written
+from tfredit.convert.split import split as split
 from tfredit.engine.edit import edit as edit
+from tfredit.engine.edit import patch as patch
 from tfredit.engine.report import Report as Report
 from tfredit.engine.selection import read as read
 from tfredit.kernel.types import DELETE as DELETE

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperArgument, TyperCommand
 
+from tfredit.cli.coercion import use_plain_coercion
 from tfredit.cli.terminal import print_lines
 from tfredit.cli.words import mark_words
 from tfredit.errors import Error
@@ -30,6 +31,7 @@ COMMANDS = {
     "resize": "resize",
     "apply": "edits",
     "patch": "patch",
+    "diff": "diff",
     "count": "looking",
     "head": "looking",
     "schema": "summaries",
@@ -38,6 +40,10 @@ COMMANDS = {
     "index": "index",
     "verify": "damage",
     "repair": "damage",
+    "import": "building",
+    "export": "building",
+    "reshard": "building",
+    "split": "building",
     "recover": "recover",
 }
 
@@ -118,6 +124,7 @@ def build_app(wanted: Iterable[str] = ()) -> typer.Typer:
 
 
 def invoke(arguments: list[str]) -> int:
+    use_plain_coercion()
     command = typer.main.get_command(build_app(arguments[:1]))
     try:
         code: int | None = command.main(arguments, "tfredit", standalone_mode=False, obj=arguments)

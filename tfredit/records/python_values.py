@@ -16,7 +16,7 @@ from tfredit.records.messages import (
 )
 from tfredit.records.values import Kind, Misfit, common_kind, fit_all
 
-_SCALARS = (int, float, str, bytes)
+SCALARS = (int, float, str, bytes)
 KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
 
 
@@ -27,7 +27,7 @@ def message_name(value: object) -> str | None:
 
 def plain(value: Any) -> Any:
     """`value` with arrays and tensors as flat lists, and NumPy's scalars as Python's."""
-    if type(value) in _SCALARS or isinstance(value, memoryview):
+    if type(value) in SCALARS or isinstance(value, memoryview):
         return value
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]

@@ -60,7 +60,7 @@ def from_json(source: Source) -> Typed:
     with source.text() as file:
         first = next((line.strip() for line in file if line.strip()), "{}")
     if first[0] + first[-1] == "{}" or (first[0] != "[" and source.suffix in (".jsonl", ".ndjson")):
-        return _from_objects(source.path, partial(_json_lines, source))
+        return _from_objects(source.path, partial(json_lines, source))
     return from_python(_parse_json(source.read(MAX_DOCUMENT_BYTES), 1, source.path), source.path)
 
 
@@ -185,7 +185,7 @@ def _from_objects(path: str | None, objects: Callable[[], _Objects]) -> Typed:
     return _typed(path, names, read)
 
 
-def _json_lines(source: Source) -> _Objects:
+def json_lines(source: Source) -> _Objects:
     with source.text() as file:
         for number, line in enumerate(file, 1):
             if not line.isspace():

@@ -1,0 +1,112 @@
+"""import: new records from a table, class folders, arrays or an export."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+from tfredit.convert.embedding import Embedder
+from tfredit.convert.output import ShardedOutput
+from tfredit.convert.request import Findings, Request
+from tfredit.convert.results import Imported
+from tfredit.convert.runs import Run, gathered
+from tfredit.convert.sharding import Sharding, Target
+from tfredit.engine.executors import Executor
+from tfredit.errors import Error, NotCommitted, plural
+from tfredit.records.sink import Format
+from tfredit.records.values import parse_kind
+from tfredit.storage.files import basename, find_file, is_remote, parent
+from tfredit.storage.progress import Progress
+from tfredit.storage.transaction import Transaction
+
+
+def import_(
+    source: object,
+    output: str | os.PathLike[str],
+    *,
+    columns: Mapping[str, str] | Sequence[str] | None = None,
+    types: Mapping[str, str] | None = None,
+    embed: Mapping[str, str] | None = None,
+    root: str | os.PathLike[str] | None = None,
+    group_by: str | None = None,
+    boxes: bool = False,
+    label_map: str | os.PathLike[str] | None = None,
+    skip_bad: bool = False,
+    names: Sequence[str] | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    sheet: str | int | None = None,
+    shards: int | None = None,
+    size: int | str | None = None,
+    compression: str | None = None,
+    level: int | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Imported:
+    """Make records from a table, a folder of class folders, an .npz file or an export.
+
+    `source` is a path, a DataFrame, an Arrow table, a list of dicts, or a dict of columns or arrays. `columns` and
+    `embed` map features to columns; `embed` stores the files that a column names, which must be within `root`.
+    """
+    from tfredit.convert.classes import MapFile
+    from tfredit.convert.sources import open_source
+
+    request = Request(
+        columns=dict(columns) if isinstance(columns, Mapping) else {name: name for name in _listed(columns)},
+        type={name: parse_kind(kind) for name, kind in (types or {}).items()},
+        embed=dict(embed or {}),
+        root=None if root is None else os.fspath(root),
+        group_by=group_by,
+        boxes=boxes,
+        label_map=None if label_map is None else os.fspath(label_map),
+        skip_bad=skip_bad,
+        names=_listed(names) or None,
+        encoding=encoding,
+        delimiter=delimiter,
+        sheet=sheet,
+    )
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    if path and is_remote(path):
+        raise Error("import reads from this machine only", hint="Download the source first.", path=path)
+    file = find_file(path) if path and path != "-" else None
+    name = basename(os.path.abspath(path)).partition(".")[0] if path and path != "-" else ""
+    target = Target.parse(
+        os.fspath(output), name or "data", Sharding.parse(shards, size), Format.parse(compression, level)
+    )
+    inputs, findings = [file] if file else [], Findings(skip_bad)
+    folder = path if path and os.path.isdir(path) else None
+    embedder = Embedder(folder or (parent(file.path) if file and file.version else "."), request.root, folder)
+    with Transaction(inputs, force) as transaction:
+        labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
+        with ShardedOutput(transaction, inputs, target, Executor(jobs).cores.threads) as sharded:
+            incoming = open_source(source if path is None else path, request, embedder, findings, labels)
+            if incoming.total is not None:
+                sharded.expect(incoming.total)
+            written = 0
+            for run in map(Run.of_payloads, gathered(incoming.payloads)):
+                sharded.write(run)
+                written += len(run.data)
+                if progress:
+                    progress(written, None)
+        if findings.skipped and not sharded.records:
+            raise NotCommitted(
+                f"all of {plural(len(findings.skipped), 'record')} would be left out, as for {findings.skipped[0]}",
+                hint="Check --root, where the paths start.",
+                path=path,
+            )
+        transaction.commit()
+    empty = [] if sharded.records else ["the source has no records"]
+    return Imported(
+        records=sharded.records,
+        files=sharded.files,
+        warnings=findings.warnings + embedder.warnings() + sharded.warnings + empty,
+        types=findings.types,
+        skipped=findings.skipped,
+        classes=findings.classes,
+        label_map=labels.path if labels else request.label_map,
+    )
+
+
+def _listed(names: Sequence[str] | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names or ())

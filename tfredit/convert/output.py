@@ -1,0 +1,152 @@
+"""The one output of reshard, split and import: a file, N even shards, or shards of a size."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+from tfredit.convert.runs import Run, Spool
+from tfredit.convert.sharding import MAX_SHARDS, Target
+from tfredit.errors import Error, plural
+from tfredit.records.sink import Sink
+from tfredit.storage.files import find_file, list_folder, parent, resolve
+from tfredit.storage.outputs import is_stream
+from tfredit.storage.store import Shard
+from tfredit.storage.transaction import Slot, Staged, Transaction
+
+
+def check_free(transaction: Transaction, inputs: Sequence[Shard], path: str) -> None:
+    """Refuse `path` as the transaction would, but for commands that have no -i to offer."""
+    if not is_stream(path) and resolve(path) in (resolve(shard.path) for shard in inputs):
+        raise Error("the output would replace an input", hint="Write to another name or folder.", path=path)
+    transaction.check_free(path)
+
+
+class ShardedOutput:
+    """Stages runs of records, in order and with one file open at a time. The `with` block adds them to `transaction`.
+
+    Even shards need the number of records. Unless `expect` gives it, the records wait in a temporary file.
+    """
+
+    def __init__(self, transaction: Transaction, inputs: Sequence[Shard], target: Target, threads: int) -> None:
+        self._transaction, self._target, self._threads = transaction, target, threads
+        self._shards, self._size = target.sharding
+        self._total: int | None = None
+        self._counts: list[int] = []
+        self._staged: list[Staged] = []
+        self._stack, self._open_file = ExitStack(), ExitStack()
+        self._spool: Spool | None = None
+        self.files: dict[str, int] = {}
+        self.warnings: list[str] = []
+        self._old_shards = self._make_room(inputs)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.enter_context(self._open_file)
+        if failure[0]:
+            self._stack.__exit__(*failure)
+        else:
+            with self._stack:
+                self._finish()
+
+    @property
+    def needs_total(self) -> bool:
+        return self._total is None and (self._shards or 1) > 1
+
+    @property
+    def records(self) -> int:
+        return sum(self._counts)
+
+    def expect(self, total: int) -> None:
+        self._total = total
+
+    def write(self, run: Run) -> None:
+        if self.needs_total:
+            self._spool = self._spool or Spool(self._stack)
+            self._spool.write(run)
+            return
+        start = 0
+        while start < run.records:
+            stop = self._fitting(run, start) if self._counts else start
+            if stop == start:
+                self._next_file()
+                continue
+            self._sink.write(memoryview(run.data)[run.offsets[start] : run.offsets[stop]])
+            self._counts[-1] += stop - start
+            start = stop
+
+    def _make_room(self, inputs: Sequence[Shard]) -> list[Shard]:
+        """Refuse what is in the way. Returns the shards of the same name, which the new ones are to replace."""
+        target, is_sharded = self._target, any(self._target.sharding)
+        if not is_sharded:
+            check_free(self._transaction, inputs, target.path)
+            if is_stream(target.path):
+                return []
+        try:
+            shards = [file for file in list_folder(parent(target.stem)) if target.names_shard(file.name)]
+        except Error:
+            if is_sharded:
+                raise
+            shards = []
+        for shard in shards if is_sharded else ():
+            check_free(self._transaction, inputs, shard.path)
+        others = filter(None, [find_file(target.path)]) if is_sharded else shards
+        read = {resolve(shard.path) for shard in inputs}
+        if other := next((file for file in others if resolve(file.path) not in read), None):
+            self.warnings.append(f"{other.path} is left from before, and would be read together with the new output")
+        return shards if is_sharded else []
+
+    def _fitting(self, run: Run, start: int) -> int:
+        """Where the records from `start` stop fitting the open file."""
+        if self._size:
+            stop = bisect_right(run.offsets, run.offsets[start] + self._size - self._sink.size) - 1
+            return max(stop, start if self._counts[-1] else start + 1)
+        if len(self._counts) == (self._shards or 1):
+            return run.records
+        each, extra = divmod(self._total or 0, self._shards or 1)
+        return min(run.records, start + each + (len(self._counts) <= extra) - self._counts[-1])
+
+    def _next_file(self) -> None:
+        self._close_file()
+        self._sink: Sink = self._open_file.enter_context(Sink(self._next_slot(), self._target.format, self._threads))
+        self._counts.append(0)
+
+    def _next_slot(self) -> Slot:
+        if not self._size:
+            return self._transaction.create(self._path(len(self._counts)))
+        if len(self._counts) == MAX_SHARDS:
+            raise Error(f"there would be more than {MAX_SHARDS:,} shards", hint="Give a larger --size.")
+        return self._transaction.provisional(self._target.path)
+
+    def _close_file(self) -> None:
+        self._open_file.close()
+        if self._counts:
+            self._staged.append(self._sink.staged)
+
+    def _path(self, number: int) -> str:
+        target = self._target
+        return target.shard_path(number, self._shards or len(self._counts)) if any(target.sharding) else target.path
+
+    def _finish(self) -> None:
+        if self._spool:
+            self.expect(self._spool.records)
+            for chunk in self._spool.reader().chunks():
+                self.write(Run(chunk.data, chunk.offsets))
+        while len(self._counts) < (self._shards or 1):
+            self._next_file()
+        self._close_file()
+        self.files = {self._path(number): count for number, count in enumerate(self._counts)}
+        for path, staged in zip(self.files, self._staged, strict=True):
+            self._transaction.add_as(staged, path) if self._size else self._transaction.add(staged)
+        new = set(map(resolve, self.files)) if self._old_shards else set()
+        stale = [shard for shard in self._old_shards if resolve(shard.path) not in new]
+        for shard in stale:
+            self._transaction.remove(shard)
+        if stale:
+            self.warnings.append(f"removed {plural(len(stale), 'old shard')} of the same name, from {stale[0].path} on")
+        if self.records and (empty := self._counts.count(0)):
+            self.warnings.append(f"{empty:,} of the shards of {self._target.path} would have no record, and stay empty")

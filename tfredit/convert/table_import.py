@@ -1,0 +1,136 @@
+"""Records from the rows of a table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from tfredit.convert.blobs import FILE_COLUMN
+from tfredit.convert.embedding import BadRow, Embedder
+from tfredit.convert.encoding import FeatureEncoder, example, examples
+from tfredit.convert.fields import ColumnProfile, Field, Rows, profile_columns, read_rows
+from tfredit.convert.request import Findings, Incoming, Request
+from tfredit.errors import Error
+from tfredit.tables.table import Table
+
+
+class TableImport:
+    def __init__(self, table: Table, request: Request, embedder: Embedder, findings: Findings) -> None:
+        self._table, self._request, self._embedder, self._findings = table, request, embedder, findings
+        columns = self._pick_columns()
+        self._key = None if request.group_by is None else self._column(request.group_by)
+        profiles, self._rows = profile_columns(table, set(columns.values()))
+        if not self._rows:
+            raise Error("the table has no rows", hint="If its only line is data, add --names.", path=table.path)
+        self._fields = [field for name, at in columns.items() if (field := self._field(name, profiles[at]))]
+        if not self._fields:
+            raise Error("the chosen columns are empty", hint="Check --columns.", path=table.path)
+        findings.types.update((field.name, field.kind) for field in self._fields)
+
+    def incoming(self) -> Incoming:
+        is_counted = self._key is None and not self._request.skip_bad
+        return Incoming(self._payloads() if self._key is None else self._grouped(), self._rows if is_counted else None)
+
+    def _column(self, name: str) -> int:
+        """A column by its own name, or by the feature that --columns makes of it."""
+        return self._table.column(name if name in self._table.columns else self._request.columns.get(name, name))
+
+    def _pick_columns(self) -> dict[str, int]:
+        request, columns = self._request, dict[str, int]()
+        self._blobs, embedded = set[str](), {name: self._column(column) for name, column in request.embed.items()}
+        for name, column in (request.columns or {column: column for column in self._table.columns}).items():
+            at, feature = self._table.column(column), name.removesuffix(FILE_COLUMN)
+            if self._table.columns[at].endswith(FILE_COLUMN) and name not in request.type:
+                if at in embedded.values():
+                    continue
+                self._blobs.add(name := feature)
+            if columns.setdefault(name, at) != at or embedded.get(name, at) != at:
+                raise Error(
+                    f"two columns would both be the feature {name!r}",
+                    hint="Pick or rename them with --columns.",
+                    path=self._table.path,
+                )
+        columns |= embedded
+        request.check_types(columns)
+        self._files = self._blobs | set(embedded)
+        for name in self._files:
+            if request.type.get(name, "bytes") != "bytes":
+                raise Error(f"{name!r} holds files, so its type is bytes", hint="Leave it out of --type.")
+        if not self._files:
+            for option in ("root", "skip_bad"):
+                if getattr(request, option):
+                    hint = "Add --embed FEATURE=COLUMN to store the files that a column names."
+                    raise Error(f"--{option.replace('_', '-')} is about files, and none is embedded", hint=hint)
+        return columns
+
+    def _field(self, name: str, profile: ColumnProfile) -> Field | None:
+        given = "bytes" if name in self._files else self._request.type.get(name)
+        field = profile.field(name, given)
+        if field is None:
+            self._findings.warnings.append(f"{name!r} has no values, so it has no type and is left out")
+        elif not given and (cell := profile.odd_cell):
+            self._findings.warnings.append(
+                f"{name!r} is bytes, not a number, because row {cell.row} has {cell.text!r:.40}; --type sets the type"
+            )
+        return field
+
+    def _payloads(self) -> Iterator[bytes]:
+        encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
+        for rows in read_rows(self._table, self._fields):
+            yield from self._encode(rows, encoders)
+
+    def _encode(self, rows: Rows, encoders: list[FeatureEncoder]) -> Iterator[bytes]:
+        files = [at for at, field in enumerate(self._fields) if field.name in self._files]
+        columns = [cells if at in files else encoders[at].column(cells) for at, cells in enumerate(rows.cells)]
+        if not files:
+            yield from examples(columns)
+            return
+        for number, *entries in zip(rows.numbers, *columns, strict=True):
+            try:
+                for at in files:
+                    entries[at] = encoders[at].entry(self._read(self._fields[at], number, entries[at]))
+            except BadRow as error:
+                self._findings.reject(error)
+            else:
+                yield example(entries)
+
+    def _read(self, field: Field, number: int, cell: Any) -> Any:
+        if isinstance(cell, list):
+            return [self._read(field, number, each) for each in cell]
+        try:
+            if field.name in self._blobs:
+                return None if cell is None else self._embedder.read_blob(os.fsdecode(cell))
+            if not cell:
+                raise BadRow("the cell names no file", hint="Fill it.")
+            return self._embedder.read(os.fsdecode(cell))
+        except Error as error:
+            error.message = f"row {number}, column {self._table.columns[field.column]!r}: {error.message}"
+            raise error.at(self._table.path) from None
+
+    def _grouped(self) -> Iterator[bytes]:
+        from tfredit.convert.grouping import groups
+
+        assert self._key is not None
+        encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
+        key = next((field for field in self._fields if field.column == self._key), Field("", self._key, "bytes"))
+        runs = read_rows(self._table, [*self._fields, key])
+        for group in groups(runs, -1, self._table.columns[self._key], self._table.path):
+            cells = [
+                [self._gather(field, [(number, row[at]) for number, row in group])]
+                for at, field in enumerate(self._fields)
+            ]
+            yield from self._encode(Rows([group[0][0]], cells), encoders)
+
+    def _gather(self, field: Field, cells: list[tuple[int, Any]]) -> Any:
+        empty = [number for number, cell in cells if cell is None]
+        if field.column == self._key or len(empty) == len(cells):
+            return cells[0][1]
+        if empty:
+            raise Error(
+                f"row {empty[0]}, column {self._table.columns[field.column]!r}: the cell is empty, "
+                "so this list would fall out of step with the others of its group",
+                hint="Fill the cell, or leave out the column with --columns.",
+                path=self._table.path,
+            )
+        return [value for _, cell in cells for value in (cell if isinstance(cell, list) else [cell])]
