@@ -57,10 +57,10 @@ def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
         required += [(_label(plan, number), pattern) for pattern in step.required() if not step.allow_no_match]
     for label, pattern in required:
         if pattern.text not in known and all(pattern.match(name) is None for name in known):
-            raise Error(f"{label}no record has a feature {pattern.text!r}", hint=_suggest(pattern, known))
+            raise Error(f"{label}no record has a feature {pattern.text!r}", hint=suggest_names(pattern, known))
 
 
-def _suggest(pattern: Pattern, known: set[str]) -> str:
+def suggest_names(pattern: Pattern, known: set[str]) -> str:
     names = sorted(known)
     more = f" and {len(names) - _MAX_NAMES_SHOWN:,} more" if len(names) > _MAX_NAMES_SHOWN else ""
     listed = f"The features are {', '.join(map(repr, names[:_MAX_NAMES_SHOWN])) or 'none'}{more}."

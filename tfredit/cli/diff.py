@@ -1,0 +1,127 @@
+"""The command that compares two datasets."""
+
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from tfredit.cli.options import Force, Json, option, words
+from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar
+from tfredit.cli.words import unmarked
+from tfredit.compare.diff import DEFAULT_LIMIT, diff
+from tfredit.compare.result import Diff, Difference
+from tfredit.errors import Error, plural
+from tfredit.records.names import split_names
+
+_MAX_LONE_FEATURES = 8
+_MAX_TRANSITIONS = 12
+
+_DATASET = "a file, a folder, a quoted glob, a shard set such as name@16, a URL, or - for standard input."
+
+
+def diff_command(
+    datasets: Annotated[list[str] | None, words("A B", f"The old and the new dataset. Each is {_DATASET}")] = None,
+    key: Annotated[
+        list[str] | None, option("--key", metavar="NAMES", help="Pair records by these features, in any order.")
+    ] = None,
+    unordered: Annotated[bool, option("--unordered", help="Pair equal records, in any order.")] = False,
+    ignore: Annotated[
+        list[str] | None, option("--ignore", metavar="NAMES", help="Leave out these features: a,b,'debug/*'.")
+    ] = None,
+    atol: Annotated[float, option("--atol", metavar="X", help="Floats this close are the same.")] = 0,
+    rtol: Annotated[float, option("--rtol", metavar="X", help="The same, as a share of the larger float.")] = 0,
+    summary: Annotated[bool, option("--summary", help="Print only the counts.")] = False,
+    limit: Annotated[
+        int, option("--limit", "-n", metavar="N", min=0, help=f"How many records to show. By default, {DEFAULT_LIMIT}.")
+    ] = DEFAULT_LIMIT,
+    html: Annotated[
+        str | None, option("--html", metavar="FILE", help="Also write a page, with images side by side.")
+    ] = None,
+    save_patch: Annotated[
+        str | None, option("--save-patch", metavar="FILE", help="Also write the patch that turns A into B.")
+    ] = None,
+    force: Force = False,
+    json: Json = False,
+    quiet: Annotated[bool, option("--quiet", "-q", help="Print nothing: the exit code is the answer.")] = False,
+) -> None:
+    """Compare two datasets by meaning. Exits with 0 if they are the same, and 1 if they differ.
+
+    The order of features, compression and the boundaries of shards do not count. Records pair by position, and pair
+    again after up to 5,000 records or 20 MB in a row were removed or added.
+
+    Examples:
+
+      tfredit diff a.tfrecord b.tfrecord
+      tfredit diff --key filename --ignore 'debug/*' --html changes.html old/ new/
+    """
+    if len(datasets or ()) != 2:
+        raise Error(
+            f"diff compares two datasets, but got {len(datasets or ())}",
+            hint="Put a glob in quotes. For example: tfredit diff 'old/train-*' 'new/train-*'",
+        )
+    with progress_bar(quiet) as progress:
+        result = diff(
+            *map(unmarked, datasets or ()),
+            key=[name for word in key or () for name in split_names(word)],
+            unordered=unordered,
+            ignore=[name for word in ignore or () for name in split_names(word)],
+            atol=atol,
+            rtol=rtol,
+            limit=0 if summary and html is None else limit,
+            html=html,
+            save_patch=save_patch,
+            force=force,
+            progress=progress,
+        )
+    file = sys.stderr if {html, save_patch} & {"-", "/dev/stdout"} else sys.stdout
+    if json:
+        print_json(result.to_dict(), file=file)
+    elif not quiet:
+        print_lines([*([] if summary else _differences(result)), *_counts(result)], file)
+    if not result.same:
+        raise typer.Exit(1)
+
+
+def _differences(result: Diff) -> Iterator[Line]:
+    for difference in result.differences:
+        yield from _difference(difference)
+    if more := result.changed + result.added + result.removed - len(result.differences):
+        yield [(f"… and {more:,} more. --limit shows more of them.", "dim")]
+    if not result.same:
+        yield ""
+
+
+def _difference(difference: Difference) -> Iterator[Line]:
+    old, new, key = difference.old, difference.new, f" ({difference.key})" if difference.key else ""
+    if old and new:
+        yield [(f"{old} → {new}{key}", "bold")]
+        for name, (before, after) in difference.changes.items():
+            yield [f"  {name}: ", (before, "red"), " → ", (after, "green")]
+        return
+    colour = "red" if old else "green"
+    yield [(f"{old or new}{key}", "bold"), (f": {difference.kind}", colour)]
+    for name, (before, after) in list(difference.changes.items())[:_MAX_LONE_FEATURES]:
+        yield [f"  {name}: ", (before if old else after, colour)]
+    if (more := len(difference.changes) - _MAX_LONE_FEATURES) > 0:
+        yield [(f"  … and {plural(more, 'more feature')}", "dim")]
+
+
+def _counts(result: Diff) -> Iterator[Line]:
+    types: dict[str, list[str]] = {}
+    for change in result.schema:
+        types.setdefault(change.feature, []).append(f"{change.old} → {change.new} in {change.records:,}")
+    for name, records in result.features.items():
+        note = f" ({', '.join(types[name])})" if name in types else ""
+        yield [(name, "cyan"), f" differs in {plural(records, 'record')}{note}"]
+        transitions = result.transitions.get(name, [])
+        for each in transitions[:_MAX_TRANSITIONS]:
+            count = f"{each.count:,}".rjust(len(f"{transitions[0].count:,}"))
+            yield [f"  {count} × ", (each.old, "red"), " → ", (each.new, "green")]
+        if (more := len(transitions) - _MAX_TRANSITIONS) > 0:
+            yield [(f"  … and {plural(more, 'more pair')}", "dim")]
+    if result.same:
+        yield f"No differences in {plural(result.unchanged, 'record')}."
+    else:
+        counts = f"{result.changed:,} changed, {result.added:,} added, {result.removed:,} removed"
+        yield [(counts, "bold"), f", {result.unchanged:,} unchanged."]

@@ -1,0 +1,110 @@
+"""diff: how two datasets differ in meaning."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from functools import cache
+from typing import TYPE_CHECKING
+
+from tfredit.changes.delta import Tolerance
+from tfredit.compare.result import Diff
+from tfredit.errors import Error
+from tfredit.records.names import Names, plain_name
+from tfredit.storage.datasets import Inputs, find_dataset
+from tfredit.storage.progress import Progress, meter
+
+if TYPE_CHECKING:
+    from tfredit.compare.findings import Findings
+    from tfredit.compare.meaning import Keep
+    from tfredit.compare.sides import Side
+
+DEFAULT_LIMIT = 20
+
+
+def diff(
+    a: Inputs,
+    b: Inputs,
+    *,
+    key: str | Iterable[str] | None = None,
+    unordered: bool = False,
+    ignore: str | Iterable[str] | None = None,
+    atol: float = 0,
+    rtol: float = 0,
+    limit: int = DEFAULT_LIMIT,
+    html: str | os.PathLike[str] | None = None,
+    save_patch: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Diff:
+    """Compare dataset `a` with `b`. The order of features, compression and the boundaries of shards do not count.
+
+    Records pair by position, by the features in `key`, or with their equals if `unordered`. Two floats are the same
+    within `atol + rtol * max(abs(x), abs(y))`. The result, and the page in `html`, list the first `limit` differences.
+    """
+    from tfredit.compare.findings import Findings
+    from tfredit.compare.sides import Side, Sought
+
+    keys = list(dict.fromkeys(map(plain_name, _key_names(key))))
+    ignored, tolerance = Names(() if ignore is None else ignore), _tolerance(atol, rtol)
+    if not isinstance(limit, int) or limit < 0:
+        raise Error(f"the limit must be a whole number, 0 or more, not {limit!r}")
+    shards = find_dataset(a).shards, find_dataset(b).shards
+    for pipe in {shard.path for shard in shards[0] if shard.size is None} & {shard.path for shard in shards[1]}:
+        raise Error("a pipe can be only one side of a comparison", hint="Name a file for the other.", path=pipe)
+
+    def keep(name: str) -> bool:
+        return name not in ignored
+
+    sought, advance = Sought("--ignore", ignored.patterns), meter(progress, shards[0] + shards[1])
+    old, new = (Side(side, keys, sought, advance) for side in shards)
+    findings = Findings(keep, tolerance, keys, limit)
+
+    def compare() -> Diff:
+        if keys or unordered:
+            from tfredit.compare.by_key import ByKey
+
+            ByKey(old, new, keys, keep, findings).run()
+        else:
+            _compare_by_position(old, new, keep, findings)
+        sought.check()
+        return findings.result()
+
+    if html is None and save_patch is None:
+        return compare()
+    from tfredit.compare.outputs import compare_and_save
+
+    is_partial = bool(ignored.patterns or tolerance)
+    return compare_and_save(compare, old, new, findings, html, save_patch, force, is_partial)
+
+
+def _compare_by_position(old: Side, new: Side, keep: Keep, findings: Findings) -> None:
+    from tfredit.compare.by_position import ByPosition
+    from tfredit.compare.cursor import Cursor
+
+    @cache
+    def surplus() -> int:
+        if old.is_pipe or new.is_pipe:
+            return 0
+        return sum(chunk.records for chunk in old.reread()) - sum(chunk.records for chunk in new.reread())
+
+    with ExitStack() as stack:
+        before, after = (Cursor(stack.enter_context(closing(side.chunks())), keep) for side in (old, new))
+        ByPosition(before, after, keep, findings, surplus).run()
+
+
+def _key_names(key: str | Iterable[str] | None) -> Sequence[str]:
+    names = [] if key is None else list(key) if isinstance(key, Iterable) and not isinstance(key, str) else [key]
+    for name in names:
+        if not isinstance(name, str) or not name:
+            raise Error(f"the key {name!r} is not a feature name", hint="Name a feature that tells records apart.")
+    return names
+
+
+def _tolerance(atol: float, rtol: float) -> Tolerance | None:
+    for name, value in (("atol", atol), ("rtol", rtol)):
+        if not isinstance(value, int | float) or not 0 <= value < math.inf:
+            raise Error(f"--{name} must be a finite number, 0 or more, not {value!r}", hint="For example: 1e-6.")
+    return Tolerance(atol, rtol) if atol or rtol else None

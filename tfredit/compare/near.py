@@ -1,0 +1,69 @@
+"""Pairing records without a key or an order, when their floats need only be close."""
+
+from __future__ import annotations
+
+import math
+import sqlite3
+from collections.abc import Iterable
+
+from tfredit.changes.delta import Tolerance
+from tfredit.compare.meaning import changes_between, digest
+from tfredit.records.messages import SequenceExample, steps_of
+
+_MAX_CANDIDATES = 1000
+
+_TABLES = """
+CREATE TABLE near_old (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, meaning BLOB);
+CREATE TABLE near_new (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, meaning BLOB);
+CREATE INDEX near_totals ON near_new (outline, total);
+"""
+_CANDIDATES = f"""
+SELECT number, meaning FROM near_new WHERE outline = ? AND total BETWEEN ? AND ? ORDER BY total LIMIT {_MAX_CANDIDATES}
+"""
+
+
+def pair_near(
+    database: sqlite3.Connection,
+    old: Iterable[tuple[int, bytes]],
+    new: Iterable[tuple[int, bytes]],
+    tolerance: Tolerance,
+) -> int:
+    """Of the records in `differing`, given by number and meaning, take out those that have a close partner.
+
+    Close records agree in all but their floats, and have close sums of those, which an index can look up.
+    """
+    database.executescript(_TABLES)
+    for table, records in (("near_old", old), ("near_new", new)):
+        rows = ((number, *_outline(meaning, tolerance), meaning) for number, meaning in records)
+        database.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", rows)
+    database.execute("DELETE FROM differing")
+    paired = 0
+    for number, outline, total, reach in database.execute(
+        "SELECT number, outline, total, reach FROM near_old ORDER BY outline, total"
+    ):
+        (meaning,) = database.execute("SELECT meaning FROM near_old WHERE number = ?", [number]).fetchone()
+        candidates = database.execute(_CANDIDATES, [outline, total - reach, total + reach])
+        partner = next((at for at, other in candidates if changes_between(meaning, other, tolerance) is None), None)
+        candidates.close()
+        if partner is None:
+            database.execute("INSERT INTO differing VALUES (?, NULL)", [number])
+        else:
+            database.execute("DELETE FROM near_new WHERE number = ?", [partner])
+            paired += 1
+    database.execute("INSERT INTO differing SELECT NULL, number FROM near_new")
+    return paired
+
+
+def _outline(meaning: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]:
+    """A digest of all but the floats; the sum of the finite ones; how far from it the sum of a close record can be."""
+    record = SequenceExample.FromString(meaning)
+    floats: list[float] = []
+    for entry in [*record.context.feature.values(), *record.feature_lists.feature_list.values()]:
+        for step in steps_of(entry):
+            if step.HasField("float_list"):
+                floats += filter(math.isfinite, step.float_list.value)
+                del step.float_list.value[:]
+    size = math.fsum(map(abs, floats))
+    reach = len(floats) * tolerance.absolute + size * tolerance.relative
+    reach = reach / (1 - tolerance.relative) + size * 1e-12 if tolerance.relative < 1 else math.inf
+    return digest(record.SerializeToString(deterministic=True)), math.fsum(floats), reach

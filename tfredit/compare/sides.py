@@ -1,0 +1,71 @@
+"""One of the two datasets of a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+
+from tfredit.compare.meaning import Reading
+from tfredit.engine.checks import suggest_names
+from tfredit.errors import Error
+from tfredit.records.names import Pattern, exactly
+from tfredit.records.reader import Chunk, ShardReader
+from tfredit.storage.datasets import Shard
+from tfredit.storage.files import find_file
+from tfredit.storage.progress import Advance
+from tfredit.threads import read_ahead
+
+_MAX_NAMES_KEPT = 10_000
+
+
+class Sought:
+    """The names in an option. Records are looked into only until each name has been seen."""
+
+    def __init__(self, option: str, patterns: Iterable[Pattern]) -> None:
+        self._option, self._unseen = option, list(patterns)
+        self._known: set[str] = set()
+        self._has_looked = False
+
+    def look_in(self, chunk: Chunk) -> None:
+        if self._unseen:
+            names, self._has_looked = Reading(chunk).names(), True
+            self._unseen = [each for each in self._unseen if all(each.match(name) is None for name in names)]
+            self._known |= names if len(self._known) < _MAX_NAMES_KEPT else set()
+
+    def check(self, path: str | None = None) -> None:
+        if self._unseen and self._has_looked:
+            pattern = self._unseen[0]
+            message = f"{self._option}: no record has a feature {pattern.text!r}"
+            raise Error(message, hint=suggest_names(pattern, self._known), path=path)
+
+
+class Side:
+    def __init__(self, shards: Sequence[Shard], keys: Sequence[str], ignored: Sought, advance: Advance) -> None:
+        self.shards = shards
+        self.shard_numbers = {shard.path: number for number, shard in enumerate(shards)}
+        self.is_pipe = any(shard.size is None for shard in shards)
+        self.name = shards[0].path + (f" and {len(shards) - 1:,} more" if len(shards) > 1 else "")
+        self.last_shard_records = 0  # of those read so far
+        self._keys, self._ignored, self._advance = Sought("--key", map(exactly, keys)), ignored, advance
+
+    def chunks(self) -> Generator[Chunk, None, None]:
+        with closing(self.reread()) as chunks:
+            for chunk in chunks:
+                self._keys.look_in(chunk)
+                self._ignored.look_in(chunk)
+                self._advance(chunk.stored_size)
+                self.last_shard_records += chunk.records if chunk.path == self.shards[-1].path else 0
+                yield chunk
+
+    def reread(self) -> Generator[Chunk, None, None]:
+        """The chunks alone, read and checked on a thread of their own."""
+        return read_ahead(chunk for shard in self.shards for chunk in ShardReader(shard).chunks())
+
+    def check_keys(self) -> None:
+        self._keys.check(self.name)
+
+    def check_unchanged(self) -> None:
+        for shard in self.shards:
+            if shard.version is not None and ((found := find_file(shard.path)) and found.version) != shard.version:
+                hint = "Run the command again once the file is at rest."
+                raise Error("another program changed this file during the comparison", hint=hint, path=shard.path)
