@@ -18,8 +18,9 @@ def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> No
         found = find_file(path)
         # The same edit of another split makes the same file, and needs no --force.
         if found and read_bytes(found, len(content) + 1) == content:
-            continue
-        if dry_run:
+            if not dry_run:
+                transaction.replace(found)  # It stays untouched, and no copy of the old file may take its place.
+        elif dry_run:
             transaction.check_free(path)
         else:
             transaction.write(transaction.create(path), content)

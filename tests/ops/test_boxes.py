@@ -1,0 +1,263 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tfredit
+from tests.support import entry, example, floats, integers, payloads, read, snapshot, steps, write
+from tfredit import ops
+from tfredit.records.boxes import OBJECT_PREFIX, box_faults
+from tfredit.records.draft import Draft
+from tfredit.tables.label_map import LabelMap, read_label_map
+
+IDS = {"cat": 1, "dog": 2, "bird": 3, "fish": 4}
+MAPS = "--label-map m.pbtxt --save-label-map new.pbtxt"
+IN_PLACE = "a.tfrecord -i"
+
+
+def scene(*classes, **more):
+    count = len(classes)
+    lists = {
+        "bbox/xmin": [number / 8 for number in range(count)],
+        "bbox/ymin": [0.25] * count,
+        "bbox/xmax": [0.75] * count,
+        "bbox/ymax": [0.5] * count,
+        "class/text": list(classes),
+        "class/label": [IDS.get(name, 9) for name in classes],
+    } | {name.replace("__", "/"): values for name, values in more.items()}
+    return {"image/width": 8} | {OBJECT_PREFIX + name: values for name, values in lists.items() if values is not None}
+
+
+@pytest.fixture(autouse=True)
+def a(here):
+    Path("m.pbtxt").write_text(LabelMap.from_names(IDS).to_text())
+    return write("a.tfrecord", [scene("cat", "dog", "bird"), scene("dog"), scene("fish", "cat"), {"image/width": 8}])
+
+
+def lists(name):
+    return [record.get(OBJECT_PREFIX + name) for record in read("a.tfrecord")][:3]
+
+
+def classes():
+    pairs = zip(lists("class/text"), lists("class/label"), strict=True)
+    return " ".join(f"{text.decode()}{number}" for both in pairs for text, number in zip(*both, strict=True))
+
+
+def saved():
+    return read_label_map("new.pbtxt").ids
+
+
+def test_delete_and_filter(cli):
+    assert "no object is left in 1 record" in cli(f"boxes delete --where text=dog {IN_PLACE} --expect 2").err
+    assert classes() == "cat1 bird3 fish4 cat1"
+    assert lists("bbox/xmin") == [[0, 0.25], [], [0, 0.125]]
+    cli(f"boxes filter --where '(xmax - xmin) * image/width < 6 and index() < 2' {IN_PLACE}")
+    assert classes() == "bird3"
+
+
+def test_lists_with_several_values_for_each_object(cli):
+    more = {"keypoint__x": [1.0, 2, 3, 4], "mask": [b"p", b"q"], "densepose__num": [1, 2], "densepose__u": [1.0, 2, 3]}
+    write("a.tfrecord", [scene("cat", "dog", area=[], **more)])
+    cli(f"boxes delete --where 'keypoint/x = 2' {IN_PLACE}")
+    found = [lists(name)[0] for name in ("keypoint/x", "mask", "densepose/num", "densepose/u", "area")]
+    assert found == [[3, 4], [b"q"], [2], [2, 3], []]
+
+
+@pytest.mark.parametrize(
+    "more", [{"area": [1.0]}, {"odd": [1, 2, 3, 4]}, {"keypoint/x": [1.0] * 3}, {"keypoint/text": list("abca")}]
+)
+def test_a_list_that_cannot_be_aligned_is_named(cli, more):
+    write("a.tfrecord", [scene("cat", "dog", **more)])
+    assert f"{OBJECT_PREFIX}{next(iter(more))} has" in cli(f"boxes delete --where text=cat {IN_PLACE}", 2).err
+
+
+def test_float_bits_survive():
+    def record(*values):
+        return example(entry(f"{OBJECT_PREFIX}bbox/xmin", floats(*values)))
+
+    signalling, negative_zero = b"\x01\x00\xa0\x7f", b"\0\0\0\x80"
+    write("a.tfrecord", [record(0.5, signalling, negative_zero, 1.5, 0.25)])
+    plan = [ops.BoxesDelete("xmin = 0.5"), ops.BoxesClip(), ops.BoxesSet({"xmin": 0.75}, where="xmin = 0.25")]
+    tfredit.edit("a.tfrecord", plan, in_place=True)
+    assert payloads("a.tfrecord") == [record(signalling, negative_zero, 1.0, 0.75)]
+
+
+def test_each_step_of_a_sequence_has_its_own_objects(cli):
+    def record(*frames):
+        return example(lists=[entry(f"region/{name}", steps(*(integers(*each) for each in frames))) for name in "ab"])
+
+    write("a.tfrecord", [record([1, 2], [2], [3, 2, 4])])
+    cli(f"boxes delete --prefix region --where a=2 {IN_PLACE}")
+    assert payloads("a.tfrecord") == [record([1], [], [3, 4])]
+
+
+def test_the_packed_boxes_of_tfds(cli):
+    write("a.tfrecord", [{"objects/bbox": [0.0, 0, 1, 1, -0.5, 0, 0.5, 1.5], "objects/label": [1, 2]}])
+    cli(f"boxes delete --prefix objects/ --where label=1 {IN_PLACE}")
+    cli(f"boxes clip --prefix objects/ {IN_PLACE}")
+    assert read("a.tfrecord") == [{"objects/bbox": [0, 0, 0.5, 1], "objects/label": [2]}]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected", "ids"),
+    [
+        ("relabel dog=cat", "cat1 cat1 bird3 cat1 fish4 cat1", {"cat": 1, "bird": 3, "fish": 4}),
+        ("relabel 2=1 --compact", "cat1 cat1 bird2 cat1 fish3 cat1", {"cat": 1, "bird": 2, "fish": 3}),
+        ("relabel cat=pet dog=pet", "pet1 pet1 bird3 pet1 fish4 pet1", {"pet": 1, "bird": 3, "fish": 4}),
+        ("relabel cat=dog dog=cat", "dog2 cat1 bird3 cat1 fish4 dog2", IDS),
+        ("relabel cat=lion --where 'xmin > 0'", "cat1 dog2 bird3 dog2 fish4 lion5", IDS | {"lion": 5}),
+        ("delete --where label=1 --compact", "dog1 bird2 dog1 fish3", {"dog": 1, "bird": 2, "fish": 3}),
+        ("delete --where 'text=cat and xmin = 0' --compact", "dog2 bird3 dog2 fish4 cat1", IDS),
+        ("filter --where 'text in (dog, fish)' --compact", "dog1 dog1 fish2", {"dog": 1, "fish": 2}),
+        ("set label=4 --where text=dog", "cat1 fish4 bird3 fish4 fish4 cat1", IDS),
+        ("set text=eel --where text=fish", "cat1 dog2 bird3 dog2 eel5 cat1", IDS | {"eel": 5}),
+        ("clip", "cat1 dog2 bird3 dog2 fish4 cat1", IDS),
+    ],
+)
+def test_text_id_and_map_stay_in_step(cli, command, expected, ids):
+    cli(f"boxes {command} {MAPS} {IN_PLACE}")
+    assert (classes(), saved()) == (expected, ids)
+
+
+def test_every_split_gets_the_same_ids(cli):
+    write("b.tfrecord", [scene("dog", "fish", class__text=None)])
+    for name in "ab":
+        cli(f"boxes delete --where text=dog --compact {MAPS} {name}.tfrecord -i")
+    assert read("b.tfrecord")[0][f"{OBJECT_PREFIX}class/label"] == [saved()["fish"]] == [3]
+
+
+def test_the_saved_map_takes_the_place_of_the_copied_one(cli):
+    Path("data").mkdir()
+    for name in ("a.tfrecord", "m.pbtxt"):
+        shutil.copy(name, "data")
+    for _ in range(2):
+        cli("boxes relabel cat=pet data -o out --force --label-map data/m.pbtxt --save-label-map out/m.pbtxt")
+        assert "pet" in read_label_map("out/m.pbtxt").ids
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "message"),
+    [
+        ("relabel dog=cat", 2, 'the class "cat" would have the ids 1 and 2'),
+        ("relabel 2=1", 2, "--label-map"),
+        ("set label=1 --where text=dog", 2, "out of step"),
+        ("relabel cat=1 --label-map m.pbtxt cat=2", 2, "two new classes"),
+        ("relabel dog=caat --label-map m.pbtxt", 2, "Did you mean 'cat'?"),
+        ("relabel dog=9 --label-map m.pbtxt", 2, "the id 9 is not in the label map"),
+        ("relabel", 2, "nothing to do"),
+        (f"relabel cow=cat {MAPS}", 1, "no record has an object of the class cow"),
+        (f"delete --where text=dog {MAPS} --expect 1", 1, "2 records matched"),
+        ("delete --where text=dog --label-map m.pbtxt --compact", 2, "--save-label-map"),
+        ("delete --where text=dog --compact --save-label-map new.pbtxt", 2, "--label-map"),
+        ("delete --where text=dog --label-map m.pbtxt --save-label-map m.pbtxt", 2, "--force"),
+        ("delete --where text=dog --label-map m.pbtxt --save-label-map a.tfrecord --force", 2, "also an input"),
+        (f"delete --where text=dog {MAPS} --dry-run", 0, "nothing was written"),
+        ("delete", 2, "needs a condition"),
+        ("delete --where 'xmn > 0'", 2, "no record has a feature 'xmn'"),
+        ("filter --where text=cow", 1, "no record matches"),
+        ("clip --prefix objects", 2, "no record has a feature 'objects/*'"),
+        ("set difficult=1 --where text=dog", 2, "boxes set difficult=VALUE"),
+        ("set image/width=1", 2, "about the whole record"),
+        ("set xmin=wide", 2, "does not fit float"),
+    ],
+)
+def test_slips_change_nothing(cli, command, code, message):
+    before = snapshot()
+    assert message in cli(f"boxes {command} {IN_PLACE}", code).err
+    assert snapshot() == before
+
+
+def test_without_a_map_a_renaming_warns(cli):
+    err = cli(f"boxes relabel cat=kitten cow=calf {IN_PLACE}").err
+    assert "the class text changed but the id did not" in err and 'no object has the class "cow"' in err
+    assert classes().startswith("kitten1 dog2")
+
+
+def test_classes_that_disagree_with_the_map(cli):
+    write("a.tfrecord", [scene("cat", "cow", "dog", class__label=[2, 9, 2])])
+    assert '"cow" is not in the label map' in cli(f"boxes delete --where text=dog --compact {MAPS} {IN_PLACE}", 2).err
+    err = cli(f"boxes relabel --label-map m.pbtxt {IN_PLACE}").err
+    assert "now follows the class text" in err and '"cow" is not in the label map' in err
+    assert classes() == "cat1 cow9 dog2"
+
+
+def test_set_computes_all_at_once_and_adds_lists(cli):
+    cli(f"boxes set xmin:=xmax xmax:=xmin --where text=dog {IN_PLACE}")
+    assert (lists("bbox/xmin")[0], lists("bbox/xmax")[0]) == ([0, 0.75, 0.25], [0.75, 0.125, 0.75])
+    cli(f"boxes set difficult:='xmin > xmax' weight=1 --type weight=float {IN_PLACE}")
+    assert repr((lists("difficult")[0], lists("weight")[1])) == "([0, 1, 0], [1.0])"
+
+
+def test_an_ending_must_be_unique(cli):
+    write("a.tfrecord", [scene("cat", keypoint__text=["nose"])])
+    assert "such as class/text" in cli(f"boxes delete --where text=cat {IN_PLACE}", 2).err
+
+
+def test_clip_reports_flat_boxes_and_refuses_pixels(cli):
+    write("a.tfrecord", [scene("cat", "dog", bbox__xmin=[-0.1, 1.1], bbox__xmax=[1.01, 1.2])])
+    assert "a box has no area" in cli(f"boxes clip {IN_PLACE}").err
+    assert (lists("bbox/xmin"), lists("bbox/xmax")) == ([[0, 1]], [[1, 1]])
+    write("a.tfrecord", [scene("cat", bbox__xmax=[200.0], bbox__ymax=[100.0])])
+    assert "not fractions" in cli(f"boxes clip {IN_PLACE}", 2).err
+
+
+def test_a_function_sees_one_object_at_a_time():
+    operation = ops.BoxesFilter(lambda record: record.text(f"{OBJECT_PREFIX}class/text") == "cat")
+    tfredit.edit("a.tfrecord", operation, in_place=True)
+    assert classes() == "cat1 cat1"
+
+
+def test_the_map_passes_through_a_recipe(cli):
+    Path("r.yaml").write_text(
+        "steps:\n- boxes relabel: {cat: pet, dog: pet}\n  label_map: m.pbtxt\n- boxes clip:\n- boxes set: {ymin: 0}\n"
+        "- boxes delete: text=bird\n  compact: true\n  save_label_map: new.pbtxt\n"
+    )
+    assert "must see every record" in cli(f"apply r.yaml --where 'index() = 0' {IN_PLACE}", 2).err
+    cli(f"apply r.yaml {IN_PLACE} -j 2")
+    assert (classes(), saved()) == ("pet1 pet1 pet1 fish2 pet1", {"pet": 1, "fish": 2})
+
+
+@pytest.mark.parametrize(
+    ("more", "fault"),
+    [
+        ({"area": []}, None),
+        ({"area": [1.0, 2.0]}, "area has 2 values for 1 object"),
+        ({"bbox/ymin": None}, "ymin has no values"),
+        ({"bbox/xmin": [0.8]}, "is inverted"),
+        ({"bbox/xmin": [0.75]}, "is empty"),
+        ({"bbox/xmin": [float("nan")]}, "has a NaN"),
+        ({"bbox/xmin": [-0.1]}, "outside 0..1"),
+        ({"bbox/xmin": ["0"]}, "is bytes, not float"),
+        ({"class/label": [0]}, "0 is the background"),
+        ({"class/label": [2]}, "the label map says 1"),
+        ({"class/text": ["cow"]}, "not in the label map"),
+        ({"class/text": None, "class/label": [7]}, "not in the label map"),
+    ],
+)
+def test_faults(more, fault):
+    faults = list(box_faults(Draft(payloads(write("a.tfrecord", [scene("cat", **more)]))[0]), IDS))
+    assert fault in faults[0] if fault else faults == []
+
+
+def test_in_the_chess_set_two_classes_are_merged_and_one_removed(corpus, cli, tf):
+    source, old_map = (corpus / "roboflow-chess" / name for name in ("pieces.tfrecord", "pieces_label_map.pbtxt"))
+    merge = "black-bishop=bishop white-bishop=bishop"
+    cli(f"boxes relabel {merge} --label-map {old_map} --save-label-map merged.pbtxt {source} -o b.tfrecord")
+    cli("boxes delete -w text=black-pawn --label-map merged.pbtxt --compact --save-label-map new.pbtxt b.tfrecord -i")
+    ids = saved()
+    assert list(ids.values()) == list(range(1, 11)) and not {"black-pawn", "white-bishop"} & set(ids)
+
+    def objects(path):
+        kinds = {"class/text": tf.string, "class/label": tf.int64}
+        kinds |= {f"bbox/{edge}": tf.float32 for edge in ("xmin", "ymin", "xmax", "ymax")}
+        spec = {OBJECT_PREFIX + name: tf.io.VarLenFeature(kind) for name, kind in kinds.items()}
+        for raw in tf.data.TFRecordDataset(str(path)):
+            parsed = tf.io.parse_single_example(raw, spec)
+            yield list(zip(*(parsed[name].values.numpy().tolist() for name in spec), strict=True))
+
+    def expected(image):
+        named = [(b"bishop" if b"bishop" in text else text, box) for text, _, *box in image if text != b"black-pawn"]
+        return [(text, ids[text.decode()], *box) for text, box in named]
+
+    before, after = list(objects(source)), list(objects("b.tfrecord"))
+    assert after == list(map(expected, before)) != before
