@@ -48,10 +48,10 @@ def dataset(inputs: Inputs) -> Any:
             raise Error("a dataset cannot be made from a pipe", hint="Save it as a file first.", path=shard.path)
     found = schema([shard.path for shard in shards])
     context, lists = _specs(found)
+    if not context and not lists:
+        raise Error("the input has no feature that TensorFlow can parse", hint="See what it holds: `tfredit schema`.")
 
     def parse(record: Any) -> Any:
-        if not context and not lists:  # TensorFlow refuses to parse no features
-            return {}
         if has_lists(found):
             return _tf.io.parse_single_sequence_example(record, context, lists)
         return _tf.io.parse_example(record, context)

@@ -70,7 +70,7 @@ def _lines(schema: Schema) -> Iterator[str]:
         yield from _description("sequence_description", readable(schema, lists=True))
     yield from ("", "", "def parse(record):")
     if not any(not feature.problem for feature in schema.features):
-        yield "    return {}  # TensorFlow refuses to parse no features"
+        yield "    return record  # there is no feature to parse"
     elif has_lists(schema):
         yield "    return tf.io.parse_single_sequence_example(record, feature_description, sequence_description)"
     else:

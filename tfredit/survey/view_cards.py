@@ -14,7 +14,7 @@ from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, 
 from tfredit.records.display import show_entry, show_feature
 from tfredit.records.draft import Draft
 from tfredit.records.images import ImageTooLarge, UnreadableImage, image_format, open_image
-from tfredit.records.messages import steps_of, values_of
+from tfredit.records.messages import Message, steps_of, values_of
 from tfredit.storage.files import basename
 from tfredit.survey.view_commands import is_label, set_command
 from tfredit.survey.view_pixels import Shape
@@ -32,6 +32,7 @@ _MAIN_IMAGE = "image/encoded"
 
 
 class Box(NamedTuple):
+    number: int
     x: float
     y: float
     width: float
@@ -76,10 +77,14 @@ def card_of(draft: Draft, shape: Shape | None, classes: LabelMap | None, is_in_f
         label=_label(draft, classes),
         pictures=pictures,
         boxes=boxes[:MAX_BOXES],
-        rows=[(name, show_entry(entry)) for _, name, entry in draft.entries()],
+        rows=[(name, show_entry(entry)) for _, name, entry in sorted(draft.entries(), key=_labels_first)],
         warnings=warnings,
         command=set_command(draft) if is_in_file else None,
     )
+
+
+def _labels_first(entry: tuple[int, str, Message]) -> bool:
+    return not is_label(entry[1])
 
 
 def _pictures(draft: Draft, shape: Shape | None, warnings: list[str]) -> Iterator[Picture]:
@@ -108,7 +113,7 @@ def _boxes(objects: Objects, picture: Picture, classes: LabelMap | None) -> Iter
         label, colour = _class_of(objects, number, classes)
         edges = min(xmin, xmax) * width, min(ymin, ymax) * height, abs(xmax - xmin) * width, abs(ymax - ymin) * height
         x, y, box_width, box_height = (round(edge, 1) for edge in edges)
-        yield Box(x, y, box_width, box_height, label[:_MAX_CLASS_TEXT], colour % _COLOURS)
+        yield Box(number, x, y, box_width, box_height, label[:_MAX_CLASS_TEXT], colour % _COLOURS)
 
 
 def _class_of(objects: Objects, number: int, classes: LabelMap | None) -> tuple[str, int]:
