@@ -101,6 +101,8 @@ def test_edits(cli, edit, changes):
         ("set label=3 a -i --compression brotli", 2, "none, gzip or zlib"),
         ("set label=3 a -i --level 12", 2, "0 to 9"),
         ("set label=3 a -i --wher x=1", 2, "--where"),
+        ("set label=3 a -i --jobs 0", 2, "1 or more"),
+        ("set label=3 a -i --expect one", 2, "'one' is not an integer"),
         ("rename id=name a -i", 2, "--overwrite"),
         ("rename id=x name=x a -i", 2, "would become 'x'"),
         ("rename 'd/*=e' a -i", 2, "same number of *"),

@@ -28,10 +28,12 @@ class Map(Operation):
     def apply(self, draft: Draft) -> Verdict:
         record = Record._of(draft, {**self.usual_kinds, **self.types} if self.types else self.usual_kinds)
         result = call(self.function, record)
+        if result is record:
+            return MATCHED
         if isinstance(result, Mapping) and not isinstance(result, Record):
             _replace_content(record, result)
             return MATCHED
-        return MATCHED if result is record else self.adopt(draft, result)
+        return self.adopt(draft, result)
 
     def adopt(self, draft: Draft, result: object) -> Verdict:
         """Make the record what the function returned."""

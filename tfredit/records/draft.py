@@ -23,8 +23,8 @@ class Draft:
     """
 
     __slots__ = (
-        "_moved", "_touched", "disputed", "features", "file", "index", "lists", "message", "original", "payload",
-        "position",
+        "_moved", "_originals", "_touched", "disputed", "features", "file", "index", "lists", "message", "original",
+        "payload", "position",
     )  # fmt: skip
 
     def __init__(self, payload: bytes, usual: bytes | None = None, disputed: Mapping[str, str] = _NOTHING) -> None:
@@ -32,6 +32,7 @@ class Draft:
         self.original = self.message = message = SequenceExample.FromString(payload if usual is None else usual)
         self.features = message.context.feature
         self.lists: Any = message.feature_lists.feature_list if message.HasField("feature_lists") else _NOTHING
+        self._originals: tuple[Any, ...] = None, self.features, self.lists  # by section
         self.disputed = disputed
         self.file = ""
         self.index = self.position = 0
@@ -83,7 +84,7 @@ class Draft:
     def entry(self, section: int, name: str) -> Message:
         """The Feature or FeatureList under `name`, to change. It is added if it is absent."""
         self._touch(section, name, written=True)
-        return self._map(section)[name]
+        return (self.features if section == CONTEXT else self.lists)[name]
 
     def write(self, name: str, kind: Kind, values: Sequence[Value]) -> None:
         """Give every step of `name` these values, which already fit `kind`."""
@@ -103,7 +104,7 @@ class Draft:
         lifted = []
         for old, new in new_names.items():
             section = self.section(old)
-            source = moved.get((section, old), old if old in self._original_map(section) else None)
+            source = moved.get((section, old), old if old in self._originals[section] else None)
             entry = self._map(section)[old]
             copy = type(entry)()
             copy.CopyFrom(entry)
@@ -120,17 +121,18 @@ class Draft:
         """What turns the bytes of the original into the copy. Empty if the two mean the same."""
         splices: list[Splice] = []
         for (section, name), written in self._touched.items():
-            before, after = self._original_map(section), self._map(section)
+            before, after = self._originals[section], self.features if section == CONTEXT else self.lists
             source = name if name in before else None
-            kept = name in after
+            stays = is_there = name in after
+            was_there = source is not None
             if self._moved:
-                kept = (kept and (section, name) not in self._moved) or self._has_heir(section, name)
+                stays = (is_there and (section, name) not in self._moved) or self._has_heir(section, name)
                 source = self._moved.get((section, name), source)
-            if not kept and name in before:
+            if was_there and not stays:
                 splices.append((section, name, None, None))
-            if name in after:
+            if is_there:
                 value = after[name].SerializeToString() if written else None
-                if value is not None and source is not None and value == before[source].SerializeToString():
+                if written and source is not None and value == before[source].SerializeToString():
                     value = None
                 if value is not None or source != name:
                     splices.append((section, source, name, value))
@@ -160,12 +162,12 @@ class Draft:
         return tuple(name for _, name in self._touched)
 
     def original_entry(self, section: int, name: str) -> Message:
-        return self._original_map(section)[name]
+        return self._originals[section][name]
 
     def entries(self, original: bool = False) -> Iterator[tuple[int, str, Message]]:
         """(section, name, Feature or FeatureList) for everything in the record, to read."""
         for section in (CONTEXT, LISTS):
-            entries = self._original_map(section) if original else self._map(section)
+            entries = self._originals[section] if original else self._map(section)
             for name in sorted(entries):
                 yield section, name, entries[name]
 
@@ -188,6 +190,3 @@ class Draft:
 
     def _map(self, section: int) -> Message:
         return self.features if section == CONTEXT else self.lists
-
-    def _original_map(self, section: int) -> Message:
-        return self.original.context.feature if section == CONTEXT else self.original.feature_lists.feature_list

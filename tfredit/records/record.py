@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import weakref
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
@@ -10,9 +11,9 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
-from tfredit.records.messages import FeatureList, kind_of_entry, values_of
-from tfredit.records.python_values import assign, message_name, to_entry
-from tfredit.records.values import KINDS, Kind, Misfit, parse_kind
+from tfredit.records.messages import FeatureList, kind_of, kind_of_entry, store, values_of
+from tfredit.records.python_values import SCALARS, assign, message_name, to_entry
+from tfredit.records.values import KINDS, Kind, Misfit, fit, parse_kind
 
 
 class MissingFeature(Error, KeyError):
@@ -28,7 +29,7 @@ class Record(MutableMapping[str, list[Any]]):
     __slots__ = ("_draft", "_lent", "_types")
 
     def __init__(self, source: object = b"") -> None:
-        self._lent: dict[str, list[Any]] = {}
+        self._lent: dict[str, weakref.ref[_LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
         if isinstance(source, Mapping) and not isinstance(source, Record):
             self._draft = Draft(b"")
@@ -61,17 +62,37 @@ class Record(MutableMapping[str, list[Any]]):
         return self._draft.file
 
     def __getitem__(self, name: str) -> list[Any]:
-        if name not in self._lent:
+        values = self._lent[name]() if name in self._lent else None
+        if values is None:
             draft = self._draft
             if name in draft.lists:
                 values = _LiveList()
-                list.extend(values, [_LiveList(values_of(step)).lent(self, name, values) for step in draft.steps(name)])
+                list.extend(values, [_LiveList(values_of(step)) for step in draft.steps(name)])
+                for step in values:
+                    step.owner = self, name, values
             else:
-                values = _LiveList(values_of(self._entry(name)))
-            self._lent[name] = values.lent(self, name, values)
-        return self._lent[name]
+                values = _LiveList(values_of(draft.features[name] if name in draft.features else self._entry(name)))
+            values.owner = self, name, None
+            self._lent[name] = weakref.ref(values)
+        return values
 
     def __setitem__(self, name: str, value: object) -> None:
+        # The common case, taken quickly: one number or string for a feature that has a type.
+        draft = self._draft
+        if (
+            value.__class__ in SCALARS
+            and name in draft.features
+            and name not in draft.lists
+            and self._types is not None
+        ):
+            feature = draft.entry(CONTEXT, name)
+            try:
+                if kind := kind_of(feature):
+                    store(feature, kind, (fit(value, kind),))
+                    self._lent.pop(name, None)
+                    return
+            except Misfit:
+                pass  # `set` words the error.
         self.set(name, value)
 
     def __delitem__(self, name: str) -> None:
@@ -165,9 +186,10 @@ def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
     def change(self: _LiveList, /, *arguments: Any, **keywords: Any) -> Any:
         result = method(self, *arguments, **keywords)
         record, name, whole = self.owner
-        if record._lent.get(name) is whole:
+        whole, lent = self if whole is None else whole, record._lent.get(name)
+        if lent and lent() is whole:
             record[name] = whole
-            record._lent[name] = whole
+            record._lent[name] = lent
         return result
 
     return change
@@ -176,11 +198,9 @@ def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
 class _LiveList(list[Any]):
     """The values of a feature. As with a dict of lists, `record["box"][0] = 0.5` changes the record."""
 
-    __slots__ = ("owner",)
+    __slots__ = ("__weakref__", "owner")
 
-    def lent(self, record: Record, name: str, whole: _LiveList) -> Self:
-        self.owner = record, name, whole
-        return self
+    owner: tuple[Record, str, _LiveList | None]  # with, for a step, the list of all steps
 
     def __eq__(self, other: object) -> bool:
         # Otherwise `record["label"] != 3` would quietly hold for every record.
