@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from scripts import command_reference
 from tests.support import FIXTURES, ROOT
 
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -41,3 +42,13 @@ def run_in_shell(command):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL, "text": True}
     printed = subprocess.run(["bash", "-c", command], env=os.environ | {"PATH": path}, **options).stdout
     return re.sub(r" +\n", "\n", printed)
+
+
+def test_the_command_reference_is_current():
+    assert command_reference.PAGE.read_text() == command_reference.reference(), "run scripts/command_reference.py"
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", BLOCK.sub("", page.read_text())):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -1,0 +1,64 @@
+"""Gzip, the time to start, and what ten times the data does to time and memory."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from benchmarks.harness import ROOT, Bench, Table, peer, require_same, tfredit
+from benchmarks.workloads import NAMES, repeated
+
+RELABEL = ("relabel", "label", "--offset", "1")
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    yield Table("Gzip and start-up", "Each against its peer.", ["Work", "tfredit", "Peer", "Ratio"], list(_rows(bench)))
+    yield Table(
+        "Ten times the size",
+        f"`{' '.join(RELABEL)}` on a workload, and on ten copies of it in one file. Each is beside a copy of that file.",
+        ["Workload", "Time", "Time at 10×", "Copy", "Copy at 10×", "Memory", "Memory at 10×"],
+        [_scaled(bench, name) for name in NAMES],
+    )
+
+
+def _rows(bench: Bench) -> Iterator[list[str]]:
+    packed, ours, theirs = (bench.scratch / name for name in ("tabular.gz", "ours", "theirs"))
+    compress = tfredit(
+        "keep", "*", bench.workload("tabular"), "-o", packed, "--compression", "gzip", "--level", 6, "-q"
+    )
+    subprocess.run(list(map(str, compress)), check=True)
+    own = bench.time(tfredit(*RELABEL, packed, "-o", ours), ours, runs=bench.peer_runs).seconds
+    script = bench.time(
+        peer("tensorflow_script", "relabel", packed, theirs, "GZIP"), theirs, runs=bench.peer_runs
+    ).seconds
+    require_same(ours, theirs)
+    yield [
+        "`relabel`, tabular, gzip in and out",
+        f"{own:.1f} s",
+        f"the script: {script:.1f} s",
+        f"{script / own:.1f}× faster",
+    ]
+    own, script = (path.stat().st_size / 1e6 for path in (ours, theirs))
+    yield ["Its output", f"{own:.0f} MB", f"the script: {script:.0f} MB", f"{own / script - 1:+.0%}"]
+
+    small = tfredit("set", "label=3", "--where", "filename=x.jpg", ROOT / "fixtures" / "a.tfrecord", "-o", ours)
+    own, script = bench.time(small, ours).seconds, bench.time([sys.executable, "-c", "import tensorflow"]).seconds
+    yield [
+        "One record of a small file",
+        f"{own:.2f} s",
+        f"`import tensorflow`: {script:.2f} s",
+        f"{own / script:.3f} of it",
+    ]
+
+
+def _scaled(bench: Bench, name: str) -> list[str]:
+    bench.clear()
+    output = bench.scratch / "output"
+    own, copies = [], []
+    for source in (bench.workload(name), repeated(bench.workload(name), 10, bench.scratch / "large")):
+        runs = bench.peer_runs if own else bench.runs
+        own.append(bench.time(tfredit(*RELABEL, source, "-o", output), output, runs=runs))
+        output.unlink()
+        copies.append(bench.time_copy(source, runs))
+    return [name, *(f"{each.seconds:.1f} s" for each in own + copies), *(f"{each.megabytes:.0f} MB" for each in own)]
