@@ -141,6 +141,8 @@ class Updates:
         return True
 
     def copy(self, source: Shard, path: str) -> None:
+        if self._transaction.is_reserved(path):  # The edit writes a new one, such as a label map.
+            return
         if slot := self.reserve(path):
             self._transaction.copy(source, slot)
         self.remove_checksum(path)

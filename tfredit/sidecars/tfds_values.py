@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from tfredit.changes.schema import census_after
 from tfredit.changes.values import Written
 from tfredit.errors import plural
-from tfredit.records.census import kinds_by_name
+from tfredit.records.census import kinds_by_name, names_in
 from tfredit.sidecars.tfds_nodes import Node, Shape, tensor
 from tfredit.sidecars.tfds_renames import Changes, Indescribable, only_some
 from tfredit.sidecars.tfds_tree import Branch, Tree, fixed_size
@@ -20,6 +20,7 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None])
     kinds = kinds_by_name(census_after(changes.census, changes.schema, Counter()))
     added = {new for _, old, _, new, _ in changes.schema if old is None} - set(fates.values())
     retyped = {new for _, old, before, new, after in changes.schema if old is not None and before != after}
+    known = names_in(changes.census)
     owners = tree.owners(set(changes.values.written))
     members = [leaf for leaf in tree.leaves() if leaf.outer]
     profiles = [dict(profile) for profile in changes.values.profiles]
@@ -35,7 +36,7 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None])
             raise Indescribable(f"{name!r} is part of a ragged or composite feature, whose type and lengths must stay")
         elif leaf and name.endswith("/ragged_flat_values"):
             new.check_range(leaf.node)
-        elif name in added and not (leaf and name == leaf.name):
+        elif name in added and not (leaf and name in known):
             new.add_to(tree)
     leaves = tree.leaves()
     for profile in profiles:
