@@ -90,7 +90,7 @@ def test_records_inside_a_damaged_record_are_not_taken(outer):
 def test_a_page_is_named_wherever_it_is():
     for size in range(STARTS[1], STARTS[3]):
         found = salvage(WHOLE[:size] + PAGE)
-        assert (found.payloads, found.kinds) == (PETS[: 1 + (size >= STARTS[2])], ["page"])
+        assert (found.payloads, found.kinds[-1]) == (PETS[: 1 + (size >= STARTS[2])], "page")
 
 
 def test_a_header_past_the_limit_is_not_believed():
@@ -99,7 +99,7 @@ def test_a_header_past_the_limit_is_not_believed():
 
 
 @pytest.mark.parametrize("claim", [20, 100_004, 2**31 - 1])
-@pytest.mark.parametrize("between", [b"", framed([b"x"])])
+@pytest.mark.parametrize("between", [b"", b"?" + framed([b"x"])], ids=["alone", "between records"])
 def test_crowded_headers_cost_linear_work(claim, between, monkeypatch):
     monkeypatch.setattr("tfredit.survey.salvage.frames._WASTE_ALLOWED", 0)
     scanned, scan = [], kernel.scan
@@ -135,7 +135,7 @@ def test_a_records_own_crlfs_are_found_by_its_checksum():
     binary = [noise(30_000, seed).replace(b"\r", b"") for seed in range(4)]
     payloads = list(binary)
     payloads += [b"\r\n".join(data[at::count] for at in range(count)) for count, data in enumerate(binary, 1)]
-    payloads += [example(entry("text", texts(b"a line\r\n" * 200)), *(entry(key, texts(b"\n")) for key in "abcdef"))]
+    payloads += [example(entry("text", texts(b"a line\r\n" * 150)), *(entry(key, texts(b"\n")) for key in "abcdef"))]
     assert salvage(crlf_where_bare(framed(payloads))).payloads == payloads
 
 

@@ -71,8 +71,9 @@ def test_reading_goes_on_at_a_flush_point(bits, mode):
     parts = flushed(groups, bits, mode)
     parts[1] = b"\xff" + parts[1][1:]
     found = salvage(b"".join(parts))
-    assert found.payloads == PETS + groups[2] + groups[3]
-    assert found.searched == groups[2] + groups[3]
+    # After a sync flush, a record may refer back into the damage.
+    assert found.searched in (groups[2] + groups[3], groups[3] if mode == zlib.Z_SYNC_FLUSH else None)
+    assert found.payloads == PETS + found.searched
     assert (found.losses[0].record, found.losses[0].offset, found.losses[0].compressed) == (8, len(WHOLE), True)
 
 

@@ -109,7 +109,7 @@ def repair_command(
 
 def _verification_lines(result: Verification, quiet: bool) -> Iterator[Line]:
     yield from (f"{path}: mended" for path in result.mended)
-    hints = {None}
+    hints: set[str | None] = {None}
     for fault in result.faults:
         yield [(describe_place(fault.path, fault.record, fault.offset), "bold"), f": {fault.message}"]
         if fault.hint not in hints:

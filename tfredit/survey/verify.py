@@ -144,7 +144,7 @@ def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) ->
 
         if message := misreading(shard.path, reader.compression, contents.records):
             contents.faults.add("tensorflow", message, None)
-    facts = ShardFacts(shard, contents.records, reader.size, reader.compression, index and index.digest())
+    facts = ShardFacts(shard, contents.records, reader.size, reader.compression, index.digest() if index else None)
     return _Checked(contents, facts if is_intact else None)
 
 
@@ -183,7 +183,7 @@ def _add_mixed_types(files: Sequence[Contents]) -> None:
                 message = f"the steps of {name} have several types, in {plural(count, 'record')}"
             elif kind != usual:
                 example = describe_place(firsts[section, name, usual][0].path, firsts[section, name, usual][1][0])
-                message = f"{name} is {kind} in {plural(count, 'record')}, but {usual} in {counts[usual]:,}, such as {example}"
+                message = f"{name} is {kind} in {plural(count, 'record')}, but {usual} in {counts[usual]:,} ({example})"
             else:
                 continue
             faults.add("mixed types", message, _RETYPE_HINT, *place)
@@ -198,7 +198,7 @@ def _conclude(files: Sequence[Contents], checks: Checks) -> Iterator[str]:
                 file.faults.extend(file.images.suspects[name])
         yield from image_warnings(features)
     if checks.boxes and not any(name.startswith(checks.prefix) for file in files for _, name, _ in file.census):
-        yield f"no feature's name starts with {checks.prefix!r}, so --boxes checked nothing. --prefix names another start."
+        yield f"no feature's name starts with {checks.prefix!r}, so --boxes checked nothing. See --prefix."
 
 
 def _mend(facts: Sequence[ShardFacts]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfredit import kernel
 from tfredit.kernel import wire
@@ -29,8 +29,10 @@ _NESTED = "; the frames inside it are taken for its data"
 
 
 class Frames:
-    def __init__(self, window: Window) -> None:
-        self._window = window
+    """`gaps` are the losses ahead in the compressed stream, across which a record's length means nothing."""
+
+    def __init__(self, window: Window, gaps: Iterable[Loss] = ()) -> None:
+        self._window, self._gaps = window, gaps
         self._stride = _FIRST_STRIDE
         self._wasted = 0
         self._record = 0
@@ -95,7 +97,7 @@ class Frames:
         data = window.view(start, end)
         follower = bytes(window.take(end, _HEAD_SIZE)) if is_whole else b""
         is_confirmed = is_whole and (
-            len(follower) < HEADER_SIZE
+            (len(follower) < HEADER_SIZE and not self._ends_with_page())
             or window.length_at(end) is not None
             or impostors.describe_foreign_bytes(follower) == impostors.WEB_PAGE
         )
@@ -110,7 +112,7 @@ class Frames:
             kind, cause = "page", damage.CUT_BY_PAGE
         elif not is_whole:
             kind, cause = "cut", damage.describe_cut(end - stop)
-        elif ends_in_zeros:
+        elif ends_in_zeros or (is_explained and not is_confirmed):
             kind, cause = "zeros", damage.CUT_BY_ZEROS
         elif not is_explained:
             kind, cause = "interrupted", _OVERWRITTEN
@@ -128,14 +130,15 @@ class Frames:
         window, at, holds_frames = self._window, start + 1, False
         while (first := window.find_header(at, end)) is not None:
             last = first
-            while last <= end - _FOOTER_SIZE and (trusts_length or last - first < _LONG_SERIES):
-                if not (run := self._intact(last)):
-                    break
+            while run := self._intact(last):
                 last += run.size
+                if last > end - _FOOTER_SIZE or last - first >= _LONG_SERIES:
+                    break
             if last > first:
                 trusts_length = trusts_length or first == start + HEADER_SIZE or self._starts_value(first, last)
                 is_cut = last - first < _LONG_SERIES and not window.reach(end) and last != window.size
-                if last > end - _FOOTER_SIZE or not (trusts_length or is_cut):
+                follows_gap = start < next((gap.offset for gap in self._gaps if gap.offset > start), 0) <= first
+                if last > end - _FOOTER_SIZE or follows_gap or not (trusts_length or is_cut):
                     return first, holds_frames
                 holds_frames = True
             at = max(last, first + 1)

@@ -14,7 +14,7 @@ from zlib_ng import zlib_ng
 
 from tfredit.records.damage import STOPPED_EARLY
 from tfredit.storage import impostors
-from tfredit.storage.compression import WINDOW_BITS, Compression
+from tfredit.storage.compression import WINDOW_BITS, Compression, is_frame_header
 from tfredit.survey.salvage.findings import Flaw, Loss
 from tfredit.survey.salvage.window import LOOK_BACK, Window
 
@@ -144,6 +144,9 @@ class Inflater:
         if trial.has_failed or not trial.head or (trial.unused and not self._member_start.match(trial.unused)):
             return False
         old = try_inflating(inflater.copy(), ahead)
+        # Only a stored block shows its data as it is. Another can turn any amount of foreign bytes into noise.
+        if is_frame_header(trial.head) and old.head[:1] != ahead[:1]:
+            return True
         return old.has_failed or (old.unused is None and len(ahead) < _STEP)
 
     def _resume(self, start: int) -> bool:
@@ -162,12 +165,12 @@ class Inflater:
         return False
 
     def _lose(self, kind: str, cause: str, start: int) -> None:
-        if self._at == self._window.size and kind in ("cut", "compression"):
-            if impostors.ends_with_page(self._window.view(self._at - LOOK_BACK, self._at)):
-                kind, cause = (
-                    "page",
-                    f"the {self._compression} stream is cut short and followed by {impostors.WEB_PAGE}",
-                )
+        is_last = self._at == self._window.size and kind in ("cut", "compression")
+        if is_last and impostors.ends_with_page(self._window.view(self._at - LOOK_BACK, self._at)):
+            kind, cause = (
+                "page",
+                f"the {self._compression} stream is cut short and followed by {impostors.WEB_PAGE}",
+            )
         if self.losses and self.losses[-1].offset == self.size:
             self.losses[-1] = self.losses[-1]._replace(end=self._at)
         else:

@@ -42,13 +42,13 @@ class SalvagingReader:
         record, follows_gap = 0, False
         with open_shard(self._shard) as file:
             window = self._unwrap(Window(_Metered(file, self._advance), self._shard.size or None))
-            for found in Frames(window):
-                for gap in self._gaps(found.start):
-                    yield gap._replace(record=found.record)
-                    follows_gap = True
+            for found in Frames(window, self._inflaters[-1].losses if self._inflaters else ()):
                 if isinstance(found, Loss):
                     record = found.record
                     yield found
+                    for gap in self._gaps(found.end):
+                        yield gap._replace(record=record)
+                        follows_gap = True
                     continue
                 if found.is_converted and _CONVERTED not in self.flaws:
                     self.flaws.append(_CONVERTED)
@@ -119,12 +119,11 @@ def _find_compression(head: bytes) -> tuple[Compression, int]:
         if start and is_frame_header(try_inflating(new_inflater(None), head[start : start + 1024], HEADER_SIZE).head):
             return candidate, start
     # A plain file's first header may have been damaged, and may look like the start of a stream.
-    second = claimed_length(head) + FRAME_OVERHEAD
-    is_plain = is_frame_header(head[second : second + HEADER_SIZE]) or (
-        compression == "zlib" and first_header(memoryview(head)) is not None
-    )
-    if compression == "gzip" and not head.startswith(b"\x1f\x8b\x08"):
-        is_plain = first_header(memoryview(head)) is not None
+    if head.startswith(b"\x1f\x8b\x08"):
+        second = claimed_length(head[:3]) + FRAME_OVERHEAD
+        is_plain = is_frame_header(head[second : second + HEADER_SIZE])
+    else:
+        is_plain = compression == "none" or first_header(memoryview(head)) is not None
     return "none" if is_plain else compression, 0
 
 
