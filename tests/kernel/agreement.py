@@ -3,10 +3,11 @@
 from collections import Counter
 
 from tfredit.kernel import _native, twin, wire
-from tfredit.kernel.types import CONTEXT, DELETE, LISTS, Role, Test
+from tfredit.kernel.types import CONTEXT, DELETE, LISTS, STEPS, Role, Test
 from tfredit.records.census import census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import examine
+from tfredit.records.messages import steps_of, values_of
 
 _TESTS = (frozenset([b"1"]), ((1, 300),), ((-1.0, 1.0),))
 
@@ -27,7 +28,7 @@ def check_records(payloads, choices):
     role_of = dict(zip(layout.keys, roles, strict=True))
     selected = layout.project(roles, _native.Selector([[Test(name, *_TESTS)] for name in layout.keys[:1]]), 0, 0, True)
 
-    census, expected = Counter(), []
+    census, values, expected = Counter(), 0, []
     outcomes = [None] * len(projection.payloads)
     for record, (payload, group) in enumerate(zip(payloads, projection.group_of, strict=True)):
         if group in projection.unusual:
@@ -36,6 +37,7 @@ def check_records(payloads, choices):
             assert examine(payload) == (payload, {}, None), "the kernel vouched for an unusual form"
             draft, slim = Draft(payload), Draft(projection.payloads[group])
             census.update(census_keys(draft))
+            values += sum(len(values_of(step)) for _, _, entry in draft.entries() for step in steps_of(entry))
             assert set(census_keys(slim)) <= set(census_keys(draft))
             if len(role_of) == len(layout.keys):
                 _check_slim(draft, slim, role_of)
@@ -45,6 +47,8 @@ def check_records(payloads, choices):
         if outcome is not DELETE:
             expected.append(outcome if isinstance(outcome, bytes) else wire.splice(payload, outcome or ()))
     assert layout.census == census
+    counted = sum(sum(column.lengths) for column in layout.columns() if column.kind != STEPS)
+    assert counted == values
     assert bytes(layout.splice(projection, outcomes, 0, len(payloads))) == twin.frame(expected)
 
 
