@@ -75,6 +75,8 @@ def test_plain_names_follow_only_if_they_were_about_the_image():
     new, warnings = resized({"image": data, "height": 20, "width": 55, "tree/height": 20}, "4x2")
     assert [new[name] for name in ("height", "width", "tree/height")] == [[20], [55], [20]]
     assert "height was left as it is" in warnings
+    new, _ = resized({"image": data, "image/depth": data, "image/height": 1.5}, "4x2", channels=1)
+    assert (new["image/depth"], new["image/height"]) == ([data], [1.5])
 
 
 def test_pixels_stay_under_their_boxes_whatever_the_orientation():

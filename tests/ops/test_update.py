@@ -43,7 +43,8 @@ def test_the_feature_types_the_key(here, cli):
     write("a.tfrecord", [{"id": "7", "label": 0}, {"id": "007", "label": 0}, {"label": 0}])
     cli("update --from t.csv --key id a.tfrecord -i")
     assert column("label") == [[0], [5], [0]]
-    write("a.tfrecord", [{"id": 7, "label": 0}, {"id": 8, "label": 0}, {"id": "007", "label": 0}])
+    keys = (integers(7), integers(8), texts(b"007"))
+    write("a.tfrecord", [example(entry("id", key), entry("label", integers(0))) for key in keys])
     cli("update --from t.csv --key id a.tfrecord -i")
     assert column("label") == [[5], [0], [5]]
 

@@ -109,6 +109,8 @@ class Resize(Operation):
             planned[name] = [image.new.data for image in images]
             notes += [_Remark(name, loss) for image in images for loss in image.losses]
             for other, values in updates(draft, name, images, bool(_MASK.search(name))):
+                if other in resized:
+                    continue
                 if values is None:
                     notes.append(_Remark(other, f"was left as it is, since it does not describe {name}"))
                 else:

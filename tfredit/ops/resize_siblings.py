@@ -36,7 +36,7 @@ def updates(
 ) -> Iterator[tuple[str, list[Value] | None]]:
     """New values for the features that describe the images under `name`; None where a feature cannot be followed.
 
-    One with a plain name counts only if it was right about the old image, and `height` only together with `width`.
+    One with a plain name, or a `depth`, counts only if it was right about the old image; `height` only with `width`.
     """
     stems = {name, _PAYLOAD_WORD.sub("", name)}
     stems |= {"image", "img"} if stems & {"image", "img"} else set()
@@ -52,7 +52,8 @@ def updates(
             pictures = shown if each in sides else images
             if all(_told(each.fact, image.old) == _told(each.fact, image.new) for image in pictures):
                 continue
-            is_sure = not is_plain or _all_right(sides if each in sides else {each: (kind, values)}, pictures)
+            is_named_so = not is_plain and not each.name.lower().endswith("depth") and _is_like(each.fact, values)
+            is_sure = is_named_so or _all_right(sides if each in sides else {each: (kind, values)}, pictures)
             yield each.name, _spelled(each.fact, kind, values, [image.new for image in pictures]) if is_sure else None
 
 
@@ -67,6 +68,13 @@ def _turned(image: Resized) -> Resized:
 def _all_right(held: dict[Sibling, tuple[Kind, list[Any]]], images: Sequence[Resized]) -> bool:
     pictures = [image.old for image in images]
     return all(_spelled(each.fact, kind, values, pictures) == values for each, (kind, values) in held.items())
+
+
+def _is_like(fact: str, values: list[Any]) -> bool:
+    """Whether values could be a fact of this kind, if a stale one. Any others are data that must not be lost."""
+    if fact in ("format", "colorspace", *_DIGESTS):
+        return all(isinstance(value, bytes) and len(value) <= 64 for value in values)
+    return all(value.isdigit() if isinstance(value, bytes) else float(value).is_integer() for value in values)
 
 
 def _told(fact: str, picture: Picture) -> object:
