@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.servers.fixtures import *  # noqa: F403
+
 
 @pytest.fixture(scope="session")
 def tfds(tf):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import tfredit
+from tests.servers.fixtures import on
 from tests.support import payloads, snapshot, write
 from tfredit import ops
 
@@ -187,6 +188,16 @@ def test_a_shard_that_is_overwritten_from_elsewhere_is_recounted(cli, pets, load
     write("copy.tfrecord", payloads(TRAIN_0))
     assert "were not checked" in cli(f"delete --where id=1 copy.tfrecord -o {TRAIN_0} --force").err
     assert column(load(pets, "train[:4]"), "id") == [0, 2, 3, 4]
+
+
+@on("moto")
+def test_a_bucket_ends_up_like_a_disk(cli, pets, bucket):
+    cli("index pets")
+    bucket.fill(snapshot(pets), "pets/")
+    for root in (".", bucket.url):
+        cli(f"delete --where id=1 {root}/{TRAIN_0} -i")
+        cli(f"rename label=species {root}/pets -i")
+    assert bucket.contents("pets/") == snapshot(pets)
 
 
 def test_a_folder_for_each_split(cli, pets, load):

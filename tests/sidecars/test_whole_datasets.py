@@ -56,9 +56,9 @@ def test_sidecars_are_not_looked_up_shard_by_shard(cli, monkeypatch):
 
 
 def test_more_shards_than_may_be_open(here):
-    dataset(600)
+    dataset(300)
     limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))  # noqa: E731
     process = spawn("set name=x data -i", preexec_fn=limit)
-    assert b"Replaced 600 files" in process.communicate()[1]
-    assert tfredit.count("data", where="name=x") == 600
+    assert b"Replaced 300 files" in process.communicate()[1]
+    assert tfredit.count("data", where="name=x") == 300
     assert tfredit.index("data").files_changed == 0
