@@ -10,6 +10,7 @@ from tfredit.cli import options
 from tfredit.cli.options import TableFlags, option
 from tfredit.cli.terminal import Line, print_json, progress_bar, tell, warn
 from tfredit.cli.words import inputs_from
+from tfredit.engine.destinations import STANDARD_OUTPUT
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
 from tfredit.errors import Error, NotCommitted, describe_place, plural
@@ -35,9 +36,15 @@ class Editing(NamedTuple):
         bool, option("--allow-no-match", help="Succeed even if no record matches or has the feature.")
     ] = False
     allow_empty: Annotated[bool, option("--allow-empty", help="Succeed even if no record is left.")] = False
+    save_patch: Annotated[
+        str | None, option("--save-patch", metavar="FILE", help="Save what changes as a patch, in a dry run too.")
+    ] = None
     types: options.Types = None
     compression: options.Compression = None
     level: options.Level = None
+    no_sidecars: Annotated[
+        bool, option("--no-sidecars", help="Leave TFDS metadata, indexes and Hadoop checksums alone.")
+    ] = False
     jobs: options.Jobs = None
     json: options.Json = False
     quiet: options.Quiet = False
@@ -56,7 +63,8 @@ class Editing(NamedTuple):
         uses_stdout = "-" in (output, more.get("rejects")) or output == "/dev/stdout"
         if uses_stdout and not self.dry_run and sys.stdout.isatty():
             raise Error("records are binary, and standard output is a terminal", hint="Redirect it, or add -o FILE.")
-        json_file = sys.stderr if uses_stdout and not self.dry_run else sys.stdout
+        is_stdout_taken = (uses_stdout and not self.dry_run) or self.save_patch in STANDARD_OUTPUT
+        json_file = sys.stderr if is_stdout_taken else sys.stdout
         try:
             with progress_bar(self.quiet) as progress:
                 report = edit(
@@ -70,8 +78,10 @@ class Editing(NamedTuple):
                     allow_no_match=self.allow_no_match,
                     allow_empty=self.allow_empty,
                     types=options.parse_types(self.types),
+                    save_patch=self.save_patch,
                     compression=self.compression,
                     level=self.level,
+                    sidecars=not self.no_sidecars,
                     jobs=self.jobs,
                     progress=progress,
                     **more,
@@ -93,23 +103,25 @@ class Editing(NamedTuple):
         for number, step in enumerate(report.steps if len(report.steps) > 1 else (), 1):
             yield f"step {number} ({step.operation}): {_counts(step.matched, step.changed, step.deleted)}"
         if self.dry_run:
-            result = "Dry run: nothing was written."
+            result = f"Dry run: {'nothing' if self.save_patch is None else 'only the patch'} was written."
         elif self.in_place:
             result = f"Replaced {plural(report.files_changed, 'file')}." if report.files_changed else "No file changed."
         else:
             result = f"Wrote {plural(report.written, 'record')} to {'standard output' if output == '-' else output}."
-        counts = _counts(report.matched, report.changed, report.deleted)
+        counts = _counts(report.matched, report.changed, report.deleted, report.added)
         yield [f"{plural(report.read, 'record')} read, ", (counts, "bold"), f". {result}"]
 
 
-def _counts(matched: int, changed: int, deleted: int) -> str:
+def _counts(matched: int, changed: int, deleted: int, added: int = 0) -> str:
     counts = [f"{matched:,} matched"]
-    counts += [f"{changed:,} changed"] if changed or not deleted else []
+    counts += [f"{changed:,} changed"] if changed or not (deleted or added) else []
+    counts += [f"{added:,} added"] if added else []
     return ", ".join(counts + ([f"{deleted:,} deleted"] if deleted else []))
 
 
 def _samples(report: Report) -> Iterator[Line]:
     for sample in report.samples:
-        yield [(describe_place(sample.path, sample.record), "bold"), (": deleted" if sample.deleted else "", "red")]
+        fate = (": added before it", "green") if sample.added else (": deleted" if sample.deleted else "", "red")
+        yield [(describe_place(sample.path, sample.record), "bold"), fate]
         for name, (old, new) in sample.changes.items():
             yield [f"  {name}: ", (old, "red"), " → ", (new, "green")]

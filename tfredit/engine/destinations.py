@@ -9,10 +9,13 @@ from tfredit.engine.rewrite import Task
 from tfredit.errors import Error
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
+from tfredit.sidecars.follow import Bystander, Follower, Placement
+from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.datasets import Dataset
-from tfredit.storage.files import join
 from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
 from tfredit.storage.transaction import Slot, Transaction
+
+STANDARD_OUTPUT = frozenset({"-", "/dev/stdout"})
 
 
 class Destination(NamedTuple):
@@ -21,10 +24,13 @@ class Destination(NamedTuple):
     dry_run: bool
     rejects: str | None
     format: Format
+    patch: str | None = None
 
     def validate(self) -> None:
         if self.output is not None and self.in_place:
             raise Error("-o and -i cannot go together", hint="Keep -o OUT for a new file, or -i to replace the input.")
+        if self.patch in STANDARD_OUTPUT and not self.dry_run and {self.output, self.rejects} & STANDARD_OUTPUT:
+            raise Error("the patch and the records cannot share standard output", hint="Give --save-patch a file.")
         if self.output is None and not self.in_place and not self.dry_run:
             raise Error(
                 "the edit has nowhere to go",
@@ -44,15 +50,22 @@ class Destination(NamedTuple):
         if self.in_place and not self.dry_run:
             outputs = [transaction.replace(shard) for shard in dataset.shards]
         return [
-            Task(group, output, rejected, self.in_place, self.format)
-            for group, output, rejected in zip(groups, outputs, rejects, strict=False)
+            Task(group, output, rejected, self.in_place, self.format, first_shard=number)
+            for number, (group, output, rejected) in enumerate(zip(groups, outputs, rejects, strict=False))
         ]
 
-    def copy_companions(self, dataset: Dataset, transaction: Transaction) -> None:
-        """Make an output folder a complete dataset."""
-        if self.output is not None and not self.dry_run and output_is_folder(dataset, self.output):
-            for companion in dataset.companions():
-                transaction.copy(companion, transaction.create(join(self.output, companion.name)))
+    def follower(self, dataset: Dataset, transaction: Transaction, sidecars: bool) -> Follower:
+        if self.is_stream:
+            return Bystander(dataset, Placement([], None), transaction, self.dry_run)
+        placement = Placement(None, None)
+        if self.output is not None:
+            folder = self.output if output_is_folder(dataset, self.output) else None
+            placement = Placement(output_paths(dataset, self.output), folder)
+        return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run)
+
+    def retire_beside_rejects(self, tasks: Sequence[Task], transaction: Transaction) -> list[str]:
+        replaced = [slot.path for task in tasks if (slot := task.rejects) and slot.change and slot.change.old]
+        return retire_sidecars(replaced, transaction)
 
     def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
         targets = [] if path is None else [path] if self.is_stream else output_paths(dataset, path)

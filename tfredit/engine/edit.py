@@ -5,18 +5,21 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from tfredit.engine.checks import Guards, check
 from tfredit.engine.destinations import Destination
 from tfredit.engine.executors import Executor
+from tfredit.engine.extra_files import stage_extra_files
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report, StepReport
 from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted
 from tfredit.ops.operation import Operation, checked_count, parse_types
+from tfredit.ops.patch import Patch, leading_patch
 from tfredit.ops.recipes import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.census import sample
@@ -24,7 +27,11 @@ from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
 from tfredit.storage.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
+from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Transaction
+
+if TYPE_CHECKING:
+    from tfredit.engine.recording import SavedPatch
 
 Path = str | os.PathLike[str]
 
@@ -43,31 +50,55 @@ def edit(
     allow_empty: bool = False,
     types: Mapping[str, str] | None = None,
     rejects: Path | None = None,
+    save_patch: Path | None = None,
     compression: str | None = None,
     level: int | None = None,
+    sidecars: bool = True,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Apply `operations`, or the recipe at a path, in one pass and one commit. If this raises, no file has changed."""
-    destination = Destination(_text(output), in_place, dry_run, _text(rejects), Format.parse(compression, level))
+    """Apply `operations`, or the recipe at a path, in one pass and one commit. If this raises, no file has changed.
+
+    `save_patch` names a file for what changed, which `ops.Patch` applies or undoes. A dry run writes only that file.
+    """
+    format = Format.parse(compression, level)
+    destination = Destination(_text(output), in_place, dry_run, _text(rejects), format, _text(save_patch))
     destination.validate()
     plan = Plan(_as_steps(operations), Where.of(where))
     guards = Guards(checked_count(expect), allow_no_match, allow_empty)
     dataset = find_dataset(inputs)
     readers = [ShardReader(shard) for shard in dataset.shards]
-    with Transaction(dataset.shards, force) as transaction:
+    if patching := leading_patch(plan.steps):
+        patching.check_shards(dataset.shards)
+    with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
+        follower = destination.follower(dataset, transaction, sidecars)
+        watches = follower.watches(destination.format.compression)
+        tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         plan = plan.bound(parse_types(types), sample(readers) if plan.needs_examples else Counter())
+        stage_extra_files(plan, transaction, dry_run)
         run = _Run(plan, guards, readers)
-        with closing(run.rewrite_all(tasks, Executor.for_plan(plan, jobs), meter(progress, dataset.shards))) as done:
-            for result in done:
-                for staged in filter(None, (result.output, result.rejects)):
-                    transaction.add(staged)
-        report = run.approve()
-        destination.copy_companions(dataset, transaction)
-        if not dry_run:
+        with _saved_patch(destination.patch, dataset.shards, transaction) as saved:
+            tasks = [task._replace(patch=saved.scratch) for task in tasks] if saved else tasks
+            results = run.rewrite_all(tasks, Executor.for_plan(plan, jobs), meter(progress, dataset.shards))
+            with closing(results):
+                for result in results:
+                    for staged in filter(None, (result.output, result.rejects)):
+                        transaction.add(staged)
+                    follower.take(result.changes(), result.indexes)
+                    if saved and result.fragment:
+                        saved.append(result.fragment)
+            report = run.approve()
+        report.warnings.extend(follower.finish())
+        report.warnings.extend(destination.retire_beside_rejects(tasks, transaction) if sidecars else ())
+        if saved or not dry_run:
             transaction.commit()
     return report
+
+
+def patch(file: Path, inputs: Inputs, *, reverse: bool = False, **options: Any) -> Report:
+    """Apply the patch in `file`, or undo it. `options` are those of `edit`."""
+    return edit(inputs, Patch(file, reverse), **options)
 
 
 class _Run:
@@ -82,7 +113,7 @@ class _Run:
         with closing(self._results_of(tasks, executor, advance)) as results:
             for result in results:
                 self._tally += result.tally
-                self._results.append(result._replace(tally=Tally()))
+                self._results.append(result._replace(tally=Tally(), values=None, fragment=None))
                 yield result
 
     def approve(self, tally: Tally | None = None) -> Report:
@@ -106,7 +137,7 @@ class _Run:
     def _report(self, tally: Tally) -> Report:
         counts = ("matched", "changed", "deleted")
         return Report(
-            **{name: tally.totals[name] for name in ("read", *counts)},
+            **{name: tally.totals[name] for name in ("read", "added", *counts)},
             written=tally.written,
             files_changed=sum(result.has_changed for result in self._results),
             steps=[
@@ -122,6 +153,16 @@ class _Run:
             if result.output and result.output.path.endswith(".gz") and result.compression == "none" and result.size:
                 yield f"{result.output.path} is not compressed, in spite of its name. Add --compression gzip for that."
                 return
+
+
+def _saved_patch(
+    path: str | None, shards: Sequence[Shard], transaction: Transaction
+) -> AbstractContextManager[SavedPatch | None]:
+    if path is None:
+        return nullcontext()
+    from tfredit.engine.recording import saving_patch
+
+    return saving_patch(path, shards, transaction)
 
 
 def _text(path: Path | None) -> str | None:

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from tfredit.changes.schema import ShardChanges
 from tfredit.engine.plan import Plan
-from tfredit.engine.report import Sample, sample_of
+from tfredit.engine.report import Sample
 from tfredit.engine.stream import Cores, Piece, pieces
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import DELETE, Buffer
+from tfredit.ops.patch import leading_patch
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
+from tfredit.sidecars.follow import Watch
+from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.storage.compression import Compression
 from tfredit.storage.progress import Advance
 from tfredit.storage.transaction import Slot, Staged
 from tfredit.threads import threaded_map
+
+if TYPE_CHECKING:
+    from tfredit.changes.values import ValueChanges
+    from tfredit.engine.patching import PatchedPiece
+    from tfredit.engine.recording import Fragment, Recorder
 
 MAX_SAMPLES = 5
 
@@ -29,6 +38,9 @@ class Task(NamedTuple):
     in_place: bool
     format: Format
     first_index: int = 0
+    first_shard: int = 0
+    patch: Slot | None = None  # where to stage the lines of a patch that is being saved
+    watch: Watch = Watch()
 
 
 class Rewritten(NamedTuple):
@@ -39,6 +51,16 @@ class Rewritten(NamedTuple):
     output: Staged | None  # None for a dry run, and for a file that stays as it is
     rejects: Staged | None
     samples: list[Sample]
+    indexes: Sequence[Staged] = ()
+    values: ValueChanges | None = None
+    fragment: Fragment | None = None
+
+    def changes(self) -> ShardChanges:
+        tally, compression = self.tally, self.compression or "none"
+        census = tally.census - tally.deleted_census
+        return ShardChanges(
+            self.has_changed, tally.written, self.size, compression, census, tally.schema_changes, self.values
+        )
 
 
 def rewrite(
@@ -47,37 +69,70 @@ def rewrite(
     """`approve` can fail the rewrite before its output is finished, which a stream cannot take back."""
     tally = Tally()
     samples: list[Sample] = []
+    values = task.watch.observer()
     with ExitStack() as stack:
-        output, rejects = (_Output(slot, task, cores, stack) for slot in (task.output, task.rejects))
-        stream = stack.enter_context(closing(pieces(plan, task.readers, task.first_index, cores, tally, advance)))
+        output = _Output(task.output, task, cores, stack, task.watch.indexes)
+        rejects = _Output(task.rejects, task, cores, stack)
+        recorder = _recorder(task, stack)
+        stream = stack.enter_context(closing(_pieces(plan, task, cores, tally, advance)))
         with closing(threaded_map(_with_frames, stream, cores.threads)) as spliced:
             for piece, frames in spliced:
                 output.write(frames, can_wait=task.in_place and not piece.has_changes)
+                if values and piece.has_changes:
+                    piece.show_to(values)
                 if task.rejects:
                     gone = (record for record, outcome in piece.changed() if outcome is DELETE)
                     rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in gone))
                 if task.output is None:
-                    for record, outcome in islice(piece.changed(), MAX_SAMPLES - len(samples)):
-                        samples.append(sample_of(piece.chunk, record, piece.new_payload(record, outcome)))
+                    samples += islice(piece.samples(), MAX_SAMPLES - len(samples))
+                if recorder:
+                    recorder.take(piece, frames)
+        if recorder:
+            recorder.finish_shard()
         if approve:
             approve(tally)
         is_recompressed = output.format.compression != task.readers[0].compression and bool(tally.totals["read"])
         output.write(b"", can_wait=task.in_place and not is_recompressed)
         rejects.write(b"")
-    has_changed = bool(tally.totals["changed"] or tally.totals["deleted"] or is_recompressed)
-    return Rewritten(tally, has_changed, output.format.compression, output.size, output.staged, rejects.staged, samples)
+    has_changed = bool(tally.totals["changed"] or tally.totals["deleted"] or tally.totals["added"] or is_recompressed)
+    result = Rewritten(
+        tally, has_changed, output.format.compression, output.size, output.staged, rejects.staged, samples
+    )
+    indexes, fragment = output.index.staged if output.index else (), recorder.fragment() if recorder else None
+    return result._replace(indexes=indexes, values=values, fragment=fragment)
 
 
-def _with_frames(piece: Piece) -> tuple[Piece, Buffer]:
+def _pieces(
+    plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance
+) -> Generator[Piece | PatchedPiece, None, None]:
+    if not leading_patch(plan.steps):
+        return pieces(plan, task.readers, task.first_index, cores, tally, advance)
+    from tfredit.engine.patching import patched_pieces
+
+    return patched_pieces(plan, task.readers, task.first_shard, task.first_index, cores, tally, advance)
+
+
+def _recorder(task: Task, stack: ExitStack) -> Recorder | None:
+    if task.patch is None:
+        return None
+    from tfredit.engine.recording import Recorder
+
+    return Recorder(task.patch, [reader.shard.path for reader in task.readers], task.first_shard, stack)
+
+
+def _with_frames(piece: Piece | PatchedPiece) -> tuple[Piece | PatchedPiece, Buffer]:
     return piece, piece.frames()
 
 
 class _Output:
     """A sink that opens at the first write that cannot wait. Until then the output is a copy of the input's start."""
 
-    def __init__(self, slot: Slot | None, task: Task, cores: Cores, stack: ExitStack) -> None:
+    def __init__(
+        self, slot: Slot | None, task: Task, cores: Cores, stack: ExitStack, indexes: Sequence[IndexSlot] = ()
+    ) -> None:
         self._slot, self._task, self._cores, self._stack = slot, task, cores, stack
         self._sink: Sink | None = None
+        self.index = IndexWriter(indexes) if indexes else None
         self.size = 0
 
     @property
@@ -90,7 +145,9 @@ class _Output:
 
     def write(self, frames: Buffer, can_wait: bool = False) -> None:
         if self._slot and not self._sink and not can_wait:
-            self._sink = self._stack.enter_context(Sink(self._slot, self.format, self._cores.threads))
+            where = self._slot, self.format, self._cores.threads
+            sink = IndexedSink(*where, self._stack.enter_context(self.index)) if self.index else Sink(*where)
+            self._sink = self._stack.enter_context(sink)
             self._catch_up(self._sink)
         if self._sink:
             self._sink.write(frames)
