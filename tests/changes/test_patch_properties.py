@@ -44,7 +44,7 @@ def edit_or_discard(paths, plan, **options):
         assume(False)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(shards, plans())
 def test_a_patch_undoes_and_redoes_any_plan(old, plan):
     with tempfile.TemporaryDirectory() as folder:

@@ -152,6 +152,7 @@ def test_a_cut_at_any_byte_is_seen(fix):
         ('"record": 2', '"record": -2', "line 2: expected a position"),
         ('"record": 2', '"record": 2, "also": 1', "line 2: the key 'also' does not belong"),
         ('"change"', '"alter"', "line 2: a line needs one of the keys"),
+        ('[{"feature"', '[{"feature": "label", "new": {}}, {"feature"', "line 2: a feature is changed twice"),
         ("[9]", "[9.5]", "line 2: 9.5 does not fit int64"),
         ("[9]", "[NaN]", "line 2: this is not JSON"),
         ('{"int64": [9]}', "[]", "line 2: expected a feature"),
@@ -261,6 +262,18 @@ def test_a_patch_larger_than_its_buffers_is_the_same_with_any_jobs(cli, monkeypa
     assert Path("one.patch").read_bytes() == Path("two.patch").read_bytes()
     cli("patch two.patch --reverse data -i --jobs 2")
     assert snapshot("data") == before
+
+
+def test_edits_of_public_files_are_undone(cli, corpus):
+    files = [file for file in json.loads((corpus / "manifest.json").read_text()) if file["records"]]
+    for file in files:
+        plan = [ops.Delete("index() = 1")]
+        plan += [] if file["kind"] == "other" else [ops.Drop("*e*", where="index() < 20"), ops.Rename({"*": "x/*"})]
+        original = write("a", payloads(corpus / file["path"])[:40]).read_bytes()
+        tfredit.edit("a", plan, in_place=True, allow_no_match=True, save_patch="fix.patch", force=True)
+        tfredit.patch("fix.patch", "a", reverse=True, in_place=True)
+        assert Path("a").read_bytes() == original, file["path"]
+    assert len(files) > 25
 
 
 def test_version_1_applies_for_ever(cli):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from tfredit.changes.patch_contents import Sections, join_entry, key_of, parse_value, split_entry
@@ -74,7 +74,7 @@ def schema_changes(old: Sections, new: Sections) -> tuple[SchemaChange, ...]:
     changes: list[SchemaChange] = []
     for section, old_name, new_name, before, after, _ in items_between(old, new):
         if old_name is not None and before is None and after is None:
-            before = after = split_entry(old[section][_place_of(old_name, old[section])])[1]
+            before = after = _find(old[section], [old_name])[old_name].value
         changes.append((section, old_name, _kind(section, before), new_name, _kind(section, after)))
     return tuple(changes)
 
@@ -114,32 +114,29 @@ def _with_places(entries: dict[int, _Entry], size: int) -> list[tuple[_Entry, in
 
 
 def _apply_to_section(entries: list[bytes], items: Sequence[Item]) -> list[bytes]:
+    found = _find(entries, [name for item in items for name in {item.old_name, item.new_name} if name is not None])
     changed = list(entries)
     for item in items:
         if item.old_name is not None:
-            place = _place_of(item.old_name, entries)
-            value = split_entry(entries[place])[1]
+            if item.old_name not in found:
+                raise Conflict(f"the record has no {item.old_name!r}, which the patch expects")
+            place, name, value = found.pop(item.old_name)
             if item.old is not None and value != item.old:
-                found, wanted = (show_entry(parse_value(item.section, each), digest=True) for each in (value, item.old))
-                raise Conflict(f"{item.old_name!r} is {found}, where the patch expects {wanted}")
+                held, wanted = (show_entry(parse_value(item.section, each), digest=True) for each in (value, item.old))
+                raise Conflict(f"{name!r} is {held}, where the patch expects {wanted}")
             new = value if item.new is None else item.new
             changed[place] = b"" if item.new_name is None else join_entry(item.new_name, new)
+    for name in found:
+        raise Conflict(f"the record has {name!r} already")
     result = list(filter(None, changed))
     for item in items:
         if item.old_name is None and item.new_name is not None:
             place = len(result) if item.at is None else min(item.at, len(result))
             result.insert(place, join_entry(item.new_name, item.new or b""))
-    for item in items:
-        if item.new_name is not None and item.new_name != item.old_name:
-            key = key_of(item.new_name)
-            if len([entry for entry in result if entry.startswith(key)]) > 1:
-                raise Conflict(f"the record has {item.new_name!r} already")
     return result
 
 
-def _place_of(name: str, entries: list[bytes]) -> int:
-    key = key_of(name)
-    for place, entry in enumerate(entries):
-        if entry.startswith(key):
-            return place
-    raise Conflict(f"the record has no {name!r}, which the patch expects")
+def _find(entries: list[bytes], names: Iterable[str]) -> dict[str, _Entry]:
+    keys = tuple(map(key_of, names))
+    found = [_Entry(place, *split_entry(entry)) for place, entry in enumerate(entries) if entry.startswith(keys)]
+    return {entry.name: entry for entry in found}

@@ -77,9 +77,10 @@ def apply_change(form: Json, source: Contents, reverse: bool) -> Contents:
     items = [_item_from_json(item) for item in expect(form["change"], list, "a list of changes")]
     if reverse:
         items = [item.reversed() for item in items]
-    sought = [(item.section, item.old_name) for item in items if item.old_name is not None]
-    if len(set(sought)) < len(sought):
-        raise Error("a feature is changed twice")
+    for names in ([(i.section, i.old_name) for i in items], [(i.section, i.new_name) for i in items]):
+        named = [name for name in names if name[1] is not None]
+        if len(set(named)) < len(named):
+            raise Error("a feature is changed twice")
     if source.sections is None:
         raise Conflict(f"{_OTHER_RECORD}: it is not an Example")
     sections = apply_items(source.sections, items)
