@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import Compression, Force, Inputs, Jobs, Json, Level, Output, Quiet, option
+from tfredit.cli.options import Cluster, Compression, Force, Inputs, Jobs, Json, Level, Output, Quiet, option
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, NotCommitted, describe_place, plural
@@ -31,6 +31,7 @@ def verify_command(
         bool, option("--fix-sidecars", help="Make indexes and TFDS counts fit the intact shards.")
     ] = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -54,6 +55,7 @@ def verify_command(
             tensorflow=tensorflow,
             fix_sidecars=fix_sidecars,
             jobs=jobs,
+            cluster=cluster,
             progress=progress,
         )
     if json:

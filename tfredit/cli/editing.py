@@ -46,6 +46,7 @@ class Editing(NamedTuple):
         bool, option("--no-sidecars", help="Leave TFDS metadata, indexes and Hadoop checksums alone.")
     ] = False
     jobs: options.Jobs = None
+    cluster: options.Cluster = None
     json: options.Json = False
     quiet: options.Quiet = False
 
@@ -83,6 +84,7 @@ class Editing(NamedTuple):
                     level=self.level,
                     sidecars=not self.no_sidecars,
                     jobs=self.jobs,
+                    cluster=self.cluster,
                     progress=progress,
                     **more,
                 )

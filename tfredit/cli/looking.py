@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tfredit.cli.options import Inputs, Jobs, Json, Quiet, Where, option
+from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, Where, option
 from tfredit.cli.terminal import Line, print_json, print_json_lines, print_lines, progress_bar
 from tfredit.cli.words import inputs_from
 from tfredit.engine.selection import read
@@ -25,6 +25,7 @@ def count_command(
     where: Where = None,
     per_file: Annotated[bool, option("--per-file", help="Print a count for each file.")] = False,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -36,7 +37,7 @@ def count_command(
     """
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
-        counts = count_per_file(paths, where=where, jobs=jobs, progress=progress)
+        counts = count_per_file(paths, where=where, jobs=jobs, cluster=cluster, progress=progress)
     if json:
         print_json({"count": sum(counts.values()), "files": counts})
     elif per_file:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import Force, Inputs, Jobs, Json, Quiet, Where, option
+from tfredit.cli.options import Cluster, Force, Inputs, Jobs, Json, Quiet, Where, option
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, plural
@@ -67,6 +67,7 @@ def stats_command(
         ),
     ] = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -78,7 +79,7 @@ def stats_command(
     """
     paths, names = inputs_from(inputs, context.obj), [name for word in of or () for name in split_names(word)]
     with progress_bar(quiet) as progress:
-        found = stats(paths, of=names, where=where, top=top, jobs=jobs, progress=progress)
+        found = stats(paths, of=names, where=where, top=top, jobs=jobs, cluster=cluster, progress=progress)
     if json:
         print_json(found.to_dict())
     else:

@@ -55,6 +55,7 @@ def edit(
     level: int | None = None,
     sidecars: bool = True,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Apply `operations`, or the recipe at a path, in one pass and one commit. If this raises, no file has changed.
@@ -80,7 +81,8 @@ def edit(
         run = _Run(plan, guards, readers)
         with _saved_patch(destination.patch, dataset.shards, transaction) as saved:
             tasks = [task._replace(patch=saved.scratch) for task in tasks] if saved else tasks
-            results = run.rewrite_all(tasks, Executor.for_plan(plan, jobs), meter(progress, dataset.shards))
+            executor = Executor(jobs, cluster, plan, transaction.workspaces)
+            results = run.rewrite_all(tasks, executor, meter(progress, dataset.shards))
             with closing(results):
                 for result in results:
                     for staged in filter(None, (result.output, result.rejects)):
@@ -129,6 +131,8 @@ class _Run:
     def _results_of(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
         plan = self._plan
         if any(slot and slot.is_stream for slot in (tasks[0].output, tasks[0].rejects)):
+            if executor.cluster is not None:
+                raise Error("a cluster cannot write to a stream", hint="Give -o a folder, or leave out --cluster.")
             yield rewrite(plan, tasks[0], executor.cores, advance, self.approve)
         else:
             shards = [reader.shard for reader in self._readers]

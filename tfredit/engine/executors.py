@@ -1,8 +1,11 @@
-"""Running the same work on every shard: in this process, or in a pool of processes."""
+"""Running the same work on every shard: in this process, in a pool of processes, or on a Ray cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from typing import Protocol, Self, TypeAlias, TypeVar
 
 from tfredit.engine.plan import Plan
@@ -29,31 +32,32 @@ Work: TypeAlias = Callable[[S, T, Cores, Advance], R]
 
 # Below this, starting processes takes longer than the work.
 _BYTES_WORTH_A_POOL = 256 * 1024 * 1024
+_TASKS_AHEAD_A_JOB = 8  # enough to ride out uneven shards; their results wait in memory
 _UNKNOWN_INDEX = -(2**62)
 
 
 class Executor:
-    """Where work runs. Without `jobs`, it uses all cores, but keeps a user's function in this process."""
+    """Where work runs. By default it uses all cores here, but keeps a user's function in this process.
 
-    def __init__(self, jobs: int | None = None, *, runs_python: bool = False, reads_index: bool = False) -> None:
+    `folders` are where the work stages files, which a cluster's workers must be able to see.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, cluster: str | None = None, plan: Plan | None = None, folders: Sequence[str] = ()
+    ) -> None:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
             raise Error(f"jobs must be 1 or more, not {jobs!r}")
         threads = jobs or usable_cores()
-        self.cores = Cores(threads, processes=1 if runs_python and jobs is None else threads)
-        self._jobs, self._reads_index = jobs, reads_index
-
-    @classmethod
-    def for_plan(cls, plan: Plan | None, jobs: int | None) -> Executor:
-        return cls(jobs, runs_python=plan.runs_python, reads_index=Place.INDEX in plan.places) if plan else cls(jobs)
+        self.cores = Cores(threads, processes=1 if plan and plan.runs_python and jobs is None else threads)
+        self.cluster, self._folders = cluster, folders
+        self._jobs, self._reads_index = jobs, plan is not None and Place.INDEX in plan.places
 
     def map(
         self, work: Work[S, T, R], shared: S, tasks: Sequence[T], shards: Sequence[Shard], advance: Advance
     ) -> Generator[R, None, None]:
         """The results of `work` for `tasks`, which read `shards`, in order. Close it to stop the work early."""
-        if self._spreads(len(tasks), shards):
-            yield from _map_in_pool(work, shared, tasks, self.cores.processes, advance)
-        else:
-            yield from (work(shared, task, self.cores, advance) for task in tasks)
+        with self._runner(work, shared, len(tasks), shards, advance) as run:
+            yield from run(tasks)
 
     def map_numbered(
         self,
@@ -65,35 +69,53 @@ class Executor:
         tally_of: Callable[[R], Tally],
     ) -> Generator[R, None, None]:
         """Like `map`, for tasks with a `first_index`. That is known only when the shards before have been read."""
-        if self._spreads(len(tasks), shards):
-            yield from self.map(work, shared, [t._replace(first_index=_UNKNOWN_INDEX) for t in tasks], shards, advance)
-            return
-        index = 0
-        for task in tasks:
-            result = work(shared, task._replace(first_index=index), self.cores, advance)
-            index += tally_of(result).totals["read"]
-            yield result
+        with self._runner(work, shared, len(tasks), shards, advance) as run:
+            if self._spreads(len(tasks), shards):
+                yield from run([task._replace(first_index=_UNKNOWN_INDEX) for task in tasks])
+                return
+            index = 0
+            for task in tasks:
+                [result] = run([task._replace(first_index=index)])
+                index += tally_of(result).totals["read"]
+                yield result
+
+    @contextmanager
+    def _runner(
+        self, work: Work[S, T, R], shared: S, tasks: int, shards: Sequence[Shard], advance: Advance
+    ) -> Iterator[Callable[[Sequence[T]], Iterator[R]]]:
+        if self.cluster is not None:
+            from tfredit.engine.cluster import Cluster
+
+            with Cluster(self.cluster, shared, shards, self._folders) as cluster:
+                yield lambda tasks: cluster.map(work, tasks, advance)
+        elif self._spreads(tasks, shards):
+            yield lambda tasks: _map_in_pool(work, shared, tasks, self.cores.processes, advance)
+        else:
+            yield lambda tasks: (work(shared, task, self.cores, advance) for task in tasks)
 
     def _spreads(self, tasks: int, shards: Sequence[Shard]) -> bool:
+        """Whether the tasks run side by side."""
         size = total_size(shards)
-        if size is None or tasks < 2 or self.cores.processes < 2 or self._reads_index:
+        if size is None or tasks < 2 or self._reads_index:
             return False
-        return self._jobs is not None or size >= _BYTES_WORTH_A_POOL
+        is_worth_a_pool = self._jobs is not None or size >= _BYTES_WORTH_A_POOL
+        return self.cluster is not None or (self.cores.processes > 1 and is_worth_a_pool)
 
 
 def _map_in_pool(
     work: Work[S, T, R], shared: S, tasks: Sequence[T], jobs: int, advance: Advance
 ) -> Generator[R, None, None]:
-    from collections import deque
     from concurrent.futures import wait
 
     from tfredit.engine.workers import Workers, count_bytes_read
 
     cores = Cores(threads=max(1, jobs // len(tasks)))
     with Workers(min(jobs, len(tasks)), shared) as workers:
-        futures = deque(workers.submit(work, task, cores, count_bytes_read) for task in tasks)
+        submitted = (workers.submit(work, task, cores, count_bytes_read) for task in tasks)
+        futures = deque(islice(submitted, _TASKS_AHEAD_A_JOB * jobs))
         while futures:
             is_done = wait([futures[0]], timeout=0.1).done
             advance(workers.bytes_read())
             if is_done:
+                futures.extend(islice(submitted, 1))
                 yield futures.popleft().result()

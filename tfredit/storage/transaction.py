@@ -11,6 +11,7 @@ from typing import Self
 
 from tfredit.errors import Error, os_errors
 from tfredit.storage import workspaces
+from tfredit.storage.backups import Backups
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import find_file, is_folder, open_shard, resolve, store_for
 from tfredit.storage.outputs import is_stream
@@ -44,6 +45,7 @@ class Transaction:
         self._lock = ExitStack()
         self._reserved: dict[str, Shard] = {}  # By resolved path: each file as it was found.
         self._changes: dict[str, Change] = {}
+        self._backups = Backups()
         self._needs_recovery = False
 
     def __enter__(self) -> Self:
@@ -57,6 +59,9 @@ class Transaction:
         """Reserve a new file."""
         found = self.check_free(path)
         return self._reserve(found) if found else Slot(path, None)
+
+    def is_reserved(self, path: str) -> bool:
+        return resolve(path) in self._reserved
 
     def check_free(self, path: str) -> Shard | None:
         """Refuse `path` as `create` would, but write nothing. Returns what is there now, or None for a stream."""
@@ -111,12 +116,20 @@ class Transaction:
                 copy.write(buffer[:size])
         self.add(copy.staged)
 
+    @property
+    def workspaces(self) -> list[str]:
+        """The folders in which the slots so far stage their content."""
+        return list(self._workspaces.values())
+
     def add(self, staged: Staged) -> None:
         """Make staged content part of the commit. Of several for one slot, the last counts."""
         if staged.change:
             if basename(staged.change.workspace) != self._id:
                 raise Error("this content was staged for another transaction", path=staged.path)
             self._changes[staged.change.path] = staged.change
+            if len(self._changes) > 1:  # One file alone needs no backup.
+                for change in (next(iter(self._changes.values())), staged.change):
+                    self._backups.start(change)
 
     def write(self, slot: Slot, data: Buffer) -> None:
         with slot.open() as file:
@@ -189,14 +202,8 @@ class Transaction:
         return [folder, *self._made_above(parent(folder))] if folder in self._made_folders else []
 
     def _check_inputs(self) -> None:
-        def check(shard: Shard) -> None:
-            found = find_file(shard.path)
-            if (found and found.version) != shard.version:
-                raise _changed(shard.path)
-
         files = [shard for shard in self._inputs if shard.version is not None]
-        files = list(dict.fromkeys(files + [self._reserved[path] for path in self._changes]))
-        map_requests(check, files, remote=any(is_remote(file.path) for file in files))
+        _check_unchanged(list(dict.fromkeys(files + [self._reserved[path] for path in self._changes])))
 
     def _commit_one(self, change: Change) -> None:
         store, path = store_for(change.path), self._reserved[change.path].path
@@ -210,20 +217,27 @@ class Transaction:
     def _commit_several(self, changes: list[Change]) -> None:
         from tfredit.storage.journal import Journal, sync_folders
 
-        changes = [change._replace(backup=change.old and f"{number}.old") for number, change in enumerate(changes)]
-        journal = Journal(self._home, changes)
-        journal.back_up()
+        journal = Journal(self._home, self._backups.finish(changes))
         for workspace in dict.fromkeys([self._home, *(change.workspace for change in changes)]):
             sync_folders([workspace, parent(workspace), workspaces.folder_of(workspace)])
         sync_folders(map(parent, self._made_folders))
         self._needs_recovery = True
+        to_undo: list[Change] = []
         try:
             journal.write()
+            if remote := [change for change in changes if is_remote(change.path)]:
+                # A bucket has no locks, so the journal serves as one, and what was checked before it may be stale.
+                journal.refuse_rivals()
+                _check_unchanged([self._reserved[change.path] for change in remote])
+            to_undo = list(journal.changes)
             if taken := journal.publish():
+                theirs = set(taken)  # Even if they hold what this edit would have written.
+                to_undo = [change for change in to_undo if change.path not in theirs]
                 raise _changed(self._reserved[taken[0]].path)
         except BaseException as error:
             try:
-                journal.roll_back()
+                if to_undo:
+                    Journal(self._home, to_undo).roll_back()
                 journal.remove()
             except Error:
                 cause = error.message if isinstance(error, Error) else type(error).__name__
@@ -237,12 +251,22 @@ class Transaction:
         self._needs_recovery = False
 
     def _close(self) -> None:
+        self._backups.stop()
         made, self._workspaces, self._changes = self._workspaces, {}, {}
         with suppress(OSError), self._lock:
             for folder, workspace in () if self._needs_recovery else reversed(made.items()):
                 # What cannot be cleared now is harmless, and the next run or `recover` takes it away.
                 with suppress(OSError, Error):
                     store_for(workspace).clear(workspace, len(self._made_above(folder)))
+
+
+def _check_unchanged(files: Sequence[Shard]) -> None:
+    def check(shard: Shard) -> None:
+        found = find_file(shard.path)
+        if (found and found.version) != shard.version:
+            raise _changed(shard.path)
+
+    map_requests(check, files, remote=any(is_remote(file.path) for file in files))
 
 
 def _identity(path: str, standard_descriptor: int) -> object:

@@ -58,13 +58,18 @@ class _Task(NamedTuple):
 
 
 def summarise(
-    new_summary: Callable[[], S], shards: Sequence[Shard], where: WhereLike, jobs: int | None, progress: Progress | None
+    new_summary: Callable[[], S],
+    shards: Sequence[Shard],
+    where: WhereLike,
+    jobs: int | None,
+    progress: Progress | None,
+    cluster: str | None = None,
 ) -> S:
     """The summary of all records that `where` picks. `new_summary` must be picklable."""
     readers = [ShardReader(shard) for shard in shards]
     plan = picking_plan(where, readers)
     tasks, advance = [_Task(reader) for reader in readers], meter(progress, shards)
-    executor = Executor.for_plan(plan, jobs)
+    executor = Executor(jobs, cluster, plan)
     parts = executor.map_numbered(_summarise, (plan, new_summary), tasks, shards, advance, lambda part: part[0])
     total, summary = Tally(), new_summary()
     with closing(parts):

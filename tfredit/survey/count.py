@@ -22,20 +22,32 @@ class _Task(NamedTuple):
     first_index: int = 0
 
 
-def count(inputs: Inputs, *, where: WhereLike = None, jobs: int | None = None, progress: Progress | None = None) -> int:
+def count(
+    inputs: Inputs,
+    *,
+    where: WhereLike = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> int:
     """The number of records that `where` picks, with every checksum checked."""
-    return sum(count_per_file(inputs, where=where, jobs=jobs, progress=progress).values())
+    return sum(count_per_file(inputs, where=where, jobs=jobs, cluster=cluster, progress=progress).values())
 
 
 def count_per_file(
-    inputs: Inputs, *, where: WhereLike = None, jobs: int | None = None, progress: Progress | None = None
+    inputs: Inputs,
+    *,
+    where: WhereLike = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
 ) -> dict[str, int]:
     """Like `count`, by the path of each shard."""
     shards = find_dataset(inputs).shards
     readers = [ShardReader(shard) for shard in shards]
     plan = picking_plan(where, readers)
     tasks, advance = [_Task(reader) for reader in readers], meter(progress, shards)
-    tallies = Executor.for_plan(plan, jobs).map_numbered(_count, plan, tasks, shards, advance, lambda tally: tally)
+    tallies = Executor(jobs, cluster, plan).map_numbered(_count, plan, tasks, shards, advance, lambda tally: tally)
     total, counts = Tally(), {}
     with closing(tallies):
         for tally, shard in zip(tallies, shards, strict=True):

@@ -70,6 +70,7 @@ def stats(
     where: WhereLike = None,
     top: int | None = None,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Stats:
     """The statistics of the features `of`, by default all, each with its `top` commonest values."""
@@ -78,7 +79,7 @@ def stats(
         top = DEFAULT_TOP_OF_CHOSEN if names else DEFAULT_TOP
     if not isinstance(top, int) or top < 0:
         raise Error(f"top must be 0 or more, not {top!r}")
-    seen = summarise(partial(_Seen, names), find_dataset(inputs).shards, where, jobs, progress)
+    seen = summarise(partial(_Seen, names), find_dataset(inputs).shards, where, jobs, progress, cluster)
     for pattern in names.patterns if names and seen.records else ():
         if all(pattern.match(name) is None for _, name in seen.present):
             raise Error(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tfredit import kernel
 from tfredit.engine.executors import Executor
 from tfredit.engine.stream import Cores
-from tfredit.errors import Error, describe_place, import_extra, plural
+from tfredit.errors import describe_place, import_extra, plural
 from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
 from tfredit.storage.datasets import Inputs, Shard, find_dataset
@@ -54,6 +54,7 @@ def verify(
     tensorflow: bool = False,
     fix_sidecars: bool = False,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Verification:
     """Check a dataset to its end. Faults are reported, not raised. `label_map` or `prefix` implies `boxes`."""
@@ -61,7 +62,7 @@ def verify(
     shards = find_dataset(inputs).shards
     indexed = indexed_shards(shards)
     tasks = [_Task(shard, shard.path in indexed) for shard in shards]
-    with closing(Executor(jobs).map(_check_shard, checks, tasks, shards, meter(progress, shards))) as results:
+    with closing(Executor(jobs, cluster).map(_check_shard, checks, tasks, shards, meter(progress, shards))) as results:
         checked = list(results)
     files, facts = [each.contents for each in checked], [each.facts for each in checked if each.facts]
     _add_mixed_types(files)
@@ -116,24 +117,18 @@ def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) ->
             found, Run
         ) else None
 
-    try:
-        with (
-            closing(read_ahead(reader.read()) if threads > 1 else reader.read()) as findings,
-            closing(threaded_map(inspect, findings, threads)) as inspected,
-        ):
-            for found, more in inspected:
-                if isinstance(found, Loss):
-                    contents.faults.add(found.kind, _describe(found), found.hint, found.record, found.offset)
-                    is_intact = False
-                elif more:
-                    contents.extend(more)
-                    if index:
-                        index.add_text(kernel.index_lines(found.offsets, found.start))
-    except Error as error:
-        if error.path != shard.path or not isinstance(error.__cause__, OSError):
-            raise
-        contents.faults.add("unreadable", error.message, error.hint)
-        is_intact = False
+    with (
+        closing(read_ahead(reader.read()) if threads > 1 else reader.read()) as findings,
+        closing(threaded_map(inspect, findings, threads)) as inspected,
+    ):
+        for found, more in inspected:
+            if isinstance(found, Loss):
+                contents.faults.add(found.kind, _describe(found), found.hint, found.record, found.offset)
+                is_intact = False
+            elif more:
+                contents.extend(more)
+                if index:
+                    index.add_text(kernel.index_lines(found.offsets, found.start))
     for flaw in reader.flaws:
         contents.faults.add(*flaw)
         is_intact &= flaw.kind == "streams"

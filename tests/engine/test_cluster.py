@@ -1,0 +1,149 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import tfredit
+from tests.servers.fixtures import moto_server  # noqa: F401
+from tests.servers.launch import free_ports
+from tests.servers.ray_cluster import ray_cluster
+from tests.support import pets, read, snapshot, spawn, write
+from tfredit import ops
+from tfredit.engine.cluster import Cluster
+from tfredit.storage.datasets import find_dataset
+
+ray = pytest.importorskip("ray")
+
+PLAN = [ops.Relabel("label", offset=1), ops.Delete("filename=1.jpg")]
+
+
+@pytest.fixture(scope="module")
+def address(moto_server):  # noqa: F811
+    with ray_cluster(moto_server.environment()) as address:
+        ray.init(address, log_to_driver=False)
+        yield address
+        ray.shutdown()
+
+
+@pytest.fixture
+def data(here):
+    for number in range(4):
+        write(f"data/train-{number:05}-of-00004", pets(5 + number), compression="gzip" if number == 2 else "none")
+    return snapshot("data")
+
+
+@pytest.fixture
+def expected(data):
+    tfredit.edit("data", PLAN, output="expected/")
+    return snapshot("expected")
+
+
+@pytest.fixture
+def bucket(moto_server, data):  # noqa: F811
+    with moto_server.in_environment():
+        bucket = moto_server.new_bucket()
+        bucket.fill(data)
+        yield bucket
+
+
+def test_the_same_bytes_and_answers_as_here(address, expected):
+    progress = []
+    local = tfredit.edit("data", PLAN, dry_run=True, save_patch="local.patch")
+    options = {"cluster": address, "progress": lambda *done: progress.append(done), "save_patch": "ray.patch"}
+    assert tfredit.edit("data", PLAN, in_place=True, **options).steps == local.steps
+    assert snapshot("data") == expected
+    assert Path("ray.patch").read_bytes() == Path("local.patch").read_bytes()
+    assert (len(progress), progress[-1][0]) == (5, progress[-1][1])
+    assert tfredit.count("data", where="index() > 9 and label=1", cluster=address) == 6
+    for survey in (tfredit.verify, tfredit.stats):
+        assert survey("data", cluster=address) == survey("data")
+
+
+def test_the_command_in_a_bucket(address, bucket, expected):
+    Path("fix.yaml").write_text("[relabel: {feature: label, offset: 1}, delete: filename=1.jpg]")
+    process = spawn(f"apply fix.yaml {bucket.url} -i --cluster {address}")
+    assert process.communicate(timeout=120) == (b"", _summary())
+    assert bucket.contents() == expected
+
+
+def _summary():
+    steps = "step 1 (relabel): 26 matched, 26 changed\nstep 2 (delete): 4 matched, 4 deleted\n"
+    return f"{steps}26 records read, 26 matched, 22 changed, 4 deleted. Replaced 4 files.\n".encode()
+
+
+def test_a_function_whose_worker_is_killed_is_run_again(address, bucket, here):
+    marker = here / "killed"
+
+    def fix(record):
+        if record.position == 7 and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {**record, "process": os.getpid()}
+
+    assert tfredit.edit(bucket.url, ops.Map(fix), in_place=True, cluster=address).changed == 26
+    assert marker.exists()
+    assert len(bucket.contents()) == 4
+    assert [os.getpid()] not in [record["process"] for record in read(bucket.url)]
+
+
+def test_a_worker_that_always_dies(address, data, monkeypatch):
+    monkeypatch.setattr("tfredit.engine.cluster.MAX_RETRIES", 0)
+    with pytest.raises(tfredit.Error, match="the cluster could not finish"):
+        tfredit.edit("data", ops.Map(lambda r: os._exit(1) if r.position == 7 else r), in_place=True, cluster=address)
+    assert snapshot("data") == data
+
+
+def test_an_error_keeps_its_place(address, data):
+    with pytest.raises(tfredit.Error, match="does not fit") as raised:
+        tfredit.edit("data", ops.Set({"label": 0.5}, where="filename=6.jpg"), in_place=True, cluster=address)
+    assert (raised.value.path, raised.value.record, snapshot("data")) == ("data/train-00002-of-00004", 6, data)
+
+
+def test_a_killed_driver_leaves_the_old_dataset(address, bucket, data, here):
+    program = f"""if True:
+        import pathlib, time, tfredit
+        def fix(record):
+            if record.position == 7:
+                pathlib.Path({str(here / "reached")!r}).touch()
+                time.sleep(60)
+            return dict(record, n=1)
+        tfredit.edit({bucket.url!r}, tfredit.ops.Map(fix), in_place=True, cluster={address!r})
+    """
+    driver = subprocess.Popen([sys.executable, "-c", program])
+    while not (here / "reached").exists():
+        assert driver.poll() is None
+        time.sleep(0.05)
+    driver.kill()
+    driver.wait()
+    tfredit.recover(bucket.url)
+    assert bucket.contents() == data
+
+
+def test_workers_are_checked_before_any_work(address, data, monkeypatch):
+    [shard, *_] = shards = find_dataset("data").shards
+    for arguments, said in [
+        (([shard._replace(path="/nowhere/a")], []), "cannot see /nowhere/a"),
+        (([shard._replace(size=1, version="1:1:1")], []), "sees another file at data/train-00000"),
+        ((shards, ["/nowhere"]), "cannot see /nowhere"),
+    ]:
+        with pytest.raises(tfredit.Error, match=said), Cluster(address, None, *arguments):
+            pass
+    with pytest.raises(tfredit.Error, match="cannot load the edit's function"):
+        Path("only_here.py").write_text("def fix(record): return record")
+        monkeypatch.syspath_prepend(Path.cwd())
+        tfredit.edit(Path("data").resolve(), ops.Map(__import__("only_here").fix), in_place=True, cluster=address)
+    monkeypatch.setattr("tfredit.engine.cluster.VERSION", "0.0.0")
+    with pytest.raises(tfredit.Error, match=rf"has tfredit {tfredit.__version__}, not 0\.0\.0"):
+        tfredit.edit("data", PLAN, in_place=True, cluster=address)
+    assert snapshot("data") == data
+
+
+def test_what_cannot_go_to_a_cluster(cli, data, monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    assert "Connection refused" in cli(f"count data --cluster 127.0.0.1:{free_ports(1)[0]}", code=2).err
+    assert "HOST:PORT" in cli("count data --cluster local", code=2).err
+    assert "cannot write to a stream" in cli("drop label data -o /dev/null --cluster auto", code=2).err
