@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import Any, TypeAlias
 
 from tfredit.convert.fields import Rows
-from tfredit.convert.scratch import scratch_database
 from tfredit.errors import Error
+from tfredit.storage.scratch import scratch_database
 
 Row: TypeAlias = tuple[int, tuple[Any, ...]]  # its number and its cells
 
@@ -19,7 +19,8 @@ _IN_GROUPS = "SELECT min(number) OVER (PARTITION BY key) AS first, number, cells
 
 def groups(runs: Iterable[Rows], key: int, heading: str, path: str | None) -> Iterator[list[Row]]:
     """The rows with each value of the field at `key`, in order of first appearance."""
-    with scratch_database("rows (key, number INTEGER, cells BLOB)") as database:
+    with scratch_database("grouping", "A row of 1 GB or more cannot be grouped.") as database:
+        database.execute("CREATE TABLE rows (key, number INTEGER, cells BLOB)")
         for numbers, cells in runs:
             for number, value in zip(numbers, cells[key], strict=True):
                 if value is None or isinstance(value, list):

@@ -86,7 +86,7 @@ def is_export(source: Source) -> bool:
 
     if not source.head:
         return source.suffix in (".jsonl", ".ndjson") or source.path == "-"
-    if table_format(source) != "json":
+    if source.head.startswith(b"PK") or table_format(source) != "json":
         return False
     with source.text(newline="\n") as file:
         first = next((line for line in file if line.strip()), "")

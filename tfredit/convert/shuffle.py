@@ -8,14 +8,15 @@ from itertools import pairwise
 
 from tfredit.convert.output import ShardedOutput
 from tfredit.convert.runs import Run, gathered
-from tfredit.convert.scratch import scratch_database
 from tfredit.records.reader import Chunk
+from tfredit.storage.scratch import scratch_database
 
 
 def write_shuffled(chunks: Iterable[Chunk], seed: int, output: ShardedOutput) -> None:
     # Of all that the random module does, Python promises only this method to stay the same in every version.
     draw, total = random.Random(seed).random, 0
-    with scratch_database("frames (place REAL, frame BLOB)") as database:
+    with scratch_database("the shuffle", "A record of 1 GB or more cannot be shuffled.") as database:
+        database.execute("CREATE TABLE frames (place REAL, frame BLOB)")
         for chunk in chunks:
             data = chunk.data
             rows = ((draw(), data[start:end]) for start, end in pairwise(chunk.offsets))

@@ -1,0 +1,14 @@
+import tfredit
+from tests.servers.fixtures import on
+from tests.support import FIXTURES, payloads
+
+
+@on("moto", "gcs")
+def test_shards_of_a_size_replace_old_ones_in_a_bucket(bucket, here):
+    source, output = FIXTURES / "a.tfrecord", f"{bucket.url}/d/t.tfrecord"
+    tfredit.reshard(source, output, shards=2)
+    result = tfredit.reshard(source, output, size="8KB", force=True)
+    assert len(bucket.contents("d/")) == len(result.files) > 2
+    assert payloads(f"{bucket.url}/d") == payloads(source)
+    tfredit.export(f"{bucket.url}/d", f"{bucket.url}/e/a.parquet", blobs=f"{bucket.url}/e/images")
+    assert len(bucket.contents("e/")) == 13
