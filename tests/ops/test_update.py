@@ -104,7 +104,7 @@ def test_bad_tables_change_nothing(a, cli, text, options, message):
 
 def test_a_new_feature_has_one_type_for_the_whole_column(a, cli):
     table("filename,n,w,tag,forced\n0.jpg,1,1,1,1\n1.jpg,2,2.5,007,2\n")
-    cli(f"{UPDATE} --type forced=bytes")
+    assert "the column 'tag' became a new feature" in cli(f"{UPDATE} --type forced=bytes").err
     assert repr([column(name)[:3] for name in ("n", "w", "tag", "forced")]) == repr(
         [[[1], [2], None], [[1.0], [2.5], None], [[b"1"], [b"007"], None], [[b"1"], [b"2"], None]]
     )

@@ -2,72 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.expr import Condition, Formula
-from tfredit.kernel.types import CONTEXT, Place, Role, Test
-from tfredit.ops.assignments import EACH, Assignment
+from tfredit.kernel.types import CONTEXT, Role, Test
+from tfredit.ops.assignments import EACH
 from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Options, Verdict
 from tfredit.ops.set import check_inferred, infer
-from tfredit.ops.syntax import split_edit
+from tfredit.ops.update_columns import PLACES, Columns, Target, find_key, named_columns, target_for
+from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
-from tfredit.records.messages import LIST_FIELDS, Message, kind_of, values_of
-from tfredit.records.names import Pattern, exactly, plain_name
-from tfredit.records.values import Kind, Misfit, Value, natural_kind
+from tfredit.records.messages import LIST_FIELDS, kind_of, values_of
+from tfredit.records.names import Pattern, exactly
+from tfredit.records.values import Kind, Misfit, Value
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
     from tfredit.ops.update_rows import Index
-    from tfredit.tables.table import Table
 
-# "label", ["label", "split=new_split"] or {"split": "new_split"}: features, and the columns that hold them.
-Columns: TypeAlias = str | Sequence[str] | Mapping[str, str]
-
-_PLACES = {f"{place.value}()": place for place in Place}
-_PART = re.compile(r".+\[(-?\d{1,18}|[*:])\]", re.DOTALL)
 _SINGLE = (int, float, bytes)
 _MAX_SOUGHT = 20
-
-
-class _Key(NamedTuple):
-    name: str
-    column: int
-    formula: Formula | None
-
-    def read(self, draft: Draft) -> tuple[Kind | None, list[Any]]:
-        if self.formula is None:
-            return draft.read(self.name)
-        values = self.formula.values(draft)
-        return (natural_kind(values[0]), values) if values else (None, [])
-
-
-class _Target:
-    """A feature, or a part of one, and the column that it is set from."""
-
-    def __init__(self, target: str, column: int) -> None:
-        self.of_value, self.column = Assignment(target, 0), column
-        self.of_list = None if self.of_value.is_partial else Assignment(target, [])
-        self.name = self.of_value.name
-
-    def put(self, feature: Message, kind: Kind, value: object) -> None:
-        if isinstance(value, list):
-            if self.of_list is None:
-                raise Error(f"{self.of_value.target} takes one value, not a list", hint="Correct the cell.")
-            self.of_list.put(feature, kind, value)
-            return
-        try:
-            self.of_value.put(feature, kind, [value])
-        except Error as error:
-            if self.of_list:
-                error.hint = (
-                    f"Write the cell as a list, in [ ], to leave just this value, "
-                    f"or add --columns '{self.name}[*]' to set each of them."
-                )
-            raise
 
 
 class Update(Operation):
@@ -95,18 +52,19 @@ class Update(Operation):
         from tfredit.tables.table import TableOptions, read_table
 
         super().__init__(**options)
-        keys, picked = _pairs(key, "key"), [] if columns is None else _pairs(columns, "columns")
+        keys, picked = named_columns(key, "key"), [] if columns is None else named_columns(columns, "columns")
         source, key_headings = as_table(table, [heading for _, heading in keys], [heading for _, heading in picked])
         expected = [*key_headings, *(heading.removesuffix("()") for heading in key_headings)]
         expected += [heading for _, heading in picked]
         found = read_table(source, TableOptions(encoding, delimiter, sheet, names), expect=expected)
-        self._keys = [_key(name, heading, found) for (name, _), heading in zip(keys, key_headings, strict=True)]
+        self._keys = [find_key(name, heading, found) for (name, _), heading in zip(keys, key_headings, strict=True)]
         self._key_columns = [each.column for each in self._keys]
         self._key_kinds: list[Kind | None] = [None] * len(keys)
         self._is_picked = bool(picked)
+        self._unasked: list[str] = []  # new features that only a heading names
         others = [at for at in range(len(found.columns)) if at not in self._key_columns]
-        self._targets = [_Target(target, found.column(heading)) for target, heading in picked]
-        self._targets = self._targets or [_Target(_target_for(found.columns[at], ()), at) for at in others]
+        self._targets = [Target(target, found.column(heading)) for target, heading in picked]
+        self._targets = self._targets or [Target(target_for(found.columns[at], ()), at) for at in others]
         if not self._targets:
             raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
         self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
@@ -140,15 +98,16 @@ class Update(Operation):
         if not self._is_picked:
             known = {*usual_kinds, *bound.types}
             headings = self._rows.headings
-            bound._targets = [_Target(_target_for(headings[at.column], known), at.column) for at in self._targets]
+            bound._targets = [Target(target_for(headings[at.column], known), at.column) for at in self._targets]
             bound._is_picked = True
+            bound._unasked = [target.name for target in bound._targets if target.name not in known]
         parts = [(each.name, each.of_value.part if each.of_value.is_partial else None) for each in bound._targets]
         for name, part in parts:
             if parts.count((name, part)) > 1:
                 raise Error(f"two columns would set {name!r}", hint="Pick with --columns.", path=self._rows.path)
         new = {each.name: self._rows.kind(each.column) for each in bound._targets if each.name not in usual_kinds}
         bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
-        bound._key_kinds = [("int64" if key.name in _PLACES else usual_kinds.get(key.name)) for key in self._keys]
+        bound._key_kinds = [("int64" if key.name in PLACES else usual_kinds.get(key.name)) for key in self._keys]
         bound._indexes, bound._matched_rows = {}, set()
         if all(bound._key_kinds):
             bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
@@ -180,11 +139,11 @@ class Update(Operation):
     def tests(self) -> tuple[Test, ...]:
         tests: list[Test] = []
         for key, kind in zip(self._keys, self._key_kinds, strict=True):
-            if not all(self._key_kinds) or kind is None or (key.formula and key.name not in _PLACES):
+            if not all(self._key_kinds) or kind is None or (key.formula and key.name not in PLACES):
                 break
             index = self._index(tuple(filter(None, self._key_kinds)))
             values = index.keys() if len(self._keys) == 1 else {parts[len(tests)] for parts in index}
-            name = _PLACES.get(key.name, key.name)
+            name = PLACES.get(key.name, key.name)
             if kind == "bytes":
                 tests.append(Test(name, texts=frozenset(values)))
             else:
@@ -216,6 +175,10 @@ class Update(Operation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from check_inferred(findings)
+        known = names_in(findings.before)
+        for name in self._unasked:
+            if name not in known and name in findings.changed:
+                yield f"the column {name!r} became a new feature. To leave it out, name the others with --columns."
         unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.marks]
         if not unmatched:
             return
@@ -253,7 +216,7 @@ class Update(Operation):
             self._indexes[kinds] = index
         return self._indexes[kinds]
 
-    def _set(self, draft: Draft, target: _Target, rows: Sequence[int], notes: list[Any]) -> None:
+    def _set(self, draft: Draft, target: Target, rows: Sequence[int], notes: list[Any]) -> None:
         name, column = target.name, target.column
         chosen = self.types.get(name)
         usual = chosen or self.usual_kinds.get(name, "bytes")
@@ -297,40 +260,3 @@ def _replace_single(draft: Draft, name: str, kind: Kind, value: Value) -> bool:
     if len(stored) == 1:
         stored[0] = value
     return len(stored) == 1
-
-
-def _pairs(columns: Columns, what: str) -> list[tuple[str, str]]:
-    """(feature, column) for each of `columns`."""
-    words: Any = columns if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
-    texts = [*words, *words.values()] if isinstance(words, Mapping) else (words := list(words))
-    if not texts or not all(isinstance(text, str) and text for text in texts):
-        raise Error(f"{what} takes names, not {columns!r:.60}", hint="Give a name, a list, or {feature: column}.")
-    if isinstance(words, Mapping):
-        return list(words.items())
-    return [
-        split_edit(word) if "=" in word and plain_name(word) == word else (word, _heading_for(word)) for word in words
-    ]
-
-
-def _heading_for(target: str) -> str:
-    return plain_name(target.removesuffix("[*]").removesuffix("[:]"))
-
-
-def _key(name: str, heading: str, table: Table) -> _Key:
-    try:
-        column = table.column(heading if heading in table.columns else heading.removesuffix("()"))
-    except Error as error:
-        error.hint = f"{error.hint} A key from a column of another name is written --key '{name}=COLUMN'."
-        raise
-    return _Key(plain_name(name), column, Formula(name) if re.fullmatch(r"\w+\(.*\)", name) else None)
-
-
-def _target_for(heading: str, known: Iterable[str]) -> str:
-    """What a column sets: the feature of its name, in any case, or a part such as `box[0]`."""
-    from tfredit.tables.headers import fold
-
-    alike = [heading] if heading in known else sorted(name for name in known if fold(name) == fold(heading))
-    if len(alike) > 1:
-        hint = f"Say which with --columns '{alike[0]}={heading}'."
-        raise Error(f"the column {heading!r} could be {' or '.join(map(repr, alike))}", hint=hint)
-    return heading if not alike and _PART.fullmatch(heading) else f"{{{alike[0] if alike else heading}}}"
