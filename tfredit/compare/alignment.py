@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeAlias
 
 Pair: TypeAlias = tuple[int, int]  # the number of an old record and that of a new one
 Marks: TypeAlias = Sequence[Hashable]
+Same: TypeAlias = Callable[[int, int], bool]  # of an old record and a new one
 
 # The search among duplicates is quadratic in this number. When it is reached, the search starts again from there.
 _MAX_EDITS = 32
 # So many equal records in a row are no accident.
-_CONVINCING_RUN = 8
+CONVINCING_RUN = 8
 
 
 class Gap(NamedTuple):
@@ -31,6 +32,9 @@ class Gap(NamedTuple):
 
     def after(self, pair: Pair) -> Gap:
         return Gap(range(pair[0] + 1, self.old.stop), range(pair[1] + 1, self.new.stop), *self[2:])
+
+    def through(self, pair: Pair) -> Gap:
+        return Gap(range(self.old.start, pair[0] + 1), range(self.new.start, pair[1] + 1))
 
     def filled(self, pairs: Iterable[Pair], fill: Callable[[Gap], Iterable[Pair]]) -> list[Pair]:
         """`pairs`, and what `fill` finds in the gaps around them."""
@@ -51,6 +55,13 @@ def anchors(old: Marks, new: Marks, whole: Gap) -> list[Pair]:
     places = {mark: place for place, mark in enumerate(new) if new_counts[mark] == 1}
     unique = [(place, places[mark]) for place, mark in enumerate(old) if mark in places and old_counts[mark] == 1]
     return _without_detours(longest_chain(unique), whole)
+
+
+def is_dense(chain: Sequence[Pair], gap: Gap) -> bool:
+    """Whether `chain` has too many of the records on its way for that to be chance."""
+    if len(chain) >= CONVINCING_RUN and gap.is_open:
+        gap = gap.through(chain[-1])
+    return 2 * len(chain) >= min(len(gap.old), len(gap.new))
 
 
 def longest_chain(pairs: Sequence[Pair]) -> list[Pair]:
@@ -77,7 +88,7 @@ def _without_detours(chain: list[Pair], whole: Gap) -> list[Pair]:
         if number < len(runs):
             after = runs[number][0]
         elif whole.is_open:
-            after = shift if len(run) >= _CONVINCING_RUN or _reaches_an_end(run[-1], whole) else before
+            after = shift if len(run) >= CONVINCING_RUN or _reaches_an_end(run[-1], whole) else before
         else:
             after = len(whole.old) - len(whole.new)
         if abs(shift - before) + abs(after - shift) - abs(after - before) <= 2 * len(run):
@@ -90,18 +101,21 @@ def _reaches_an_end(pair: Pair, whole: Gap) -> bool:
     return pair[0] + 1 == whole.old.stop or pair[1] + 1 == whole.new.stop
 
 
-def fewest_edits(old: Marks, new: Marks, gap: Gap, surplus: Callable[[], int]) -> list[Pair]:
+def fewest_edits(same: Same, gap: Gap, surplus: Callable[[], int]) -> list[Pair]:
     """The equal records of `gap` on a way through it with the fewest changes, removals and additions.
 
     Where duplicates leave that open, `surplus` decides: how many more old records than new ones are still to come.
     """
-    if {old[place] for place in gap.old}.isdisjoint(new[place] for place in gap.new):
-        return []
     pairs: list[Pair] = []
+    stride = 0  # grows while nothing is found, so that a stretch in which all differs is searched only here and there
     while gap.old and gap.new:
-        way = _search(old, new, gap, surplus)
-        pairs += way.matches() if way.is_convincing(gap) else []
-        gap = gap.after((way.old - 1, way.new - 1))
+        way = _search(same, gap, surplus)
+        if way.matched >= min(stride, _MAX_EDITS) and way.is_convincing(same, gap):
+            pairs += way.matches()
+            gap, stride = gap.after((way.old - 1, way.new - 1)), 0
+        else:
+            stride = 4 * stride or _MAX_EDITS
+            gap = gap.after((gap.old.start + stride - 1, gap.new.start + stride - 1))
     return pairs
 
 
@@ -120,21 +134,24 @@ class _Way(NamedTuple):
         run = zip(range(self.old - self.run, self.old), range(self.new - self.run, self.new), strict=True)
         return [*(self.earlier.matches() if self.earlier else ()), *run]
 
-    def is_convincing(self, gap: Gap) -> bool:
-        """With few distinct records, some shifts always make a few of them match."""
+    def is_convincing(self, same: Same, gap: Gap) -> bool:
+        """With few distinct records, shifting to and fro always makes some of them match."""
+        old, new = range(gap.old.start, self.old), range(gap.new.start, self.new)
+        if self.shifts > abs(len(old) - len(new)):
+            unshifted_changes = min(len(old), len(new)) - sum(map(same, old, new))
+            return self.matched >= 4 * self.edits and unshifted_changes > 2 * self.edits
         unavoidable = 0 if gap.is_open else abs(len(gap.old) - len(gap.new))
-        is_one_way = self.shifts == abs((self.old - gap.old.start) - (self.new - gap.new.start))
-        changes = self.edits - self.shifts
-        return self.matched >= 2 * self.edits or (is_one_way and (self.shifts <= unavoidable or not changes))
+        is_plain = self.shifts == self.edits or self.shifts <= unavoidable
+        return self.matched >= (1 if is_plain else 2 * self.edits)
 
 
-def _search(old: Marks, new: Marks, gap: Gap, surplus: Callable[[], int]) -> _Way:
+def _search(same: Same, gap: Gap, surplus: Callable[[], int]) -> _Way:
     """Ukkonen's algorithm: for each number of edits, the way that gets furthest with each shift."""
     old_end, new_end = gap.old.stop, gap.new.stop
 
     def extend(earlier: _Way | None, at_old: int, at_new: int, edits: int, shifts: int) -> _Way:
         run, room = 0, min(old_end - at_old, new_end - at_new)
-        while run < room and old[at_old + run] == new[at_new + run]:
+        while run < room and same(at_old + run, at_new + run):
             run += 1
         return _Way(at_old + run, at_new + run, run, earlier, edits, shifts, run + (earlier.matched if earlier else 0))
 

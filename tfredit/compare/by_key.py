@@ -91,14 +91,13 @@ class ByKey:
 
     def _report(self, old: Replay, new: Replay) -> None:
         findings, query = self._findings, self._database.execute
+        findings.removed, findings.added = self._count("new IS NULL"), self._count("old IS NULL")
         self._fetch(new)
         # Those of the removed records that are not going to be shown are only counted.
-        removed = self._count("new IS NULL")
-        findings.count_lone(removed, removed=True)
         rows = query(
             "SELECT old, new FROM differing WHERE old NOT NULL AND new NOT NULL UNION ALL "
             "SELECT * FROM (SELECT old, new FROM differing WHERE new IS NULL ORDER BY old LIMIT ?) ORDER BY old",
-            [findings.wanted(removed)],
+            [findings.wanted(findings.removed)],
         )
         for chunk, record, meaning, (_, partner) in self._records(old, rows):
             if partner is None:
@@ -108,7 +107,7 @@ class ByKey:
             changes = findings.count_pair(meaning, new_meaning)
             if changes is not None and findings.wants_records:
                 findings.report_changed(found_in(chunk, record), found, changes)
-        wanted = len(findings.count_lone(self._count("old IS NULL"), removed=False))
+        wanted = findings.wanted(findings.added)
         for (number,) in query("SELECT new FROM differing WHERE old IS NULL ORDER BY new LIMIT ?", [wanted]):
             findings.report_added(self._fetched(number)[0])
 
@@ -116,7 +115,7 @@ class ByKey:
         rows = self._database.execute(
             "SELECT new FROM differing WHERE old NOT NULL AND new NOT NULL UNION ALL "
             "SELECT * FROM (SELECT new FROM differing WHERE old IS NULL ORDER BY new LIMIT ?) ORDER BY new",
-            [self._findings.wanted(self._count("old IS NULL"))],
+            [self._findings.wanted(self._findings.added)],
         )
         shards = new.side.shard_numbers
         fetched = (

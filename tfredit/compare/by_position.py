@@ -11,17 +11,18 @@ from collections.abc import Callable
 from itertools import compress, count, islice, takewhile
 from operator import ne
 
-from tfredit.compare.alignment import Gap, Pair, anchors, fewest_edits
+from tfredit.compare.alignment import Gap, Pair, anchors, fewest_edits, is_dense
 from tfredit.compare.cursor import Block, Cursor, found_in, skip_identical
 from tfredit.compare.findings import Findings
 from tfredit.compare.likeness import Likeness
-from tfredit.compare.meaning import Keep, Reading
+from tfredit.compare.meaning import Keep, Reading, changes_between
 
 # The longest run of removed or added records after which the pairing is sure to recover.
 WINDOW_RECORDS = 5000
 WINDOW_BYTES = 20 * 1000 * 1000
 
 _FIRST_BLOCK_RECORDS = 32
+_DENSE_BLOCK_RECORDS = 512  # where one removal or addition follows another
 _STEADY_BYTES = 2 * 1024 * 1024
 
 
@@ -31,26 +32,30 @@ class ByPosition:
     def __init__(self, old: Cursor, new: Cursor, keep: Keep, findings: Findings, surplus: Callable[[], int]) -> None:
         self._old, self._new, self._keep, self._findings, self._surplus = old, new, keep, findings, surplus
         self._changing: set[str] = set()  # the features that differed in the last block that was aligned
-        self._steady_records = self._aligned_records = _FIRST_BLOCK_RECORDS
+        self._steady_records = _FIRST_BLOCK_RECORDS
 
     def run(self) -> None:
-        last_aligned = None
+        records, last_aligned = _FIRST_BLOCK_RECORDS, None
         while True:
             self._findings.unchanged += skip_identical(self._old, self._new)
             if not (self._old.head() and self._new.head()):
                 return self._finish()
             if not self._pass_steady():
                 is_near = last_aligned is not None and self._old.index - last_aligned < _FIRST_BLOCK_RECORDS
-                self._pass_aligned(2 * self._aligned_records if is_near else _FIRST_BLOCK_RECORDS)
+                records = min(2 * records, _DENSE_BLOCK_RECORDS) if is_near else _FIRST_BLOCK_RECORDS
+                self._pass_aligned(records)
                 last_aligned = self._old.index
 
     def _finish(self) -> None:
-        for cursor in (self._old, self._new):
-            report = self._findings.report_removed if cursor is self._old else self._findings.report_added
-            while chunk := cursor.head():
-                for record in self._findings.count_lone(chunk.records, removed=cursor is self._old):
-                    report(found_in(chunk, record))
-                cursor.advance(chunk.records)
+        findings = self._findings
+        for chunk in self._old.rest():
+            findings.removed += chunk.records
+            for record in range(findings.wanted(chunk.records)):
+                findings.report_removed(found_in(chunk, record))
+        for chunk in self._new.rest():
+            findings.added += chunk.records
+            for record in range(findings.wanted(chunk.records)):
+                findings.report_added(found_in(chunk, record))
 
     def _pass_steady(self) -> bool:
         """Pass the records that differ at most in the features that were changing before. True if all went so."""
@@ -87,7 +92,7 @@ class ByPosition:
 
     def _pass_aligned(self, records: int) -> None:
         while True:
-            self._aligned_records = records = min(records, 2 * WINDOW_RECORDS)
+            records = min(records, 2 * WINDOW_RECORDS)
             old, new = (cursor.peek(records, 2 * WINDOW_BYTES) for cursor in (self._old, self._new))
             is_full = records == 2 * WINDOW_RECORDS or all(len(block) < records for block in (old, new))
             if pairs := self._align(old, new, is_full):
@@ -98,46 +103,64 @@ class ByPosition:
         """The pairs that are certain. There are none only if a larger block could tell more."""
         whole = Gap(range(len(old)), range(len(new)), not old.is_last, not new.is_last)
         equal = anchors(old.marks, new.marks, whole)
-        is_anchored = 2 * len(equal) >= min(len(old), len(new))
-        if whole.is_open and is_anchored:
-            whole = Gap(range(equal[-1][0] + 1), range(equal[-1][1] + 1))
-        elif whole.is_open and not is_full:
+        likeness = Likeness(old, new, self._findings.tolerance)
+        if not is_dense(equal, whole):
+            equal = []  # among duplicates, a few records occur once by chance
+        elif whole.is_open:
+            whole = whole.through(equal[-1])
+        if whole.is_open and not is_full and not likeness.kindred(whole):
             return []
-        elif not is_anchored and _has_mostly_duplicates(old):
-            equal = []  # what occurs once among duplicates may do so by chance
-
-        def surplus() -> int:
-            return self._surplus() - self._old.index + self._new.index
-
-        equal = whole.filled(equal, lambda gap: fewest_edits(old.marks, new.marks, gap, surplus))
-        pairs = whole.filled(equal, Likeness(old, new, self._findings.tolerance).pairs)
+        pairs = whole.filled(whole.filled(equal, lambda gap: self._equal_in(gap, old, new)), likeness.pairs)
         if not whole.is_open:
             return pairs
+        if not is_full and (confirmed := set(likeness.kindred(whole)).intersection(pairs)):
+            return pairs[: pairs.index(max(confirmed)) + 1]
         # The second half is only there to judge the first.
         old_end, new_end = (len(block) if block.is_last else len(block) // 2 for block in (old, new))
         return list(takewhile(lambda pair: pair[0] < old_end and pair[1] < new_end, pairs)) or pairs[:1]
 
+    def _equal_in(self, gap: Gap, old: Block, new: Block) -> list[Pair]:
+        before, after, tolerance = old.marks, new.marks, self._findings.tolerance
+
+        def same(at_old: int, at_new: int) -> bool:
+            if not tolerance:
+                return before[at_old] == after[at_new]
+            return changes_between(old.meaning(at_old), new.meaning(at_new), tolerance) is None
+
+        if not tolerance and {before[at] for at in gap.old}.isdisjoint(after[at] for at in gap.new):
+            return []
+        return fewest_edits(same, gap, lambda: self._surplus() - self._old.index + self._new.index)
+
     def _pass(self, old: Block, new: Block, pairs: list[Pair]) -> None:
-        findings, self._changing = self._findings, set()
-        old_marks, new_marks = old.marks, new.marks
-        next_old = next_new = 0
-        for at_old, at_new in pairs:
-            if at_old > next_old:
-                for record in findings.count_lone(at_old - next_old, removed=True):
-                    findings.report_removed(old.found(next_old + record))
-            if at_new > next_new:
-                for record in findings.count_lone(at_new - next_new, removed=False):
-                    findings.report_added(new.found(next_new + record), before=old.found(at_old))
-            next_old, next_new = at_old + 1, at_new + 1
-            if old_marks[at_old] == new_marks[at_new]:
-                findings.unchanged += 1
-                continue
-            changes = findings.count_pair(old.meaning(at_old), new.meaning(at_new))
+        findings, before, after = self._findings, old.marks, new.marks
+        unequal = [pair for pair in pairs if before[pair[0]] != after[pair[1]]]
+        marks = [(before[at_old], after[at_new]) for at_old, at_new in unequal]
+        instances, self._changing = dict(zip(marks, unequal, strict=True)), set()
+        for distinct, records in Counter(marks).items():
+            at_old, at_new = instances[distinct]
+            changes = findings.count_pair(old.meaning(at_old), new.meaning(at_new), records)
             self._changing.update(change.name for change in changes or ())
-            if changes is not None and findings.wants_records:
-                findings.report_changed(old.found(at_old), new.found(at_new), changes)
-        self._old.advance(next_old)
-        self._new.advance(next_new)
+        passed_old, passed_new = pairs[-1][0] + 1, pairs[-1][1] + 1
+        findings.unchanged += len(pairs) - len(unequal)
+        findings.removed += passed_old - len(pairs)
+        findings.added += passed_new - len(pairs)
+        self._report(old, new, pairs)
+        self._old.advance(passed_old)
+        self._new.advance(passed_new)
+
+    def _report(self, old: Block, new: Block, pairs: list[Pair]) -> None:
+        findings = self._findings
+        next_old = next_new = 0
+        for at_old, at_new in takewhile(lambda _: findings.wants_records, pairs):
+            for record in range(next_old, at_old):
+                findings.report_removed(old.found(record))
+            for record in range(next_new, at_new):
+                findings.report_added(new.found(record), before=old.found(at_old))
+            next_old, next_new = at_old + 1, at_new + 1
+            if old.marks[at_old] != new.marks[at_new]:
+                changes = changes_between(old.meaning(at_old), new.meaning(at_new), findings.tolerance)
+                if changes is not None:
+                    findings.report_changed(old.found(at_old), new.found(at_new), changes)
 
 
 def _meanings(readings: list[Reading], keep: Keep) -> list[bytes]:
@@ -146,7 +169,3 @@ def _meanings(readings: list[Reading], keep: Keep) -> list[bytes]:
 
 def _common_start(old: list[bytes], new: list[bytes]) -> int:
     return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
-
-
-def _has_mostly_duplicates(block: Block) -> bool:
-    return 4 * len(set(block.marks)) < 3 * len(block)

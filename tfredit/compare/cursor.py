@@ -83,6 +83,11 @@ class Cursor:
         """What is left of the current chunk; None at the end."""
         return self._ahead[0] if self._has(0) else None
 
+    def rest(self) -> Iterator[Chunk]:
+        while chunk := self.head():
+            self.advance(chunk.records)
+            yield chunk
+
     def advance(self, records: int) -> None:
         self.index += records
         while records:

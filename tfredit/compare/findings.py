@@ -34,7 +34,7 @@ class Findings:
         self.tolerance = tolerance
         self.patch: Patch | None = None
         self.on_listed: Callable[[Found | None, Found | None], object] | None = None
-        self.unchanged = self._changed = self._added = self._removed = 0
+        self.unchanged = self.changed = self.added = self.removed = 0
         self._keep, self._keys, self._limit = keep, keys, limit
         self._features = FeatureCounts()
         self._listed: list[Difference] = []
@@ -47,18 +47,12 @@ class Findings:
         """How many of the next `records` differences are to be reported."""
         return records if self.patch else min(records, self._limit - len(self._listed))
 
-    def count_lone(self, records: int, removed: bool) -> range:
-        """Count records without a partner, and say which of them to report."""
-        self._removed += records if removed else 0
-        self._added += 0 if removed else records
-        return range(self.wanted(records))
-
     def count_pair(self, old: bytes, new: bytes, records: int = 1) -> list[Change] | None:
         changes = changes_between(old, new, self.tolerance)
         if changes is None:
             self.unchanged += records
         else:
-            self._changed += records
+            self.changed += records
             self._features.add(changes, records)
         return changes
 
@@ -92,9 +86,9 @@ class Findings:
     def result(self) -> Diff:
         return Diff(
             unchanged=self.unchanged,
-            changed=self._changed,
-            added=self._added,
-            removed=self._removed,
+            changed=self.changed,
+            added=self.added,
+            removed=self.removed,
             features=self._features.records(),
             schema=self._features.schema(),
             transitions=self._features.transitions(),
@@ -111,7 +105,8 @@ class Findings:
         if len(self._listed) >= self._limit:
             return
         if changes is None:
-            changes = changes_between(*(meaning_of(each.payload, self._keep) if each else b"" for each in (old, new)))
+            before, after = (meaning_of(each.payload, self._keep) if each else b"" for each in (old, new))
+            changes = changes_between(before, after)
         places = [each and Place(path=each.path, record=each.position) for each in (old, new)]
         shown = self._shown(changes) if changes else _shown_whole(old, new, self._keep)
         key = self._shown_key(old or new)

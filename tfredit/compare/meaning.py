@@ -6,7 +6,8 @@ fields: the digest of a record that protobuf and TensorFlow read differently, or
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from google.protobuf import descriptor_pb2, message_factory
@@ -34,8 +35,8 @@ def _describe_messages() -> list[Any]:
     base = SequenceExample.DESCRIPTOR.file
     file = descriptor_pb2.FileDescriptorProto(name="meaning.proto", syntax="proto3", dependency=[base.name])
     many = {"name": "items", "number": 1, "label": field.LABEL_REPEATED}
-    file.message_type.add(name="Blobs").field.add(**many, type=field.TYPE_BYTES)  # type: ignore[arg-type]
-    file.message_type.add(name="Batch").field.add(**many, type_name="SequenceExample")  # type: ignore[arg-type]
+    file.message_type.add(name="Blobs").field.add(**many, type=field.TYPE_BYTES)
+    file.message_type.add(name="Batch").field.add(**many, type_name="SequenceExample")
     entry = file.message_type.add(name="Entry")
     entry.field.add(name="key", number=1, type=field.TYPE_STRING)
     entry.field.add(name="value", number=2, type=field.TYPE_BYTES)
@@ -125,10 +126,10 @@ def meaning_of(payload: bytes, keep: Keep, of_form: bool = True) -> bytes:
     return meaning + wire.delimited(_DISPUTED, digest(payload)) if is_disputed else meaning
 
 
-def parts_of(meaning: bytes) -> frozenset[int]:
+def parts_of(meaning: bytes) -> Sequence[int]:
     """A hash of each feature with its value. The more of them two records share, the more alike they are."""
     flat = _Flat.FromString(meaning)
-    return frozenset(map(hash, flat.context.items[:] + flat.lists.items[:]))
+    return array("q", [*map(hash, flat.context.items[:] + flat.lists.items[:])])
 
 
 def has_disputes(example: bytes) -> bool:
