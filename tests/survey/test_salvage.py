@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import entry, example, texts
+from tests.support import entry, example, integers, texts
 from tests.survey.damaged import PAGE, PETS, crlf, crlf_where_bare, flipped, framed, header, noise, salvage
 from tfredit import kernel
 
@@ -137,6 +137,13 @@ def test_a_records_own_crlfs_are_found_by_its_checksum():
     payloads += [b"\r\n".join(data[at::count] for at in range(count)) for count, data in enumerate(binary, 1)]
     payloads += [example(entry("text", texts(b"a line\r\n" * 150)), *(entry(key, texts(b"\n")) for key in "abcdef"))]
     assert salvage(crlf_where_bare(framed(payloads))).payloads == payloads
+
+
+def test_the_crlfs_that_the_lengths_in_an_example_make_are_found():
+    features = [texts(b"x" * size) for size in range(16)] + [integers(*[1] * size) for size in range(16)]
+    payload = example(*(entry(f"{'k' * size}{n}", each) for size in range(8) for n, each in enumerate(features)))
+    assert payload.count(b"\r\n") > 20
+    assert salvage(crlf_where_bare(framed([payload]))).payloads == [payload]
 
 
 def test_a_record_with_too_many_own_crlfs_is_lost_not_guessed():

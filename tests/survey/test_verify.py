@@ -54,7 +54,7 @@ def picture(format="JPEG"):
         (crlf(gzip.compress(framed([noise(9000)]), mtime=0)), "CRLF"),
         (SNAPPY, "Snappy data as TensorFlow writes it"),
         (b"\0\0\0\x6e" + SNAPPY, "Snappy data as Hadoop writes it"),
-        (b"\xff\x06\x00\x00sNaPpY" + noise(30), "python -m snappy"),
+        (b"\xff\x06\x00\x00sNaPpY" + noise(30), "snappy.stream_decompress"),
         (PETS[0], "one bare Example"),
         (header(2**40) + WHOLE, "claims a record of 1,099,511,627,776 bytes"),
     ],
@@ -75,7 +75,7 @@ def test_tensorflows_snappy_converts_as_the_hint_says(tf):
         writer.write(payload)
     writer.close()
     (fault,) = tfredit.verify("FILE").faults
-    exec(fault.hint.split("`")[1], {"tf": tf})
+    exec(fault.hint.partition("\n")[2], {})
     assert Path("OUT").read_bytes() == framed(payloads)
 
 
@@ -177,7 +177,10 @@ def test_images_are_found_by_content_even_if_another_file_shows_it(jobs):
 
 def test_the_hint_for_images_removes_them(cli):
     write("a.tfrecord", [{"image/encoded": picture()}, {"image/encoded": b""}])
-    cli(tfredit.verify("a.tfrecord", images=True).faults[0].hint.split("`")[1][8:] + " a.tfrecord -i")
+    cli(
+        tfredit.verify("a.tfrecord", images=True).faults[0].hint.split("`")[1][8:].replace("NAME", "image/encoded")
+        + " a.tfrecord -i"
+    )
     assert "1 record" in cli("verify --images a.tfrecord").out
 
 
@@ -210,6 +213,20 @@ def test_a_stale_index_is_named_and_mended_unless_its_shard_is_damaged(cli):
         before = snapshot()
         assert "left as they are" in cli("verify a.tfrecord --fix-sidecars", code=1).err
         assert snapshot() == before
+
+
+def test_the_counts_of_a_split_with_a_damaged_shard_are_not_mended(cli):
+    Path("pets-train.tfrecord-00000-of-00002").write_bytes(WHOLE)
+    Path("pets-train.tfrecord-00001-of-00002").write_bytes(WHOLE[:-30])
+    split = {"name": "train", "shardLengths": ["8", "8"], "numBytes": str(2 * sum(map(len, PETS)))}
+    Path("dataset_info.json").write_text(json.dumps({"name": "pets", "splits": [split]}))
+    before = snapshot()
+    cli("verify . --fix-sidecars", code=1)
+    assert snapshot() == before
+    Path("pets-train.tfrecord-00001-of-00002").write_bytes(WHOLE[:SECOND])
+    assert "shardLengths says 8" in cli("verify .", code=1).out
+    cli("verify . --fix-sidecars")
+    assert json.loads(Path("dataset_info.json").read_text())["splits"][0]["shardLengths"] == ["8", "1"]
 
 
 def test_every_public_file_gets_the_right_verdict(corpus, tf):

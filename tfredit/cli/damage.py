@@ -116,7 +116,7 @@ def _verification_lines(result: Verification, quiet: bool) -> Iterator[Line]:
         yield [(describe_place(fault.path, fault.record, fault.offset), "bold"), f": {fault.message}"]
         if fault.hint not in hints:
             hints.add(fault.hint)
-            yield [(f"  {fault.hint}", "dim")]
+            yield from ([(f"  {line}", "dim")] for line in str(fault.hint).split("\n"))
     if not quiet:
         total, checked = sum(result.counts.values()), f"in {plural(result.files, 'file')}"
         if result.ok:

@@ -21,14 +21,26 @@ CUT_BY_ZEROS = f"the record ends in {impostors.ZEROS}: a part of the file was ne
 COMPRESSED_TWICE = "gzip was applied twice"
 
 _BARE_EXAMPLE = "one bare Example, without the frame that TFRecordWriter adds"
+_FROM_TENSORFLOW_SNAPPY = """Convert it with TensorFlow:
+import tensorflow as tf
+with tf.io.TFRecordWriter("OUT") as out:
+    for record in tf.data.TFRecordDataset("FILE", "SNAPPY"):
+        out.write(record.numpy())"""
+_WITH_PYTHON_SNAPPY = """Convert it with python-snappy:
+import snappy
+with open("FILE", "rb") as source, open("OUT", "wb") as out:
+"""
+# Its own hadoop_stream_decompress silently loses data where Hadoop has split a large write into several blocks.
+_FROM_HADOOP_SNAPPY = f"""{_WITH_PYTHON_SNAPPY}\
+    while left := int.from_bytes(source.read(4)):
+        while left > 0:
+            left -= out.write(snappy.uncompress(source.read(int.from_bytes(source.read(4)))))"""
 _NEXT_STEPS = {
     impostors.LFS_POINTER: "Run `git lfs pull` to fetch the real file.",
     impostors.WEB_PAGE: "Read it to see why the download failed, and fetch the file again.",
-    impostors.TENSORFLOW_SNAPPY: 'Convert it: `with tf.io.TFRecordWriter("OUT") as out: '
-    '[out.write(r.numpy()) for r in tf.data.TFRecordDataset("FILE", "SNAPPY")]`.',
-    impostors.HADOOP_SNAPPY: "Convert it with python-snappy: `from snappy.snappy import hadoop_stream_decompress as "
-    'convert; convert(open("FILE", "rb"), open("OUT", "wb"))`, and verify OUT. docs/damage.md has more.',
-    impostors.FRAMED_SNAPPY: "Convert it with python-snappy: `python -m snappy -d FILE OUT`.",
+    impostors.TENSORFLOW_SNAPPY: _FROM_TENSORFLOW_SNAPPY,
+    impostors.HADOOP_SNAPPY: _FROM_HADOOP_SNAPPY,
+    impostors.FRAMED_SNAPPY: _WITH_PYTHON_SNAPPY + "    snappy.stream_decompress(source, out)",
     impostors.ZEROS: REPAIR_HINT,
     _BARE_EXAMPLE: "Pass its bytes to the `write` of a `tfredit.Writer`.",
 }

@@ -6,7 +6,8 @@ some of the removed CRs belong to the data: a record's length tells how many, an
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from itertools import combinations, islice
 from math import comb
 from typing import NamedTuple
@@ -22,6 +23,10 @@ _FOOTER_SIZE = FRAME_OVERHEAD - HEADER_SIZE
 # Among many more, a 32-bit checksum would fit a wrong choice as well.
 _MAX_CHOICES = 2**24
 _MAX_BYTES_CHECKED = 2**31  # for one record
+# In an Example, a length of 13 before a field 1 is a CRLF too. It shows in the lengths around it: those of a Feature,
+# of a list, or of a map entry. Each match ends where the CR was.
+_ENTRY_OF_13 = b"|".join(b"\\x%02x.{%d}\\x12\\x%02x" % (size, size, 9 - size) for size in range(1, 10))
+_LENGTH_OF_13 = rb"(?s)\x12(?=\n\x0b)|\x12\x0f[\n\x12\x1a](?=\n)|\n(?=\n(?:%s))" % _ENTRY_OF_13
 
 
 class Restored(NamedTuple):
@@ -59,7 +64,7 @@ def _with_own_returns(stripped: bytes) -> tuple[bytes, int]:
             continue
         for stop in range(max(start, end - _FOOTER_SIZE), min(end, start + length + 1)):
             for footer in (footer for footer, after in _readings(stripped, stop, _FOOTER_SIZE) if after == end):
-                payloads = _payloads(stripped[start : stop + 1], length, int.from_bytes(footer, "little"))
+                payloads = _likely_payloads(stripped[start : stop + 1], length, int.from_bytes(footer, "little"))
                 if payloads is None or len(payloads) > 1:
                     return b"", end
                 if payloads:
@@ -86,10 +91,20 @@ def _readings(stripped: bytes, at: int, size: int) -> Iterator[tuple[bytes, int]
                 yield _insert_returns(stripped[at:end], [place - at for place in places]), end
 
 
-def _payloads(stripped: bytes, length: int, checksum: int) -> list[bytes] | None:
+def _likely_payloads(stripped: bytes, length: int, checksum: int) -> list[bytes] | None:
+    """Like `_payloads`, but first with the CRs in place that an Example's lengths call for."""
+    lengths = [match.end() for match in re.finditer(_LENGTH_OF_13, stripped)]
+    if 0 < len(lengths) <= length - len(stripped) + 1:
+        settled = {place + before for before, place in enumerate(lengths, 1)}
+        if payloads := _payloads(_insert_returns(stripped, lengths), length, checksum, settled):
+            return payloads
+    return _payloads(stripped, length, checksum, ())
+
+
+def _payloads(stripped: bytes, length: int, checksum: int, settled: Container[int]) -> list[bytes] | None:
     """Up to two payloads that fit; None if there are too many to try. The byte after the payload ends `stripped`."""
     data, missing = stripped[:-1], length - len(stripped) + 1
-    feeds = list(_line_feeds(stripped)) if missing else []
+    feeds = [feed.start() for feed in re.finditer(b"\n", stripped) if feed.start() not in settled] if missing else []
     if len(feeds) * length > _MAX_BYTES_CHECKED:
         return None
     is_exhaustive = missing > len(feeds) or comb(len(feeds), min(missing, len(feeds) - missing, 32)) <= _MAX_CHOICES
@@ -130,12 +145,6 @@ def _solve(data: bytes, feeds: list[int], missing: int, checksum: int) -> Iterat
         for last in last_by_effect.get(needed, ()):
             if not chosen or last > chosen[-1]:
                 yield [feeds[number] for number in (*chosen, last)]
-
-
-def _line_feeds(data: bytes) -> Iterator[int]:
-    place = -1
-    while (place := data.find(b"\n", place + 1)) >= 0:
-        yield place
 
 
 def _insert_returns(data: bytes, places: Sequence[int]) -> bytes:

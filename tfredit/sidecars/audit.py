@@ -47,7 +47,7 @@ def indexed_shards(shards: Iterable[Shard]) -> set[str]:
 
 def stale_sidecars(facts: Sequence[ShardFacts]) -> list[Stale]:
     audit = _Audit(facts)
-    found = list(audit.unreadable)
+    found = list(audit.problems)
     for each in audit.facts:
         name = basename(each.shard.path)
         for index in audit.stale_indexes(each):
@@ -61,7 +61,7 @@ def stale_sidecars(facts: Sequence[ShardFacts]) -> list[Stale]:
     return found
 
 
-def mend_sidecars(facts: Sequence[ShardFacts], transaction: Transaction) -> list[str]:
+def mend_sidecars(facts: Sequence[ShardFacts], transaction: Transaction, damaged: Iterable[Shard] = ()) -> list[str]:
     """Stage what makes the sidecars true, and return their paths. No sidecar can be true of a compressed shard."""
     audit = _Audit(facts)
     updates, mended = Updates(transaction, audit.neighbours), []
@@ -73,9 +73,10 @@ def mend_sidecars(facts: Sequence[ShardFacts], transaction: Transaction) -> list
         if checksum := audit.stale_checksum(each):
             updates.remove(checksum)
             mended.append(checksum.path)
+    damaged_names = {basename(shard.path) for shard in damaged}  # Their sizes would go into their split's numBytes.
     for info, members in audit.datasets.items():
         for split in info.splits:
-            if known := _contents(split, members):
+            if (known := _contents(split, members)) and damaged_names.isdisjoint(map(basename, split.shards)):
                 info.recount(split, known)
         if updates.put(info.path, info.document.to_bytes()):
             mended.append(info.path)
@@ -87,14 +88,16 @@ class _Audit:
         self.facts = [each for each in facts if each.shard.version]
         self.neighbours = Neighbours(each.shard.path for each in self.facts)
         self.datasets: dict[DatasetInfo, dict[str, ShardFacts]] = {}
-        self.unreadable: dict[Stale, None] = {}
+        self.problems: dict[Stale, None] = {}
         catalogue = Catalogue(self.neighbours)
         for each in self.facts:
             try:
                 if member := catalogue.member(each.shard.path):
                     self.datasets.setdefault(member.info, {})[member.name] = each
             except Error as error:
-                self.unreadable[Stale(error.path or each.shard.path, error.message)] = None
+                self.problems[Stale(error.path or each.shard.path, error.message)] = None
+        for path, name in catalogue.strays.items():
+            self.problems[Stale(path, f"no split lists {name}, so TFDS does not read it", True)] = None
 
     def stale_indexes(self, facts: ShardFacts) -> list[Shard]:
         indexes = self.neighbours.indexes(facts.shard.path)

@@ -67,8 +67,9 @@ def verify(
     files, facts = [each.contents for each in checked], [each.facts for each in checked if each.facts]
     _add_mixed_types(files)
     warnings = list(_conclude(files, checks))
-    mended = _mend(facts) if fix_sidecars else []
-    if fix_sidecars and len(facts) < len(files):
+    damaged = [shard for shard, each in zip(shards, checked, strict=True) if not each.facts]
+    mended = _mend(facts, damaged) if fix_sidecars else []
+    if fix_sidecars and damaged:
         warnings.append("the sidecars of a damaged shard are left as they are: repair it, or fetch it again")
     sidecars: dict[str, Faults] = {}
     for path, message, is_warning in stale_sidecars(facts):
@@ -196,9 +197,9 @@ def _conclude(files: Sequence[Contents], checks: Checks) -> Iterator[str]:
         yield f"no feature's name starts with {checks.prefix!r}, so --boxes checked nothing. See --prefix."
 
 
-def _mend(facts: Sequence[ShardFacts]) -> list[str]:
+def _mend(facts: Sequence[ShardFacts], damaged: Sequence[Shard]) -> list[str]:
     with Transaction([each.shard for each in facts]) as transaction:
-        mended = mend_sidecars(facts, transaction)
+        mended = mend_sidecars(facts, transaction, damaged)
         transaction.commit()
     return mended
 

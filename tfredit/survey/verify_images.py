@@ -13,6 +13,7 @@ from tfredit.records.messages import kind_of, steps_of, values_of
 from tfredit.survey.salvage.findings import Run
 from tfredit.survey.verify_report import Faults
 
+_HINT = "`tfredit delete --where 'not decodes(NAME)'` removes such records."
 _IMAGE_NAME = r"(?i)(.*[/_])?(image|img|jpe?g|png)s?([/_](encoded|raw|bytes|data))?"
 
 
@@ -33,8 +34,7 @@ class ImageFindings:
                 if problem:
                     suspects = self.suspects.get(name) or self.suspects.setdefault(name, Faults(self._path))
                     which = f"{name}[{position}]" if len(values) > 1 else name
-                    hint = f"`tfredit delete --where 'not decodes({{{name}}})'` removes such records."
-                    suspects.add("image", f"{which}: {problem}", hint, *run.place(number))
+                    suspects.add("image", f"{which}: {problem}", _HINT, *run.place(number))
 
     def extend(self, later: ImageFindings) -> None:
         for name, verdicts in later.values.items():

@@ -14,7 +14,7 @@ from tfredit.survey.salvage.window import LOOK_BACK, Window
 
 _FOOTER_SIZE = FRAME_OVERHEAD - HEADER_SIZE
 _SECTOR = bytes(512)
-_FIRST_STRIDE = 4096
+_FIRST_STRIDE, _MAX_CONVERTED_STRIDE = 4096, 1024 * 1024
 _HEAD_SIZE = 1024
 _IMPOSTOR_SIZE = 1024 * 1024
 # How many bytes may go through checksums that fail: at first, and for each byte of the stream.
@@ -34,8 +34,9 @@ class Frames:
     def __init__(self, window: Window, gaps: Iterable[Loss] = ()) -> None:
         self._window, self._gaps = window, gaps
         self._stride = _FIRST_STRIDE
+        self._converted_stride = 0
         self._wasted = 0
-        self._record = 0
+        self.records = 0  # so far, with the damaged ones that have a header
         self._has_searched = False
 
     def __iter__(self) -> Iterator[Run | Loss]:
@@ -43,15 +44,15 @@ class Frames:
         while window.take(at, 1):
             found = self._intact(at) or self._unconverted(at)
             if isinstance(found, Run):
-                yield found._replace(record=self._record, searched=self._has_searched)
-                self._record += found.records
+                yield found._replace(record=self.records, searched=self._has_searched)
+                self.records += found.records
                 at += found.size
             else:
                 length = window.length_at(at)
                 has_header = length is not None and length <= MAX_RECORD_SIZE
                 loss = found or (self._damaged_record(at, length or 0) if has_header else self._no_header(at))
-                yield loss._replace(record=self._record, offset=at)
-                self._record += has_header or bool(found)
+                yield loss._replace(record=self.records, offset=at)
+                self.records += has_header or bool(found)
                 at = loss.end
             window.release(at)
 
@@ -78,7 +79,8 @@ class Frames:
             return None
         if window.size is not None and at + needed // 2 > window.size + line_ends.CONVERTED_HEADER_SIZE:
             return None
-        restored = line_ends.restore(window.take(at, max(needed, 16 * _FIRST_STRIDE if needed < _FIRST_STRIDE else 0)))
+        restored = line_ends.restore(window.take(at, max(needed, self._converted_stride)))
+        self._converted_stride = min(2 * restored.converted_size, _MAX_CONVERTED_STRIDE) if restored else 0
         if not restored:
             self._wasted += needed
             return None

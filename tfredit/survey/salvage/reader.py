@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from tfredit import kernel
@@ -34,46 +35,43 @@ class SalvagingReader:
     def __init__(self, shard: Shard, advance: Advance) -> None:
         self._shard, self._advance = shard, advance
         self._inflaters: list[Inflater] = []
+        self._has_had_gap = False
         self.compression: Compression = "none"
         self.flaws: list[Flaw] = []
         self.size = 0  # after decompression
 
     def read(self) -> Generator[Run | Loss, None, None]:
-        record, follows_gap = 0, False
         with open_shard(self._shard) as file:
             window = self._unwrap(Window(_Metered(file, self._advance), self._shard.size or None))
-            for found in Frames(window, self._inflaters[-1].losses if self._inflaters else ()):
+            frames = Frames(window, self._inflaters[-1].losses if self._inflaters else ())
+            for found in frames:
                 if isinstance(found, Loss):
-                    record = found.record
+                    yield from self._gaps(found.start, found.record)
                     yield found
-                    for gap in self._gaps(found.end):
-                        yield gap._replace(record=record)
-                        follows_gap = True
+                    yield from self._gaps(found.end, found.record)
                     continue
                 if found.is_converted and _CONVERTED not in self.flaws:
                     self.flaws.append(_CONVERTED)
                 for run in self._split_at_gaps(found):
-                    for gap in self._gaps(run.start):
-                        yield gap._replace(record=run.record)
-                        follows_gap = True
-                    yield run._replace(searched=True) if follows_gap else run
-                record = found.record + found.records
+                    yield from self._gaps(run.start, run.record)
+                    yield run._replace(searched=True) if self._has_had_gap else run
             self.size = window.end
-            yield from (gap._replace(record=record) for gap in self._gaps(self.size))
+            yield from self._gaps(self.size, frames.records)
         self.flaws += [inflater.flaw for inflater in self._inflaters if inflater.flaw]
 
-    def _gaps(self, offset: int) -> Iterator[Loss]:
+    def _gaps(self, offset: int, record: int) -> Iterator[Loss]:
         """The compressed losses up to `offset`. Those of an outer layer have no exact place among the records."""
         for inflater in self._inflaters:
             is_outer = inflater is not self._inflaters[-1]
             while inflater.losses and (is_outer or inflater.losses[0].offset <= offset):
-                gap = inflater.losses.popleft()
-                yield gap._replace(offset=offset) if is_outer else gap
+                gap, self._has_had_gap = inflater.losses.popleft(), True
+                yield gap._replace(record=record, offset=offset if is_outer else gap.offset)
 
     def _split_at_gaps(self, run: Run) -> Iterator[Run]:
         """A gap between two records leaves no damaged frame behind, so it can lie within a run."""
         gaps = self._inflaters[-1].losses if self._inflaters and not run.is_converted else ()
-        ends = [gap.offset - run.start for gap in gaps if run.start < gap.offset < run.start + run.size]
+        ahead = takewhile(lambda end: end < run.size, (gap.offset - run.start for gap in gaps))
+        ends = [end for end in ahead if end > 0]
         start, record = 0, run.record
         for end in ends:
             offsets = kernel.scan(run.frames[start:end])[0]
