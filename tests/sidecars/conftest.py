@@ -103,6 +103,28 @@ def robot(built_robot, here):
 
 
 @pytest.fixture
+def assorted(tfds, here):
+    kinds = tfds.features
+    features = {
+        "text": kinds.Translation(["de", "en"]),
+        "objects": kinds.Sequence({"box": kinds.BBoxFeature(), "kind": kinds.ClassLabel(num_classes=2)}),
+        "grid": kinds.Tensor(shape=(None, None), dtype=np.uint8, encoding="zlib"),
+        "packed": kinds.Tensor(shape=(2,), dtype=np.int16, encoding="bytes"),
+        "note": kinds.Tensor(shape=(), dtype=np.str_, optional=True),
+        "pair": kinds.Sequence(np.int64, length=2),
+    }
+    example = {
+        "text": {"de": "ja", "en": "yes"},
+        "objects": [{"box": kinds.BBox(0.0, 0.0, 1.0, 1.0), "kind": 1}],
+        "grid": np.zeros((2, 3), np.uint8),
+        "packed": np.array([1, 2], np.int16),
+        "note": "hi",
+        "pair": [5, 6],
+    }
+    return build(tfds, here / "built", "assorted", features, {"train": [example] * 2}).rename("assorted")
+
+
+@pytest.fixture
 def load(tfds):
     """The examples of a split, as TFDS reads them from a folder."""
 

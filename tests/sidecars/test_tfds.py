@@ -242,6 +242,29 @@ def test_unreadable_metadata_is_named(cli, pets, name, text):
     cli("delete --where id=1 pets -i --no-sidecars")
 
 
+def test_a_shard_that_the_metadata_does_not_list_is_pointed_out(cli, pets):
+    stray = write("pets/pets-extra.tfrecord-00000-of-00001", payloads(TRAIN_0))
+    assert f"does not list {stray.name}" in cli("delete --where id=1 pets -i").err
+
+
+def test_resize_updates_the_shape(cli, pets, load):
+    cli("resize image --to 3x2 pets -i")
+    assert {example["image"].shape for example in load(pets)} == {(2, 3, 3)}
+
+
+def test_the_rarer_kinds_of_feature(cli, assorted, load):
+    assert "keeps one feature in" in cli("drop text/de assorted -i", code=2).err
+    assert "out of step" in cli("set 'objects/kind=[0,1]' assorted -i", code=2).err
+    assert "3 bytes" in cli("set packed=abc assorted -i", code=2).err
+    cli("rename 'text/*=words/*' objects/box=objects/area 'grid/*=map/*' packed=raw assorted -i")
+    cli("drop note --where 'index() = 0' assorted -i")
+    cli("set 'pair=[1,2,3,4]' assorted -i")
+    first, second = load(assorted)
+    assert first["words"] == {"de": b"ja", "en": b"yes"}
+    assert (first["objects"]["area"].shape, first["map"].shape, first["raw"].tolist()) == ((1, 4), (2, 3), [1, 2])
+    assert (first["note"], second["note"], first["pair"].tolist()) == (b"", b"hi", [[1, 2], [3, 4]])
+
+
 def test_a_dataset_info_of_another_library_is_just_a_file(cli):
     write("data/a.tfrecord", [{"id": 1}])
     Path("data/dataset_info.json").write_text('{"splits": {"train": {"num_examples": 1}}}')

@@ -25,6 +25,8 @@ class Catalogue:
     def __init__(self, neighbours: Neighbours) -> None:
         self._neighbours = neighbours
         self._infos: dict[str, DatasetInfo | Error] = {}
+        # For each dataset_info.json, a file beside it that is named like its shards but is not among them.
+        self.strays: dict[str, str] = {}
 
     def member(self, path: str) -> Member | None:
         """The dataset that lists the shard at `path`: that of its folder or, with a folder for each split, above."""
@@ -32,11 +34,12 @@ class Catalogue:
         real = self._neighbours.real_folder(folder)
         for home, listed in ((folder, name), (parent(real), f"{basename(real)}/{name}")):
             info = self.info_in(home)
-            if isinstance(info, Error):
-                if home == folder and re.fullmatch(_USUAL_NAME, name):
-                    raise info
-            elif info and listed in info.split_of:
+            if info and not isinstance(info, Error) and listed in info.split_of:
                 return Member(info, listed)
+            if info and home == folder and re.fullmatch(_USUAL_NAME, name):
+                if isinstance(info, Error):
+                    raise info
+                self.strays.setdefault(info.path, name)
         return None
 
     def info_in(self, folder: str) -> DatasetInfo | Error | None:

@@ -97,6 +97,8 @@ class Follower:
     def finish(self) -> list[str]:
         """Stage the sidecars, or refuse the edit. Returns warnings."""
         warnings = list(self._warnings)
+        for path, name in self._catalogue.strays.items():
+            warnings.append(f"{path} does not list {name}, so it does not follow what happens to that file.")
         copied = {file.path for file in self._dataset.companions()}
         for info, edit in self._edits.items():
             if info not in self._homes:
