@@ -134,6 +134,18 @@ def test_a_filter_that_keeps_few_only_removes():
     assert compare(named(700), named(700, offset=1)[3::10]).features == {"label": 70}
 
 
+def test_a_filter_and_a_relabelling_with_values_that_agree_by_chance():
+    def noisy(offset):
+        return [
+            each + example(entry("n", integers(n)))
+            for each, n in zip(named(3000, offset), drawn(3000, 60), strict=True)
+        ]
+
+    kept = [each for each, draw in zip(noisy(10), drawn(3000, 5), strict=True) if draw]
+    result = compare(noisy(0), kept)
+    assert (result.features, result.added) == ({"label": len(kept)}, 0)
+
+
 def test_a_moved_record_is_removed_and_added():
     records = named(300)
     assert counts(records, [*records[:10], *records[11:60], records[10], *records[60:]]) == (0, 1, 1)

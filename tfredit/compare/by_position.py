@@ -113,8 +113,9 @@ class ByPosition:
         pairs = whole.filled(whole.filled(equal, lambda gap: self._equal_in(gap, old, new)), likeness.pairs)
         if not whole.is_open:
             return pairs
-        if not is_full and (confirmed := set(likeness.kindred(whole)).intersection(pairs)):
-            return pairs[: pairs.index(max(confirmed)) + 1]
+        if not is_full and (confirmed := sorted(set(likeness.kindred(whole)).intersection(pairs))):
+            # Nothing follows the last few to contradict them, should they be chance.
+            return pairs[: pairs.index(confirmed[3 * len(confirmed) // 4 - 1]) + 1]
         # The second half is only there to judge the first.
         old_end, new_end = (len(block) if block.is_last else len(block) // 2 for block in (old, new))
         return list(takewhile(lambda pair: pair[0] < old_end and pair[1] < new_end, pairs)) or pairs[:1]

@@ -59,13 +59,18 @@ class Likeness:
         return from_start[:cut] + from_end[cut:]
 
     def _votes(self, gap: Gap) -> list[Pair]:
-        """For each old record, the new one with which it shares the most values that occur once on each side."""
+        """The records that share with each other the most values that occur once on each side."""
         rare = _single_values(gap.old, self._old_parts) & _single_values(gap.new, self._new_parts)
         if not rare:
             return []
         owners = {part: record for record in reversed(gap.new) for part in rare.intersection(self._new_parts(record))}
-        votes = ((record, [*map(owners.__getitem__, rare.intersection(self._old_parts(record)))]) for record in gap.old)
-        return [(record, _most_common(sorted(partners))) for record, partners in votes if partners]
+        claims = []
+        for record in gap.old:
+            if partners := sorted(map(owners.__getitem__, rare.intersection(self._old_parts(record)))):
+                partner = _most_common(partners)
+                claims.append((partners.count(partner), partner, record))
+        winners = {partner: record for _, partner, record in sorted(claims)}
+        return sorted((record, partner) for partner, record in winners.items())
 
     def _likeness(self, pair: Pair) -> float:
         """From 0 to 1."""

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from tfredit.compare.meaning import Reading
 from tfredit.engine.checks import suggest_names
-from tfredit.errors import Error
+from tfredit.errors import Error, describe_place
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.datasets import Shard
@@ -44,7 +44,7 @@ class Side:
         self.shards = shards
         self.shard_numbers = {shard.path: number for number, shard in enumerate(shards)}
         self.is_pipe = any(shard.size is None for shard in shards)
-        self.name = shards[0].path + (f" and {len(shards) - 1:,} more" if len(shards) > 1 else "")
+        self.name = describe_place(shards[0].path) + (f" and {len(shards) - 1:,} more" if len(shards) > 1 else "")
         self.last_shard_records = 0  # of those read so far
         self._keys, self._ignored, self._advance = Sought("--key", map(exactly, keys)), ignored, advance
 
