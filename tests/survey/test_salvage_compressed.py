@@ -95,6 +95,12 @@ def test_compressed_files_inside_records_are_left_there(bits):
     assert salvage(data)[:3] == (payloads, [], [])
 
 
+def test_a_copy_of_an_earlier_record_amid_damage_is_not_a_record():
+    found = salvage(packed(WHOLE + noise(50) + framed(PETS[2:4]) + noise(50) + framed([b"new", PETS[0]])))
+    assert (found.payloads, found.kinds) == ([*PETS, b"new", PETS[0]], ["header", "compression", "header"])
+    assert salvage(packed(WHOLE)[:-30] + packed(WHOLE)).searched == PETS
+
+
 def test_what_follows_a_stream_is_named():
     data = packed(WHOLE)
     assert salvage(data + PAGE)[0] == PETS

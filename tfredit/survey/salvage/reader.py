@@ -14,6 +14,7 @@ from tfredit.storage.compression import Compression, Readable, detect_compressio
 from tfredit.storage.files import open_shard
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
+from tfredit.survey.salvage.echoes import without_echoes
 from tfredit.survey.salvage.findings import Flaw, Loss, Run
 from tfredit.survey.salvage.frames import Frames
 from tfredit.survey.salvage.window import Window, first_header
@@ -43,8 +44,9 @@ class SalvagingReader:
     def read(self) -> Generator[Run | Loss, None, None]:
         with open_shard(self._shard) as file:
             window = self._unwrap(Window(_Metered(file, self._advance), self._shard.size or None))
-            frames = Frames(window, self._inflaters[-1].losses if self._inflaters else ())
-            for found in frames:
+            gaps = self._inflaters[-1].losses if self._inflaters else ()
+            frames = Frames(window, gaps)
+            for found in without_echoes(frames, gaps) if self._inflaters else frames:
                 if isinstance(found, Loss):
                     yield from self._gaps(found.start, found.record)
                     yield found
