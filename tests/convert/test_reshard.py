@@ -91,6 +91,14 @@ def test_old_shards_are_refused_or_replaced(cli, option, count):
     assert payloads("out") == RECORDS
 
 
+def test_sidecars_of_replaced_files_do_not_stay_stale(cli):
+    write("out/t.tfrecord", [b"old"])
+    Path("out/t.tfrecord.idx").write_text("0 19\n")
+    Path("out/.t.tfrecord.crc").write_text("crc")
+    assert "1 stale index file" in cli("reshard a.tfrecord -o out/t.tfrecord --force").err
+    assert os.listdir("out") == ["t.tfrecord"]
+
+
 def test_a_file_beside_old_shards_is_said(cli):
     cli("reshard a.tfrecord -o out/t.tfrecord --shards 2")
     assert "out/t-00000-of-00002.tfrecord is left from before" in cli("reshard a.tfrecord -o out/t.tfrecord").err
@@ -143,6 +151,7 @@ def test_shuffle_depends_on_the_seed_alone(monkeypatch):
     tfredit.reshard("a.tfrecord", "one", shuffle=True, seed=7, jobs=1)
     tfredit.reshard("a.tfrecord", "cut/", shards=5)
     monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 1 << 20)
+    monkeypatch.setattr("tfredit.convert.shuffle._LARGEST_SORTED", 0)
     tfredit.reshard("cut", "several/", shuffle=True, seed=7, shards=3, jobs=2)
     tfredit.reshard("a.tfrecord", "other", shuffle=True)
     assert payloads("one") == payloads("several") == expected != payloads("other")

@@ -10,7 +10,6 @@ from tfredit.cli.options import TableFlags, option, option_groups, unique, words
 from tfredit.cli.terminal import Line, print_json, progress_bar, tell, warn
 from tfredit.cli.words import inputs_from, take_edits, unmarked
 from tfredit.errors import Error, plural
-from tfredit.ops.syntax import split_edit, split_edits
 from tfredit.storage.outputs import is_stream
 
 if TYPE_CHECKING:
@@ -211,6 +210,7 @@ def split_command(
       tfredit split train=0.8 val=0.2 a.tfrecord --key filename -o splits/
     """
     from tfredit.convert.split import split
+    from tfredit.ops.syntax import split_edits
 
     edits, inputs = take_edits(arguments, _SPLIT_EXAMPLE)
     pairs = split_edits(edits)
@@ -234,5 +234,7 @@ def _parse_share(text: str) -> float:
 
 def _by_feature(given: list[str] | None, what: str) -> dict[str, str]:
     """`feature=column` pairs, in which one name stands for both."""
+    from tfredit.ops.syntax import split_edit
+
     parts = [part.strip() for word in given or () for part in word.split(",")]
     return unique([split_edit(part) if "=" in part else (part, part) for part in parts], what)

@@ -50,7 +50,8 @@ class ColumnProfile:
             else:
                 numbers = sum(type(each) is Cell and is_number(each.text) for each in cells)
                 had_numbers = not self._kinds.isdisjoint(("int64", "float"))
-                if not isinstance(cell, Text) and (had_numbers or 2 * numbers > len(cells)):
+                is_meant = isinstance(cell, Text) or cell.text.isdecimal()  # as 007 is
+                if not is_meant and (had_numbers or 2 * numbers > len(cells)):
                     self.odd_cell = cell
                 self._kinds.add(kind)
                 return

@@ -6,12 +6,11 @@ import os
 from collections.abc import Mapping, Sequence
 
 from tfredit.convert.embedding import Embedder
-from tfredit.convert.output import ShardedOutput
+from tfredit.convert.output import ShardedOutput, threads_for
 from tfredit.convert.request import Findings, Request
 from tfredit.convert.results import Imported
 from tfredit.convert.runs import Run, gathered
 from tfredit.convert.sharding import Sharding, Target
-from tfredit.engine.executors import Executor
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.records.sink import Format
 from tfredit.records.values import parse_kind
@@ -79,7 +78,7 @@ def import_(
     embedder = Embedder(folder or (parent(file.path) if file and file.version else "."), request.root, folder)
     with Transaction(inputs, force) as transaction:
         labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
-        with ShardedOutput(transaction, inputs, target, Executor(jobs).cores.threads) as sharded:
+        with ShardedOutput(transaction, inputs, target, threads_for(jobs)) as sharded:
             incoming = open_source(source if path is None else path, request, embedder, findings, labels)
             if incoming.total is not None:
                 sharded.expect(incoming.total)

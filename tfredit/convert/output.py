@@ -15,6 +15,14 @@ from tfredit.storage.files import find_file, list_folder, parent, resolve
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Slot, Staged, Transaction
+from tfredit.threads import usable_cores
+
+
+def threads_for(jobs: int | None) -> int:
+    """What an Executor would say, without the time that loading the engine takes."""
+    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+        raise Error(f"jobs must be 1 or more, not {jobs!r}")
+    return jobs or usable_cores()
 
 
 def check_free(transaction: Transaction, inputs: Sequence[Shard], path: str) -> None:
@@ -40,7 +48,7 @@ class ShardedOutput:
         self._spool: Spool | None = None
         self.files: dict[str, int] = {}
         self.warnings: list[str] = []
-        self._old_shards = self._make_room(inputs)
+        self._replaced = self._make_room(inputs)
 
     def __enter__(self) -> Self:
         return self
@@ -80,7 +88,7 @@ class ShardedOutput:
             start = stop
 
     def _make_room(self, inputs: Sequence[Shard]) -> list[Shard]:
-        """Refuse what is in the way. Returns the shards of the same name, which the new ones are to replace."""
+        """Refuse what is in the way. Returns the files of the same name, which the new ones are to replace."""
         target, is_sharded = self._target, any(self._target.sharding)
         if not is_sharded:
             check_free(self._transaction, inputs, target.path)
@@ -94,11 +102,12 @@ class ShardedOutput:
             shards = []
         for shard in shards if is_sharded else ():
             check_free(self._transaction, inputs, shard.path)
-        others = filter(None, [find_file(target.path)]) if is_sharded else shards
+        whole = list(filter(None, [find_file(target.path)]))
+        replaced, others = (shards, whole) if is_sharded else (whole, shards)
         read = {resolve(shard.path) for shard in inputs}
         if other := next((file for file in others if resolve(file.path) not in read), None):
             self.warnings.append(f"{other.path} is left from before, and would be read together with the new output")
-        return shards if is_sharded else []
+        return replaced
 
     def _fitting(self, run: Run, start: int) -> int:
         """Where the records from `start` stop fitting the open file."""
@@ -142,11 +151,25 @@ class ShardedOutput:
         self.files = {self._path(number): count for number, count in enumerate(self._counts)}
         for path, staged in zip(self.files, self._staged, strict=True):
             self._transaction.add_as(staged, path) if self._size else self._transaction.add(staged)
-        new = set(map(resolve, self.files)) if self._old_shards else set()
-        stale = [shard for shard in self._old_shards if resolve(shard.path) not in new]
-        for shard in stale:
-            self._transaction.remove(shard)
-        if stale:
-            self.warnings.append(f"removed {plural(len(stale), 'old shard')} of the same name, from {stale[0].path} on")
+        if self._replaced:
+            self._clear_away()
         if self.records and (empty := self._counts.count(0)):
-            self.warnings.append(f"{empty:,} of the shards of {self._target.path} would have no record, and stay empty")
+            self.warnings.append(f"no record is left for {empty:,} of the shards of {self._target.path}")
+
+    def _clear_away(self) -> None:
+        """Remove old shards that no new one replaces, and the sidecars that describe old content."""
+        from tfredit.sidecars.beside import Neighbours, Updates
+
+        neighbours = Neighbours(file.path for file in self._replaced)
+        updates, new = Updates(self._transaction, neighbours), set(map(resolve, self.files))
+        shards = [file for file in self._replaced if resolve(file.path) not in new]
+        indexes = [index for file in self._replaced for index in neighbours.indexes(file.path)]
+        for files, what in ((shards, "old shard"), (indexes, "stale index file")):
+            for file in files:
+                updates.remove(file)
+            if files:
+                self.warnings.append(f"removed {plural(len(files), what)}, starting with {files[0].path}")
+        for file in self._replaced:
+            updates.remove_checksum(file.path)
+        if info := neighbours.find(parent(self._target.stem), "dataset_info.json"):
+            self.warnings.append(f"{info.path} still describes the old shards")

@@ -12,7 +12,7 @@ from tfredit.kernel.types import Buffer
 from tfredit.records.draft import Draft
 from tfredit.storage.slots import StagingFile
 
-ROW_GROUP_BYTES = 16 * 1024 * 1024
+ROW_GROUP_BYTES = 8 * 1024 * 1024
 
 
 class _Output:
@@ -30,7 +30,9 @@ def write_parquet(file: StagingFile, columns: list[FlatColumn], runs: Iterable[l
     arrow, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
     schema = arrow.schema([(column.heading, _arrow_type(arrow, column)) for column in columns])
     output = _Output(file)
-    writer = parquet.ParquetWriter(output, schema)
+    # Dictionaries and statistics of images would only take memory.
+    plain = [column.heading for column in columns if not (column.has_binary or column.is_list or column.has_steps)]
+    writer = parquet.ParquetWriter(output, schema, use_dictionary=plain, write_statistics=plain)
     group: list[Any] = []
     try:
         for drafts in runs:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from contextlib import closing
 
-from tfredit.convert.output import ShardedOutput
+from tfredit.convert.output import ShardedOutput, threads_for
 from tfredit.convert.results import Written
 from tfredit.convert.runs import Run
 from tfredit.convert.shard_set import ShardSet, check_seed
 from tfredit.convert.sharding import Sharding, Target
-from tfredit.engine.executors import Executor
 from tfredit.errors import Error
 from tfredit.records.sink import Format
 from tfredit.storage.datasets import Inputs
@@ -38,7 +37,7 @@ def reshard(
     """
     if seed is not None and not shuffle:
         raise Error("a seed has no effect without a shuffle", hint="Add --shuffle, or leave out --seed.")
-    seed, threads = check_seed(seed or 0), Executor(jobs).cores.threads
+    seed, threads = check_seed(seed or 0), threads_for(jobs)
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
     source = ShardSet(inputs, threads)
     target = Target.parse(os.fspath(output), source.name, sharding, format, source.compression())

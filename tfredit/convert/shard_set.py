@@ -6,7 +6,6 @@ import os
 from collections.abc import Generator
 from contextlib import closing
 
-from tfredit.engine.stream import numbered_chunks
 from tfredit.errors import Error, plural
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.compression import Compression
@@ -39,9 +38,9 @@ class ShardSet:
         return next((reader.compression for reader in self._readers if next(reader.preview(), None)), "none")
 
     def chunks(self, advance: Advance) -> Generator[Chunk, None, None]:
-        chunks = numbered_chunks(self._readers)
+        chunks = (chunk for reader in self._readers for chunk in reader.chunks())
         with closing(read_ahead(chunks) if self._threads > 1 else chunks) as ahead:
-            for chunk, _ in ahead:
+            for chunk in ahead:
                 yield chunk
                 advance(chunk.stored_size)
 

@@ -11,12 +11,11 @@ from contextlib import ExitStack, closing
 from itertools import accumulate, pairwise
 
 from tfredit import kernel
-from tfredit.convert.output import ShardedOutput
+from tfredit.convert.output import ShardedOutput, threads_for
 from tfredit.convert.results import Split
 from tfredit.convert.runs import Run
 from tfredit.convert.shard_set import ShardSet, check_seed
 from tfredit.convert.sharding import Sharding, Target
-from tfredit.engine.executors import Executor
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, Buffer, Role
 from tfredit.records.census import EVERY_RECORD, placed_draft
@@ -54,7 +53,7 @@ def split(
     """
     chooser = _Chooser(shares, [key] if isinstance(key, str) else list(key or ()), check_seed(seed))
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
-    folder, threads = os.fspath(output), Executor(jobs).cores.threads
+    folder, threads = os.fspath(output), threads_for(jobs)
     if folder in ("", "-") or find_file(folder.rstrip("/") or folder):
         raise Error("the splits need a folder", hint="Give -o a folder, which need not exist.", path=folder)
     source = ShardSet(inputs, threads)
