@@ -205,3 +205,31 @@ def test_an_unanswered_replacement_of_one_object_is_reported_as_unknown(bucket, 
     proxy.follow(lambda _: DROP if any(request.publishes("/a") for request in proxy.requests) else None)
     with pytest.raises(Error, match="cannot tell whether the object was replaced"):
         replace_all(f"{bucket.url}/a", b"new")
+
+
+@on("moto", "gcs")
+@pytest.mark.parametrize("second_comes_first", [False, True])
+def test_of_two_equal_edits_one_commits_and_the_other_does_not_undo_it(bucket, proxy, second_comes_first):
+    bucket.fill({"a.tfrecord": b"old a", "b.tfrecord": b"old b"})
+    shards, refusals = find_dataset(bucket.url).shards, []
+
+    def commit(transaction):
+        try:
+            transaction.commit()
+        except Error as error:
+            refusals.append(error.message)
+
+    def rule(request):
+        """Runs the second commit just before the first writes its journal, or just after."""
+        has_written = any("journal" in earlier.path for earlier in proxy.requests)
+        if ("journal" in request.path) if second_comes_first else (has_written and "prefix=" in request.path):
+            proxy.follow()
+            commit(second)
+
+    with Transaction(shards) as first, Transaction(shards) as second:
+        for transaction, shard in itertools.product((first, second), shards):
+            transaction.write(transaction.replace(shard), b"new")
+        proxy.follow(rule)
+        commit(first)
+    assert len(refusals) == 1
+    assert (bucket.contents(), bucket.unfinished_uploads()) == ({"a.tfrecord": b"new", "b.tfrecord": b"new"}, [])

@@ -7,31 +7,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tfredit.errors import Error, os_errors
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import store_for
 from tfredit.storage.paths import absolute, basename, is_remote, join, parent, relative
 from tfredit.storage.store import Change
-from tfredit.storage.workspaces import JOURNAL, folder_of, workspace_in
+from tfredit.storage.workspaces import JOURNAL, find_workspaces, folder_of, home_of, in_use, workspace_in
 
 VERSION = 1
 _ROLLING_BACK = "rolling-back"
-
-T = TypeVar("T")
 
 
 class Journal(NamedTuple):
     home: str
     changes: Sequence[Change]
-
-    def back_up(self) -> None:
-        def back_up(change: Change) -> None:
-            if change.backup:
-                store_for(change.path).back_up(change)
-
-        self._each("keep the original", back_up)
 
     def write(self) -> None:
         folder = folder_of(self.home)
@@ -40,6 +31,15 @@ class Journal(NamedTuple):
             for path, _, old, new, staged, backup in self.changes
         ]
         self._write_note(JOURNAL, json.dumps({"version": VERSION, "changes": entries}, indent=1).encode())
+
+    def refuse_rivals(self) -> None:
+        """Of two commits that each write their journal and then call this, at most one goes on with the same file."""
+        paths = {change.path for change in self.changes}
+        for folder in dict.fromkeys(map(parent, paths)):
+            for workspace in find_workspaces(folder):
+                rival = None if basename(workspace) == basename(self.home) else read_journal(home_of(workspace))
+                if shared := paths.intersection(change.path for change in (rival.changes if rival else ())):
+                    raise in_use(min(shared))
 
     def publish(self, resuming: bool = False) -> list[str]:
         """Put the new files in place. Returns the paths left alone because somebody else has changed them."""
@@ -78,16 +78,13 @@ class Journal(NamedTuple):
         sync_folders([self.home])
 
     def _apply(self, action: str, step: Callable[[Change], bool]) -> list[str]:
-        done = self._each(action, step)
-        sync_folders(parent(change.path) for change in self.changes)
-        return [change.path for change, ok in zip(self.changes, done, strict=True) if not ok]
-
-    def _each(self, action: str, step: Callable[[Change], T]) -> list[T]:
-        def run(change: Change) -> T:
+        def run(change: Change) -> bool:
             with os_errors(action, change.path):
                 return step(change)
 
-        return map_requests(run, self.changes, remote=any(is_remote(change.path) for change in self.changes))
+        done = map_requests(run, self.changes, remote=any(is_remote(change.path) for change in self.changes))
+        sync_folders(parent(change.path) for change in self.changes)
+        return [change.path for change, ok in zip(self.changes, done, strict=True) if not ok]
 
 
 def sync_folders(folders: Iterable[str]) -> None:

@@ -72,7 +72,9 @@ class S3Store(BucketStore):
 
     def _copy(self, source: Object, url: str, replacing: str | None, workspace: str) -> None:
         bucket, key = split_url(source.url)
-        origin = {"CopySource": {"Bucket": bucket, "Key": key}, "CopySourceIfMatch": f'"{source.version}"'}
+        # No condition on the source: SeaweedFS fails it wrongly on an object uploaded in one part. The commit checks
+        # the versions of the originals after all copies are made.
+        origin = {"CopySource": {"Bucket": bucket, "Key": key}}
         attributes = self._client.attributes(source.url)
         if source.size <= COPY_PART_BYTES:
             attributes.pop("Tagging", None)  # A copy takes the tags along.
