@@ -50,8 +50,8 @@ class Bench:
         self.scratch = folder / "scratch"
         self.figures: dict[str, str] = {}  # files for docs/, by name
         # Installed programs run from cached bytecode.
-        self._environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "TF_CPP_MIN_LOG_LEVEL": "3"}
-        self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
         self.clear()
 
     def workload(self, name: str, share: float = 1) -> Path:
@@ -92,7 +92,7 @@ class Bench:
         words = list(map(str, command))
         with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as complaints:
             started = time.perf_counter()
-            process = subprocess.Popen(words, stdout=printed, stderr=complaints, env=self._environment, cwd=ROOT)
+            process = subprocess.Popen(words, stdout=printed, stderr=complaints, cwd=ROOT)
             peak = _PeakMemory(process.pid)
             process.wait()
             seconds = time.perf_counter() - started
@@ -132,6 +132,11 @@ def median(timings: Sequence[Timing]) -> Timing:
 
 def tfredit(*words: object) -> Command:
     return [sys.executable, "-m", "tfredit", *words]
+
+
+def prepare(*words: object) -> None:
+    """Run tfredit without timing it."""
+    subprocess.run([*map(str, tfredit(*words)), "--quiet"], check=True, cwd=ROOT)
 
 
 def peer(name: str, *words: object) -> Command:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 from collections.abc import Iterator
 
-from benchmarks.harness import ROOT, Bench, Table, peer, require_same, tfredit
+from benchmarks.harness import ROOT, Bench, Table, peer, prepare, require_same, tfredit
 from benchmarks.workloads import NAMES, repeated
 
 RELABEL = ("relabel", "label", "--offset", "1")
@@ -24,10 +23,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 def _rows(bench: Bench) -> Iterator[list[str]]:
     packed, ours, theirs = (bench.scratch / name for name in ("tabular.gz", "ours", "theirs"))
-    compress = tfredit(
-        "keep", "*", bench.workload("tabular"), "-o", packed, "--compression", "gzip", "--level", 6, "-q"
-    )
-    subprocess.run(list(map(str, compress)), check=True)
+    prepare("keep", "*", bench.workload("tabular"), "-o", packed, "--compression", "gzip", "--level", 6)
     own = bench.time(tfredit(*RELABEL, packed, "-o", ours), ours, runs=bench.peer_runs).seconds
     script = bench.time(
         peer("tensorflow_script", "relabel", packed, theirs, "GZIP"), theirs, runs=bench.peer_runs
