@@ -43,3 +43,4 @@ def tf():
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 300)
+    monkeypatch.setattr("tfredit.engine.stream._BYTES_WORTH_THREADS", 0)

@@ -110,6 +110,13 @@ def test_the_writers_file_appears_only_if_the_block_succeeds(here):
         writer.write({"n": 1})
 
 
+def test_the_writer_leaves_no_stale_index(here):
+    tfredit.index(write("a.tfrecord", pets()))
+    with pytest.warns(UserWarning, match="Removed the old index"):
+        write("a.tfrecord", pets(2))
+    assert list(snapshot()) == ["a.tfrecord"]
+
+
 def test_jobs_never_change_the_bytes(here, monkeypatch, small_chunks):
     monkeypatch.setattr("tfredit.engine.stream._SECONDS_BEFORE_WORKERS", 0)
     monkeypatch.setattr("tfredit.engine.stream._SHARE_BEFORE_WORKERS", 0)

@@ -11,13 +11,13 @@ from tfredit.convert.results import Imported as Imported
 from tfredit.convert.results import Split as Split
 from tfredit.convert.results import Written as Written
 from tfredit.convert.split import split as split
+from tfredit.convert.writer import Writer as Writer
 from tfredit.engine.edit import edit as edit
 from tfredit.engine.edit import patch as patch
 from tfredit.engine.report import Report as Report
 from tfredit.engine.selection import read as read
 from tfredit.kernel.types import DELETE as DELETE
 from tfredit.records.record import Record as Record
-from tfredit.records.writer import Writer as Writer
 from tfredit.sidecars.indexing import IndexReport as IndexReport
 from tfredit.sidecars.indexing import index as index
 from tfredit.storage.recovery import recover as recover

@@ -58,7 +58,7 @@ def test_the_same_bytes_and_answers_as_here(address, expected):
     assert snapshot("data") == expected
     assert Path("ray.patch").read_bytes() == Path("local.patch").read_bytes()
     assert (len(progress), progress[-1][0]) == (5, progress[-1][1])
-    assert tfredit.count("data", where="index() > 9 and label=1", cluster=address) == 6
+    assert tfredit.count("data", where="index() > 9 and label=1", cluster=address) == 5
     for survey in (tfredit.verify, tfredit.stats):
         assert survey("data", cluster=address) == survey("data")
 

@@ -56,6 +56,7 @@ def test_same_bytes_counts_and_first_error(
         with (
             mock.patch("tfredit.records.reader.CHUNK_SIZE", chunk_size),
             mock.patch("tfredit.engine.stacking.MIN_RECORDS", 2),
+            mock.patch("tfredit.engine.stream._BYTES_WORTH_THREADS", 0),
             mock.patch("tfredit.engine.decide.MAX_NEW_BYTES", new_bytes),
             mock.patch("tfredit.engine.stream.MAX_NEW_BYTES", new_bytes),
         ):

@@ -45,7 +45,7 @@ def check_records(payloads, choices):
             outcomes[group] = _splices(slim, choices) or None
         outcome = outcomes[group]
         if outcome is not DELETE:
-            expected.append(outcome if isinstance(outcome, bytes) else wire.splice(payload, outcome or ()))
+            expected.append(wire.splice(payload, outcome) if isinstance(outcome, list) else outcome or payload)
     assert layout.census == census
     counted = sum(sum(column.lengths) for column in layout.columns() if column.kind != STEPS)
     assert counted == values

@@ -57,9 +57,7 @@ def test_the_fuzzers_seeds_mutated_and_its_findings():
 
 def test_offsets_outside_the_data_are_an_error_not_a_wild_read():
     with pytest.raises(IndexError):
-        _native.Layout(
-            bytes(12) + b"\x0a\x7f", memoryview(bytes(8) + (900).to_bytes(8, "little")).cast("q")
-        )
+        _native.Layout(bytes(12) + b"\x0a\x7f", memoryview(bytes(8) + (900).to_bytes(8, "little")).cast("q"))
 
 
 def test_the_twin_does_the_main_job_and_version_names_it(here):

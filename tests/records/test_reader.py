@@ -94,6 +94,7 @@ def test_refusals_name_the_cause_and_leave_nothing(cli, data, cause):
 @pytest.mark.parametrize("compression", ["gzip", "zlib"])
 def test_compressed_output_is_one_stream_whatever_the_jobs(here, monkeypatch, compression):
     monkeypatch.setattr("tfredit.storage.deflate.BLOCK_SIZE", 40_000)
+    monkeypatch.setattr("tfredit.engine.stream._BYTES_WORTH_THREADS", 0)
     generator = random.Random(0)
     source = write("a", [{"text": generator.randbytes(400).hex(), "n": 1} for _ in range(400)])
     outputs = set()
@@ -118,7 +119,7 @@ def test_a_record_of_300_megabytes(here):
 def test_a_record_past_the_limit_is_not_written(here, monkeypatch):
     write("a", [{"text": "short"}])
     monkeypatch.setattr("tfredit.records.sink.MAX_RECORD_SIZE", 1000)
-    monkeypatch.setattr("tfredit.records.writer.MAX_RECORD_SIZE", 1000)
+    monkeypatch.setattr("tfredit.convert.writer.MAX_RECORD_SIZE", 1000)
     with pytest.raises(tfredit.Error, match="2 GiB"):
         tfredit.edit("a", ops.Set({"text": bytes(1000)}), output="b")
     with pytest.raises(tfredit.Error, match="2 GiB"):

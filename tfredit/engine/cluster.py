@@ -146,11 +146,11 @@ def _portable_check() -> Callable[..., tuple[str, str | None]]:
         import socket
 
         try:
-            import tfredit
+            from tfredit.version import VERSION as installed
         except ImportError:
             return socket.gethostname(), "does not have tfredit"
-        if tfredit.__version__ != version:
-            return socket.gethostname(), f"has tfredit {tfredit.__version__}, not {version}"
+        if installed != version:
+            return socket.gethostname(), f"has tfredit {installed}, not {version}"
         from tfredit.engine.cluster import complaint_of_worker
 
         return socket.gethostname(), complaint_of_worker(shared, folder, paths)

@@ -19,7 +19,7 @@ from tfredit.engine.tally import Tally
 from tfredit.kernel import wire
 from tfredit.kernel.types import DELETE, Buffer, Outcome
 from tfredit.records.reader import Chunk, ShardReader
-from tfredit.storage.progress import Advance
+from tfredit.storage.progress import Advance, total_size
 from tfredit.threads import MAX_THREADS, in_order, read_ahead, threaded_map
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Workers start once deciding has taken about what starting them costs, and most of the time so far.
 _SECONDS_BEFORE_WORKERS = 0.5
 _SHARE_BEFORE_WORKERS = 0.6
+_BYTES_WORTH_THREADS = 512 * 1024
 
 
 class Cores(NamedTuple):
@@ -35,6 +36,11 @@ class Cores(NamedTuple):
 
     threads: int = 1
     processes: int = 1
+
+    def for_readers(self, readers: Iterable[ShardReader]) -> Cores:
+        """Threads cost more than they save on a small shard."""
+        size = total_size(each.shard for each in readers)
+        return self._replace(threads=1) if size is not None and size < _BYTES_WORTH_THREADS else self
 
 
 class Piece(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, Self
@@ -18,6 +19,7 @@ from tfredit.records.python_values import to_entry
 from tfredit.records.record import Record, serialised
 from tfredit.records.sink import Format, Sink, too_large
 from tfredit.records.values import KINDS, Kind, Misfit, parse_kind
+from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.transaction import Transaction
 from tfredit.threads import usable_cores
 
@@ -104,7 +106,10 @@ class Writer:
 
     def _commit(self) -> None:
         self._transaction.add(self._sink.staged)
+        stale = retire_sidecars([self._path], self._transaction) if self._force else ()
         self._transaction.commit()
+        for warning in stale:
+            warnings.warn(warning, stacklevel=1)
 
     @staticmethod
     def _unless_failed(action: Any) -> Any:
