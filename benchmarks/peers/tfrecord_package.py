@@ -1,27 +1,29 @@
-"""The one-record edit with the `tfrecord` package: `tfrecord_package INPUT OUTPUT`. It checks no checksum."""
+"""The one-record edit with the `tfrecord` package: `tfrecord_package INPUT OUTPUT`. Its reader checks no checksum.
 
+Its `write` would build every Example again from a dict, so this frames the bytes with the package's own checksum.
+"""
+
+import struct
 import sys
 
-from tfrecord.reader import tfrecord_loader
+from tfrecord.example_pb2 import Example
+from tfrecord.reader import tfrecord_iterator
 from tfrecord.writer import TFRecordWriter
 
 from benchmarks.peers import sync
 
-_KINDS = {"i": "int", "f": "float"}
-
 
 def main(source: str, target: str) -> None:
-    writer = TFRecordWriter(target)
-    for record in tfrecord_loader(source, None):
-        if record["filename"] == b"00000100.jpg":
-            record["label"][0] = 33
-        writer.write(
-            {
-                name: (value, "byte") if isinstance(value, bytes) else (value.tolist(), _KINDS[value.dtype.kind])
-                for name, value in record.items()
-            }
-        )
-    writer.close()
+    checksum = TFRecordWriter.masked_crc
+    with open(target, "wb", buffering=1 << 22) as file:
+        for view in tfrecord_iterator(source):
+            raw = bytes(view)
+            example = Example.FromString(raw)
+            if example.features.feature["filename"].bytes_list.value[0] == b"00000100.jpg":
+                example.features.feature["label"].int64_list.value[0] = 33
+                raw = example.SerializeToString()
+            length = struct.pack("<Q", len(raw))
+            file.writelines((length, checksum(length), raw, checksum(raw)))
     sync(target)
 
 

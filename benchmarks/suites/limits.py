@@ -15,7 +15,8 @@ def run(bench: Bench) -> Iterator[Table]:
     yield Table("Gzip and start-up", "Each against its peer.", ["Work", "tfredit", "Peer", "Ratio"], list(_rows(bench)))
     yield Table(
         "Ten times the size",
-        f"`{' '.join(RELABEL)}` on a workload, and on ten copies of it in one file. Each is beside a copy of that file.",
+        f"`{' '.join(RELABEL)}` on a workload, and on ten copies of it in one file. "
+        "Each is beside a copy of that file.",
         ["Workload", "Time", "Time at 10×", "Copy", "Copy at 10×", "Memory", "Memory at 10×"],
         [_scaled(bench, name) for name in NAMES],
     )
