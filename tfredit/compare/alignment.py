@@ -14,6 +14,8 @@ Same: TypeAlias = Callable[[int, int], bool]  # of an old record and a new one
 
 # The search among duplicates is quadratic in this number. When it is reached, the search starts again from there.
 _MAX_EDITS = 32
+# The last edits of a search that was cut short may be luck, so they are searched again.
+_TRUSTED_EDITS = 24
 # So many equal records in a row are no accident.
 CONVINCING_RUN = 8
 
@@ -174,4 +176,9 @@ def _search(same: Same, gap: Gap, surplus: Callable[[], int]) -> _Way:
     arrived = list(filter(has_arrived, ways))
     if len(arrived) > 1:
         return min(arrived, key=lambda way: (abs(way.old - way.new - surplus()), way.shifts))
-    return max(arrived or ways, key=lambda way: (min(way.old - gap.old.start, way.new - gap.new.start), -way.shifts))
+    if arrived:
+        return arrived[0]
+    furthest = max(ways, key=lambda way: (min(way.old - gap.old.start, way.new - gap.new.start), -way.shifts))
+    while furthest.earlier and furthest.edits > _TRUSTED_EDITS:
+        furthest = furthest.earlier
+    return furthest

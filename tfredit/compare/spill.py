@@ -4,33 +4,16 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 
 from tfredit import kernel
 from tfredit.compare.sides import Side
-from tfredit.errors import Error
 from tfredit.records.reader import Chunk
-
-_SETTINGS = "PRAGMA temp_store = FILE; PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000"
-_STEPS_BETWEEN_SIGNALS = 1_000_000
+from tfredit.storage.scratch import scratch_database
 
 
-@contextmanager
-def spill() -> Iterator[sqlite3.Connection]:
-    """SQLite unlinks the files of a database without a name as it opens them, so not even SIGKILL leaves any."""
-    try:
-        with closing(sqlite3.connect("")) as database:
-            database.executescript(_SETTINGS)
-            # Python handles a signal only when it runs, and a long sort would not let it.
-            database.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)
-            yield database
-    except (sqlite3.OperationalError, sqlite3.DataError) as error:
-        if error.sqlite_errorname == "SQLITE_INTERRUPT":
-            raise KeyboardInterrupt from None
-        hint = "Set TMPDIR to a folder with more room."
-        if error.sqlite_errorname == "SQLITE_TOOBIG":
-            hint = "A record of 500 MB or more can be compared by position."
-        raise Error(f"cannot use a temporary file for the comparison: {error}", hint=hint) from error
+def spill() -> AbstractContextManager[sqlite3.Connection]:
+    return scratch_database("the comparison", "A record of 500 MB or more can be compared by position.")
 
 
 class Replay:
