@@ -33,7 +33,7 @@ def test_folders_globs_and_sets(bucket):
     assert len(find_dataset(bucket.url).shards) == 4
     with pytest.raises(Error, match=r"Did you mean 'info\.json'"):
         find_dataset(f"{bucket.url}/d/inf.json")
-    for data in (b"between", b"new"):
+    for data in (FRAME * 2, b"new"):
         replace_all(f"{bucket.url}/d/", data)
     assert bucket.contents("d/") == {**dict.fromkeys(shards, b"new"), "info.json": FRAME}
 
