@@ -75,11 +75,10 @@ class Bench:
         """The median time and the peak memory. Before each run, `output` is removed and `prepare` is called."""
         return median([self._time_once(command, output, code, prepare) for _ in range(runs or self.runs)])
 
-    def time_copy(self, source: Path, runs: int | None = None) -> Timing:
-        copy = self.scratch / "copy"
-        timing = self.time(["dd", f"if={source}", f"of={copy}", "bs=4M", "conv=fsync"], copy, runs=runs)
-        copy.unlink()
-        return timing
+    def time_copy(self, source: Path, runs: int | None = None, copy: Path | None = None) -> Timing:
+        """The copy stays until the next one starts: in a virtual machine, memory that was just freed is much quicker."""
+        copy = copy or self.scratch / "copy"
+        return self.time(["dd", f"if={source}", f"of={copy}", "bs=4M", "conv=fsync"], copy, runs=runs)
 
     def _time_once(
         self, command: Command, output: Path | None, code: int, prepare: Callable[[], object] | None

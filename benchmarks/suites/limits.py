@@ -55,7 +55,7 @@ def _scaled(bench: Bench, name: str) -> list[str]:
     own, copies = [], []
     for source in (bench.workload(name), repeated(bench.workload(name), 10, bench.scratch / "large")):
         runs = bench.peer_runs if own else bench.runs
+        bench.time_copy(source, 1, output)  # so that neither timing is the first to touch this much memory
         own.append(bench.time(tfredit(*RELABEL, source, "-o", output), output, runs=runs))
-        output.unlink()
-        copies.append(bench.time_copy(source, runs))
+        copies.append(bench.time_copy(source, runs, output))
     return [name, *(f"{each.seconds:.1f} s" for each in own + copies), *(f"{each.megabytes:.0f} MB" for each in own)]

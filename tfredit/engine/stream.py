@@ -6,13 +6,13 @@ what it would see in a loop; when deciding is what takes the time, it moves to w
 
 from __future__ import annotations
 
-import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.engine.decide import MAX_NEW_BYTES, Decisions, Projected, decide, project
+from tfredit.engine.pace import Pace
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Sample, sample_between
 from tfredit.engine.tally import Tally
@@ -25,9 +25,6 @@ from tfredit.threads import MAX_THREADS, in_order, read_ahead, threaded_map
 if TYPE_CHECKING:
     from tfredit.changes.values import ValueChanges
 
-# Workers start once deciding has taken about what starting them costs, and most of the time so far.
-_SECONDS_BEFORE_WORKERS = 0.5
-_SHARE_BEFORE_WORKERS = 0.6
 _BYTES_WORTH_THREADS = 512 * 1024
 
 
@@ -84,14 +81,14 @@ class Piece(NamedTuple):
 
 
 def pieces(
-    plan: Plan, readers: Iterable[ShardReader], index: int, cores: Cores, tally: Tally, advance: Advance
+    plan: Plan, readers: Sequence[ShardReader], index: int, cores: Cores, tally: Tally, advance: Advance
 ) -> Generator[Piece, None, None]:
     """Run `plan` over the shards, whose first record has `index`, and add the counts to `tally`."""
     chunks = numbered_chunks(readers, index)
     with (
         closing(read_ahead(chunks) if cores.threads > 1 else chunks) as ahead,
         closing(threaded_map(lambda item: project(plan, *item), ahead, cores.threads)) as projections,
-        closing(_decided(plan, projections, cores.processes)) as decided,
+        closing(_decided(plan, projections, cores.processes, Pace(total_size(r.shard for r in readers)))) as decided,
     ):
         for projected, decisions in decided:
             tally.totals["read"] += projected.chunk.records
@@ -115,16 +112,13 @@ def numbered_chunks(readers: Iterable[ShardReader], index: int = 0) -> Generator
 
 
 def _decided(
-    plan: Plan, projections: Iterator[Projected], processes: int
+    plan: Plan, projections: Iterator[Projected], processes: int, pace: Pace
 ) -> Generator[tuple[Projected, Decisions], None, None]:
-    started, deciding = time.perf_counter(), 0.0
     for projected in projections:
-        before = time.perf_counter()
-        decisions = decide(plan, projected.batch())
-        deciding += time.perf_counter() - before
+        with pace.deciding(projected.chunk.stored_size, len(projected.projection.payloads)):
+            decisions = decide(plan, projected.batch())
         yield projected, decisions
-        share = deciding / (time.perf_counter() - started)
-        if processes > 1 and deciding > _SECONDS_BEFORE_WORKERS and share > _SHARE_BEFORE_WORKERS:
+        if processes > 1 and pace.calls_for_workers():
             break
     else:
         return
