@@ -16,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Every thread holds chunks in memory, and one file has no use for more.
-MAX_THREADS = 6
+MAX_THREADS = 4
 
 
 def usable_cores() -> int:

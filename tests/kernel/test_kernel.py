@@ -25,7 +25,7 @@ def test_the_frame_of_hello(kernel):
 
 def test_the_checksum_by_instruction_and_by_table():
     data = random.Random(0).randbytes(100_000)
-    for size in [*range(70), 767, 768, 769, 4095, 4096, 24575, 24576, 24577, 99_000]:
+    for size in [*range(70), 383, 384, 385, 767, 768, 769, 99_000]:
         part = memoryview(data)[size % 8 :][:size]
         assert _native.checksum(part) == _native.checksum(part, hardware=False) == twin.checksum(part)
 

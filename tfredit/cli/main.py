@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from typing import NoReturn
@@ -17,6 +18,8 @@ def main() -> NoReturn:
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    # Imports and chunks make many objects and few cycles, so the collector's usual pace would only cost time.
+    gc.set_threshold(200_000, 10, 10)
     try:
         code = run(sys.argv[1:])
         _ignore_stop_signals()
@@ -25,6 +28,7 @@ def main() -> NoReturn:
 
         complain("interrupted, and no file was changed")
         code = INTERRUPTED
+    gc.freeze()  # or it goes through every module once more on the way out
     sys.exit(code)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf.message import EncodeError
 
@@ -25,6 +25,10 @@ from tfredit.records.sink import too_large
 
 # An edit can make small records large, so the new values of a chunk are held only this many bytes at a time.
 MAX_NEW_BYTES = 16 * 1024 * 1024
+
+# A few small slim records, such as ten labels, come up in every chunk, and are decided on once for a shard.
+_MAX_REMEMBERED = 256
+_MAX_REMEMBERED_SIZE = 1024
 
 
 class Batch(NamedTuple):
@@ -83,28 +87,29 @@ def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
             remaining = sorted(set(remaining).difference(stack.groups))
         cases += stack.cases
         largest, room = max(largest, stack.largest), math.inf  # its later groups are counted, so it cannot stop early
-    has_several_steps = len(plan.steps) > 1
+    remembers = not plan.places and not plan.runs_python and len(payloads) <= _MAX_REMEMBERED
+    remembered = plan.decisions_in(path)
+    if len(remembered) > _MAX_REMEMBERED:
+        remembered.clear()
     try:
         for group in remaining:
-            if group in unusual:
-                draft = open_draft(payloads[group]) if plan.needs_examples else Draft(b"")
-                tally.census.update(census_keys(draft))
-            else:
-                draft = Draft(payloads[group])
-            draft.file, draft.position, draft.index = path, position + firsts[group], index + firsts[group]
-            splices, trace = plan.run(draft)
-            changes: tuple[SchemaChange, ...] = ()
-            size = 0
-            if splices is DELETE:
-                outcomes[group] = DELETE
-                if plan.edits_features:
-                    tally.deleted_census.update(dict.fromkeys(census_keys(draft), weights[group]))
-            elif splices:
-                outcomes[group] = wire.splice(draft.payload, splices) if group in unusual else splices
-                for splice in splices:
-                    changes += (schema_change(draft, splice),)
-                    size += len(splice[3] or b"")
-            cases[trace, changes, draft.touched() if has_several_steps else ()] += weights[group]
+            payload = payloads[group]
+            may_recur = remembers and len(payload) <= _MAX_REMEMBERED_SIZE and group not in unusual
+            decision = remembered.get(payload) if may_recur else None
+            if decision is None:
+                if group in unusual:
+                    draft = open_draft(payload) if plan.needs_examples else Draft(b"")
+                    tally.census.update(census_keys(draft))
+                else:
+                    draft = Draft(payload)
+                draft.file, draft.position, draft.index = path, position + firsts[group], index + firsts[group]
+                decision = _decide_on(plan, draft, group in unusual)
+                if may_recur and decision[3] <= _MAX_REMEMBERED_SIZE:
+                    remembered[payload] = decision
+            outcomes[group], case, deleted_features, size = decision
+            cases[case] += weights[group]
+            for feature in deleted_features:
+                tally.deleted_census[feature] += weights[group]
             if size > largest:
                 largest = size
             if (room := room - size) < 0:
@@ -116,3 +121,18 @@ def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
         tally.count(*case, records)
     tally.marks = {(number, mark) for number, step in enumerate(plan.steps) for mark in step.take_marks()}
     return Decisions(outcomes[start:stop], tally, largest, failure)
+
+
+def _decide_on(plan: Plan, draft: Draft, is_unusual: bool) -> tuple[Outcome, Case, Sequence[Any], int]:
+    """The outcome, what to count, the census of the record if it is deleted, and the size of its new values."""
+    splices, trace = plan.run(draft)
+    touched = draft.touched() if len(plan.steps) > 1 else ()
+    if splices is DELETE:
+        return DELETE, (trace, (), touched), census_keys(draft) if plan.edits_features else (), 0
+    changes: tuple[SchemaChange, ...] = ()
+    size = 0
+    for splice in splices:
+        changes += (schema_change(draft, splice),)
+        size += len(splice[3] or b"")
+    outcome = wire.splice(draft.payload, splices) if splices and is_unusual else splices or None
+    return outcome, (trace, changes, touched), (), size

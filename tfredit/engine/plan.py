@@ -35,6 +35,7 @@ class Plan:
         self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
         self.works_value_by_value = where is None and len(steps) == 1 and steps[0].works_value_by_value()
         self._roles: dict[str, Role] = {}
+        self._decisions: dict[str, dict[bytes, Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.steps, self.where)
@@ -71,6 +72,12 @@ class Plan:
             return None
         known = self._roles = self._roles if len(self._roles) < _MAX_REMEMBERED_ROLES else {}
         return bytes(known[name] if name in known else known.setdefault(name, self._role(name)) for name in names)
+
+    def decisions_in(self, path: str) -> dict[bytes, Any]:
+        """A place to remember what became of slim records, for as long as this shard is the one at hand."""
+        if path not in self._decisions:
+            self._decisions = {path: {}}
+        return self._decisions[path]
 
     def run(self, draft: Draft) -> tuple[list[Splice] | Removal, Trace]:
         splices: list[Splice] = []

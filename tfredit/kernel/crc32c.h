@@ -36,13 +36,42 @@ static uint32_t crc_by_table(const uint8_t *data, size_t size) {
 }
 
 #ifdef CRC_TARGET
+/* The instruction takes three cycles, but one can start in every cycle. So three lanes of data run side by side, and
+   are joined by moving a lane's CRC past the next lane, which is linear and so fits in a table. */
+#define CRC_LANE 128
+static uint32_t crc_past_a_lane[4][256];
+
+static inline uint32_t crc_moved(uint32_t crc) {
+    return crc_past_a_lane[0][crc & 0xff] ^ crc_past_a_lane[1][crc >> 8 & 0xff] ^ crc_past_a_lane[2][crc >> 16 & 0xff] ^
+           crc_past_a_lane[3][crc >> 24];
+}
+
+static inline uint64_t crc_word_at(const uint8_t *data) {
+    uint64_t word;
+    memcpy(&word, data, 8);
+    return word;
+}
+
+CRC_TARGET static void crc_tabulate_lanes(void) {
+    for (uint32_t entry = 0; entry < 4 * 256; entry++) {
+        uint32_t crc = entry % 256 << entry / 256 * 8;
+        for (int at = 0; at < CRC_LANE; at += 8) crc = CRC_WORD(crc, 0);
+        crc_past_a_lane[entry / 256][entry % 256] = crc;
+    }
+}
+
 CRC_TARGET static uint32_t crc_by_instruction(const uint8_t *data, size_t size) {
     uint32_t crc = 0xffffffff;
-    for (; size >= 8; data += 8, size -= 8) {
-        uint64_t word;
-        memcpy(&word, data, 8);
-        crc = CRC_WORD(crc, word);
+    for (; size >= 3 * CRC_LANE; data += 3 * CRC_LANE, size -= 3 * CRC_LANE) {
+        uint32_t first = 0, second = 0, third = 0;
+        for (int at = 0; at < CRC_LANE; at += 8) {
+            first = CRC_WORD(first, crc_word_at(data + at));
+            second = CRC_WORD(second, crc_word_at(data + CRC_LANE + at));
+            third = CRC_WORD(third, crc_word_at(data + 2 * CRC_LANE + at));
+        }
+        crc = crc_moved(crc_moved(crc_moved(crc) ^ first) ^ second) ^ third;
     }
+    for (; size >= 8; data += 8, size -= 8) crc = CRC_WORD(crc, crc_word_at(data));
     if (size >= 4) {
         uint32_t half;
         memcpy(&half, data, 4);
@@ -64,7 +93,10 @@ static int crc32c_start(void) {
         crc_table[byte] = crc;
     }
 #ifdef CRC_TARGET
-    if (CRC_AVAILABLE()) crc32c = crc_by_instruction;
+    if (CRC_AVAILABLE()) {
+        crc_tabulate_lanes();
+        crc32c = crc_by_instruction;
+    }
 #endif
     return crc32c != crc_by_table;
 }

@@ -38,6 +38,24 @@ cdef inline Cursor entry_value(Cursor at, Cursor end) noexcept nogil:
     return value
 
 
+cdef inline int short_entry_kind(Cursor at, Cursor limit, Py_ssize_t key_size) noexcept nogil:
+    """The kind of an entry under 128 bytes, with a key of this size and one value or packed run; otherwise NO.
+
+    Most entries are like that, and then every header follows from the first length, so all are checked at once.
+    """
+    if limit - at < key_size + 11 or at[1] >= 128 or at[1] > limit - at - 2 or at[1] <= key_size + 8:
+        return NO
+    cdef uint64_t size = at[1] - key_size - 8, headers = load64(at + 2 + key_size) >> 16
+    cdef uint64_t kind = headers >> 19 & 3
+    if (load32(at) & 0xffff00ffu) != (TAG_1 | TAG_1 << 16 | <uint32_t>key_size << 24) or kind == KINDLESS:
+        return NO
+    if headers != TAG_2 | (size + 4) << 8 | (kind << 3 | 2) << 16 | (size + 2) << 24 | <uint64_t>TAG_1 << 32 | size << 40:
+        return NO
+    if ((kind == FLOAT) & (size % 4 != 0)) | ((kind == INT64) & ((size > 10) | (at[1 + at[1]] >> 7))):
+        return NO
+    return kind
+
+
 cdef inline int feature_kind(Cursor at, Cursor end) noexcept nogil:
     cdef Cursor body = end
     if at == end:

@@ -117,16 +117,20 @@ cdef class Layout:
         cdef Py_ssize_t key, previous = self.key_room + section - 1
         cdef int kind
         while at != limit:
-            end = field(at, limit, TAG_1, &body)
-            if end == NULL:
-                return False
-            name_end = field(body, end, TAG_1, &name)
-            if name_end == NULL or field(name_end, end, TAG_2, &value) != end:
-                return False
-            kind = feature_kind(value, end) if section == CONTEXT else list_kind(value, end)
             key = keys[previous].follower
-            if key == NO or not is_key(&keys[key], name, name_end - name):
-                key = keys[previous].follower = self.number_key(section, name, name_end - name)
+            kind = NO if key == NO or section != CONTEXT else short_entry_kind(at, limit, keys[key].size)
+            if kind != NO and same_bytes(keys[key].name, at + 4, keys[key].size):
+                end = at + 2 + at[1]
+            else:
+                end = field(at, limit, TAG_1, &body)
+                if end == NULL:
+                    return False
+                name_end = field(body, end, TAG_1, &name)
+                if name_end == NULL or field(name_end, end, TAG_2, &value) != end:
+                    return False
+                kind = feature_kind(value, end) if section == CONTEXT else list_kind(value, end)
+                if key == NO or not is_key(&keys[key], name, name_end - name):
+                    key = keys[previous].follower = self.number_key(section, name, name_end - name)
             if kind == NO or key == NO or keys[key].last_record == record or entry == no_room:
                 return False
             keys[key].last_record = record

@@ -15,6 +15,9 @@ from tfredit.storage.files import open_shard
 
 CHUNK_SIZE = 2 * 1024 * 1024
 
+# Once glibc has freed a block this large, it keeps the memory of smaller ones instead of faulting it in for each chunk.
+kernel.allocate(4 * CHUNK_SIZE if kernel.COMPILED else 0)
+
 _Error = TypeVar("_Error", bound=Error)
 
 

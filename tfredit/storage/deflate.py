@@ -60,7 +60,7 @@ class Deflater:
         self._window = bytes(block[-_WINDOW_SIZE:])
         self._checksum = self._update_checksum(block, self._checksum)
         self._size += len(block)
-        self._write_blocks(leave=0 if self._threads == 1 else 2 * self._threads)
+        self._write_blocks(leave=0 if self._threads == 1 else self._threads + 2)
 
     def _write_blocks(self, leave: int) -> None:
         while len(self._blocks) > leave:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import errno
-import functools
 import io
 import os
 import stat
 import sys
-from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from tfredit.storage.store import STANDARD_STREAM, Buffer
 
-_WRITE_BACK_BYTES = 4 << 20
-_SYNC_FILE_RANGE_WRITE = 2
+if TYPE_CHECKING:
+    from tfredit.storage.direct_io import DirectWriter
+
+BLOCK_SIZE = 4 << 20  # what a file has beyond its first block is written directly
 
 
 def version_of(status: os.stat_result) -> str:
@@ -80,22 +81,27 @@ class LocalUpload:
     def __init__(self, path: str, like: str | None = None) -> None:
         self._path = path
         self._like = like
-        self._written = self._sent = 0
+        self._written = 0
+        self._direct: DirectWriter | None = None
         mode = 0o600 if like else 0o666
         self._descriptor: int | None = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
 
     def write(self, data: Buffer, /) -> None:
         descriptor = self._open_descriptor()
-        self._written += write_all(descriptor, data)
-        # The disk works while tfredit does, which leaves little for the closing fsync. Whole blocks only: a page that
-        # is on its way to the disk can hold up the next write to it.
-        end = self._written - self._written % _WRITE_BACK_BYTES
-        if end > self._sent and (start_write_back := _sync_file_range()):
-            start_write_back(descriptor, self._sent, end - self._sent, _SYNC_FILE_RANGE_WRITE)
-            self._sent = end
+        rest = memoryview(data).cast("B") if len(data) else memoryview(b"")
+        if not self._direct:
+            size = write_all(descriptor, rest[: BLOCK_SIZE - self._written])
+            self._written, rest = self._written + size, rest[size:]
+        if rest:
+            from tfredit.storage.direct_io import DirectWriter
+
+            self._direct = self._direct or DirectWriter(descriptor, BLOCK_SIZE, write_all)
+            self._direct.write(rest)
 
     def finish(self) -> str:
         descriptor = self._open_descriptor()
+        if self._direct:
+            self._direct.finish()
         if self._like:
             with suppress(FileNotFoundError):  # The commit reports an original that has gone.
                 _take_over(self._like, descriptor)
@@ -115,6 +121,8 @@ class LocalUpload:
         return self._descriptor
 
     def _close(self) -> None:
+        if self._direct:
+            self._direct.close()
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
             os.close(descriptor)
@@ -151,15 +159,3 @@ def _take_over(original: str, descriptor: int) -> None:
         own = os.fstat(descriptor)
         if same_content(version_of(own), version_of(status)):
             os.utime(descriptor, ns=(own.st_atime_ns, own.st_mtime_ns + step))
-
-
-@functools.cache
-def _sync_file_range() -> Callable[[int, int, int, int], int] | None:
-    try:
-        import ctypes
-
-        function = ctypes.CDLL(None).sync_file_range
-    except (ImportError, OSError, AttributeError):
-        return None
-    function.argtypes = (ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint)
-    return function
