@@ -76,7 +76,7 @@ class Bench:
         return median([self._time_once(command, output, code, prepare) for _ in range(runs or self.runs)])
 
     def time_copy(self, source: Path, runs: int | None = None, copy: Path | None = None) -> Timing:
-        """The copy stays until the next one starts: in a virtual machine, memory that was just freed is much quicker."""
+        """The copy stays until the next one starts: a virtual machine is much quicker with memory just freed."""
         copy = copy or self.scratch / "copy"
         return self.time(["dd", f"if={source}", f"of={copy}", "bs=4M", "conv=fsync"], copy, runs=runs)
 

@@ -79,10 +79,7 @@ def _memory(bench: Bench) -> Table:
     shards = ["--shards", 8, "-o", f"{output}/"]
     # Small records cost time by their number, so they are measured on less.
     for label, name, share, command in (
-        ("reshard", "images", 1, ["reshard", *shards]),
-        ("reshard --shuffle", "images", 1, ["reshard", "--shuffle", *shards]),
         ("reshard --shuffle", "tiny", 0.2, ["reshard", "--shuffle", *shards]),
-        ("export to JSON Lines", "images", 1, ["export", "-o", output / "a.jsonl"]),
         ("export to Parquet", "images", 1, ["export", "-o", output / "a.parquet"]),
         ("export to CSV", "tabular", 0.02, ["export", "-o", output / "a.csv"]),
     ):
@@ -95,7 +92,7 @@ def _memory(bench: Bench) -> Table:
             cells.append(f"{timing.megabytes:.0f} MB")
         rows.append([f"`{label}`", f"{name}, {source.stat().st_size / 1e6:,.0f} MB", *cells, f"{timing.seconds:.1f} s"])
     note = "Peak memory on a tenth of the input and on all of it."
-    return Table("Memory of reshard and export", note, ["Command", "Input", "A tenth", "All", "Time for all"], rows)
+    return Table("Memory of the slower conversions", note, ["Command", "Input", "A tenth", "All", "Time for all"], rows)
 
 
 def _require_count(output: Path, records: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,22 +34,21 @@ def run(bench: Bench) -> Iterator[Table]:
     results = {name: dict(_measure(bench, bench.workload(name))) for name in NAMES}
     rows = list(results[NAMES[0]])
 
-    def table(title: str, note: str, cell: object) -> Table:
-        cells = [[row, *(cell(results[name][row]) for name in NAMES)] for row in rows]  # type: ignore[operator]
-        return Table(title, note, ["Work", *NAMES], [line for line in cells if any(line[1:])])
+    def table(title: str, note: str, cell: Callable[[Result], str]) -> Table:
+        lines = [[row, *(cell(results[name][row]) for name in NAMES)] for row in rows]
+        return Table(title, note, ["Work", *NAMES], [line for line in lines if any(line[1:])])
 
+    copies = (median([result.copy for result in results[name].values()]).seconds for name in NAMES)
     yield table(
         "Against a file copy",
-        "Time ÷ that of `dd bs=4M conv=fsync`, with the seconds and the peak memory of the largest process.",
-        lambda it: f"**{it.own.seconds / it.copy.seconds:.1f}** ({it.own.seconds:.2f} s, {it.own.megabytes:.0f} MB)",
+        f"Time ÷ that of `dd bs=4M conv=fsync` ({', '.join(f'{seconds:.2f}' for seconds in copies)} s), "
+        "with the seconds and the peak memory of the largest process.",
+        lambda result: _cell(result.own.seconds / result.copy.seconds, result.own),
     )
     yield table(
         "Against the TensorFlow script",
         "Times faster than the script, with the script's seconds and peak memory.",
-        lambda it: (
-            it.script
-            and f"**{it.script.seconds / it.own.seconds:.1f}** ({it.script.seconds:.1f} s, {it.script.megabytes:.0f} MB)"
-        ),
+        lambda result: _cell(result.script.seconds / result.own.seconds, result.script) if result.script else "",
     )
     bars = {}
     for name in NAMES:
@@ -58,6 +57,10 @@ def run(bench: Bench) -> Iterator[Table]:
         bars[name] = {tool: timing.seconds for tool, timing in timings.items() if timing}
         bars[name]["tfrecord package"] = results[name][PACKAGE].own.seconds
     bench.figures["speed.svg"] = bar_chart(f"Changing one label in {bench.size / 1e9:g} GB", bars)
+
+
+def _cell(ratio: float, timing: Timing) -> str:
+    return f"**{ratio:.1f}** ({timing.seconds:.{1 if timing.seconds >= 10 else 2}f} s, {timing.megabytes:.0f} MB)"
 
 
 def _measure(bench: Bench, source: Path) -> Iterator[tuple[str, Result]]:
@@ -70,6 +73,7 @@ def _measure(bench: Bench, source: Path) -> Iterator[tuple[str, Result]]:
 
     for name, edit in EDITS.items():
         runs = bench.peer_runs if name == "double" and "tiny" in source.name else bench.runs
+        bench.time_copy(source, 1)  # Warms the cache, and the memory that the next copy gets.
         own, copy = beside_copies(tfredit(*shlex.split(edit), source, "-o", ours), ours, runs)
         script = bench.time(peer("tensorflow_script", name, source, theirs), theirs, runs=bench.peer_runs)
         require_same(ours, theirs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 
 from benchmarks.harness import ROOT, Bench, Table, peer, prepare, require_same, tfredit
@@ -19,6 +20,12 @@ def run(bench: Bench) -> Iterator[Table]:
         "Each is beside a copy of that file.",
         ["Workload", "Time", "Time at 10×", "Copy", "Copy at 10×", "Memory", "Memory at 10×"],
         [_scaled(bench, name) for name in NAMES],
+    )
+    yield Table(
+        "Other commands at ten times the size",
+        "Time and peak memory on the images, and on ten copies of them. `diff` compares the input with its shuffle.",
+        ["Command", f"{bench.size / 1e9:g} GB", f"{bench.size / 1e8:g} GB"],
+        _others(bench),
     )
 
 
@@ -59,3 +66,19 @@ def _scaled(bench: Bench, name: str) -> list[str]:
         own.append(bench.time(tfredit(*RELABEL, source, "-o", output), output, runs=runs))
         copies.append(bench.time_copy(source, runs, output))
     return [name, *(f"{each.seconds:.1f} s" for each in own + copies), *(f"{each.megabytes:.0f} MB" for each in own)]
+
+
+def _others(bench: Bench) -> list[list[str]]:
+    bench.clear()
+    output, cells = bench.scratch / "output", defaultdict(list)
+    for source in (bench.workload("images"), repeated(bench.workload("images"), 10, bench.scratch / "large")):
+        for label, words, fresh in (
+            ("`reshard --shards 8`", ["reshard", source, "--shards", 8, "-o", f"{output}/"], output),
+            ("`reshard --shuffle`", ["reshard", source, "--shuffle", "-o", f"{output}/"], output),
+            ("`diff --key filename`", ["diff", source, output, "--key", "filename"], None),
+            ("`export` to JSON Lines", ["export", source, "-o", output / "a.jsonl"], output),
+            ("`stats`", ["stats", source], output),
+        ):
+            timing = bench.time(tfredit(*words), fresh, runs=1)
+            cells[label].append(f"{timing.seconds:.1f} s, {timing.megabytes:.0f} MB")
+    return [[label, *row] for label, row in cells.items()]

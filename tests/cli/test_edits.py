@@ -54,7 +54,7 @@ GONE = None
 )
 def test_edits(cli, edit, changes):
     write("a", [RECORD])
-    for name, content in {"blob": "\0\1", "map.csv": "old,new\n1,9\n", "map.json": '{"1": 8}'}.items():
+    for name, content in {"blob": "\0\1", "map.csv": "old,new\n1,9\n", "map.json": '{"1": "8"}'}.items():
         Path(name).write_text(content)
     cli(f"{edit} a -o b")
     expected = {name: values for name, values in sorted((RECORD | changes).items()) if values is not GONE}

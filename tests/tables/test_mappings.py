@@ -38,8 +38,8 @@ def test_heading_words_as_data_under_a_header(save):
     assert pairs(save("old,new\nold,new\nnew,old\n")) == [("old", "new"), ("new", "old")]
 
 
-def test_keys_of_a_document_have_no_type(save):
-    assert read_mapping(save('{"0": "1", "007": 2}', "m.json")) == [(Word("0"), "1"), (Word("007"), Word("2"))]
+def test_keys_and_values_of_a_document_have_no_type(save):
+    assert read_mapping(save('{"0": "1", "007": 2}', "m.json")) == [(Word("0"), Word("1")), (Word("007"), Word("2"))]
 
 
 @pytest.mark.parametrize(

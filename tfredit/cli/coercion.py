@@ -36,4 +36,4 @@ def use_plain_coercion() -> None:
     def build(descriptor: Any) -> Any:
         return _Plain(descriptor) if descriptor.annotation in (str, bool, int, list[str]) else _typers_own(descriptor)
 
-    typer.core.build_runtime_param = build  # type: ignore[attr-defined, assignment]
+    typer.core.build_runtime_param = build  # type: ignore[attr-defined]

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tfredit.engine.recording import Fragment, Recorder
 
 MAX_SAMPLES = 5
+_SPLICING_THREADS = 2  # they keep up with the rest, and each more holds a chunk with all its outcomes
 
 
 class Task(NamedTuple):
@@ -75,7 +76,7 @@ def rewrite(
         rejects = _Output(task.rejects, task, cores, stack)
         recorder = _recorder(task, stack)
         stream = stack.enter_context(closing(_pieces(plan, task, cores, tally, advance)))
-        with closing(threaded_map(_with_frames, stream, cores.threads)) as spliced:
+        with closing(threaded_map(_with_frames, stream, min(cores.threads, _SPLICING_THREADS))) as spliced:
             for piece, frames in spliced:
                 output.write(frames, can_wait=task.in_place and not piece.has_changes)
                 if values and piece.has_changes:

@@ -50,7 +50,8 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
         feature = Feature()
         store_float_bits(feature, value.tobytes())
         return feature
-    items = plain(list(value) if steps and getattr(value, "shape", ()) else value)
+    is_array = len(getattr(value, "shape", ())) > 0
+    items = plain(list(value) if steps and is_array else value)
     try:
         if not isinstance(items, list):
             if steps:

@@ -103,7 +103,7 @@ def _document_pairs(source: Source) -> list[tuple[object, object]]:
             problem = "has no new value" if new is None else "maps to more than one value"
             hint = "Give each old value one new value, with quotes around the word null."
             raise Error(f"{old!r:.60} {problem}", hint=hint, path=source.path)
-    return [(Word(old), new) for old, new in document.items()]
+    return [(Word(old), Word(new) if isinstance(new, str) else new) for old, new in document.items()]
 
 
 def _pair_table(grid: Grid, options: TableOptions) -> Table:
