@@ -1,7 +1,10 @@
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -71,6 +74,46 @@ def test_a_condition_cannot_edit(here):
     write("a", pets())
     with pytest.raises(tfredit.Error, match="cannot change"):
         tfredit.edit("a", ops.Delete(lambda record: record.pop("label")), in_place=True)
+
+
+def test_a_condition_that_returns_a_feature_is_refused(here):
+    write("a", [{"bad": 1}, {"bad": 0}])
+    with pytest.raises(tfredit.Error, match="returned a feature's list"):
+        tfredit.edit("a", ops.Delete(lambda record: record.get("bad")), dry_run=True)
+
+
+def test_an_operations_own_types_are_checked(here):
+    with pytest.raises(tfredit.Error, match="Did you mean 'score'"):
+        tfredit.edit(write("a", pets()), ops.Set({"score": 1}, types={"scroe": "int64"}), dry_run=True)
+
+
+def test_no_change_through_a_list_is_lost():
+    record = tfredit.Record({"frames": [[1], [2]], "x": [1]})
+    record.setdefault("tags", []).append("new")
+    frames, x = record["frames"], record["x"]
+    frames.append([])
+    frames[-1].append(7)
+    frames[0] = [5, 6]
+    frames[0][1] = 9
+    with pytest.raises(tfredit.Error):
+        x.append("text")
+    assert x == [1]
+    assert dict(tfredit.Record(record.to_bytes())) == {"frames": [[5, 9], [2], [7]], "tags": [b"new"], "x": [1]}
+
+
+def test_threads_can_share_a_writer(here):
+    with tfredit.Writer("a") as writer, ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: writer.write({"id": number, "blob": bytes(20_000)}), range(600)))
+    assert sorted(record["id"][0] for record in tfredit.read("a")) == list(range(600))
+
+
+def test_a_failed_write_fails_the_block_even_if_it_is_caught(here, small_chunks, monkeypatch):
+    monkeypatch.setattr("tfredit.storage.local_io.write_all", mock.Mock(side_effect=OSError(28, "No space left")))
+    with pytest.raises(tfredit.Error, match="No space left"), tfredit.Writer("a") as writer:
+        for record in pets(20):
+            with suppress(tfredit.Error):
+                writer.write(record)
+    assert snapshot() == {}
 
 
 def test_a_record_behaves_like_a_dict_of_lists():

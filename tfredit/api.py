@@ -15,11 +15,14 @@ from tfredit.convert.writer import Writer as Writer
 from tfredit.engine.edit import edit as edit
 from tfredit.engine.edit import patch as patch
 from tfredit.engine.report import Report as Report
+from tfredit.engine.report import Sample as Sample
+from tfredit.engine.report import StepReport as StepReport
 from tfredit.engine.selection import read as read
 from tfredit.kernel.types import DELETE as DELETE
 from tfredit.records.record import Record as Record
 from tfredit.sidecars.indexing import IndexReport as IndexReport
 from tfredit.sidecars.indexing import index as index
+from tfredit.storage.recovery import Recovery as Recovery
 from tfredit.storage.recovery import recover as recover
 from tfredit.survey.count import count as count
 from tfredit.survey.count import count_per_file as count_per_file

@@ -7,7 +7,7 @@ import importlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Self
+from typing import Any, Self
 
 
 class Error(Exception):
@@ -53,7 +53,7 @@ class DamageError(Error):
 class NotCommitted(Error):
     """An edit that ran to its end and got a negative answer: no match, `expect` unmet, or nothing left."""
 
-    report: object = None
+    report: Any = None  # what the call would have returned
 
 
 def describe_place(path: str | None, record: int | None = None, offset: int | None = None) -> str:

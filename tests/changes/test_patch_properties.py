@@ -111,7 +111,7 @@ def test_steps_after_a_patch_see_the_patched_records(old, first, second):
         for reverse, start, result in ((False, old, middle), (True, middle, old)):
             edit_or_discard(dataset(folder, result), second)
             expected = contents_of(paths)
-            plan = [ops.Patch(patch, reverse), *second]
+            plan = [ops.Patch(patch, reverse=reverse), *second]
             report = tfredit.edit(dataset(folder, start), plan, in_place=True, save_patch=both, force=True, **LENIENT)
             assert contents_of(paths) == expected
             assert report.written == sum(map(len, expected))

@@ -190,6 +190,15 @@ def test_words_that_are_inputs(cli):
     assert [record["label"] for record in read(["data", "x=1", "-odd"])] == [[6], [5], [0], [5], [0], [5]]
 
 
+def test_an_edit_with_the_name_of_a_folder_is_not_guessed_at(cli):
+    for path in ("split=train/part-0", "new"):
+        write(path, pets(1))
+    assert "{split}=train" in cli("set v=2 split=train new -i", code=2).err
+    cli("set {split}=train new -i")
+    cli("set v=2 split=train -i")
+    assert ("split" in read("new")[0], "v" in read("split=train")[0]) == (True, True)
+
+
 def test_several_files_share_one_index_and_go_to_a_folder(cli):
     for name in "ab":
         write(name, pets(3))

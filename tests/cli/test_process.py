@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import pets, read, snapshot, spawn, write
+from tests.support import TFREDIT, pets, read, snapshot, spawn, write
 from tfredit.storage.datasets import find_dataset
 
 
@@ -77,6 +78,36 @@ def test_a_closed_pipe_is_a_quiet_exit(here, line, code):
     process.stdout.read(1)
     process.stdout.close()
     assert (process.wait(60), process.stderr.read()) == (code, b"")
+
+
+def in_shell(line):
+    return subprocess.run(f"{shlex.join(TFREDIT)} {line}", shell=True, stdin=subprocess.DEVNULL).returncode
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "delete -w label!=0 a -i --rejects /dev/stdout --json >b",
+        "delete -w label=0 a -o /dev/fd/1 --json >b",
+        "filter -w 'label!=0 or score>9' a -o - 2>&- >b",
+    ],
+)
+def test_no_report_lands_among_the_records(here, line):
+    write("a", pets())
+    assert in_shell(line) == 0
+    assert [record["label"] for record in read("b")] == [[1], [2], [1], [2]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+@pytest.mark.parametrize(
+    "line", ["drop label a -i --json >&-", "drop label a -i --json >/dev/full", "index a --json >/dev/full"]
+)
+def test_a_report_that_cannot_be_printed_does_not_fail_what_is_done(here, line):
+    write("a", pets())
+    before = snapshot()
+    assert in_shell(line) == 0
+    assert snapshot() != before
+    assert in_shell("count a >/dev/full") == 2
 
 
 def test_at_a_terminal_it_does_not_wait_for_input(here):

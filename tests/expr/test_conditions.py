@@ -109,7 +109,7 @@ def test_several_texts_must_all_hold():
 
 def test_what_it_reads():
     condition = Condition("has(a) and has(b) and b[0] > c and d=e and index() < 3 and file()=x")
-    assert (condition.reads, condition.optional) == ({"a", "b", "c", "d"}, {"a"})
+    assert condition.reads == {"a", "b", "c", "d"}
     assert condition.places == {Place.INDEX}
 
 

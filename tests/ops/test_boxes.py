@@ -30,7 +30,7 @@ def scene(*classes, **more):
 
 @pytest.fixture(autouse=True)
 def a(here):
-    Path("m.pbtxt").write_text(LabelMap.from_names(IDS).to_text())
+    Path("m.pbtxt").write_text(LabelMap([]).renumbered(IDS).to_text())
     return write("a.tfrecord", [scene("cat", "dog", "bird"), scene("dog"), scene("fish", "cat"), {"image/width": 8}])
 
 

@@ -103,7 +103,7 @@ def test_the_driver_dies_after_each_write_in_turn(bucket, proxy, record_property
         if {name: data for name, data in bucket.contents(prefix).items() if "/" not in name} not in (OLD, NEW):
             with pytest.raises(Error, match="tfredit recover"):
                 find_dataset(f"{url}/a.tfrecord")
-        action = recover(url, roll_back).action
+        action = recover(url, roll_back=roll_back).action
         actions.add(action)
         assert bucket.contents(prefix) in {"finished": [NEW], "rolled back": [OLD], "nothing": [OLD, NEW]}[action]
         assert bucket.unfinished_uploads() == []

@@ -102,7 +102,7 @@ def test_a_power_cut_at_every_call(root, edit, record_property):
             if visible(root) not in (OLD, EDITS[edit]):
                 with pytest.raises(Error, match="tfredit recover"):
                     find_dataset(root)
-            action = recover(root, roll_back).action
+            action = recover(root, roll_back=roll_back).action
             actions.add(action)
             allowed = {"finished": [EDITS[edit]], "rolled back": [OLD], "nothing": [OLD, EDITS[edit]]}[action]
             assert settled(root) in ([EDITS[edit]] if completed else allowed)
@@ -119,7 +119,9 @@ def test_a_power_cut_at_every_call_of_recovery(root, roll_back, record_property)
     assert len(interrupted) > len(NEW)
     seen, points = set(), 0
     for start in interrupted.values():
-        for outcomes, completed in crashes(root, lambda s=start: lay_out(root, s), lambda: recover(root, roll_back)):
+        for outcomes, completed in crashes(
+            root, lambda s=start: lay_out(root, s), lambda: recover(root, roll_back=roll_back)
+        ):
             points += not completed
             for image, second_choice in itertools.product(outcomes, (False, True)):
                 if (key := (shape(image), second_choice, completed)) not in seen:

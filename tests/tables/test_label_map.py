@@ -41,7 +41,9 @@ def test_renumbering_keeps_other_fields(save):
 @given(st.lists(st.text(st.characters(codec="utf-8")), min_size=1, max_size=3, unique=True))
 def test_any_names_come_back(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "names.pbtxt"
-    path.write_bytes(LabelMap.from_names(names).to_text().encode())
+    path.write_bytes(
+        LabelMap([]).renumbered({name: id for id, name in enumerate(dict.fromkeys(names), 1)}).to_text().encode()
+    )
     assert read_label_map(path).names == dict(enumerate(names, 1))
 
 

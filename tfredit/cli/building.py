@@ -1,13 +1,12 @@
 """The commands that make new files of records, and those that turn records into tables."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from tfredit.cli import options
 from tfredit.cli.options import TableFlags, option, option_groups, unique, words
-from tfredit.cli.terminal import Line, print_json, progress_bar, tell, warn
+from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from, take_edits, unmarked
 from tfredit.errors import Error, plural
 from tfredit.storage.outputs import is_stream
@@ -28,26 +27,19 @@ class Writing(NamedTuple):
     def destination(self, example: str, is_binary: bool = True) -> str:
         if self.output is None:
             raise Error("there is no output", hint=f"Add -o, as in -o {example}.")
-        if is_binary and self._uses_stdout and sys.stdout.isatty():
-            raise Error("the output is binary, and standard output is a terminal", hint="Redirect it, or give -o FILE.")
+        if is_binary:
+            refuse_terminal(self.output)
         return self.output
 
     def report(self, result: "Written", *details: Line, extra: str = "") -> None:
         warn(*result.warnings)
         if self.json:
-            try:
-                print_json(result.to_dict(), file=sys.stderr if self._uses_stdout else sys.stdout)
-            except Error as error:  # The files are written, and the exit code must say so.
-                warn(str(error))
+            print_json(result.to_dict(), file=report_file(self.output))
         elif not self.quiet:
             first, *others = result.files
             place = f"{plural(len(result.files), 'file')}, {first} to {others[-1]}" if others else first
             place = "standard output" if first == "-" else place
             tell(*details, f"Wrote {plural(result.records, 'record')} to {place}{extra}.")
-
-    @property
-    def _uses_stdout(self) -> bool:
-        return self.output in ("-", "/dev/stdout")
 
 
 class Shaping(NamedTuple):

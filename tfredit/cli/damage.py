@@ -1,16 +1,14 @@
 """The commands that find damage and save what it left."""
 
-import sys
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from tfredit.cli.options import Cluster, Compression, Force, Inputs, Jobs, Json, Level, Output, Quiet, option
-from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
+from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, NotCommitted, describe_place, plural
-from tfredit.storage.outputs import is_stream
 from tfredit.survey.repair_report import Repair, RepairedFile
 from tfredit.survey.verify_report import Verification
 
@@ -90,7 +88,8 @@ def repair_command(
     if output is None and inputs:
         raise Error("the saved records have nowhere to go", hint="Add -o OUT. repair never changes its input.")
     output = "-" if output is None else output
-    file = sys.stderr if is_stream(output) else sys.stdout
+    refuse_terminal(output)
+    file = report_file(output)
     try:
         with progress_bar(quiet) as progress:
             result = repair(

@@ -1,13 +1,12 @@
 """The command that compares two datasets."""
 
-import sys
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from tfredit.cli.options import Force, Json, option, words
-from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar
+from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, report_file
 from tfredit.cli.words import unmarked
 from tfredit.compare.diff import DEFAULT_LIMIT, diff
 from tfredit.compare.result import Diff, Difference
@@ -74,7 +73,7 @@ def diff_command(
             force=force,
             progress=progress,
         )
-    file = sys.stderr if {html, save_patch} & {"-", "/dev/stdout"} else sys.stdout
+    file = report_file(html, save_patch)
     if json:
         print_json(result.to_dict(), file=file)
     elif not quiet:

@@ -8,12 +8,11 @@ import typer
 
 from tfredit.cli import options
 from tfredit.cli.options import TableFlags, option
-from tfredit.cli.terminal import Line, print_json, progress_bar, tell, warn
+from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
-from tfredit.engine.destinations import STANDARD_OUTPUT
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
-from tfredit.errors import Error, NotCommitted, describe_place, plural
+from tfredit.errors import NotCommitted, describe_place, plural
 from tfredit.expr import Condition
 
 if TYPE_CHECKING:
@@ -61,11 +60,9 @@ class Editing(NamedTuple):
         ending = [] if has_destination or is_redirected else ["-o", "edited.tfrecord"]
         inputs = inputs_from(words, self.context.obj, ending)
         output = "-" if inputs == ["-"] and not has_destination else self.output
-        uses_stdout = "-" in (output, more.get("rejects")) or output == "/dev/stdout"
-        if uses_stdout and not self.dry_run and sys.stdout.isatty():
-            raise Error("records are binary, and standard output is a terminal", hint="Redirect it, or add -o FILE.")
-        is_stdout_taken = (uses_stdout and not self.dry_run) or self.save_patch in STANDARD_OUTPUT
-        json_file = sys.stderr if is_stdout_taken else sys.stdout
+        records = () if self.dry_run else (output, more.get("rejects"))
+        refuse_terminal(*records)
+        json_file = report_file(*records, self.save_patch)
         try:
             with progress_bar(self.quiet) as progress:
                 report = edit(
@@ -94,10 +91,7 @@ class Editing(NamedTuple):
             raise
         warn(*report.warnings)
         if self.json:
-            try:
-                print_json(report.to_dict(), file=json_file)
-            except Error as error:  # The edit is done, and the exit code must say so.
-                warn(str(error))
+            print_json(report.to_dict(), file=json_file)
         elif not self.quiet:
             tell(*_samples(report), *self._summary(report, output))
 

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from tfredit.cli.options import Force, Inputs, Json, Quiet, option
-from tfredit.cli.terminal import print_json, progress_bar, tell
+from tfredit.cli.terminal import print_json, progress_bar, report_file, tell
 from tfredit.cli.words import inputs_from
-from tfredit.errors import Error, plural
+from tfredit.errors import plural
 from tfredit.sidecars.indexing import index
 
 
@@ -31,12 +31,10 @@ def index_command(
     """
     paths = inputs_from(inputs, context.obj)
     output = "-" if output is None and paths == ["-"] else output
-    if json and output == "-":
-        raise Error("the index and --json cannot both go to standard output", hint="Add -o FILE.")
     with progress_bar(quiet) as progress:
         report = index(paths, output=output, force=force, progress=progress)
     if json:
-        print_json(report.to_dict())
+        print_json(report.to_dict(), file=report_file(output))
     elif not quiet and output != "-":
         place = report.files[0] if len(report.files) == 1 else plural(len(report.files), "file")
         unchanged = "" if report.files_changed else " Nothing had to change."

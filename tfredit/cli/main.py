@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import signal
 import sys
 from typing import NoReturn
@@ -18,6 +19,7 @@ def main() -> NoReturn:
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    _fill_closed_streams()
     # Imports and chunks make many objects and few cycles, so the collector's usual pace would only cost time.
     gc.set_threshold(200_000, 10, 10)
     try:
@@ -53,6 +55,13 @@ def run(arguments: list[str]) -> int:
 
         complain(f"this is a bug in tfredit\n{traceback.format_exc()}")
     return FAILED
+
+
+def _fill_closed_streams() -> None:
+    """Otherwise a data file could get the number of a closed standard stream, and what is printed with it."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
 
 
 def _interrupt(number: int, frame: object) -> None:

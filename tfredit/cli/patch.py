@@ -27,4 +27,4 @@ def patch_command(
       tfredit patch fix.patch --reverse data/ -i
     """
     path, inputs = take_first(given, "the patch", "patch fix.patch a.tfrecord -o b.tfrecord")
-    editing.run([ops.Patch(path, reverse, where=editing.condition(table))], inputs, rejects=rejects)
+    editing.run([ops.Patch(path, reverse=reverse, where=editing.condition(table))], inputs, rejects=rejects)

@@ -20,11 +20,11 @@ def recover_command(
 
       tfredit recover data/
     """
-    action, files, left_alone = recover(unmarked(path), roll_back=roll_back)
-    warn(*(f"{path} has been changed by another program since, and was left alone" for path in left_alone))
+    result = recover(unmarked(path), roll_back=roll_back)
+    warn(*(f"{path} has been changed by another program since, and was left alone" for path in result.left_alone))
     if json:
-        print_json({"action": action, "files": files, "left_alone": left_alone})
-    elif action == "nothing":
+        print_json(result.to_dict())
+    elif result.action == "nothing":
         tell("There is no unfinished commit.")
     else:
-        tell(f"{action.capitalize()} a commit of {plural(files, 'file')}.")
+        tell(f"{result.action.capitalize()} a commit of {plural(result.files, 'file')}.")

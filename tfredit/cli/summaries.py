@@ -124,8 +124,8 @@ def view_command(
 
 
 def _schema_lines(found: Schema) -> Iterator[Line]:
-    compressions = sorted(set(found.files.values()))
-    files = f" in {plural(len(found.files), 'file')}" if len(found.files) > 1 else ""
+    compressions = sorted(set(found.compressions.values()))
+    files = f" in {plural(len(found.compressions), 'file')}" if len(found.compressions) > 1 else ""
     compressed = f" ({', '.join(compressions)})" if set(compressions) - {"none"} else ""
     partial = "; the others were left out, and may differ" if found.is_partial else ""
     yield f"{plural(found.records, 'record')}{files}{compressed}{partial}"

@@ -10,7 +10,9 @@ from typing import TextIO, TypeAlias
 
 from tfredit.errors import Error, os_errors
 from tfredit.records.display import escape
+from tfredit.storage.outputs import is_standard_output
 from tfredit.storage.progress import Progress
+from tfredit.storage.transaction import commit_has_started
 
 # Text, or parts of it, each plain or with one of rich's styles: ["label: ", ("2", "red")]. It is never markup.
 Line: TypeAlias = str | Sequence[str | tuple[str, str]]
@@ -39,7 +41,9 @@ def print_lines(lines: Iterable[Line], file: TextIO | None = None) -> None:
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())  # or Python fails again, flushing at exit
         if isinstance(error, Error):
-            raise
+            if not commit_has_started():
+                raise
+            warn(str(error))  # Files have changed, and the exit code must say so.
 
 
 def print_json(*objects: object, file: TextIO | None = None) -> None:
@@ -60,12 +64,26 @@ def tell(*lines: Line) -> None:
 
 def warn(*warnings: str) -> None:
     for warning in warnings:
-        tell([("warning: ", "bold yellow"), warning])
+        _announce(("warning: ", "bold yellow"), warning)
 
 
 def complain(message: str) -> None:
+    _announce(("tfredit: ", "bold red"), message)
+
+
+def _announce(heading: tuple[str, str], message: str) -> None:
     first, *rest = message.rstrip("\n").split("\n")
-    tell([("tfredit: ", "bold red"), first], *(f"  {line}" for line in rest))
+    tell([heading, first], *(f"  {line}" for line in rest))
+
+
+def report_file(*outputs: str | None) -> TextIO:
+    """Where to print a result: standard output, unless one of the command's outputs goes there."""
+    return sys.stderr if is_standard_output(*outputs) else sys.stdout
+
+
+def refuse_terminal(*outputs: str | None) -> None:
+    if is_standard_output(*outputs) and sys.stdout.isatty():
+        raise Error("the output is binary, and standard output is a terminal", hint="Redirect it, or add -o FILE.")
 
 
 @contextmanager

@@ -42,6 +42,12 @@ def take_edits(words: Sequence[str] | None, example: str | None = None) -> tuple
     """The leading words that are edits, and the rest. With an `example`, there must be an edit."""
     words = list(words or ())
     count = next((at for at, word in enumerate(words) if not _is_edit(word)), len(words))
+    if words[count + 1 :] and re.fullmatch(r"[^/=\0]+=[^/]*", words[count]) and "=" not in words[-1]:
+        name, _, value = words[count].partition("=")
+        raise Error(
+            f"{words[count]!r} could be an edit, or the file or folder of that name",
+            hint=f"Write './{name}={value}' for the input, or '{{{name}}}={value}' for the edit.",
+        )
     for word in filter(_is_edit, words[count:]):
         if not count or not re.search(r"[*?/@]", word):
             cause = "needs a name on its left, with no spaces" if word.startswith("=") else "comes after an input"
@@ -58,7 +64,7 @@ def inputs_from(words: Sequence[str] | None, typed: Sequence[str], ending: Seque
     """The inputs, by default standard input. At a terminal it does not wait, and shows `typed` completed instead."""
     if words:
         return [unmarked(word) for word in words]
-    if sys.stdin is not None and not sys.stdin.isatty():
+    if not sys.stdin.isatty():
         return ["-"]
     import shlex
 

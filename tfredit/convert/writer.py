@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -43,10 +44,12 @@ class Writer:
         self._format = Format.parse(compression, level).following("gzip" if self._path.endswith(".gz") else "none")
         self._types: dict[str, Kind] = {name: parse_kind(kind) for name, kind in (types or {}).items()}
         self._stack: ExitStack | None = None
+        self._lock = threading.RLock()
+        self._failure: BaseException | None = None
 
     def __enter__(self) -> Self:
         self._payloads: list[bytes] = []
-        self._waiting = self._written = 0
+        self._waiting, self._written, self._failure = 0, 0, None
         with ExitStack() as stack:
             self._transaction = stack.enter_context(Transaction(force=self._force))
             stack.push(self._unless_failed(self._commit))
@@ -56,14 +59,21 @@ class Writer:
         return self
 
     def __exit__(self, *failure: Any) -> None:
-        stack, self._stack = self._stack, None
-        if stack:
-            stack.__exit__(*failure)
+        with self._lock:
+            stack, self._stack = self._stack, None
+            if stack:
+                stack.__exit__(*failure)
+            elif self._failure and failure[0] is None:
+                raise self._failure
 
     def write(self, record: object) -> None:
         """Add a dict of features, a Record, TensorFlow's Example or SequenceExample, or the bytes of any record."""
+        with self._lock:
+            self._write(record)
+
+    def _write(self, record: object) -> None:
         if self._stack is None:
-            raise Error("a Writer works only inside its `with` block", path=self._path)
+            raise self._failure or Error("a Writer works only inside its `with` block", path=self._path)
         try:
             is_dict = isinstance(record, Mapping) and not isinstance(record, Record)
             payload = self._encode(record) if is_dict else serialised(record)
@@ -100,6 +110,7 @@ class Writer:
             self._sink.write_payloads(self._payloads)
         except BaseException as error:
             # The file has a gap now, so it must not be committed even if the caller carries on.
+            self._failure = error
             self.__exit__(type(error), error, None)
             raise
         self._payloads, self._waiting = [], 0

@@ -12,10 +12,8 @@ from tfredit.records.sink import Format
 from tfredit.sidecars.follow import Bystander, Follower, Placement
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.datasets import Dataset
-from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
+from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
 from tfredit.storage.transaction import Slot, Transaction
-
-STANDARD_OUTPUT = frozenset({"-", "/dev/stdout"})
 
 
 class Destination(NamedTuple):
@@ -29,7 +27,7 @@ class Destination(NamedTuple):
     def validate(self) -> None:
         if self.output is not None and self.in_place:
             raise Error("-o and -i cannot go together", hint="Keep -o OUT for a new file, or -i to replace the input.")
-        if self.patch in STANDARD_OUTPUT and not self.dry_run and {self.output, self.rejects} & STANDARD_OUTPUT:
+        if is_standard_output(self.patch) and not self.dry_run and is_standard_output(self.output, self.rejects):
             raise Error("the patch and the records cannot share standard output", hint="Give --save-patch a file.")
         if self.output is None and not self.in_place and not self.dry_run:
             raise Error(

@@ -58,7 +58,7 @@ def edit(
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Apply `operations`, or the recipe at a path, in one pass and one commit. If this raises, no file has changed.
+    """Apply `operations`, or the recipe at a path, in one pass and one commit. After an Error, no file has changed.
 
     `save_patch` names a file for what changed, which `ops.Patch` applies or undoes. A dry run writes only that file.
     """
@@ -100,7 +100,7 @@ def edit(
 
 def patch(file: Path, inputs: Inputs, *, reverse: bool = False, **options: Any) -> Report:
     """Apply the patch in `file`, or undo it. `options` are those of `edit`."""
-    return edit(inputs, Patch(file, reverse), **options)
+    return edit(inputs, Patch(file, reverse=reverse), **options)
 
 
 class _Run:

@@ -44,10 +44,8 @@ class Plan:
         """This plan for an input whose first records have this census."""
         known = names_in(sample)
         self.check_names(known)
-        for name in types:
-            if not any(step.writes(name) for step in self.steps):
-                written = [other for other in known if any(step.writes(other) for step in self.steps)]
-                raise Error(f"--type names {name!r}, which the edit does not set", hint=did_you_mean(name, written))
+        for names, steps_of_names in [(types, self.steps), *((step.types, [step]) for step in self.steps)]:
+            _check_types(names, steps_of_names, known)
         kinds = usual_kinds(sample)
         steps: list[Operation] = []
         for number, step in enumerate(self.steps, 1):
@@ -101,3 +99,10 @@ class Plan:
             role = max(role, *map(step.role, names))
             names |= set(map(step.new_name, names))
         return role
+
+
+def _check_types(names: Iterable[str], steps: Sequence[Operation], known: set[str]) -> None:
+    for name in names:
+        if not any(step.writes(name) for step in steps):
+            written = [other for other in known if any(step.writes(other) for step in steps)]
+            raise Error(f"--type names {name!r}, which the edit does not set", hint=did_you_mean(name, written))

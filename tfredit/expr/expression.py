@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -40,7 +39,7 @@ _VALUE_BY_VALUE = {
 
 
 class _Expression:
-    """`reads` names the features that it reads, and `optional` those of them that only `has()` asks about."""
+    """`reads` names the features that it reads."""
 
     _is_condition: bool
 
@@ -79,10 +78,7 @@ class _Expression:
         self.text: str = texts[0] if len(texts) == 1 else " and ".join(f"({text})" for text in texts)
 
         calls = [node for node in self._tree.walk() if isinstance(node, Call)]
-        uses = Counter(_names(self._tree))
-        asked = Counter(name for call in calls if call.function == "has" for name in _names(call))
-        self.reads: frozenset[str] = frozenset(uses)
-        self.optional: frozenset[str] = frozenset(name for name in asked if asked[name] == uses[name])
+        self.reads: frozenset[str] = frozenset(_names(self._tree))
         self.places: frozenset[Place] = frozenset(PLACES[call.function] for call in calls if call.function in PLACES)
         self._compile()
 

@@ -94,6 +94,9 @@ class Column(NamedTuple):
     features: Buffer  # serialised and joined, which protobuf reads as one Feature with all the values
 
 
+NEVER = Test(Place.INDEX, integers=())
+
+
 class Projection(NamedTuple):
     """The records of a chunk that need a decision, in groups that look the same. Groups are in order of appearance."""
 

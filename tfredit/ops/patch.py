@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from tfredit.errors import Error, plural
-from tfredit.kernel.types import Test
+from tfredit.kernel.types import NEVER, Test
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.where import WhereLike
 from tfredit.records.draft import Draft
@@ -29,8 +29,8 @@ class Patch(Operation):
     def __init__(
         self,
         path: str | os.PathLike[str],
-        reverse: bool = False,
         *,
+        reverse: bool = False,
         where: WhereLike = None,
         expect: int | None = None,
         allow_no_match: bool = False,
@@ -46,7 +46,7 @@ class Patch(Operation):
     def from_recipe(cls, step: RecipeStep) -> Self:
         return cls(
             step.as_path(step.argument, cls.verb),
-            step.flag("reverse"),
+            reverse=step.flag("reverse"),
             where=step.condition(step.take("where")),
             expect=step.integer("expect"),
             allow_no_match=step.flag("allow_no_match"),
@@ -56,7 +56,7 @@ class Patch(Operation):
         return UNMATCHED
 
     def tests(self) -> tuple[Test, ...]:
-        return (Test("", frozenset(), (), ()),)
+        return (NEVER,)
 
     def check_shards(self, shards: Sequence[Shard]) -> None:
         names, file = self.patch.shard_names, self.patch.file

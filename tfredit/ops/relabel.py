@@ -14,7 +14,7 @@ from tfredit.records.census import names_in
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, kind_of, store, values_of
-from tfredit.records.names import Names, Pattern
+from tfredit.records.names import Names, Pattern, plain_name
 from tfredit.records.python_values import plain
 from tfredit.records.values import Kind, Misfit, Value, Word, fit
 
@@ -159,7 +159,7 @@ class Relabel(Operation):
 
 
 def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:
-    return [(parse_scalar(old), parse_scalar(new)) for old, new in split_edits(words)]
+    return [(parse_scalar(plain_name(old)), parse_scalar(new)) for old, new in split_edits(words)]
 
 
 def _key(value: Value) -> object:

@@ -9,7 +9,7 @@ from tfredit.errors import Error
 from tfredit.expr import Condition
 from tfredit.kernel.types import Test
 from tfredit.records.draft import Draft
-from tfredit.records.record import Record
+from tfredit.records.record import LiveList, Record
 
 _Part: TypeAlias = str | Condition | Callable[[Record], object]
 WhereLike: TypeAlias = _Part | Sequence[_Part] | None
@@ -42,12 +42,19 @@ class Where:
         for condition in self.conditions:
             if not condition.holds(draft):
                 return False
-        return not self.functions or all(call(function, Record._of(draft, None)) for function in self.functions)
+        return not self.functions or all(_ask(function, draft) for function in self.functions)
 
     def undecided(self, draft: Draft) -> bool:
         """For a record that it does not pick: whether that is only because a feature is missing."""
         failed = [condition for condition in self.conditions if not condition.holds(draft)]
         return bool(failed) and all(condition.undecided(draft) for condition in failed)
+
+
+def _ask(function: Callable[[Record], object], draft: Draft) -> bool:
+    answer = call(function, Record._of(draft, None))
+    if isinstance(answer, LiveList):  # [0] is true
+        raise Error("the condition returned a feature's list", hint="Return its first value, [0], or test its len().")
+    return bool(answer)
 
 
 def call(function: Callable[[Any], object], argument: object) -> object:

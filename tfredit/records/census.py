@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from tfredit import kernel
 from tfredit.errors import Error
-from tfredit.kernel.types import Test
+from tfredit.kernel.types import NEVER
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.messages import kind_of_entry
@@ -21,7 +21,7 @@ SAMPLE_RECORDS = 1000
 SAMPLE_BYTES = 16 * 1024 * 1024
 
 EVERY_RECORD = kernel.Selector([[]])
-NO_RECORD = kernel.Selector([[Test("", frozenset(), (), ())]])
+NO_RECORD = kernel.Selector([[NEVER]])
 
 
 def census_keys(draft: Draft) -> list[tuple[int, str, str | None]]:
@@ -39,13 +39,6 @@ def take_census(chunk: Chunk) -> Census:
         except Error as error:
             raise chunk.locate(error, left_over.firsts[group]) from None
     return census
-
-
-def drafts_in(chunk: Chunk, index: int = 0) -> Iterator[Draft]:
-    """Every record of `chunk`, whole. `index` numbers the first in the whole input."""
-    projection = kernel.Layout(chunk.data, chunk.offsets).project(None, EVERY_RECORD, 0, 0, False)
-    for record, payload in enumerate(projection.payloads):
-        yield placed_draft(chunk, record, index, payload, record in projection.unusual)
 
 
 def placed_draft(chunk: Chunk, record: int, index: int, payload: bytes, unusual: bool) -> Draft:

@@ -12,7 +12,7 @@ from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.messages import FeatureList, kind_of, kind_of_entry, store, values_of
-from tfredit.records.python_values import SCALARS, assign, message_name, to_entry
+from tfredit.records.python_values import SCALARS, assign, message_name, plain, to_entry
 from tfredit.records.values import KINDS, Kind, Misfit, fit, parse_kind
 
 
@@ -29,7 +29,7 @@ class Record(MutableMapping[str, list[Any]]):
     __slots__ = ("_draft", "_lent", "_types")
 
     def __init__(self, source: object = b"") -> None:
-        self._lent: dict[str, weakref.ref[_LiveList]] = {}  # weak, or a cycle would keep large records alive
+        self._lent: dict[str, weakref.ref[LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
         if isinstance(source, Mapping) and not isinstance(source, Record):
             self._draft = Draft(b"")
@@ -66,13 +66,12 @@ class Record(MutableMapping[str, list[Any]]):
         if values is None:
             draft = self._draft
             if name in draft.lists:
-                values = _LiveList()
-                list.extend(values, [_LiveList(values_of(step)) for step in draft.steps(name)])
-                for step in values:
-                    step.owner = self, name, values
+                values = LiveList(values_of(step) for step in draft.steps(name))
+                values.owner = self, name, None
+                values.enliven_steps()
             else:
-                values = _LiveList(values_of(draft.features[name] if name in draft.features else self._entry(name)))
-            values.owner = self, name, None
+                values = LiveList(values_of(draft.features[name] if name in draft.features else self._entry(name)))
+                values.owner = self, name, None
             self._lent[name] = weakref.ref(values)
         return values
 
@@ -120,6 +119,11 @@ class Record(MutableMapping[str, list[Any]]):
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
+
+    def setdefault(self, name: str, default: Any = ()) -> list[Any]:
+        if name not in self:
+            self[name] = default
+        return self[name]
 
     def set(self, name: str, value: object, type: str | None = None) -> None:
         """Like `record[name] = value`, but `type` ("int64", "float" or "bytes") can change the feature's type."""
@@ -183,24 +187,38 @@ def serialised(source: object) -> bytes:
 
 
 def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
-    def change(self: _LiveList, /, *arguments: Any, **keywords: Any) -> Any:
-        result = method(self, *arguments, **keywords)
+    def change(self: LiveList, /, *arguments: Any, **keywords: Any) -> Any:
         record, name, whole = self.owner
-        whole, lent = self if whole is None else whole, record._lent.get(name)
+        whole, lent, before = self if whole is None else whole, record._lent.get(name), self[:]
+        result = method(self, *arguments, **keywords)
         if lent and lent() is whole:
-            record[name] = whole
+            try:
+                record[name] = whole
+            except Error:
+                list.__setitem__(self, slice(None), before)
+                raise
             record._lent[name] = lent
+            if name in record._draft.lists:
+                whole.enliven_steps()
         return result
 
     return change
 
 
-class _LiveList(list[Any]):
+class LiveList(list[Any]):
     """The values of a feature. As with a dict of lists, `record["box"][0] = 0.5` changes the record."""
 
     __slots__ = ("__weakref__", "owner")
 
-    owner: tuple[Record, str, _LiveList | None]  # with, for a step, the list of all steps
+    owner: tuple[Record, str, LiveList | None]  # with, for a step, the list of all steps
+
+    def enliven_steps(self) -> None:
+        for at, step in enumerate(self):
+            if not isinstance(step, LiveList) or step.owner[2] is not self:
+                values = plain(step)
+                live = LiveList(values if isinstance(values, list) else [values])
+                live.owner = *self.owner[:2], self
+                list.__setitem__(self, at, live)
 
     def __eq__(self, other: object) -> bool:
         # Otherwise `record["label"] != 3` would quietly hold for every record.
@@ -219,4 +237,4 @@ class _LiveList(list[Any]):
 
 for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__", "append", "clear", "extend", "insert", "pop",
               "remove", "reverse", "sort"):  # fmt: skip
-    setattr(_LiveList, _name, _writing_back(getattr(list, _name)))
+    setattr(LiveList, _name, _writing_back(getattr(list, _name)))

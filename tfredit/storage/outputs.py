@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
@@ -26,6 +27,15 @@ def is_stream(path: str) -> bool:
         return not is_remote(path) and stat.S_IFMT(os.stat(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
     except OSError:
         return False
+
+
+def is_standard_output(*paths: str | None) -> bool:
+    """Whether any of these outputs is this process's standard output, under any of its names."""
+    for path in filter(None, paths):
+        with suppress(OSError):
+            if path == STANDARD_STREAM or (is_stream(path) and os.path.samestat(os.stat(path), os.fstat(1))):
+                return True
+    return False
 
 
 def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:

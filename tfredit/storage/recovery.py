@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from tfredit.errors import Error, os_errors
 from tfredit.storage import workspaces
@@ -16,26 +17,34 @@ from tfredit.storage.patterns import Pattern, is_pattern, walk
 from tfredit.storage.signals import signals_held
 
 
-class Recovery(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Recovery:
     """What was done, to how many files. `left_alone` are files of the commit that somebody else has changed since."""
 
     action: Literal["finished", "rolled back", "nothing"]
     files: int
     left_alone: tuple[str, ...] = ()
 
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
-def recover(path: str | os.PathLike[str], roll_back: bool = False) -> Recovery:
+
+_NOTHING = Recovery(action="nothing", files=0)
+
+
+def recover(path: str | os.PathLike[str], *, roll_back: bool = False) -> Recovery:
     """Settle every commit that was cut short in `path`: a folder, or a file, glob or shard set in one.
 
     A commit whose undoing has begun is always undone.
     """
-    result = Recovery("nothing", 0)
+    result = _NOTHING
     for folder in dict.fromkeys(_folders(os.fspath(path))):
         for workspace in workspaces.find_workspaces(folder):
             with os_errors("recover", folder):
-                action, files, left_alone = _recover(workspace, roll_back)
-            if action != "nothing":
-                result = Recovery(action, result.files + files, result.left_alone + left_alone)
+                done = _recover(workspace, roll_back)
+            if done != _NOTHING:
+                files, left_alone = result.files + done.files, result.left_alone + done.left_alone
+                result = Recovery(action=done.action, files=files, left_alone=left_alone)
         if not is_remote(folder):
             with suppress(OSError):
                 os.rmdir(join(folder, WORK_FOLDER))
@@ -67,7 +76,7 @@ def _recover(workspace: str, roll_back: bool) -> Recovery:
         if journal is None:
             sync_folders([home] if not is_remote(home) and is_folder(home) else [])  # The journal must not come back.
             workspaces.clear_workspace(workspace)
-            return Recovery("nothing", 0)
+            return _NOTHING
         parts = _workspaces_of(journal)
         sync_folders([home])  # The crash may have come between writing the journal and syncing it.
         roll_back = roll_back or journal.is_rolling_back()
@@ -76,7 +85,7 @@ def _recover(workspace: str, roll_back: bool) -> Recovery:
         for part in dict.fromkeys([*parts, workspace, home]):
             workspaces.clear_workspace(part)
         files = len(journal.changes) - len(left_alone)
-        return Recovery("rolled back" if roll_back else "finished", files, tuple(left_alone))
+        return Recovery(action="rolled back" if roll_back else "finished", files=files, left_alone=tuple(left_alone))
 
 
 def _workspaces_of(journal: Journal) -> list[str]:

@@ -49,7 +49,7 @@ class FeatureSchema:
 class Schema:
     records: int
     is_partial: bool  # a condition or a limit chose the records, so others may differ
-    files: dict[str, str]  # the compression of each, by path; a pipe is left out
+    compressions: dict[str, str]  # by path; a pipe is left out
     features: list[FeatureSchema]
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def schema(
     return Schema(
         records=shapes.records,
         is_partial=has_more or bool(where),
-        files={file.path: compression for file, compression in zip(files, compressions, strict=True)},
+        compressions={file.path: compression for file, compression in zip(files, compressions, strict=True)},
         features=[shapes.describe(*key) for key in sorted(shapes.features)],
     )
 

@@ -52,7 +52,7 @@ def files_for_tensorflow(schema: Schema) -> dict[str | bytes, str]:
     """The `compression_type` of each file. TensorFlow takes a name that is not UTF-8 only as bytes."""
     return {
         path if path.isprintable() else os.fsencode(path): _COMPRESSION_TYPES[compression]
-        for path, compression in schema.files.items()
+        for path, compression in schema.compressions.items()
     }
 
 
@@ -75,7 +75,7 @@ def _lines(schema: Schema) -> Iterator[str]:
         yield "    return tf.io.parse_single_sequence_example(record, feature_description, sequence_description)"
     else:
         yield "    return tf.io.parse_example(record, feature_description)"
-    if schema.files:
+    if schema.compressions:
         yield from ("", "", *_dataset(files_for_tensorflow(schema)))
 
 

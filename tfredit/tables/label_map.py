@@ -49,11 +49,6 @@ class LabelMap:
                 raise Error(message, hint="Remove or rename one of the two items.")
             self.names.setdefault(item.id, item.name)
 
-    @classmethod
-    def from_names(cls, names: Iterable[str]) -> Self:
-        """Ids in the order given, from 1: 0 is the background."""
-        return cls(_Item(name, number) for number, name in enumerate(dict.fromkeys(names), 1))
-
     def renumbered(self, new_ids: Mapping[str, int]) -> Self:
         """A map of exactly these classes. Those that this one has keep their other fields."""
         known = {item.name: item for item in self._items}
