@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Bytes make unreadable names, and gzip's differ between the processes that collect the tests.
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def here(tmp_path, monkeypatch):
     """An empty current folder."""

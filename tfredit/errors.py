@@ -100,6 +100,7 @@ def os_errors(action: str, path: str) -> Iterator[None]:
         raise
     except OSError as error:
         cause = error.strerror or str(error)
+        path = "standard output" if (action, path) == ("write", "-") else path
         raise Error(f"cannot {action}: {cause}", hint=_NEXT_STEPS.get(error.errno or 0), path=path) from error
 
 
@@ -108,6 +109,4 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise Error(
-            f"this needs {module.partition('.')[0]}: run `pip install '.[{extra}]'` in tfredit's source folder"
-        ) from error
+        raise Error(f"this needs the {extra} extra: run `pip install 'tfredit[{extra}]'`") from error

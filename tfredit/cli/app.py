@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperArgument, TyperCommand
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from tfredit.cli.coercion import use_plain_coercion
 from tfredit.cli.terminal import print_lines
@@ -66,8 +66,9 @@ class Command(TyperCommand):
         self.help = verbatim_examples(self.help or "")
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with_values = {name for each in self.params if not getattr(each, "is_flag", True) for name in each.opts}
-        return super().parse_args(ctx, mark_words(args, with_values))
+        options = [each for each in self.get_params(ctx) if isinstance(each, TyperOption)]
+        takes_value = {name: not each.is_flag for each in options for name in each.opts}
+        return super().parse_args(ctx, args if ctx.resilient_parsing else mark_words(args, takes_value))
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [*(str(each.metavar) for each in self._arguments()), "[OPTIONS]"]

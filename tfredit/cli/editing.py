@@ -1,5 +1,7 @@
 """What every editing command does around its operations: options, inputs, progress and the summary."""
 
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -12,7 +14,7 @@ from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal
 from tfredit.cli.words import inputs_from
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
-from tfredit.errors import NotCommitted, describe_place, plural
+from tfredit.errors import Error, NotCommitted, describe_place, plural
 from tfredit.expr import Condition
 
 if TYPE_CHECKING:
@@ -62,6 +64,7 @@ class Editing(NamedTuple):
         output = "-" if inputs == ["-"] and not has_destination else self.output
         records = () if self.dry_run else (output, more.get("rejects"))
         refuse_terminal(*records)
+        _refuse_other_uses([*records, self.save_patch], self.context.obj)
         json_file = report_file(*records, self.save_patch)
         try:
             with progress_bar(self.quiet) as progress:
@@ -106,6 +109,14 @@ class Editing(NamedTuple):
             result = f"Wrote {plural(report.written, 'record')} to {'standard output' if output == '-' else output}."
         counts = _counts(report.matched, report.changed, report.deleted, report.added)
         yield [f"{plural(report.read, 'record')} read, ", (counts, "bold"), f". {result}"]
+
+
+def _refuse_other_uses(outputs: Sequence[str | None], arguments: Sequence[str]) -> None:
+    """Not even --force lets an output replace the command's own table, map, list or recipe."""
+    named = [re.sub(r"(?s)^--[\w-]+=|.*@", "", argument) for argument in arguments]
+    for output in filter(os.path.isfile, filter(None, outputs)):
+        if sum(os.path.isfile(name) and os.path.samefile(name, output) for name in named) > 1:
+            raise Error("the output is also an input", hint="Use -i to edit in place, or another output.", path=output)
 
 
 def _counts(matched: int, changed: int, deleted: int, added: int = 0) -> str:

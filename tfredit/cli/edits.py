@@ -5,7 +5,7 @@ from typing import Annotated
 from tfredit import ops
 from tfredit.cli.editing import Editing, Rejects
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, unique, words
-from tfredit.cli.words import take_edits, take_first
+from tfredit.cli.words import take_edits, take_features, take_first
 from tfredit.errors import Error
 from tfredit.ops.relabel import parse_pairs
 from tfredit.ops.set import parse_assignments
@@ -66,7 +66,7 @@ def drop_command(editing: Editing, table: TableFlags, given: Features = None) ->
 
       tfredit drop 'notes,debug/*' a.tfrecord -o b.tfrecord
     """
-    names, inputs = take_first(given, "the features", "drop a,b a.tfrecord -o b.tfrecord")
+    names, inputs = take_features(given, "drop a,b a.tfrecord -o b.tfrecord")
     editing.run([ops.Drop(split_names(names), where=editing.condition(table))], inputs)
 
 
@@ -78,7 +78,7 @@ def keep_command(editing: Editing, table: TableFlags, given: Features = None) ->
 
       tfredit keep image,label a.tfrecord -o b.tfrecord
     """
-    names, inputs = take_first(given, "the features", "keep image,label a.tfrecord -o b.tfrecord")
+    names, inputs = take_features(given, "keep image,label a.tfrecord -o b.tfrecord")
     editing.run([ops.Keep(split_names(names), where=editing.condition(table))], inputs)
 
 
@@ -104,7 +104,8 @@ def retype_command(
       tfredit retype label=int64 a.tfrecord -o b.tfrecord
       tfredit retype pixels=float --from-raw float32 a.tfrecord -o b.tfrecord
     """
-    edits, inputs = take_edits(given, "retype label=int64 a.tfrecord -o b.tfrecord")
+    example = "x=bytes --to-raw uint8" if to_raw else "x=float --from-raw uint8" if from_raw else "label=int64"
+    edits, inputs = take_edits(given, f"retype {example} a.tfrecord -o b.tfrecord")
     types = unique(split_edits(edits), "retype")
     retype = ops.Retype(types, lossy=lossy, from_raw=from_raw, to_raw=to_raw, where=editing.condition(table))
     editing.run([retype], inputs)
@@ -136,7 +137,7 @@ def relabel_command(
       tfredit relabel label --map classes.csv data/ -i
     """
     example = "relabel label 0=1 1=0 a.tfrecord -o b.tfrecord"
-    names, rest = take_first(given, "the feature", example)
+    names, rest = take_features(given, example)
     if "=" in names and not names.startswith("{"):
         raise Error(f"name the feature before {names!r}", hint=f"For example: tfredit {example}")
     edits, inputs = take_edits(rest)

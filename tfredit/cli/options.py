@@ -36,7 +36,13 @@ Types = Annotated[
     list[str] | None, option("--type", metavar="NAME=TYPE", help="int64, float or bytes, instead of an inferred type.")
 ]
 Compression = Annotated[
-    str | None, option("--compression", metavar="none|gzip|zlib", help="The output's format. By default, the input's.")
+    str | None,
+    option(
+        "--compression",
+        metavar="none|gzip|zlib",
+        help="The output's format. By default, the input's.",
+        autocompletion=lambda: ["none", "gzip", "zlib"],
+    ),
 ]
 Level = Annotated[int | None, option("--level", metavar="N", help="The compression level, 0 to 9. By default, 4.")]
 Jobs = Annotated[int | None, option("--jobs", "-j", metavar="N", min=1, help="How many cores to use. By default, all.")]

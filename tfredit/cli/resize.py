@@ -6,7 +6,7 @@ from tfredit import ops
 from tfredit.cli.editing import Editing
 from tfredit.cli.edits import Features
 from tfredit.cli.options import TableFlags, option, option_groups
-from tfredit.cli.words import take_first
+from tfredit.cli.words import take_features
 from tfredit.ops.resize import DEFAULT_QUALITY
 from tfredit.records.names import split_names
 
@@ -37,7 +37,7 @@ def resize_command(
       tfredit resize image/encoded,image/object/mask --max-side 640 data/ -o small/
       tfredit resize image --to 28x28 --format raw --channels 1 a.tfrecord -o b.tfrecord
     """
-    names, inputs = take_first(given, "the image feature", "resize image --to 224x224 a.tfrecord -o b.tfrecord")
+    names, inputs = take_features(given, "resize image --to 224x224 a.tfrecord -o b.tfrecord")
     resize = ops.Resize(
         split_names(names),
         to,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 from tfredit.errors import Error
 
@@ -14,15 +15,29 @@ _NEGATIVE_EDIT = re.compile(r"-(\.?\d|inf)[^=]*=")
 _MAX_FILES_TRIED = 200
 
 
-def mark_words(arguments: Sequence[str], options_with_values: Collection[str]) -> list[str]:
-    """Mark `-1=0` as a word, not an option, and each word after `--` as an input."""
+def mark_words(arguments: Sequence[str], takes_value: Mapping[str, bool]) -> list[str]:
+    """Mark `-1=0` as a word, not an option, and each word after `--` as an input. `takes_value` has every option."""
     marked: list[str] = []
-    is_value = False
+    words: list[str] = []
+    waiting = after_value_of = None
     for at, argument in enumerate(arguments):
-        if argument == "--" and not is_value:
+        if waiting and argument in takes_value:  # or `-i --rejects --dry-run` would be no dry run
+            raise Error(f"{waiting} needs a value, and {argument} is an option", hint="Give it one, or leave it out.")
+        if waiting:
+            marked.append(argument)
+            waiting, after_value_of = None, waiting
+            continue
+        if argument == "--":
             return marked + [_INPUT + word for word in arguments[at + 1 :]]
-        marked.append(_WORD + argument if _NEGATIVE_EDIT.match(argument) and not is_value else argument)
-        is_value = argument in options_with_values and not is_value
+        is_word = not argument.startswith("-") or _NEGATIVE_EDIT.match(argument)
+        if is_word and after_value_of in ("--where", "-w") and _is_edit(argument) and any(map(_is_edit, words)):
+            raise Error(
+                f"{argument!r} could be a second condition, or another edit",
+                hint="A condition needs its own --where. An edit goes beside the others.",
+            )
+        words += [argument] if is_word else []
+        marked.append(_WORD + argument if is_word and argument.startswith("-") else argument)
+        waiting, after_value_of = argument if takes_value.get(argument) else None, None
     return marked
 
 
@@ -36,6 +51,16 @@ def take_first(words: Sequence[str] | None, what: str, example: str) -> tuple[st
     if not words or not words[0] or words[0].startswith(_INPUT):
         raise Error(f"name {what} first", hint=f"For example: tfredit {example}")
     return unmarked(words[0]), list(words[1:])
+
+
+def take_features(words: Sequence[str] | None, example: str) -> tuple[str, list[str]]:
+    """Like `take_first`, for the names of features."""
+    names, rest = take_first(words, "the features", example)
+    if not rest and "." in names and os.path.isfile(names):
+        raise Error(f"name the features before {names}", hint=f"For example: tfredit {example}")
+    if rest[1:] and re.fullmatch(r"\w+", rest[0]) and not os.path.lexists(rest[0]):
+        raise Error("no such file or folder", hint=f"Features are joined by commas: {names},{rest[0]}", path=rest[0])
+    return names, rest
 
 
 def take_edits(words: Sequence[str] | None, example: str | None = None) -> tuple[list[str], list[str]]:
@@ -53,7 +78,7 @@ def take_edits(words: Sequence[str] | None, example: str | None = None) -> tuple
             cause = "needs a name on its left, with no spaces" if word.startswith("=") else "comes after an input"
             raise Error(
                 f"the edit {unmarked(word)!r} {cause}",
-                hint="Write the edits first, as NAME=VALUE. A condition goes after --where.",
+                hint="Write each NAME=VALUE first, then the inputs.",
             )
     if example and not count:
         raise Error("there is no edit", hint=f"For example: tfredit {example}")

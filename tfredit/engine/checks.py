@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfredit.changes.schema import census_after
@@ -51,13 +51,20 @@ def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
     plan.check_names(known)
     if allow_unknown or not tally.totals["read"]:
         return
-    conditions = plan.where.conditions if plan.where else []
-    required = [("", exactly(name)) for condition in conditions for name in sorted(condition.reads)]
+    for condition in plan.where.conditions if plan.where else ():
+        _require(map(exactly, sorted(condition.reads)), names_in(tally.census), "")
+    there = known
     for number, step in enumerate(plan.steps):
-        required += [(_label(plan, number), pattern) for pattern in step.required() if not step.allow_no_match]
-    for label, pattern in required:
-        if pattern.text not in known and all(pattern.match(name) is None for name in known):
-            raise Error(f"{label}no record has a feature {pattern.text!r}", hint=suggest_names(pattern, known))
+        if not step.allow_no_match:
+            _require(step.required(), there, _label(plan, number), known)
+        there = step.names_after(there) | {name for name in tally.touched if step.writes(name)}
+
+
+def _require(patterns: Iterable[Pattern], there: set[str], label: str, earlier: Collection[str] = ()) -> None:
+    for pattern in patterns:
+        if pattern.text not in there and all(pattern.match(name) is None for name in there):
+            since = ", since an earlier step renames or drops it" if pattern.text in earlier else ""
+            raise Error(f"{label}no record has a feature {pattern.text!r}{since}", hint=suggest_names(pattern, there))
 
 
 def suggest_names(pattern: Pattern, known: set[str]) -> str:

@@ -57,6 +57,8 @@ class Assignment:
         except Misfit as error:
             error.message = f"cannot set {self.target}: {error.message}"
             error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}=TYPE."
+            if self.constant and self.name in repr(self.constant[0]):
+                error.hint = f"A computed value is written with :=, as in {self.name}:='{self.name} + 1'."
             raise
         if self.is_partial:
             self._put_part(feature, kind, fitted)

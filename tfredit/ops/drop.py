@@ -38,6 +38,9 @@ class _Removal(Operation):
     def role(self, name: str) -> Role:
         return max(super().role(name), Role.PLACEHOLDER if self.removes(name) else Role.ABSENT)
 
+    def names_after(self, names: set[str]) -> set[str]:
+        return {name for name in names if self.where or not self.removes(name)}
+
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *self.names.patterns]
 

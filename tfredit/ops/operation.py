@@ -130,6 +130,10 @@ class Operation:
     def new_name(self, name: str) -> str:
         return name
 
+    def names_after(self, names: set[str]) -> set[str]:
+        """Which of `names` a record can still have after this step, and what they may have become."""
+        return names
+
     def required(self) -> Iterable[Pattern]:
         """The features that some record must have, or the user has mistyped one."""
         return [exactly(name) for expression in self.expressions() for name in sorted(expression.reads)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
 
 MAX_CLASSES = 10_000_000
+_MAX_TYPED_PAIRS = 30
 
 
 class Relabel(Operation):
@@ -52,6 +53,7 @@ class Relabel(Operation):
         self.pairs = [] if map is None else [(plain(old), plain(new)) for old, new in as_pairs(map, "{0: 1}")]
         self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
         self._tables: dict[tuple[Kind, Kind], dict[object, Value]] = {}
+        self._keys: dict[Kind, dict[object, list[int]]] = {}  # where each is among the watched pairs
         self._touches_all = bool(offset or to_one_hot or from_one_hot)
         if unmapped not in ("keep", "error"):
             raise Error(f"unmapped is keep or error, not {unmapped!r}")
@@ -81,17 +83,19 @@ class Relabel(Operation):
         )
 
     def apply(self, draft: Draft) -> Verdict:
-        matched, kept = False, []
+        matched = False
+        notes: dict[Hashable, None] = {}
         for name in filter(self.writes, draft.names()):
             try:
                 for step in draft.edit(name):
-                    mapped, unmapped = self._relabel(step, self.types.get(name), name)
+                    mapped, unmapped = self._relabel(step, self.types.get(name), name, notes)
                     matched |= bool(mapped)
-                    kept += [name] if unmapped and name not in kept else []
+                    if unmapped:
+                        notes[name] = None
             except Misfit as error:
                 error.message = f"cannot relabel {name}: {error.message}"
                 raise
-        return Verdict(matched, notes=tuple(kept))
+        return Verdict(matched, notes=tuple(notes))
 
     def works_value_by_value(self) -> bool:
         return not (self.where or self.pairs or self.to_one_hot or self.from_one_hot)
@@ -107,7 +111,10 @@ class Relabel(Operation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         for name, count in findings.notes.items():
-            yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
+            if isinstance(name, str):
+                yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
+        if unused := [old for at, (old, _) in enumerate(self._watched_pairs()) if at not in findings.notes]:
+            yield f"the map has {', '.join(map(repr, unused))}, which no value of {self.names} was"
         for name in filter(self.writes, sorted(findings.changed)):
             for ending, other in ((CLASS_ID, CLASS_TEXT), (CLASS_TEXT, CLASS_ID)):
                 twin = name.removesuffix(ending) + other
@@ -117,7 +124,13 @@ class Relabel(Operation):
                         "`tfredit boxes relabel` keeps the two in step."
                     )
 
-    def _relabel(self, feature: Message, chosen: Kind | None, name: str) -> tuple[int, int]:
+    def _watched_pairs(self) -> list[tuple[Any, Any]]:
+        """A short map was probably typed, so a key that nothing matches may be a slip."""
+        return self.pairs if len(self.pairs) <= _MAX_TYPED_PAIRS else []
+
+    def _relabel(
+        self, feature: Message, chosen: Kind | None, name: str, notes: dict[Hashable, None]
+    ) -> tuple[int, int]:
         """Change one Feature. Returns how many of its values were changed, and how many the map lacks."""
         source, values, unmapped = kind_of(feature), values_of(feature), 0
         if source is None:
@@ -127,6 +140,8 @@ class Relabel(Operation):
         kind = "int64" if self.to_one_hot and (chosen or source == "bytes") else chosen or source
         if self.pairs:
             table = self._table(source, kind, name)
+            keys = self._keys[source]
+            notes.update(dict.fromkeys(at for value in values for at in keys.get(_key(value), ())))
             missed = [value for value in values if _key(value) not in table]
             if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
                 reason = "" if self.unmapped == "error" else f", and cannot stay in a list of {kind}"
@@ -154,6 +169,9 @@ class Relabel(Operation):
                     raise
                 if _key(table.setdefault(key, value)) != _key(value):
                     raise Misfit(f"the map gives {old!r} two new values", hint="Keep one of them.")
+            self._keys[source] = {}
+            for at, (old, _) in enumerate(self._watched_pairs()):
+                self._keys[source].setdefault(_key(fit(old, source)), []).append(at)
             self._tables[source, target] = table
         return self._tables[source, target]
 

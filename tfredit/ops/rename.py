@@ -58,6 +58,9 @@ class Rename(Operation):
         new = self._match(name)
         return name if new is None else new
 
+    def names_after(self, names: set[str]) -> set[str]:
+        return set(map(self.new_name, names)) | (names if self.where else set())
+
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *(old for old, _ in self.pairs)]
 

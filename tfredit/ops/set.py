@@ -136,6 +136,11 @@ def parse_assignments(words: Iterable[str], folder: str = "") -> list[tuple[str,
 
 def recipe_values(step: RecipeStep) -> list[tuple[str, object]]:
     if isinstance(step.argument, dict):
+        for key in step.argument.keys() & {"where", "expect", "allow_no_match", "if_missing"}:
+            raise Error(
+                f"{key} is indented under {step.verb}, where it would be set as a feature",
+                hint=f'Line it up with {step.verb}. A feature of that name is written "{{{key}}}".',
+            )
         return [(target, _recipe_value(value, step)) for target, value in step.argument.items()]
     return parse_assignments(step.texts(), step.folder)
 

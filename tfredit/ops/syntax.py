@@ -10,6 +10,7 @@ from tfredit.errors import Error, os_errors
 from tfredit.records.values import Word
 
 _EDIT = re.compile(r'((?:\{[^}]*\}|"[^"]*")?[^=]*)=(.*)', re.DOTALL)
+_JOINED_EDIT = re.compile(r",[-\w/.*]+:?=")
 _LIST_ITEM = re.compile(r'\s*("[^"]*"|[^,"\[\]]*?)\s*(?:,|\Z)', re.DOTALL)
 
 
@@ -27,6 +28,13 @@ def split_edit(word: str) -> tuple[str, str]:
         )
     if right.startswith("="):
         raise Error(f"{word!r} has two = signs", hint=f"Write {left}={right[1:]}; a condition goes after --where.")
+    if not left.endswith(":") and right[0] not in '"[@{' and (joined := _JOINED_EDIT.search(right)):
+        first = word[: len(word) - len(right) + joined.start()]
+        raise Error(
+            f"{word!r} looks like several edits",
+            hint=f"Put spaces between them: {first} {right[joined.start() + 1 :]}. As one value, it needs double "
+            "quotes; as one name, braces.",
+        )
     return left, right
 
 

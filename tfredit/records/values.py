@@ -108,6 +108,8 @@ def fit(value: object, kind: Kind) -> Value:
         return value.as_kind(kind)
     elif natural_kind(value) == kind:
         return encode_text(value) if isinstance(value, str) else bytes(cast(bytes, value))
+    if isinstance(value, float) and abs(value) < 3e38 and to_float32(value) == value:
+        raise Misfit(f"{format_float(value)} does not fit {kind}")
     raise Misfit(f"{'the text ' if isinstance(value, str | bytes) else ''}{value!r:.60} does not fit {kind}")
 
 
