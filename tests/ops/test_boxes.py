@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import tfredit
-from tests.support import entry, example, floats, integers, payloads, read, snapshot, steps, write
+from tests.support import FIXTURES, entry, example, floats, integers, payloads, read, snapshot, steps, write
 from tfredit import ops
 from tfredit.records.boxes import OBJECT_PREFIX, box_faults
 from tfredit.records.draft import Draft
@@ -261,3 +261,8 @@ def test_in_the_chess_set_two_classes_are_merged_and_one_removed(corpus, cli, tf
 
     before, after = list(objects(source)), list(objects("b.tfrecord"))
     assert after == list(map(expected, before)) != before
+
+
+def test_a_class_in_another_case_is_suggested(cli):
+    line = ["boxes", "delete", "--where", "text=Circle", FIXTURES / "scenes.tfrecord", "--dry-run"]
+    assert 'Did you mean image/object/class/text="circle"?' in cli(line, code=1).err

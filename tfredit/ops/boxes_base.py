@@ -92,6 +92,9 @@ class BoxOperation(Operation):
         """The classes after the operation. They follow from the map alone, so every split gets the same."""
         return old.ids
 
+    def sought(self) -> list[tuple[str, bytes]]:
+        return [(full_name(name, self._known, self.prefix), text) for name, text in super().sought()]
+
     def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Self:
         """In a plan, the label map passes from step to step."""
         if narrowed and self.compact:
