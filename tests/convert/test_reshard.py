@@ -95,7 +95,7 @@ def test_sidecars_of_replaced_files_do_not_stay_stale(cli):
     write("out/t.tfrecord", [b"old"])
     Path("out/t.tfrecord.idx").write_text("0 19\n")
     Path("out/.t.tfrecord.crc").write_text("crc")
-    assert "1 stale index file" in cli("reshard a.tfrecord -o out/t.tfrecord --force").err
+    assert "Removed the old index" in cli("reshard a.tfrecord -o out/t.tfrecord --force").err
     assert os.listdir("out") == ["t.tfrecord"]
 
 

@@ -188,3 +188,33 @@ def test_outputs_that_cannot_be(here, inputs, output, message):
     make(here, ["a/x", "b/x"])
     with pytest.raises(Error, match=message):
         output_paths(find_dataset(inputs), output)
+
+
+@pytest.mark.parametrize("ending", ["", ".bin"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        bytes(4096) + FRAME,
+        b"version https://git-lfs.github.com/spec/v1\n",
+        b"<!DOCTYPE html><html>403</html>",
+        b"\x04" + FRAME[1:],
+        gzip.compress(FRAME)[:10] + b"\xff" * 20,
+    ],
+    ids=["zeros", "lfs", "page", "flipped", "gzip"],
+)
+def test_a_damaged_shard_with_no_telling_name_is_taken(here, ending, content):
+    others = {"README": b"<h1>Pets</h1>", "_metadata": bytes(20), "Makefile": b"all:", "weights.pt": content}
+    make(here / "u", {f"train{ending}": FRAME, f"val{ending}": content, **others})
+    assert names("u") == names("u/*") == [f"train{ending}", f"val{ending}"]
+
+
+def test_beside_named_shards_only_a_known_impostor_is_taken(here):
+    make(here, {"train.tfrecord": FRAME, "val": bytes(20), "batch": b"\x80\x02}q\x01"})
+    assert names(".") == ["train.tfrecord", "val"]
+
+
+@pytest.mark.parametrize("word", ["d/train@3", "d/train@3.tfrecord"])
+def test_a_numbered_set_with_another_ending_is_suggested(here, word):
+    make(here / "d", SET)
+    with pytest.raises(Error, match=r"Did you mean 'd/train@3\.gz'"):
+        find_dataset(word)

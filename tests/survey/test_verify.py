@@ -234,3 +234,9 @@ def test_every_public_file_gets_the_right_verdict(corpus, tf):
     for each in manifest if isinstance(manifest, list) else manifest["files"]:
         found = tfredit.verify(corpus / each["path"], images=True, boxes=True, tensorflow=True)
         assert (found.ok, found.records) == (each["records"] is not None, each["records"] or 0), found.faults
+
+
+def test_mending_is_not_suggested_for_metadata_that_is_not_json():
+    write("d/pets-train.tfrecord-00000-of-00001", pets())
+    Path("d/dataset_info.json").write_text("{")
+    assert [fault.hint for fault in tfredit.verify("d").faults] == ["Restore the file, or correct it by hand."]

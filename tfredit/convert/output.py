@@ -12,6 +12,7 @@ from tfredit.convert.sharding import MAX_SHARDS, Target
 from tfredit.errors import Error, plural
 from tfredit.records.sink import Sink
 from tfredit.storage.files import find_file, list_folder, parent, resolve
+from tfredit.storage.mixing import left_from_before
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Slot, Staged, Transaction
@@ -48,7 +49,8 @@ class ShardedOutput:
         self._spool: Spool | None = None
         self.files: dict[str, int] = {}
         self.warnings: list[str] = []
-        self._replaced = self._make_room(inputs)
+        self._inputs = inputs
+        self.replaced = self._make_room(inputs)
 
     def __enter__(self) -> Self:
         return self
@@ -89,25 +91,14 @@ class ShardedOutput:
 
     def _make_room(self, inputs: Sequence[Shard]) -> list[Shard]:
         """Refuse what is in the way. Returns the files of the same name, which the new ones are to replace."""
-        target, is_sharded = self._target, any(self._target.sharding)
-        if not is_sharded:
+        target = self._target
+        if not any(target.sharding):
             check_free(self._transaction, inputs, target.path)
-            if is_stream(target.path):
-                return []
-        try:
-            shards = [file for file in list_folder(parent(target.stem)) if target.names_shard(file.name)]
-        except Error:
-            if is_sharded:
-                raise
-            shards = []
-        for shard in shards if is_sharded else ():
+            return [] if is_stream(target.path) else list(filter(None, [find_file(target.path)]))
+        shards = [file for file in list_folder(parent(target.stem)) if target.names_shard(file.name)]
+        for shard in shards:
             check_free(self._transaction, inputs, shard.path)
-        whole = list(filter(None, [find_file(target.path)]))
-        replaced, others = (shards, whole) if is_sharded else (whole, shards)
-        read = {resolve(shard.path) for shard in inputs}
-        if other := next((file for file in others if resolve(file.path) not in read), None):
-            self.warnings.append(f"{other.path} is left from before, and would be read together with the new output")
-        return replaced
+        return shards
 
     def _fitting(self, run: Run, start: int) -> int:
         """Where the records from `start` stop fitting the open file."""
@@ -151,25 +142,21 @@ class ShardedOutput:
         self.files = {self._path(number): count for number, count in enumerate(self._counts)}
         for path, staged in zip(self.files, self._staged, strict=True):
             self._transaction.add_as(staged, path) if self._size else self._transaction.add(staged)
-        if self._replaced:
+        if not is_stream(self._target.path):
+            self.warnings += left_from_before(self.files, [*self._inputs, *self.replaced])
+        if self.replaced:
             self._clear_away()
         if self.records and (empty := self._counts.count(0)):
             self.warnings.append(f"no record is left for {empty:,} of the shards of {self._target.path}")
 
     def _clear_away(self) -> None:
         """Remove old shards that no new one replaces, and the sidecars that describe old content."""
-        from tfredit.sidecars.beside import Neighbours, Updates
+        from tfredit.sidecars.replaced import retire_sidecars
 
-        neighbours = Neighbours(file.path for file in self._replaced)
-        updates, new = Updates(self._transaction, neighbours), set(map(resolve, self.files))
-        shards = [file for file in self._replaced if resolve(file.path) not in new]
-        indexes = [index for file in self._replaced for index in neighbours.indexes(file.path)]
-        for files, what in ((shards, "old shard"), (indexes, "stale index file")):
-            for file in files:
-                updates.remove(file)
-            if files:
-                self.warnings.append(f"removed {plural(len(files), what)}, starting with {files[0].path}")
-        for file in self._replaced:
-            updates.remove_checksum(file.path)
-        if info := neighbours.find(parent(self._target.stem), "dataset_info.json"):
-            self.warnings.append(f"{info.path} still describes the old shards")
+        new = set(map(resolve, self.files))
+        old = list({real: file for file in self.replaced if (real := resolve(file.path)) not in new}.values())
+        for file in old:
+            self._transaction.remove(file)
+        if old:
+            self.warnings.append(f"removed {plural(len(old), 'old shard')}, starting with {old[0].path}")
+        self.warnings += retire_sidecars((file.path for file in self.replaced), self._transaction)

@@ -13,6 +13,8 @@ from tfredit.convert.sharding import Sharding, Target
 from tfredit.errors import Error
 from tfredit.records.sink import Format
 from tfredit.storage.datasets import Inputs
+from tfredit.storage.mixing import within_input
+from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress, meter
 from tfredit.storage.transaction import Transaction
 
@@ -40,7 +42,7 @@ def reshard(
     seed, threads = check_seed(seed or 0), threads_for(jobs)
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
     source = ShardSet(inputs, threads)
-    target = Target.parse(os.fspath(output), source.name, sharding, format, source.compression())
+    target = Target.parse(as_output(output), source.name, sharding, format, source.compression())
     with Transaction(source.shards, force) as transaction:
         with ShardedOutput(transaction, source.shards, target, threads) as sharded:
             counts_first = sharded.needs_total and source.can_be_read_twice and not shuffle
@@ -56,4 +58,5 @@ def reshard(
                     for chunk in chunks:
                         sharded.write(Run(chunk.data, chunk.offsets))
         transaction.commit()
-    return Written(records=sharded.records, files=sharded.files, warnings=sharded.warnings)
+    warnings = sharded.warnings + within_input(sharded.files, source.dataset)
+    return Written(records=sharded.records, files=sharded.files, warnings=warnings)

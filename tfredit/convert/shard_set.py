@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator
 from contextlib import closing
 
@@ -10,7 +9,7 @@ from tfredit.errors import Error, plural
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.compression import Compression
 from tfredit.storage.datasets import Inputs, find_dataset, shard_sets
-from tfredit.storage.files import basename, is_folder
+from tfredit.storage.files import basename
 from tfredit.storage.naming import set_name
 from tfredit.storage.progress import Advance
 from tfredit.threads import read_ahead
@@ -18,9 +17,9 @@ from tfredit.threads import read_ahead
 
 class ShardSet:
     def __init__(self, inputs: Inputs, threads: int) -> None:
-        words = [os.fspath(word) for word in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-        self.shards = find_dataset(words).shards
-        for folder in filter(is_folder, words):
+        self.dataset = find_dataset(inputs)
+        self.shards = self.dataset.shards
+        for folder in self.dataset.folders:
             _refuse_several_sets(folder)
         self._readers = [ShardReader(shard) for shard in self.shards]
         self._threads = threads

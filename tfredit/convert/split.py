@@ -26,6 +26,8 @@ from tfredit.records.sink import Format
 from tfredit.records.values import Value, format_float
 from tfredit.storage.datasets import Inputs
 from tfredit.storage.files import find_file
+from tfredit.storage.mixing import others_beside, within_input
+from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress, meter
 from tfredit.storage.transaction import Transaction
 
@@ -53,7 +55,7 @@ def split(
     """
     chooser = _Chooser(shares, [key] if isinstance(key, str) else list(key or ()), check_seed(seed))
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
-    folder, threads = os.fspath(output), threads_for(jobs)
+    folder, threads = as_output(output), threads_for(jobs)
     if folder in ("", "-") or find_file(folder.rstrip("/") or folder):
         raise Error("the splits need a folder", hint="Give -o a folder, which need not exist.", path=folder)
     source = ShardSet(inputs, threads)
@@ -73,6 +75,9 @@ def split(
     warnings = [warning for sharded in outputs.values() for warning in sharded.warnings]
     warnings += [f"no record went to {name}: there are too few, or too few keys" for name in splits if not splits[name]]
     files = {path: count for sharded in outputs.values() for path, count in sharded.files.items()}
+    if any(sharded.replaced for sharded in outputs.values()):  # A part of an earlier split overlaps the new ones.
+        warnings += [warning for warning in others_beside(list(files), source.shards) if warning not in warnings]
+    warnings += within_input(files, source.dataset)
     return Split(records=sum(splits.values()), files=files, warnings=warnings, splits=splits)
 
 

@@ -12,6 +12,7 @@ from tfredit.records.sink import Format
 from tfredit.sidecars.follow import Bystander, Follower, Placement
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.datasets import Dataset
+from tfredit.storage.mixing import mixed_by_output
 from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
 from tfredit.storage.transaction import Slot, Transaction
 
@@ -60,6 +61,10 @@ class Destination(NamedTuple):
             folder = self.output if output_is_folder(dataset, self.output) else None
             placement = Placement(output_paths(dataset, self.output), folder)
         return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run)
+
+    def warnings(self, dataset: Dataset) -> list[str]:
+        paths = () if self.is_stream else (self.output, self.rejects)
+        return [each for path in paths if path for each in mixed_by_output(dataset, path)]
 
     def retire_beside_rejects(self, tasks: Sequence[Task], transaction: Transaction) -> list[str]:
         replaced = [slot.path for task in tasks if (slot := task.rejects) and slot.change and slot.change.old]

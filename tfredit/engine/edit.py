@@ -91,7 +91,7 @@ def edit(
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
-        report.warnings.extend(follower.finish())
+        report.warnings.extend([*follower.finish(), *destination.warnings(dataset)])
         report.warnings.extend(destination.retire_beside_rejects(tasks, transaction) if sidecars else ())
         if saved or not dry_run:
             transaction.commit()

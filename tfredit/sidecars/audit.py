@@ -36,6 +36,7 @@ class Stale(NamedTuple):
     path: str
     message: str
     is_warning: bool = False
+    hint: str | None = None  # for what `mend_sidecars` cannot mend
 
 
 def indexed_shards(shards: Iterable[Shard]) -> set[str]:
@@ -95,7 +96,8 @@ class _Audit:
                 if member := catalogue.member(each.shard.path):
                     self.datasets.setdefault(member.info, {})[member.name] = each
             except Error as error:
-                self.problems[Stale(error.path or each.shard.path, error.message)] = None
+                hint = "Restore the file, or correct it by hand."
+                self.problems[Stale(error.path or each.shard.path, error.message, hint=hint)] = None
         for path, name in catalogue.strays.items():
             self.problems[Stale(path, f"no split lists {name}, so TFDS does not read it", True)] = None
 

@@ -26,6 +26,7 @@ class Dataset(NamedTuple):
     shards: tuple[Shard, ...]
     is_set: bool
     other_files: tuple[Shard, ...] = ()
+    folders: tuple[str, ...] = ()  # those that were named as inputs
 
     def companions(self) -> tuple[Shard, ...]:
         """The files of the input folders that are not shards, named like the shards."""
@@ -46,6 +47,7 @@ def find_dataset(inputs: Inputs) -> Dataset:
         tuple(shards.values()),
         len(shards) > 1 or any(part.is_set for part in parts),
         tuple(dict.fromkeys(file for file in companions if resolve(file.path) not in shards)),
+        tuple(folder for part in parts for folder in part.folders),
     )
 
 
@@ -99,7 +101,7 @@ def _find_in_folder(folder: str) -> Dataset:
         )
     naming.check_complete(shard.path for shard in shards)
     taken = set(shards)
-    return Dataset(shards, True, tuple(file for file in files if file.version and file not in taken))
+    return Dataset(shards, True, tuple(file for file in files if file.version and file not in taken), (folder,))
 
 
 def _find_matches(word: str) -> Dataset:
@@ -131,7 +133,12 @@ def _find_numbered(stem: str, total: int, suffix: str) -> Dataset:
         path = f"{stem}-{number:05}{ending}"
         if basename(path) not in files:
             present = sum(name.startswith(basename(stem + "-")) and name.endswith(ending) for name in files)
-            raise naming.missing_shard(path, present, total) if present else _not_found(path)
+            if present:
+                raise naming.missing_shard(path, present, total)
+            error, first = _not_found(path), basename(f"{stem}-00000-of-{total:05}")
+            if endings := [name.removeprefix(first) for name in files if name.startswith(f"{first}.")]:
+                error.hint = f"Did you mean {f'{stem}@{total}{endings[0]}'!r}?"
+            raise error
         shards.append(files[basename(path)])
     return Dataset(tuple(shards), is_set=True)
 

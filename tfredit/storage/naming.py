@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
 from tfredit.errors import Error
+from tfredit.storage import impostors
 from tfredit.storage.files import read_bytes
 from tfredit.storage.paths import basename
 from tfredit.storage.store import Shard
@@ -17,6 +19,8 @@ _OTHER_SUFFIX = (
     r"|log|py|ipynb|sh|jpe?g|png|gif|bmp|webp|tiff?|pdf|wav|mp[34]|np[yz]|pkl|parquet|avro|array_record|riegeli|h5"
     r"|zip|tar|tgz|md5|sha\d*|dvc|lock|patch|bak|backup|orig|old|te?mp|swp)"
 )
+_NOTE_NAME = r"(?i)_|readme|licen[cs]e|copying|notice|authors|change(s|log)|citation"
+_IN_PLACE_OF_SHARDS = (impostors.LFS_POINTER, impostors.WEB_PAGE, impostors.ZEROS)
 _HEAD_BYTES = 4096
 _MOST_SHARDS = 1_000_000
 
@@ -24,9 +28,13 @@ _MOST_SHARDS = 1_000_000
 def select_shards(files: Sequence[Shard]) -> list[Shard]:
     """The shards among `files`. The name decides where it can, so that a damaged shard is not passed over."""
     verdicts = {file: _judge_name(basename(file.path)) for file in files}
-    for file, verdict in verdicts.items():
-        if verdict is None and file.size and _starts_with_frame(read_bytes(file, _HEAD_BYTES)):
-            verdicts[file] = True
+    unnamed = (file for file, verdict in verdicts.items() if verdict is None and file.size)
+    contents = {file: _judge_content(read_bytes(file, _HEAD_BYTES)) for file in unnamed}
+    endings = {_ending(file) for file, content in contents.items() if content == "frames"}
+    for file, content in contents.items():
+        is_like_a_shard = _ending(file) in endings or (content == "impostor" and not _ending(file))
+        is_damaged = content != "other" and is_like_a_shard and not re.match(_NOTE_NAME, basename(file.path))
+        verdicts[file] = content == "frames" or is_damaged or None
     families = {_family(file) for file, verdict in verdicts.items() if verdict}
     return [file for file, verdict in verdicts.items() if verdict or (verdict is None and _family(file) in families)]
 
@@ -43,8 +51,12 @@ def _family(file: Shard) -> str:
     return re.sub(r"\d+", "0", file.path)
 
 
-def _starts_with_frame(head: bytes) -> bool:
-    """Whether a file begins with a record's length and its checksum, under up to two layers of compression."""
+def _ending(file: Shard) -> str:
+    return "".join(basename(file.path).split(".")[1:][-1:])
+
+
+def _judge_content(head: bytes) -> Literal["frames", "impostor", "unknown", "other"]:
+    """What a file begins with, under up to two layers of compression. `other` is text or a known format."""
     import zlib
 
     import google_crc32c
@@ -52,12 +64,15 @@ def _starts_with_frame(head: bytes) -> bool:
     for _ in range(3):
         crc = google_crc32c.value(head[:8])
         if head[8:12] == (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little"):
-            return True
+            return "frames"
         try:
             head = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(head, _HEAD_BYTES)
         except zlib.error:
             break
-    return False
+    foreign = impostors.describe_foreign_bytes(head)
+    if foreign in _IN_PLACE_OF_SHARDS:
+        return "impostor"
+    return "unknown" if foreign in (None, impostors.GZIP) and re.search(rb"[\0-\x08]", head) else "other"
 
 
 def check_complete(paths: Iterable[str], is_wanted: Callable[[str], bool] = lambda path: True) -> None:
@@ -74,6 +89,13 @@ def check_complete(paths: Iterable[str], is_wanted: Callable[[str], bool] = lamb
         for number in range(first, first + min(int(total), _MOST_SHARDS)):
             if number not in numbers and is_wanted(path := f"{stem}{number:0{width}}-of-{total}{suffix}"):
                 raise missing_shard(path, len(numbers), int(total))
+
+
+def stem_and_total(path: str) -> tuple[str, int | None]:
+    """`d/train.tfrecord` and 4 for `d/train-00001-of-00004.tfrecord.gz`."""
+    path = path.removesuffix(".gz")
+    match = re.fullmatch(r"(?s)(.*)-[0-9]+-of-([0-9]+)([^/]*)", path)
+    return (match[1] + match[3], int(match[2])) if match else (path, None)
 
 
 def missing_shard(path: str, present: int, total: int) -> Error:

@@ -38,6 +38,12 @@ def is_standard_output(*paths: str | None) -> bool:
     return False
 
 
+def as_output(output: str | os.PathLike[str]) -> str:
+    if not isinstance(output, str | os.PathLike):
+        raise Error(f"the output must be a path, not {output!r:.60}", hint="Name a file or a folder.")
+    return os.fspath(output)
+
+
 def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
     path = os.fspath(output)
     return not is_stream(path) and (dataset.is_set or path.endswith("/") or is_folder(path))
@@ -45,7 +51,7 @@ def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
 
 def output_paths(dataset: Dataset, output: str | os.PathLike[str]) -> list[str]:
     """The target of each shard. Shards that go to a stream all have the same one."""
-    path = os.fspath(output)
+    path = as_output(output)
     if not path:
         raise Error("the output's name is empty", hint="Give -o a file or a folder.")
     if not output_is_folder(dataset, path):

@@ -18,6 +18,7 @@ from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.tfds_info import Contents
 from tfredit.storage.datasets import Inputs, Shard, find_dataset
+from tfredit.storage.mixing import mixed_by_output
 from tfredit.storage.outputs import is_stream, output_paths
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.transaction import Slot, Staged, Transaction
@@ -74,6 +75,7 @@ def repair(
         for staged in chain.from_iterable(result.staged for result in results):
             transaction.add(staged)
         warnings = sidecars.finish(targets, [result.contents for result in results])
+        warnings += mixed_by_output(dataset, os.fspath(output))
         transaction.commit()
     emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]
     return replace(report, warnings=[*emptied, *warnings])

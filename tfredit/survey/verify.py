@@ -16,6 +16,7 @@ from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
 from tfredit.storage.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.files import is_remote
+from tfredit.storage.mixing import rival_sets
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.transaction import Transaction
 from tfredit.survey.salvage.findings import Loss, Run
@@ -66,17 +67,17 @@ def verify(
         checked = list(results)
     files, facts = [each.contents for each in checked], [each.facts for each in checked if each.facts]
     _add_mixed_types(files)
-    warnings = list(_conclude(files, checks))
+    warnings = [*_conclude(files, checks), *rival_sets(shards)]
     damaged = [shard for shard, each in zip(shards, checked, strict=True) if not each.facts]
     mended = _mend(facts, damaged) if fix_sidecars else []
     if fix_sidecars and damaged:
         warnings.append("the sidecars of a damaged shard are left as they are: repair it, or fetch it again")
     sidecars: dict[str, Faults] = {}
-    for path, message, is_warning in stale_sidecars(facts):
+    for path, message, is_warning, own_hint in stale_sidecars(facts):
         if is_warning:
             warnings.append(f"{path}: {message}")
         else:
-            hint = None if fix_sidecars else _SIDECAR_HINT
+            hint = own_hint or (None if fix_sidecars else _SIDECAR_HINT)
             sidecars.setdefault(path, Faults(path)).add("sidecar", message, hint)
     found = [*(file.faults for file in files), *sidecars.values()]
     counts = sum((each.counts for each in found), Counter[str]())
