@@ -94,3 +94,10 @@ def test_an_array_is_not_loaded_whole(here):
         assert tracemalloc.get_traced_memory()[1] < 32 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_what_becomes_of_doubles_is_said(cli):
+    numpy.savez("a.npz", x=numpy.ones((2, 2)), t=[0.5, 1700000001.5])
+    said = cli("import a.npz --type x=bytes -o out").err
+    assert "x: bytes (raw float64, little-endian)" in said and "1700000001.5 became 1700000000.0" in said
+    assert ".astype('float32') and use --type x=bytes" in cli("import a.npz --type x=float32 -o other", code=2).err

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import tfredit
 from tests.support import read, snapshot
@@ -112,3 +113,20 @@ def test_a_bad_box_names_its_row_or_is_skipped_with_its_image(cli, row, said):
     assert sorted(snapshot()) == ["a.jpg", "b.jpg", "t.csv"]
     assert "left out: row 4" in boxes(cli, rows, "-o out --skip-bad")
     assert tfredit.count("out") == 1 + row.startswith("gone")
+
+
+def test_splits_whose_ids_would_differ_are_named(here):
+    make("sp/train/cat/a.jpg", "sp/train/dog/a.jpg", "sp/val/dog/a.jpg", "sp/birds/hen/a.jpg")
+    Path("sp/val/cat").mkdir()
+    (warning,) = tfredit.import_("sp/val", "a").warnings
+    assert warning.startswith("'dog' is 0 here, but would be 1 in sp/train") and "--label-map" in warning
+    make("sp/val/cat/a.jpg")
+    assert tfredit.import_("sp/val/", "b").warnings == []
+
+
+@pytest.mark.parametrize(("size", "is_wrong"), [("400,300", True), ("40,30", False)])
+def test_a_size_is_held_against_the_image(cli, size, is_wrong):
+    Image.new("RGB", (40, 30)).save("real.jpg")
+    said = boxes(cli, f"real.jpg,{size},dog,2,2,20,20\n")
+    assert ("says 400×300, but 'real.jpg' is 40×30" in said) == is_wrong
+    assert ("wrong size" in said) == is_wrong

@@ -182,3 +182,24 @@ def test_other_slips(cli):
     assert "would replace an input" in cli("import t.csv -o t.csv --force", code=2).err
     assert "a TFRecord file already" in cli(f"import {FIXTURES}/a.tfrecord -o out", code=2).err
     assert "No such file" in cli("import gone.csv -o out", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "t,u\n,0.99999999999\n1700000001.5,16777216.25\n1700000002.5,inf\n"),
+        ("t.csv", "t;u\n0,5;1\n1.700.000.001,5;2\n"),
+        ("t.csv", 't,u\n"[0.5, 1700000001.5]",1\n'),
+        ("t.jsonl", '{"t": [0.5, 1700000001.5]}\n'),
+    ],
+)
+def test_rounding_that_changes_the_whole_part_is_named(here, name, text):
+    Path(name).write_text(text)
+    (warning,) = tfredit.import_(name, "out").warnings
+    assert warning.startswith("'t' loses digits as a 32-bit float: 1700000001.5 became 1700000000.0")
+
+
+@pytest.mark.parametrize("options", [{"embed": "image=a"}, {"types": "a=int64"}, {"columns": "b=a"}, {"columns": 3}])
+def test_options_in_the_wrong_form(here, options):
+    with pytest.raises(tfredit.Error, match="Write it as"):
+        tfredit.import_([{"a": 1}], "out", **options)

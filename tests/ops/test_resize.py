@@ -131,6 +131,7 @@ def test_each_frame_of_a_sequence_from_a_recipe(cli):
     [
         (b"", "--to 2x2", "delete --where 'not decodes(image)'"),
         (encoded(halves())[:-20], "--to 40x20", "delete --where 'not decodes(image)'"),
+        (bytes(range(48)), "--to 2x2", "Raw pixels cannot be resized"),
         (3, "--to 2x2", "image is int64"),
         (encoded(halves(), "GIF", save_all=True, append_images=[halves(left="green")]), "--to 2x2", "several frames"),
         (encoded(halves(), "JPEG"), "--to 70000x1", "at most 65,500"),

@@ -71,6 +71,13 @@ def test_a_rename_takes_class_names_and_supervised_keys_along(cli, pets, load, i
     assert (image.shape, label) == ((4, 6, 3), 1)
 
 
+def test_class_names_outlast_a_drop_and_its_undoing(cli, pets):
+    names = (pets / "label.labels.txt").read_bytes()
+    cli("drop label pets -i --save-patch undo.patch")
+    cli("patch undo.patch pets -i --reverse")
+    assert (pets / "label.labels.txt").read_bytes() == names
+
+
 def test_a_swap_swaps_the_class_names(cli, pets, load, info):
     cli("rename label=owner/home owner/home=label pets -i")
     assert info(pets).features["label"].names == ["flat", "farm"]
@@ -81,7 +88,7 @@ def test_a_swap_swaps_the_class_names(cli, pets, load, info):
 def test_a_drop(cli, pets, load):
     assert "Removed supervisedKeys" in cli("drop 'label,owner/*' pets -i").err
     assert set(load(pets)[0]) == {"id", "image", "image/file", "point"}
-    assert not list(pets.glob("*.txt"))
+    assert {path.name for path in pets.glob("*.txt")} == {"label.labels.txt", "owner-home.labels.txt"}
 
 
 def test_additions_and_retypes(cli, pets, load):

@@ -117,7 +117,8 @@ def import_command(
         )
     if not writing.json:
         warn(*(f"left out: {reason}" for reason in result.skipped))
-    details: list[Line] = [[(name, "cyan"), f": {kind}"] for name, kind in result.types.items()]
+    raw = {name: f" (raw {dtype}, little-endian)" for name, dtype in result.dtypes.items()}
+    details: list[Line] = [[(name, "cyan"), f": {kind}{raw.get(name, '')}"] for name, kind in result.types.items()]
     if result.classes:
         shown = [f"{name}={number}" for name, number in result.classes.items()][:_MOST_CLASSES_SHOWN]
         shown += [f"… ({len(result.classes):,} in all)"] if len(shown) < len(result.classes) else []

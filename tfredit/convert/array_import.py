@@ -7,7 +7,7 @@ from typing import Any
 
 from tfredit.convert.arrays import Array
 from tfredit.convert.encoding import FeatureEncoder, examples
-from tfredit.convert.request import Findings, Incoming, Request
+from tfredit.convert.request import COARSE_FLOATS, Findings, Incoming, Request
 from tfredit.errors import Error, did_you_mean, import_extra
 from tfredit.records.python_values import KIND_OF_DTYPE
 from tfredit.records.values import Kind, Misfit, Word, fit
@@ -29,7 +29,12 @@ def import_arrays(arrays: Mapping[str, Array], request: Request, findings: Findi
         raise Error("there is no array with a row", hint="Save some with numpy.savez.")
     kinds = {name: request.type.get(name) or KIND_OF_DTYPE[array.dtype.kind] for name, array in picked.items()}
     findings.types.update(kinds)
-    return Incoming(_payloads(picked, kinds), lengths.pop())
+    findings.dtypes.update((name, array.dtype.name) for name, array in picked.items() if _is_raw(array, kinds[name]))
+    return Incoming(_payloads(picked, kinds, findings), lengths.pop())
+
+
+def _is_raw(array: Any, kind: Kind) -> bool:
+    return kind == "bytes" and array.dtype.kind not in "SU" and len(array.shape) > 1
 
 
 def _listed(arrays: Mapping[str, Array]) -> str:
@@ -52,17 +57,21 @@ def _pick(arrays: Mapping[str, Array], key: str) -> Array:
     return array
 
 
-def _payloads(arrays: Mapping[str, Array], kinds: Mapping[str, Kind]) -> Iterator[bytes]:
+def _payloads(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], findings: Findings) -> Iterator[bytes]:
     rows = max(1, min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // max(1, sum(array.row_bytes for array in arrays.values()))))
     encoders = {name: FeatureEncoder(name, kind) for name, kind in kinds.items()}
     for run, parts in enumerate(zip(*(array.read(rows) for array in arrays.values()), strict=True)):
-        named = zip(arrays, parts, strict=True)
+        named = list(zip(arrays, parts, strict=True))
         yield from examples([_encode(encoders[name], name, kinds[name], part, run * rows) for name, part in named])
+        for name, part in named:
+            if kinds[name] == "float" and part.dtype.kind == "f" and part.itemsize > 4 and name not in findings.rounded:
+                large = part[abs(part) >= COARSE_FLOATS]
+                findings.note_rounding(name, zip(large.tolist(), large.astype("f4").tolist(), strict=True))
 
 
 def _encode(encoder: FeatureEncoder, name: str, kind: Kind, part: Any, first: int) -> list[bytes]:
     flat, is_numbers = part.reshape(len(part), part.size // len(part)), part.dtype.kind not in "SU"
-    if is_numbers and kind == "bytes" and part.ndim > 1:
+    if _is_raw(part, kind):
         return encoder.packed(row.tobytes() for row in flat.astype(flat.dtype.newbyteorder("<"), copy=False))
     converted = _convert(flat, kind) if is_numbers and kind != "bytes" and flat.size else None
     if converted is not None and kind == "float":

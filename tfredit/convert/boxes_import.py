@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 from tfredit.convert.classes import MapFile, unknown_class
@@ -14,7 +15,7 @@ from tfredit.convert.grouping import Row, groups
 from tfredit.convert.request import Findings, Incoming, Request
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
-from tfredit.records.images import image_format
+from tfredit.records.images import image_format, image_size
 from tfredit.records.values import Kind
 from tfredit.tables.headers import fold
 from tfredit.tables.table import Table
@@ -56,6 +57,8 @@ class BoxesImport:
                 raise self._in_row(number, error)
         findings.types.update(_LAYOUT)
         self._boxes = self._outside = self._within_a_pixel = 0
+        self._reads_sizes = find_spec("PIL") is not None
+        self._wrong_sizes, self._first_wrong_size = 0, ""
 
     def incoming(self) -> Incoming:
         return Incoming(self._payloads())
@@ -72,7 +75,7 @@ class BoxesImport:
     def _find_classes(self) -> dict[str, int]:
         """The row in which each class first appears."""
         first_rows: dict[bytes, int] = {}
-        for numbers, cells in read_rows(self._table, self._fields, type_hint=False):
+        for numbers, cells in read_rows(self._table, self._fields, self._findings, type_hint=False):
             for number, *row in zip(numbers, *cells, strict=True):
                 if list in map(type, row):
                     raise self._in_row(number, Error("a cell holds a list", hint="Give each box a row of its own."))
@@ -82,7 +85,7 @@ class BoxesImport:
 
     def _payloads(self) -> Iterator[bytes]:
         encoders = [FeatureEncoder(name, kind) for name, kind in _LAYOUT.items()]
-        runs = read_rows(self._table, self._fields, type_hint=False)
+        runs = read_rows(self._table, self._fields, self._findings, type_hint=False)
         for group in groups(runs, 0, self._table.columns[self._fields[0].column], self._table.path):
             try:
                 yield example(map(FeatureEncoder.entry, encoders, self._features(group)))
@@ -90,6 +93,11 @@ class BoxesImport:
                 self._findings.reject(error)
         if self._boxes and self._within_a_pixel == self._boxes:
             self._findings.warnings.append("no corner is above 1, yet they were read as pixels and divided by the size")
+        if self._wrong_sizes:
+            self._findings.warnings.append(
+                f"the table has the wrong size for {plural(self._wrong_sizes, 'image')}, "
+                f"and the corners were divided by it: {self._first_wrong_size}"
+            )
         if self._outside:
             count = plural(self._outside, "object")
             self._findings.warnings.append(f"the box of {count} reaches outside its image; see `tfredit boxes clip`")
@@ -104,6 +112,9 @@ class BoxesImport:
             image = self._embedder.read(os.fsdecode(filename))
         except Error as error:
             raise self._in_row(first, error) from None
+        if self._reads_sizes and (size := image_size(image)) and size != (width, height):
+            wrong = f"row {first} says {width}×{height}, but {os.fsdecode(filename)!r} is {size[0]}×{size[1]}"
+            self._wrong_sizes, self._first_wrong_size = self._wrong_sizes + 1, self._first_wrong_size or wrong
         objects = [row[3:] for _, row in group if row[3]]
         self._boxes += len(objects)
         self._outside += sum(min(box) < 0 or box[2] > width or box[3] > height for _, *box in objects)

@@ -21,7 +21,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import examine
 from tfredit.records.reader import ShardReader
 from tfredit.storage.datasets import Inputs, Shard, find_dataset
-from tfredit.storage.outputs import is_stream
+from tfredit.storage.outputs import as_output, is_stream
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.slots import StagingFile
 from tfredit.storage.transaction import Transaction
@@ -45,7 +45,7 @@ def export(
 
     Only JSON Lines holds every record exactly. With `blobs`, images go to files in that folder.
     """
-    path, shards = os.fspath(output), find_dataset(inputs).shards
+    path, shards = as_output(output), find_dataset(inputs).shards
     format = _choose_format(path, format)
     source = _Records(shards, where, meter(progress, shards * (1 if format == "jsonl" else 2)))
     warnings: list[str] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from tfredit.convert.request import COARSE_FLOATS, Findings
 from tfredit.records.values import KINDS, Kind, Misfit, common_kind
 from tfredit.tables.batches import Batch
 from tfredit.tables.cells import Cell, Text, is_number
@@ -74,12 +75,12 @@ def profile_columns(table: Table, columns: set[int]) -> tuple[dict[int, ColumnPr
     return profiles, rows
 
 
-def read_rows(table: Table, fields: Sequence[Field], type_hint: bool = True) -> Iterator[Rows]:
+def read_rows(table: Table, fields: Sequence[Field], findings: Findings, type_hint: bool = True) -> Iterator[Rows]:
     for batch in table.batches():
-        yield Rows(batch.numbers, [_cells(batch, field, type_hint) for field in fields])
+        yield Rows(batch.numbers, [_cells(batch, field, findings, type_hint) for field in fields])
 
 
-def _cells(batch: Batch, field: Field, type_hint: bool) -> list[Any]:
+def _cells(batch: Batch, field: Field, findings: Findings, type_hint: bool) -> list[Any]:
     if field.has_lists:
         data = list(batch.data)
         data[field.column] = [
@@ -87,8 +88,24 @@ def _cells(batch: Batch, field: Field, type_hint: bool) -> list[Any]:
         ]
         batch = batch._replace(data=data)
     try:
-        return batch.values(field.column, field.kind)
+        cells = batch.values(field.column, field.kind)
     except Misfit as error:
         if type_hint and field.kind != "bytes":
             error.hint = f"{error.hint or ''} To keep the column as text, add --type {field.name}=bytes.".lstrip()
         raise
+    if field.kind == "float" and field.name not in findings.rounded:
+        stored = _flat(cells)
+        if any(map(COARSE_FLOATS.__le__, map(abs, stored))):
+            given = map(_as_given, _flat(batch.cells(field.column)))
+            findings.note_rounding(field.name, zip(given, stored, strict=True))
+    return cells
+
+
+def _flat(cells: list[Any]) -> list[Any]:
+    if set(map(type, cells)) == {float}:
+        return cells
+    return [value for cell in cells if cell is not None for value in (cell if isinstance(cell, list) else [cell])]
+
+
+def _as_given(value: Cell | float) -> float:
+    return value.as_double() if isinstance(value, Cell) else value

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from tfredit.convert.classes import in_order, unknown_class
 from tfredit.convert.embedding import IMAGE_SUFFIXES, BadRow, Embedder
@@ -24,6 +25,8 @@ def import_folder(folder: str, request: Request, embedder: Embedder, findings: F
     findings.types.update(_FEATURES)
     if unknown := in_order(names - set(findings.classes)):
         raise unknown_class(unknown[0], findings.classes, request.label_map).at(folder)
+    if request.label_map is None:
+        findings.warnings += _disagreements(folder, findings.classes)[:1]
     return Incoming(_payloads(folder, images, embedder, findings), None if request.skip_bad else len(images))
 
 
@@ -53,6 +56,31 @@ def _ids(names: set[str], label_map: str | None) -> dict[str, int]:
         return read_label_map(label_map).ids
     numbers = {name: int(name) for name in in_order(names) if name.isdecimal() and len(name) < 19}
     return numbers if len(set(numbers.values())) == len(names) else {name: at for at, name in enumerate(sorted(names))}
+
+
+def _disagreements(folder: str, ids: Mapping[str, int]) -> list[str]:
+    """A warning for each folder beside this one, probably another split, that would give a class another id."""
+    warnings = []
+    for sibling in _subfolders(os.path.normpath(os.path.join(folder, os.pardir))):
+        if any(os.path.isdir(os.path.join(sibling, name)) for name in ids):
+            theirs = _ids({os.path.basename(path) for path in _subfolders(sibling) if _has_images(path)}, None)
+            if name := next((name for name in ids if theirs.get(name, ids[name]) != ids[name]), None):
+                warnings.append(
+                    f"{name!r} is {ids[name]} here, but would be {theirs[name]} in {sibling}, which has other classes; "
+                    "if these are splits, import each with the same --label-map"
+                )
+    return warnings
+
+
+def _subfolders(folder: str) -> list[str]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return sorted(os.path.normpath(entry.path) for entry in entries if entry.is_dir() and entry.name[0] != ".")
+    return []
+
+
+def _has_images(folder: str) -> bool:
+    visible = (name for _, _, names in os.walk(folder) for name in names if not name.startswith("."))
+    return any(name.lower().endswith(IMAGE_SUFFIXES) for name in visible)
 
 
 def _payloads(folder: str, images: list[str], embedder: Embedder, findings: Findings) -> Iterator[bytes]:

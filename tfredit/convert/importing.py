@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from tfredit.convert.embedding import Embedder
 from tfredit.convert.output import ShardedOutput, threads_for
@@ -13,8 +14,9 @@ from tfredit.convert.runs import Run, gathered
 from tfredit.convert.sharding import Sharding, Target
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.records.sink import Format
-from tfredit.records.values import parse_kind
+from tfredit.records.values import Kind, parse_kind
 from tfredit.storage.files import basename, find_file, is_remote, parent
+from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress
 from tfredit.storage.transaction import Transaction
 
@@ -52,9 +54,9 @@ def import_(
     from tfredit.convert.sources import open_source
 
     request = Request(
-        columns=dict(columns) if isinstance(columns, Mapping) else {name: name for name in _listed(columns)},
-        type={name: parse_kind(kind) for name, kind in (types or {}).items()},
-        embed=dict(embed or {}),
+        columns=_columns(columns),
+        type={name: _kind(name, kind) for name, kind in _mapping(types, 'types={"id": "int64"}').items()},
+        embed=_mapping(embed, 'embed={"image": "filename"}'),
         root=None if root is None else os.fspath(root),
         group_by=group_by,
         boxes=boxes,
@@ -71,7 +73,7 @@ def import_(
     file = find_file(path) if path and path != "-" else None
     name = basename(os.path.abspath(path)).partition(".")[0] if path and path != "-" else ""
     target = Target.parse(
-        os.fspath(output), name or "data", Sharding.parse(shards, size), Format.parse(compression, level)
+        as_output(output), name or "data", Sharding.parse(shards, size), Format.parse(compression, level)
     )
     inputs, findings = [file] if file else [], Findings(skip_bad)
     folder = path if path and os.path.isdir(path) else None
@@ -101,6 +103,7 @@ def import_(
         files=sharded.files,
         warnings=findings.warnings + embedder.warnings() + sharded.warnings + empty,
         types=findings.types,
+        dtypes=findings.dtypes,
         skipped=findings.skipped,
         classes=findings.classes,
         label_map=labels.path if labels else request.label_map,
@@ -108,4 +111,30 @@ def import_(
 
 
 def _listed(names: Sequence[str] | None) -> list[str]:
+    if names is not None and not isinstance(names, Iterable):
+        raise Error(f"expected a list of names, not {names!r:.60}", hint='Write it as ["filename", "label"].')
     return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names or ())
+
+
+def _mapping(given: object, example: str) -> dict[str, str]:
+    if given is not None and not isinstance(given, Mapping):
+        raise Error(f"expected a dict, not {given!r:.60}", hint=f"Write it as {example}.")
+    return dict(given or {})
+
+
+def _columns(given: Mapping[str, str] | Sequence[str] | None) -> dict[str, str]:
+    if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given):
+        return _mapping(given, 'columns={"image": "x_train"}')
+    return {name: name for name in _listed(given)}
+
+
+def _kind(name: str, kind: str) -> Kind:
+    try:
+        return parse_kind(kind)
+    except Error as error:
+        if re.fullmatch(r"(float|u?int)\d+", str(kind)):
+            error.hint = (
+                f"For a list of numbers, use {'float' if 'float' in str(kind) else 'int64'}. For raw {kind}, "
+                f"save the array with .astype('{kind}') and use --type {name}=bytes."
+            )
+        raise

@@ -34,9 +34,13 @@ class Exported(Written):
 
 @dataclass(frozen=True, kw_only=True)
 class Imported(Written):
-    """`skipped` says why each bad record was left out. `classes` gives ids by name, as kept in `label_map` if any."""
+    """`skipped` says why each bad record was left out. `classes` gives ids by name, as kept in `label_map` if any.
+
+    `dtypes` names the dtype of each array that was stored as raw bytes.
+    """
 
     types: dict[str, str]
+    dtypes: dict[str, str]
     skipped: list[str]
     classes: dict[str, int]
     label_map: str | None

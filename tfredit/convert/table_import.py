@@ -77,7 +77,7 @@ class TableImport:
 
     def _payloads(self) -> Iterator[bytes]:
         encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
-        for rows in read_rows(self._table, self._fields):
+        for rows in read_rows(self._table, self._fields, self._findings):
             yield from self._encode(rows, encoders)
 
     def _encode(self, rows: Rows, encoders: list[FeatureEncoder]) -> Iterator[bytes]:
@@ -114,7 +114,7 @@ class TableImport:
         assert self._key is not None
         encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
         key = next((field for field in self._fields if field.column == self._key), Field("", self._key, "bytes"))
-        runs = read_rows(self._table, [*self._fields, key])
+        runs = read_rows(self._table, [*self._fields, key], self._findings)
         for group in groups(runs, -1, self._table.columns[self._key], self._table.path):
             cells = [
                 [self._gather(field, [(number, row[at]) for number, row in group])]

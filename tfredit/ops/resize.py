@@ -159,7 +159,10 @@ class Resize(Operation):
             if isinstance(error, UnreadableImage):
                 shown = name if re.fullmatch(r"[A-Za-z_][\w/.]*", name, re.ASCII) else brace(name)
                 condition = f"not decodes({shown})" if len(values) == 1 else f"not all(decodes({shown}))"
-                error.hint = f"Remove such records first, with `tfredit delete --where {_quoted(condition)}`."
+                removal = f"`tfredit delete --where {_quoted(condition)}` removes such records."
+                error.hint = removal
+                if any(isinstance(value, bytes) and value and not image_format(value) for value in values):
+                    error.hint = f"Raw pixels cannot be resized, only encoded images. If it is damage, {removal}"
             raise
 
     def _left_behind(self, draft: Draft) -> Iterator[_Remark]:

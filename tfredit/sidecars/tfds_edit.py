@@ -153,8 +153,9 @@ class TfdsEdit:
         top = dict(tree.top)
         fates = follow_renames(tree, self._changes)
         yield from follow_values(tree, self._changes, fates)
-        self._labels = {name: None for _, name in labels.values()}
-        self._labels |= {leaf.labels_file: labels.get(id(leaf.node.json), (None, None))[1] for leaf in tree.leaves()}
+        # The class names of a dropped feature stay, since no patch could bring them back. TFDS ignores them.
+        kept = {leaf.labels_file: old[1] for leaf in tree.leaves() if (old := labels.get(id(leaf.node.json)))}
+        self._labels = {**dict.fromkeys(kept.values()), **kept}
         if not features.has_changed():
             return
         content = self.info.document.content

@@ -67,6 +67,10 @@ class Cell(Word):
         except Misfit as error:
             raise self.misfit(error.message, error.hint or "Correct the cell, or leave it empty.") from None
 
+    def as_double(self) -> float:
+        """The number before it is rounded to float32, for a cell that fits a float."""
+        return float(self._plain_number(self.text.strip()))
+
     def misfit(self, message: str, hint: str | None = None) -> Misfit:
         """An error about this cell."""
         place = f"line {self.row}" if self.column.name is None else f"row {self.row}, column {self.column.name!r}"
