@@ -154,7 +154,7 @@ class TfdsEdit:
         fates = follow_renames(tree, self._changes)
         yield from follow_values(tree, self._changes, fates)
         # The class names of a dropped feature stay, since no patch could bring them back. TFDS ignores them.
-        kept = {leaf.labels_file: old[1] for leaf in tree.leaves() if (old := labels.get(id(leaf.node.json)))}
+        kept = {leaf.labels_file: known[1] for leaf in tree.leaves() if (known := labels.get(id(leaf.node.json)))}
         self._labels = {**dict.fromkeys(kept.values()), **kept}
         if not features.has_changed():
             return
