@@ -40,8 +40,9 @@ def spawn(line, **options):
 
 
 def write(path, records, **options):
-    """A file of dicts or payloads."""
-    with tfredit.Writer(path, force=True, **options) as writer:
+    """A file of dicts or payloads. Like any other program, it leaves an old index beside the file as it is."""
+    Path(path).unlink(missing_ok=True)
+    with tfredit.Writer(path, **options) as writer:
         for record in records:
             writer.write(record)
     return Path(path)

@@ -155,8 +155,8 @@ def test_the_writers_file_appears_only_if_the_block_succeeds(here):
 
 def test_the_writer_leaves_no_stale_index(here):
     tfredit.index(write("a.tfrecord", pets()))
-    with pytest.warns(UserWarning, match="Removed the old index"):
-        write("a.tfrecord", pets(2))
+    with pytest.warns(UserWarning, match="Removed the old index"), tfredit.Writer("a.tfrecord", force=True) as writer:
+        writer.write({"n": 1})
     assert list(snapshot()) == ["a.tfrecord"]
 
 

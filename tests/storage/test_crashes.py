@@ -127,7 +127,7 @@ def test_a_power_cut_at_every_call_of_recovery(root, roll_back, record_property)
                 if (key := (shape(image), second_choice, completed)) not in seen:
                     seen.add(key)
                     lay_out(root, image)
-                    recover(root, second_choice)
+                    recover(root, roll_back=second_choice)
                     assert tree(root) in ([OLD if roll_back else NEW] if completed else [OLD, NEW])
     record_property("crash points, recoveries", (points, len(seen)))
 

@@ -66,7 +66,7 @@ def test_where_and_json(cli, small_chunks):
     write("d/b.tfrecord", [{"label": 1, "extra": 1.5}], compression="zlib")
     found = json.loads(cli("schema --json --where label=1 d").out)
     assert (found["records"], found["is_partial"]) == (11, True)
-    assert found["files"] == {"d/a.tfrecord": "none", "d/b.tfrecord": "zlib"}
+    assert found["compressions"] == {"d/a.tfrecord": "none", "d/b.tfrecord": "zlib"}
     assert [(each["name"], each["no_key"]) for each in found["features"]][:2] == [("extra", 10), ("filename", 1)]
     assert list(by_name(tfredit.schema("d", where="index() = 30"))) == ["extra", "label"]
     assert "Did you mean 'label'" in cli("schema --where lable=1 d", code=2).err
