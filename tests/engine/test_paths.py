@@ -76,12 +76,17 @@ _value_by_value = st.one_of(
         st.dictionaries(st.sampled_from("abcn"), st.sampled_from(_FORMULAS).map(ops.Expr), min_size=1, max_size=2),
     ),
     st.builds(lambda name, text: ops.Set({name: ops.Expr(text)}), st.just("n"), st.sampled_from(_FORMULAS)),
+    st.builds(
+        lambda values, name: ops.Update(dict(zip([0, 1, -1, 300, 2**62], values, strict=False)), "a", name),
+        st.lists(st.sampled_from([0, 3, 3, 0.5, float("nan"), None]), min_size=4, max_size=5),
+        st.sampled_from("bbbcn"),
+    ),
     st.builds(ops.Relabel, st.sampled_from(["a", "b"]), offset=st.just(1)),
     st.builds(lambda name, kind: ops.Retype({name: kind}), st.sampled_from("abc"), st.sampled_from(KINDS)),
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=250)
 @given(
     st.lists(st.fixed_dictionaries(_VALUES), min_size=2, max_size=14),
     st.lists(strategies.records(), max_size=1),

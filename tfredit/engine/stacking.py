@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 from tfredit import kernel
 from tfredit.changes.schema import SchemaChange, schema_change
-from tfredit.engine.plan import Plan, Trace
+from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Case
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, Outcome, Role
+from tfredit.ops.operation import Verdict
 from tfredit.records.census import EVERY_RECORD
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, Message, kind_of, values_of
@@ -70,10 +71,12 @@ def _decide(
     draft = Draft(wire.delimited(CONTEXT, b"".join(entries)))
     draft.file = path
     try:
-        splices, trace = plan.run(draft)
+        verdict = plan.steps[0].run_stacked(draft)
     except Error:
         return
-    assert isinstance(splices, list)
+    if verdict is None:
+        return
+    splices = draft.splices()
     outcomes: list[Any] = [None] * len(groups)
     differs, largest = [], 0
     for _, old, name, _ in splices:
@@ -86,12 +89,12 @@ def _decide(
         ]
         largest += max(map(len, after))
     yield Stacked(
-        groups, outcomes, _cases(trace, [schema_change(draft, each) for each in splices], differs, weights), largest
+        groups, outcomes, _cases(verdict, [schema_change(draft, each) for each in splices], differs, weights), largest
     )
 
 
 def _cases(
-    trace: Trace, changes: list[SchemaChange], differs: list[list[bool]], weights: Sequence[int]
+    verdict: Verdict, changes: list[SchemaChange], differs: list[list[bool]], weights: Sequence[int]
 ) -> Counter[Case]:
     """`differs` says for each of `changes` in which records it changed the value."""
     patterns = list(zip(*differs, strict=True)) or [()] * len(weights)
@@ -100,8 +103,7 @@ def _cases(
         counts[patterns[group]] += weights[group] - 1
     cases: Counter[Case] = Counter()
     for pattern, records in counts.items():
-        own_trace = tuple((step, verdict, any(pattern)) for step, verdict, _ in trace)
-        cases[own_trace, tuple(compress(changes, pattern)), ()] = records
+        cases[((0, verdict, any(pattern)),), tuple(compress(changes, pattern)), ()] = records
     return cases
 
 

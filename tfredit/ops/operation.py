@@ -105,11 +105,12 @@ class Operation:
         return self.where is not None and bool(self.where.functions)
 
     def works_value_by_value(self) -> bool:
-        """Whether, given features of equal length, it treats each position as it would a record with one value each.
-
-        Its verdict must not depend on the values.
-        """
+        """Whether `run_stacked` treats each position as `run` would a record with one value in each feature."""
         return False
+
+    def run_stacked(self, draft: Draft) -> Verdict | None:
+        """`run` on many records at once, each a position in every list. None leaves them to be run one by one."""
+        return self.run(draft)
 
     def expressions(self) -> list[Condition | Formula]:
         return list(self.where.conditions) if self.where else []

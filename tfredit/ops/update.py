@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.expr import Condition, Formula
-from tfredit.kernel.types import CONTEXT, Role, Test
+from tfredit.kernel.types import Role, Test
 from tfredit.ops.assignments import EACH
 from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Options, Verdict
 from tfredit.ops.set import check_inferred, infer
 from tfredit.ops.update_columns import PLACES, Columns, Target, find_key, named_columns, target_for
 from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
-from tfredit.records.messages import LIST_FIELDS, kind_of, values_of
+from tfredit.records.messages import kind_of, values_of
 from tfredit.records.names import Pattern, exactly
-from tfredit.records.values import Kind, Misfit, Value
+from tfredit.records.values import Kind, Misfit
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
@@ -129,6 +129,27 @@ class Update(Operation):
         self._matched_rows.update(rows)
         return Verdict(True, notes=tuple(dict.fromkeys(notes))) if notes else MATCHED
 
+    def works_value_by_value(self) -> bool:
+        is_plain = len(self._keys) == 1 and not self._keys[0].formula
+        return is_plain and not self.where and all(target.of_list for target in self._targets)
+
+    def run_stacked(self, draft: Draft) -> Verdict | None:
+        key_kind, keys = draft.read(self._keys[0].name)
+        index = self._index((key_kind,)) if key_kind else {}
+        rows = [found[0] for key in keys if len(found := index.get(key, ())) == 1]
+        if not keys or len(rows) < len(keys):
+            return None
+        for target in self._targets:
+            kind = draft.read(target.name)[0]
+            if kind is None or self.types.get(target.name, kind) != kind:
+                return None
+            values = list(map(self._rows.values(target.column, kind).__getitem__, rows))
+            if not set(map(type, values)).issubset(_SINGLE):
+                return None
+            draft.write(target.name, kind, values)
+        self._matched_rows.update(rows)
+        return MATCHED
+
     def take_marks(self) -> Collection[int]:
         rows, self._matched_rows = self._matched_rows, set()
         return rows
@@ -226,8 +247,6 @@ class Update(Operation):
                 break
         else:
             return
-        if target.of_list and type(cells[row]) in _SINGLE and _replace_single(draft, name, usual, cells[row]):
-            return
         is_each = target.of_value.part == EACH
         if is_each and name not in draft:
             return
@@ -250,13 +269,3 @@ class Update(Operation):
             for row in (rows[:_MAX_SOUGHT] if kind == "bytes" else ())
             if isinstance(text := self._rows.values(key.column, "bytes")[row], bytes)
         ]
-
-
-def _replace_single(draft: Draft, name: str, kind: Kind, value: Value) -> bool:
-    """A short cut for the usual case, in which the feature has one value of this type. Says whether it applied."""
-    if name not in draft.features or name in draft.lists or value != value:
-        return False
-    stored = getattr(draft.entry(CONTEXT, name), LIST_FIELDS[kind]).value
-    if len(stored) == 1:
-        stored[0] = value
-    return len(stored) == 1
