@@ -29,6 +29,8 @@ from tfredit.records.messages import Feature, Message, kind_of, values_of
 MIN_RECORDS = 32
 
 _PACKED_NUMBER = {"float": re.compile(rb".{4}", re.DOTALL), "int64": re.compile(rb"[\x80-\xff]*[\x00-\x7f]")}
+# What comes before one packed number in a Feature, by the field of its type and its size.
+_HEADS = {field: [wire.delimited(field, wire.delimited(1, bytes(size)))[:4] for size in range(11)] for field in (2, 3)}
 
 
 class Stacked(NamedTuple):
@@ -43,17 +45,17 @@ def decide_in_stacks(plan: Plan, payloads: list[bytes], weights: Sequence[int], 
     if not plan.works_value_by_value or len(payloads) < MIN_RECORDS:
         return
     layout = _layout_of(payloads)
+    if set(layout.census.values()) == {len(payloads)}:
+        yield from _decide(plan, layout, range(len(payloads)), weights, path)
+        return
     shapes = layout.project(bytes([Role.PLACEHOLDER]) * len(layout.keys), EVERY_RECORD, 0, 0, True)
     members: dict[int, list[int]] = {shape: [] for shape, size in enumerate(shapes.weights) if size >= MIN_RECORDS}
-    if len(shapes.weights) == 1:
-        yield from _decide(plan, layout, range(len(payloads)), weights, path)
-    elif members:
-        for group, shape in enumerate(shapes.group_of):
-            if shape in members:
-                members[shape].append(group)
-        for groups in members.values():
-            layout = _layout_of([payloads[group] for group in groups])
-            yield from _decide(plan, layout, groups, [weights[group] for group in groups], path)
+    for group, shape in enumerate(shapes.group_of):
+        if shape in members:
+            members[shape].append(group)
+    for groups in members.values():
+        layout = _layout_of([payloads[group] for group in groups])
+        yield from _decide(plan, layout, groups, [weights[group] for group in groups], path)
 
 
 def _layout_of(payloads: list[bytes]) -> kernel.Layout:
@@ -113,5 +115,5 @@ def _one_feature_each(stack: Message) -> list[bytes]:
         return [wire.delimited(1, wire.delimited(1, value)) for value in values_of(stack)]
     [holder] = wire.fields(stack.SerializeToString())
     [packed] = wire.fields(holder.body)
-    heads = [wire.delimited(holder.number, wire.delimited(1, bytes(size)))[:4] for size in range(11)]
+    heads = _HEADS[holder.number]
     return [heads[len(number)] + number for number in _PACKED_NUMBER[kind].findall(packed.body)]

@@ -22,28 +22,31 @@ cdef inline int64_t float_rank(double number) noexcept nogil:
     return bits if bits >= 0 else bits ^ INT64_MAX
 
 
-cdef list ranges_by_kind(test):
+cdef list bounds_by_kind(test):
+    """For each type, the low and the high end of each range, in a row."""
     cdef bytes text
     texts = floats = integers = None
     if test.texts is not None:
-        hashes = {<int64_t>hash_bytes(<const uint8_t*><const char*>text, len(text)) for text in test.texts}
-        texts = [(rank, rank) for rank in sorted(hashes)]
+        texts = sorted([<int64_t>hash_bytes(<const uint8_t*><const char*>text, len(text)) for text in test.texts])
+        texts = [rank for rank in texts for _ in range(2)]
     if test.floats is not None:
-        floats = [(float_rank(low), float_rank(high)) for low, high in test.floats]
+        floats = [float_rank(bound) for pair in test.floats for bound in pair]
     if test.integers is not None:
         lowest, highest = -(2**63), 2**63 - 1
-        integers = [(max(low, lowest), min(high, highest)) for low, high in test.integers
-                    if low <= highest and high >= lowest]
+        integers = [bound for low, high in test.integers if low <= highest and high >= lowest
+                    for bound in (max(low, lowest), min(high, highest))]
     return [texts, floats, integers]
 
 
 @cython.final
 cdef class Selector:
     cdef const int64_t[::1] tests, bounds
+    cdef uint8_t[::1] hash_bits  # spares most texts the search, which misses the cache at every step of a long list
     cdef list names
     cdef bint takes_all
 
     def __cinit__(self, steps):
+        cdef Py_ssize_t at
         tests, bounds = array("q"), array("q")
         self.names = []
         self.takes_all = not all(steps)
@@ -52,11 +55,17 @@ cdef class Selector:
             for test in step:
                 self.names.append(test.name)
                 tests.extend([step_end, {Place.INDEX: BY_INDEX, Place.RECORD: BY_RECORD}.get(test.name, BY_FEATURE)])
-                for ranges in ranges_by_kind(test):
+                for own in bounds_by_kind(test):
                     first = len(bounds) // 2
-                    bounds.extend([bound for pair in ranges or () for bound in pair])
-                    tests.extend([NO if ranges is None else first, len(bounds) // 2])
+                    bounds.extend(own or ())
+                    tests.extend([NO if own is None else first, len(bounds) // 2])
         self.tests, self.bounds = tests, bounds
+        self.hash_bits = bytearray(1 << len(bounds).bit_length())
+        for at in range(self.bounds.shape[0]):
+            self.hash_bits[self.hash_byte(self.bounds[at])] |= 1 << (self.bounds[at] & 7)
+
+    cdef inline Py_ssize_t hash_byte(self, int64_t rank) noexcept nogil:
+        return rank >> 3 & (self.hash_bits.shape[0] - 1)
 
     cdef Input keys_in(self, Layout layout):
         """For each test, the numbers of its name as a context key and as a list key."""
@@ -132,6 +141,8 @@ cdef class Selector:
 
     cdef inline int allows(self, Py_ssize_t row, int kind, int64_t rank) except -2 nogil:
         cdef Py_ssize_t low = self.tests[row + 2 * kind], high = self.tests[row + 2 * kind + 1], middle
+        if kind == BYTES and not self.hash_bits[self.hash_byte(rank)] >> (rank & 7) & 1:
+            return FAILED
         while low < high:
             middle = (low + high) // 2
             if rank < self.bounds[2 * middle]:
