@@ -31,14 +31,14 @@ class Result(NamedTuple):
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    results = {name: dict(_measure(bench, bench.workload(name))) for name in NAMES}
+    results = {name: _against_one_copy(dict(_measure(bench, bench.workload(name)))) for name in NAMES}
     rows = list(results[NAMES[0]])
 
     def table(title: str, note: str, cell: Callable[[Result], str]) -> Table:
         lines = [[row, *(cell(results[name][row]) for name in NAMES)] for row in rows]
         return Table(title, note, ["Work", *NAMES], [line for line in lines if any(line[1:])])
 
-    copies = (median([result.copy for result in results[name].values()]).seconds for name in NAMES)
+    copies = (results[name]["`count`"].copy.seconds for name in NAMES)
     yield table(
         "Against a file copy",
         f"Time ÷ that of `dd bs=4M conv=fsync` ({', '.join(f'{seconds:.2f}' for seconds in copies)} s), "
@@ -57,6 +57,12 @@ def run(bench: Bench) -> Iterator[Table]:
         bars[name] = {tool: timing.seconds for tool, timing in timings.items() if timing}
         bars[name]["tfrecord package"] = results[name][PACKAGE].own.seconds
     bench.figures["speed.svg"] = bar_chart(f"Changing one label in {bench.size / 1e9:g} GB", bars)
+
+
+def _against_one_copy(results: dict[str, Result]) -> dict[str, Result]:
+    """A copy now and then takes several times as long, which would flatter the command that ran beside it."""
+    copy = median([result.copy for result in results.values()])
+    return {work: result._replace(copy=copy) for work, result in results.items()}
 
 
 def _cell(ratio: float, timing: Timing) -> str:
