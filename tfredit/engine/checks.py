@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -112,9 +112,6 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
     notes: dict[int, Counter[Hashable]] = {}
     for (number, note), count in tally.notes.items():
         notes.setdefault(number, Counter())[note] = count
-    marks: dict[int, set[int]] = defaultdict(set)
-    for number, mark in tally.marks:
-        marks[number].add(mark)
     for number, step in enumerate(plan.steps):
         findings = Findings(
             notes.get(number, Counter()),
@@ -122,7 +119,7 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
             after,
             changed,
             tally.by_step[number, "deleted"],
-            marks.get(number, ()),
+            tally.marks.get(number, ()),
             step.allow_no_match or guards.allow_no_match,
             lambda sought: near_misses(sought, readers),
         )

@@ -119,7 +119,7 @@ def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
         failure, stop = error if isinstance(error, Error) else too_large(), group
     for case, records in cases.items():
         tally.count(*case, records)
-    tally.marks = {(number, mark) for number, step in enumerate(plan.steps) for mark in step.take_marks()}
+    tally.marks = {number: set(marks) for number, step in enumerate(plan.steps) if (marks := step.take_marks())}
     return Decisions(outcomes[start:stop], tally, largest, failure)
 
 

@@ -23,11 +23,14 @@ class Tally:
         self.deleted_census: Census = Counter()
         self.schema_changes: Counter[SchemaChange] = Counter()
         self.touched: Counter[str] = Counter()  # names that a step may have made, even if a later one removed them
-        self.marks: set[tuple[int, int]] = set()  # by step
+        self.marks: dict[int, set[int]] = {}  # by step
 
     def __iadd__(self, other: Tally) -> Self:
         for name, counter in vars(other).items():
-            vars(self)[name].update(counter)
+            if counter is not other.marks:
+                vars(self)[name].update(counter)
+        for step, marks in other.marks.items():
+            self.marks.setdefault(step, set()).update(marks)
         return self
 
     def count(self, trace: Trace, changes: tuple[SchemaChange, ...], touched: tuple[str, ...], records: int) -> None:
