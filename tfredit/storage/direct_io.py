@@ -15,7 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
-from tfredit.storage.store import Buffer
+from tfredit.kernel.types import Buffer
 
 _BLOCKS = 3
 

@@ -10,7 +10,8 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from tfredit.storage.store import STANDARD_STREAM, Buffer
+from tfredit.kernel.types import Buffer
+from tfredit.storage.store import STANDARD_STREAM
 
 if TYPE_CHECKING:
     from tfredit.storage.direct_io import DirectWriter

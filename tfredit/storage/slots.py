@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from tfredit.errors import Error, os_errors
+from tfredit.kernel.types import Buffer
 from tfredit.storage.files import store_for
 from tfredit.storage.local_io import Stream
 from tfredit.storage.paths import new_id
-from tfredit.storage.store import Buffer, Change, Upload
+from tfredit.storage.store import Change, Upload
 
 
 class Staged(NamedTuple):

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from tfredit.errors import Error
+from tfredit.kernel.types import Buffer
 
-Buffer: TypeAlias = bytes | bytearray | memoryview
 State: TypeAlias = Literal["old", "new", "other"]
 
 STANDARD_STREAM = "-"

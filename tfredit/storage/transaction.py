@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Self
 
 from tfredit.errors import Error, os_errors
+from tfredit.kernel.types import Buffer
 from tfredit.storage import workspaces
 from tfredit.storage.backups import Backups
 from tfredit.storage.fan_out import map_requests
@@ -18,7 +19,7 @@ from tfredit.storage.outputs import is_stream
 from tfredit.storage.paths import basename, is_remote, join, new_id, parent
 from tfredit.storage.signals import signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
-from tfredit.storage.store import STANDARD_STREAM, Buffer, Change, Shard
+from tfredit.storage.store import STANDARD_STREAM, Change, Shard
 
 __all__ = ["Slot", "Staged", "StagingFile", "Transaction", "commit_has_started"]
 

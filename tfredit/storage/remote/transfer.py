@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
+from tfredit.kernel.types import Buffer
 from tfredit.storage.remote.faults import Passing, pause_or_give_up
-from tfredit.storage.store import Buffer
 from tfredit.threads import read_ahead
 
 Batches = Generator[list[bytes], None, None]
