@@ -8,6 +8,7 @@ from typing import Literal
 
 from tfredit.errors import Error
 from tfredit.storage import impostors
+from tfredit.storage.compression import is_frame_header
 from tfredit.storage.files import read_bytes
 from tfredit.storage.paths import basename
 from tfredit.storage.store import Shard
@@ -59,11 +60,8 @@ def _judge_content(head: bytes) -> Literal["frames", "impostor", "unknown", "oth
     """What a file begins with, under up to two layers of compression. `other` is text or a known format."""
     import zlib
 
-    import google_crc32c
-
     for _ in range(3):
-        crc = google_crc32c.value(head[:8])
-        if head[8:12] == (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little"):
+        if is_frame_header(head):
             return "frames"
         try:
             head = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(head, _HEAD_BYTES)
