@@ -10,7 +10,7 @@ import tfredit
 from tests.servers.fixtures import on
 from tests.servers.proxy import DROP
 from tests.storage.helpers import tree
-from tests.support import pets, spawn, write
+from tests.support import pets, read, spawn, write
 from tfredit import ops
 
 NAMES = [f"train-0000{number}-of-00003" for number in range(3)]
@@ -104,3 +104,21 @@ def test_a_writer_who_comes_at_the_last_moment_wins(versions, bucket, proxy, cli
     proxy.follow(lambda request: bucket.put(f"d/{NAMES[2]}", b"theirs") if request.publishes(NAMES[2]) else None)
     assert "another program changed" in cli(f"{EDIT} {bucket.url}/d -i", code=2).err
     assert (bucket.contents("d/"), bucket.unfinished_uploads()) == ({**old, NAMES[2]: b"theirs"}, [])
+
+
+@on("moto", "gcs")
+def test_tables_lists_and_recipes_in_a_bucket(bucket, cli):
+    write("a", pets())
+    recipe = f"""
+    - update: {{from: ../tables/fixes.csv, key: filename}}
+    - relabel: {{feature: label, map: {bucket.url}/map.json}}
+    - delete: filename in @bad.txt
+    - set: {{mask: {{file: ./mask.bin}}}}
+    """
+    files = {"tables/fixes.csv": b"filename,label\n0.jpg,7\n", "map.json": b'{"7": 8}', "r/bad.txt": b"1.jpg\n2.jpg"}
+    bucket.fill(files | {"r/mask.bin": b"\0\1", "r/fix.yaml": recipe.encode()})
+    cli(f"apply {bucket.url}/r/fix.yaml a -o b")
+    assert (len(read("b")), read("b")[0]["label"], read("b")[0]["mask"]) == (4, [8], [b"\0\1"])
+    cli(f"set mask=@{bucket.url}/r/mask.bin a -o c --where 'filename in @{bucket.url}/r/bad.txt'")
+    assert [record.get("mask") for record in read("c")[:3]] == [None, [b"\0\1"], [b"\0\1"]]
+    assert "No such file" in cli(f"update --from {bucket.url}/no.csv --key filename a -i", code=2).err

@@ -8,11 +8,12 @@ from importlib.util import find_spec
 from typing import Any
 
 from tfredit.convert.classes import MapFile, unknown_class
-from tfredit.convert.embedding import BadRow, Embedder
+from tfredit.convert.embedding import Embedder, File
 from tfredit.convert.encoding import FeatureEncoder, example
 from tfredit.convert.fields import Field, read_rows
 from tfredit.convert.grouping import Row, groups
 from tfredit.convert.request import Findings, Incoming, Request
+from tfredit.convert.roots import BadRow
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.images import image_format, image_size
@@ -86,7 +87,8 @@ class BoxesImport:
     def _payloads(self) -> Iterator[bytes]:
         encoders = [FeatureEncoder(name, kind) for name, kind in _LAYOUT.items()]
         runs = read_rows(self._table, self._fields, self._findings, type_hint=False)
-        for group in groups(runs, 0, self._table.columns[self._fields[0].column], self._table.path):
+        images = groups(runs, 0, self._table.columns[self._fields[0].column], self._table.path)
+        for group in self._embedder.fetching(images, lambda group: [_image_of(group)]):
             try:
                 yield example(map(FeatureEncoder.entry, encoders, self._features(group)))
             except BadRow as error:
@@ -109,7 +111,7 @@ class BoxesImport:
             if problem := _problem(row, group[0]):
                 raise self._in_row(number, BadRow(problem, hint="Correct the row."))
         try:
-            image = self._embedder.read(os.fsdecode(filename))
+            image = self._embedder.read(_image_of(group))
         except Error as error:
             raise self._in_row(first, error) from None
         if self._reads_sizes and (size := image_size(image)) and size != (width, height):
@@ -128,6 +130,11 @@ class BoxesImport:
     def _in_row(self, number: int, error: Error) -> Error:
         error.message = f"row {number}: {error.message}"
         return error.at(self._table.path)
+
+
+def _image_of(group: list[Row]) -> File:
+    _, (filename, *_) = group[0]
+    return File(os.fsdecode(filename))
 
 
 def _problem(row: tuple[Any, ...], first: Row) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tfredit.errors import Error, did_you_mean
-from tfredit.storage.files import find_file, is_remote, join, parent
+from tfredit.storage.files import find_file, join, parent
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.transaction import Transaction
 from tfredit.tables.label_map import LabelMap, read_label_map
@@ -38,10 +38,7 @@ class MapFile(NamedTuple):
         if is_stream(output):
             raise Error("a new label map cannot go beside a stream", hint="Give --label-map, or give -o a file.")
         path = join(parent(output), _DEFAULT_MAP)
-        exists = find_file(path) is not None
-        if exists and is_remote(path):
-            raise Error("there is a label map already", hint="Download it, and name it with --label-map.", path=path)
-        return cls(path, force or not exists, transaction)
+        return cls(path, force or not find_file(path), transaction)
 
     def ids_for(self, names: Iterable[str]) -> dict[str, int]:
         """Where the map may grow, new classes are staged after the known ones, whose ids never change."""

@@ -1,55 +1,77 @@
-"""Reading the files that a source names. A table is data, so its paths must not reach beyond a root folder."""
+"""Reading the files that a source names."""
 
 from __future__ import annotations
 
 import os
-import re
-import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
+from typing import NamedTuple, TypeVar
 
 from tfredit.convert.blobs import is_blob_name
+from tfredit.convert.roots import BadRow, BucketRoot, DiskRoot, read_local, read_object
 from tfredit.errors import Error, plural
-from tfredit.kernel.types import MAX_RECORD_SIZE
 from tfredit.records.images import image_format
+from tfredit.storage.fan_out import stream_requests
+from tfredit.storage.files import find_file, is_folder, is_remote
+from tfredit.storage.paths import starting_at
+from tfredit.storage.store import Shard
+
+T = TypeVar("T")
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff")
 
-_MOST_FOLDERS_KEPT = 10_000
+_BYTES_AHEAD_A_RECORD = 4 * 1024 * 1024
 
 
-class BadRow(Error):
-    """A fault that spoils one record, which --skip-bad leaves out."""
+class File(NamedTuple):
+    """A file as a source names it."""
+
+    written: str
+    is_blob: bool = False  # from `export --blobs`
+    listed: Shard | None = None  # which saves looking for it
 
 
 class Embedder:
     """Paths start at `start`, by default the root. Without a `root` of the user's, that is `home`."""
 
     def __init__(self, home: str, root: str | None, start: str | None = None) -> None:
-        if root is not None and not os.path.isdir(root):
-            raise Error("--root is not a folder", hint="Name the folder on this machine that has the files.", path=root)
-        self._has_root, self._root = root is not None, root or home
-        self._real_root = os.path.join(os.path.realpath(self._root), "")
-        self._start = start or self._root
-        self._folders: dict[str, str] = {}
+        if root is not None and not is_folder(root):
+            raise Error("--root is not a folder", hint="Name the folder or the prefix that has the files.", path=root)
+        folder = root or home
+        if start and is_remote(start) != is_remote(folder):
+            raise Error("--root does not hold the class folders", hint="Leave it out.", path=root)
+        self._has_root = root is not None
+        self._root = (BucketRoot if is_remote(folder) else DiskRoot)(folder, start or folder)
+        self._fetched: dict[File, bytes | Error] = {}
         self._false_images, self._first_false_image = 0, ""
 
-    def read(self, written: str) -> bytes:
-        data = self._read(written, self._confine(written))
-        if not data:
-            raise BadRow(f"the file {written!r} is empty", hint="Restore it.")
-        if written.lower().endswith(IMAGE_SUFFIXES) and not image_format(data):
-            self._false_images += 1
-            self._first_false_image = self._first_false_image or written
-        return data
+    def fetching(self, records: Iterable[T], files_of: Callable[[T], list[File]]) -> Iterator[T]:
+        """`records`, one by one. From a bucket, the files of those that follow are fetched meanwhile."""
+        if isinstance(self._root, DiskRoot):
+            yield from records
+            return
+        for has_files, run in groupby(((each, files_of(each)) for each in records), lambda pair: bool(pair[1])):
+            if not has_files:  # These may be large themselves, so none waits in memory.
+                yield from (record for record, _ in run)
+                continue
+            with closing(stream_requests(lambda pair: (pair[0], self._fetch(pair[1])), run)) as fetched:
+                for record, self._fetched in fetched:
+                    yield record
 
-    def read_blob(self, written: str) -> bytes:
-        """A file of `export --blobs`, whose folder may be anywhere. Only the names that it gives are trusted there."""
-        folder, name = os.path.split(written)
-        if not is_blob_name(name) or "\0" in folder:
-            return self._read(written, self._confine(written))
-        if self._has_root:
-            is_there = os.path.lexists(os.path.join(self._root, written))
-            return self._read(written, self._confine(name if written.startswith("../") or not is_there else written))
-        return self._read(written, os.path.join(self._root, written))
+    def read(self, file: File) -> bytes:
+        data = self._fetched[file] if file in self._fetched else self._read(file)
+        if isinstance(data, Error):
+            raise data
+        assert data is not None
+        if file.is_blob:
+            return data
+        if not data:
+            raise BadRow(f"the file {file.written!r} is empty", hint="Restore it.")
+        if file.written.lower().endswith(IMAGE_SUFFIXES) and not image_format(data):
+            self._false_images += 1
+            self._first_false_image = self._first_false_image or file.written
+        return data
 
     def warnings(self) -> list[str]:
         if not self._false_images:
@@ -57,44 +79,37 @@ class Embedder:
         count = plural(self._false_images, "file")
         return [f"{count} with the name of an image, such as {self._first_false_image!r}, held something else"]
 
-    def _confine(self, written: str) -> str:
-        """The path with every link followed."""
+    def _fetch(self, files: list[File]) -> dict[File, bytes | Error]:
+        """The first of `files`, as many as may wait in memory. An error waits for its turn too."""
+        fetched: dict[File, bytes | Error] = {}
+        room = _BYTES_AHEAD_A_RECORD
+        for file in files:
+            try:
+                if (data := self._read(file, room)) is None:
+                    break
+            except Error as error:
+                return fetched | {file: error}
+            fetched[file], room = data, room - len(data)
+        return fetched
+
+    def _read(self, file: File, room: int | None = None) -> bytes | None:
+        """None for an object that is larger than `room`."""
+        path = self._locate(file)
+        if not is_remote(path):
+            if (data := read_local(file.written, path)) is not None:
+                return data
+        elif found := file.listed or find_file(path):
+            return read_object(file.written, found) if room is None or (found.size or 0) <= room else None
+        hint = f"Paths start at {self._root.start}; --root names another folder."
+        raise BadRow(f"the file {file.written!r} does not exist", hint=hint)
+
+    def _locate(self, file: File) -> str:
+        """The folder of blobs may be anywhere, so only the names that `export` gives are trusted there."""
+        written, root = file.written, self._root
         if "\0" in written:
             raise BadRow(f"{written!r:.80} is not a path", hint="Name a column that holds paths.")
-        path = os.path.join(self._start, written)
-        if "\\" in written and not os.path.lexists(path):
-            path = os.path.join(self._start, written.replace("\\", "/"))
-        folder, name = os.path.split(path)
-        if folder not in self._folders:
-            if len(self._folders) > _MOST_FOLDERS_KEPT:
-                self._folders.clear()
-            self._folders[folder] = os.path.realpath(folder)
-        path = os.path.join(self._folders[folder], name)
-        if name == ".." or os.path.islink(path):
-            path = os.path.realpath(path)
-        if not path.startswith(self._real_root) or re.match(r"[A-Za-z]:[\\/]", written):
-            raise Error(
-                f"the path {written!r} leads out of the root folder, {self._real_root}",
-                hint="Give --root a folder that holds the files, and the targets of links to them.",
-            )
-        return path
-
-    def _read(self, written: str, path: str) -> bytes:
-        try:
-            # Not blocking, or a named pipe would never open.
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            try:
-                status = os.fstat(descriptor)
-                if not stat.S_ISREG(status.st_mode):
-                    raise BadRow(f"{written!r} is not a file", hint="Correct the path.")
-                if status.st_size > MAX_RECORD_SIZE:
-                    raise BadRow(f"the file {written!r} is too large for a record", hint="The limit is 2 GiB.")
-                with open(descriptor, "rb", buffering=0, closefd=False) as file:
-                    return file.read()
-            finally:
-                os.close(descriptor)
-        except (FileNotFoundError, NotADirectoryError):
-            hint = f"Paths start at {os.path.abspath(self._start)}; --root names another folder."
-            raise BadRow(f"the file {written!r} does not exist", hint=hint) from None
-        except OSError as error:
-            raise BadRow(f"cannot read {written!r:.200}: {error.strerror}", hint="Check the file.") from None
+        if not file.is_blob or not is_blob_name(name := os.path.basename(written)):
+            return root.confine(written)
+        if self._has_root:
+            return root.confine(name if written.startswith("../") or not root.holds(written) else written)
+        return starting_at(root.folder, written)

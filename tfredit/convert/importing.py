@@ -15,7 +15,7 @@ from tfredit.convert.sharding import Sharding, Target
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.records.sink import Format
 from tfredit.records.values import Kind, parse_kind
-from tfredit.storage.files import basename, find_file, is_remote, parent
+from tfredit.storage.files import basename, find_file, is_folder, parent
 from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress
 from tfredit.storage.transaction import Transaction
@@ -51,6 +51,7 @@ def import_(
     `embed` map features to columns; `embed` stores the files that a column names, which must be within `root`.
     """
     from tfredit.convert.classes import MapFile
+    from tfredit.convert.folder_import import import_folder
     from tfredit.convert.sources import open_source
 
     request = Request(
@@ -68,20 +69,21 @@ def import_(
         sheet=sheet,
     )
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    if path and is_remote(path):
-        raise Error("import reads from this machine only", hint="Download the source first.", path=path)
     file = find_file(path) if path and path != "-" else None
     name = basename(os.path.abspath(path)).partition(".")[0] if path and path != "-" else ""
     target = Target.parse(
         as_output(output), name or "data", Sharding.parse(shards, size), Format.parse(compression, level)
     )
     inputs, findings = [file] if file else [], Findings(skip_bad)
-    folder = path if path and os.path.isdir(path) else None
+    folder = path if path and path != "-" and not file and is_folder(path) else None
     embedder = Embedder(folder or (parent(file.path) if file and file.version else "."), request.root, folder)
     with Transaction(inputs, force) as transaction:
         labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
         with ShardedOutput(transaction, inputs, target, threads_for(jobs)) as sharded:
-            incoming = open_source(source if path is None else path, request, embedder, findings, labels)
+            if folder:
+                incoming = import_folder(folder, request, embedder, findings)
+            else:
+                incoming = open_source(source if path is None else path, request, embedder, findings, labels)
             if incoming.total is not None:
                 sharded.expect(incoming.total)
             written = 0

@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.changes.json_values import entry_from_json, entry_to_json, from_base64, to_base64
 from tfredit.convert.blobs import Blobs
-from tfredit.convert.embedding import BadRow, Embedder
+from tfredit.convert.embedding import Embedder, File
 from tfredit.convert.request import Findings
+from tfredit.convert.roots import BadRow
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
@@ -80,6 +81,19 @@ def _bytes_lists(form: Any) -> Iterator[list[Any]]:
         yield values if isinstance(values, list) else []
 
 
+def _blobs_in(form: object) -> Iterator[tuple[list[Any], int, File]]:
+    """Each value that is kept in a file: its list, its place there, and the file."""
+    for values in _bytes_lists(form):
+        for at, value in enumerate(values):
+            if isinstance(value, dict) and list(value) == ["file"] and isinstance(value["file"], str):
+                yield values, at, File(value["file"], is_blob=True)
+
+
+def _files_in(line: object) -> list[File]:
+    sections = [each for each in line.values() if isinstance(each, dict)] if isinstance(line, dict) else []
+    return [file for entries in sections for form in entries.values() for _, _, file in _blobs_in(form)]
+
+
 def is_export(source: Source) -> bool:
     """Whether the first line is an export's. That of no records is an empty file."""
     from tfredit.tables.table import table_format
@@ -99,7 +113,7 @@ def is_export(source: Source) -> bool:
 def read_export(source: Source, embedder: Embedder, findings: Findings) -> Iterator[bytes]:
     from tfredit.tables.typed import json_lines
 
-    for number, line, _ in json_lines(source):
+    for number, line, _ in embedder.fetching(json_lines(source), lambda numbered: _files_in(numbered[1])):
         try:
             yield _to_payload(line, embedder, findings.types)
         except Error as error:
@@ -133,10 +147,8 @@ def _to_entry(name: str, form: object, section: int, embedder: Embedder, types: 
             raise Error("the name is not valid Unicode", hint=_AGAIN)
         if isinstance(form, list) != (section == LISTS):
             raise Error("a feature is an object, and a feature list an array", hint=_AGAIN)
-        for values in _bytes_lists(form):
-            for at, value in enumerate(values):
-                if isinstance(value, dict) and list(value) == ["file"] and isinstance(value["file"], str):
-                    values[at] = {"base64": to_base64(embedder.read_blob(value["file"]))}
+        for values, at, file in _blobs_in(form):
+            values[at] = {"base64": to_base64(embedder.read(file))}
         entry = entry_from_json(form)
     except Error as error:
         error.message = f"feature {name!r}: {error.message}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,12 +19,7 @@ _TABLE_OPTIONS = ("columns", "root", "skip_bad", "names", "encoding", "delimiter
 def open_source(
     source: object, request: Request, embedder: Embedder, findings: Findings, labels: MapFile | None
 ) -> Incoming:
-    """`source` is a path, or data from Python. `labels` comes with --boxes."""
-    if isinstance(source, str) and os.path.isdir(source):
-        from tfredit.convert.folder_import import import_folder
-
-        request.allow_only("class folders", "root", "label_map", "skip_bad")
-        return import_folder(source, request, embedder, findings)
+    """`source` is the path of a file, or data from Python. `labels` comes with --boxes."""
     if isinstance(source, str):
         from tfredit.convert.json_lines import is_export, read_export
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tfredit.convert.blobs import FILE_COLUMN
-from tfredit.convert.embedding import BadRow, Embedder
+from tfredit.convert.embedding import Embedder, File
 from tfredit.convert.encoding import FeatureEncoder, example, examples
 from tfredit.convert.fields import ColumnProfile, Field, Rows, profile_columns, read_rows
 from tfredit.convert.request import Findings, Incoming, Request
+from tfredit.convert.roots import BadRow
 from tfredit.errors import Error
 from tfredit.tables.table import Table
 
@@ -29,8 +30,10 @@ class TableImport:
         findings.types.update((field.name, field.kind) for field in self._fields)
 
     def incoming(self) -> Incoming:
-        is_counted = self._key is None and not self._request.skip_bad
-        return Incoming(self._payloads() if self._key is None else self._grouped(), self._rows if is_counted else None)
+        if self._key is not None:
+            return Incoming(self._payloads(self._grouped(self._key)))
+        runs = read_rows(self._table, self._fields, self._findings)
+        return Incoming(self._payloads(runs), None if self._request.skip_bad else self._rows)
 
     def _column(self, name: str) -> int:
         """A column by its own name, or by the feature that --columns makes of it."""
@@ -75,52 +78,60 @@ class TableImport:
             )
         return field
 
-    def _payloads(self) -> Iterator[bytes]:
+    def _payloads(self, runs: Iterable[Rows]) -> Iterator[bytes]:
         encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
-        for rows in read_rows(self._table, self._fields, self._findings):
-            yield from self._encode(rows, encoders)
+        files = {at: field for at, field in enumerate(self._fields) if field.name in self._files}
 
-    def _encode(self, rows: Rows, encoders: list[FeatureEncoder]) -> Iterator[bytes]:
-        files = [at for at, field in enumerate(self._fields) if field.name in self._files]
-        columns = [cells if at in files else encoders[at].column(cells) for at, cells in enumerate(rows.cells)]
+        def encoded(rows: Rows) -> list[Any]:
+            return [cells if at in files else encoders[at].column(cells) for at, cells in enumerate(rows.cells)]
+
+        def files_of(row: tuple[Any, ...]) -> list[File]:
+            cells = [(field, row[at + 1]) for at, field in files.items()]
+            named = [(field, each) for field, cell in cells for each in (cell if isinstance(cell, list) else [cell])]
+            return [self._file(field, name) for field, name in named if name]
+
         if not files:
-            yield from examples(columns)
+            for rows in runs:
+                yield from examples(encoded(rows))
             return
-        for number, *entries in zip(rows.numbers, *columns, strict=True):
+        numbered = (row for rows in runs for row in zip(rows.numbers, *encoded(rows), strict=True))
+        for number, *entries in self._embedder.fetching(numbered, files_of):
             try:
-                for at in files:
-                    entries[at] = encoders[at].entry(self._read(self._fields[at], number, entries[at]))
+                for at, field in files.items():
+                    entries[at] = encoders[at].entry(self._read(field, number, entries[at]))
             except BadRow as error:
                 self._findings.reject(error)
             else:
                 yield example(entries)
 
+    def _file(self, field: Field, name: bytes) -> File:
+        return File(os.fsdecode(name), is_blob=field.name in self._blobs)
+
     def _read(self, field: Field, number: int, cell: Any) -> Any:
         if isinstance(cell, list):
             return [self._read(field, number, each) for each in cell]
+        if cell is None and field.name in self._blobs:
+            return None
         try:
-            if field.name in self._blobs:
-                return None if cell is None else self._embedder.read_blob(os.fsdecode(cell))
             if not cell:
                 raise BadRow("the cell names no file", hint="Fill it.")
-            return self._embedder.read(os.fsdecode(cell))
+            return self._embedder.read(self._file(field, cell))
         except Error as error:
             error.message = f"row {number}, column {self._table.columns[field.column]!r}: {error.message}"
             raise error.at(self._table.path) from None
 
-    def _grouped(self) -> Iterator[bytes]:
+    def _grouped(self, column: int) -> Iterator[Rows]:
+        """Each group as one row, whose cells are lists."""
         from tfredit.convert.grouping import groups
 
-        assert self._key is not None
-        encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
-        key = next((field for field in self._fields if field.column == self._key), Field("", self._key, "bytes"))
+        key = next((field for field in self._fields if field.column == column), Field("", column, "bytes"))
         runs = read_rows(self._table, [*self._fields, key], self._findings)
-        for group in groups(runs, -1, self._table.columns[self._key], self._table.path):
+        for group in groups(runs, -1, self._table.columns[column], self._table.path):
             cells = [
                 [self._gather(field, [(number, row[at]) for number, row in group])]
                 for at, field in enumerate(self._fields)
             ]
-            yield from self._encode(Rows([group[0][0]], cells), encoders)
+            yield Rows([group[0][0]], cells)
 
     def _gather(self, field: Field, cells: list[tuple[int, Any]]) -> Any:
         empty = [number for number, cell in cells if cell is None]

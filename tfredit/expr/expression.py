@@ -16,6 +16,7 @@ from tfredit.expr.scanner import brace, printable, quote
 from tfredit.expr.tree import Among, And, Arithmetic, Call, Constant, Feature, Node, Or, whole_feature
 from tfredit.kernel.types import Place, Test
 from tfredit.records.values import Value, encode_text
+from tfredit.storage.paths import starting_at
 
 if TYPE_CHECKING:
     from tfredit.tables.table import TableOptions
@@ -91,7 +92,7 @@ class _Expression:
             from tfredit.tables.mappings import read_list
 
             options = {} if self._table_options is None else {"options": self._table_options}
-            words = read_list(os.path.join(self._folder, os.path.expanduser(path)), header=header, **options)
+            words = read_list(starting_at(self._folder, os.path.expanduser(path)), header=header, **options)
             self._lists[path, header] = [word.text for word in words]
         return self._lists[path, header]
 

@@ -12,6 +12,7 @@ from tfredit.ops.operation import Options
 from tfredit.ops.syntax import split_edits
 from tfredit.records.names import split_names
 from tfredit.records.values import Word
+from tfredit.storage.paths import starting_at
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -101,7 +102,7 @@ class RecipeStep:
         raise Error(f"{what} takes text, not {found}", hint="Put quotes around text that holds { [ : or #.")
 
     def as_path(self, value: object, what: str) -> str:
-        return os.path.join(self.folder, os.path.expanduser(self.as_text(value, what)))
+        return starting_at(self.folder, os.path.expanduser(self.as_text(value, what)))
 
     def _as_texts(self, value: object, what: str) -> list[str]:
         return [self.as_text(item, what) for item in (value if isinstance(value, list) else [value])]

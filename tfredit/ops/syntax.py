@@ -6,12 +6,15 @@ import os
 import re
 from collections.abc import Iterable
 
-from tfredit.errors import Error, os_errors
+from tfredit.errors import Error
 from tfredit.records.values import Word
+from tfredit.storage.files import read_bytes, require_file
+from tfredit.storage.paths import starting_at
 
 _EDIT = re.compile(r'((?:\{[^}]*\}|"[^"]*")?[^=]*)=(.*)', re.DOTALL)
 _JOINED_EDIT = re.compile(r",[-\w/.*]+:?=")
 _LIST_ITEM = re.compile(r'\s*("[^"]*"|[^,"\[\]]*?)\s*(?:,|\Z)', re.DOTALL)
+_TEXT_WITH_AT = "For text that starts with @, use double quotes: 'name=\"@text\"'."
 
 
 def split_edit(word: str) -> tuple[str, str]:
@@ -50,7 +53,7 @@ def parse_scalar(text: str) -> Word | str:
 def parse_value(text: str, folder: str = "") -> object:
     """A scalar, the bytes of an `@file`, or a list of those."""
     if text.startswith("@"):
-        return read_file(os.path.join(folder, os.path.expanduser(text[1:])))
+        return read_file(starting_at(folder, os.path.expanduser(text[1:])))
     if not text.startswith("["):
         return parse_scalar(text)
     inner, items, at = text[1:-1].strip(), [], 0
@@ -67,8 +70,7 @@ def parse_value(text: str, folder: str = "") -> object:
 
 def read_file(path: str) -> bytes:
     try:
-        with os_errors("read", path), open(path, "rb") as file:
-            return file.read()
+        return read_bytes(require_file(path))
     except Error as error:
-        error.hint = "Check the path. For text that starts with @, use double quotes: 'name=\"@text\"'."
+        error.hint = f"{error.hint or 'Check the path.'} {_TEXT_WITH_AT}"
         raise

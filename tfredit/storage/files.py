@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tfredit.errors import os_errors
 from tfredit.storage.local import LocalStore
+from tfredit.storage.local_io import same_content
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
 from tfredit.storage.store import Listing, Reader, Shard, Store
 
@@ -16,12 +19,14 @@ __all__ = [
     "find_file",
     "is_folder",
     "is_remote",
+    "is_unchanged",
     "join",
     "list_entries",
     "list_folder",
     "open_shard",
     "parent",
     "read_bytes",
+    "require_file",
     "resolve",
     "store_for",
 ]
@@ -75,6 +80,22 @@ def find_file(path: str) -> Shard | None:
     """The file at `path`, or None if there is nothing or a folder."""
     with os_errors("read", path):
         return store_for(path).find(path)
+
+
+def require_file(path: str) -> Shard:
+    if found := find_file(path):
+        return found
+    with os_errors("read", path):
+        number = errno.EISDIR if is_folder(path) else errno.ENOENT
+        raise OSError(number, os.strerror(number))
+
+
+def is_unchanged(file: Shard) -> bool:
+    """Whether `file` is still as it was found, perhaps on another machine."""
+    found = find_file(file.path)
+    if found is None or found.size != file.size:
+        return False
+    return found.version == file.version if is_remote(file.path) else same_content(found.version, file.version)
 
 
 def is_folder(path: str) -> bool:

@@ -26,6 +26,22 @@ def join(folder: str, name: str) -> str:
     return folder + name if folder.endswith("/") else f"{folder}/{name}"
 
 
+def starting_at(folder: str, written: str) -> str:
+    """What a path means that is written in a file in `folder`. A URL or an absolute path stands for itself."""
+    if is_remote(written) or os.path.isabs(written):
+        return written
+    if not is_remote(folder):
+        return os.path.join(folder, written)
+    scheme, _, rest = folder.partition("://")
+    bucket, *names = rest.rstrip("/").split("/")
+    for name in written.split("/"):
+        if name == ".." and names and names[-1] != "..":
+            names.pop()
+        elif name not in ("", "."):
+            names.append(name)
+    return "/".join([f"{scheme}://{bucket}", *names])
+
+
 def parent(path: str) -> str:
     if is_remote(path):
         scheme, _, rest = path.partition("://")

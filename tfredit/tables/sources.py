@@ -1,4 +1,4 @@
-"""Files that may be pipes, and text in whichever encoding it was saved."""
+"""Files that may be pipes or in a bucket, and text in whichever encoding it was saved."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import BinaryIO, TypeAlias
 
 from tfredit.errors import Error, os_errors
+from tfredit.storage.files import is_remote, read_bytes, require_file
 
 Path: TypeAlias = str | os.PathLike[str]
+
+MAX_HELD_BYTES = 16 << 20
 
 _BLOCK = 1 << 20
 _SAVE_AS_UTF8 = "Save the file as UTF-8, or name its encoding with --encoding."
@@ -40,28 +43,34 @@ class Source:
     """A file that can be read any number of times: a pipe is copied to a temporary file first."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path = self._stored = os.fspath(path)
+        self.path = os.fspath(path)
         self.suffix = os.path.splitext(self.path)[1].lower()
         self._stated = _known_encoding(encoding) if encoding else None
-        with os_errors("read", self.path), open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            if path == "-" or not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                self._spool(file)
+        self._open = _in_bucket(self.path) if is_remote(self.path) else self._on_disk()
         with self.binary() as file:
             self.head = file.read(4096)
 
-    def _spool(self, pipe: BinaryIO) -> None:
+    def _on_disk(self) -> Callable[[], BinaryIO]:
+        path = self.path
+        with os_errors("read", path), open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            if path == "-" or not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                path = self._spool(file)
+        return lambda: open(path, "rb")
+
+    def _spool(self, pipe: BinaryIO) -> str:
         import shutil
         import tempfile
         import weakref
 
-        descriptor, self._stored = tempfile.mkstemp(prefix="tfredit-")
-        weakref.finalize(self, os.unlink, self._stored)
+        descriptor, stored = tempfile.mkstemp(prefix="tfredit-")
+        weakref.finalize(self, os.unlink, stored)
         with open(descriptor, "wb") as copy:
             shutil.copyfileobj(pipe, copy)
+        return stored
 
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:
-        with os_errors("read", self.path), open(self._stored, "rb") as file:
+        with os_errors("read", self.path), self._open() as file:
             yield file
 
     @contextmanager
@@ -76,12 +85,13 @@ class Source:
     def read(self, limit: int) -> str:
         """The whole text, if the file has at most `limit` bytes."""
         with self.text() as file:
-            if os.fstat(file.fileno()).st_size > limit:
+            if file.buffer.seek(0, os.SEEK_END) > limit:
                 raise Error(
                     f"the file is larger than the limit of {limit >> 20} MiB",
                     hint="Check the path, or split the file.",
                     path=self.path,
                 )
+            file.buffer.seek(0)
             return file.read()
 
     @cached_property
@@ -121,6 +131,17 @@ class Source:
         with self.binary() as file:
             while block := file.read(_BLOCK):
                 yield block
+
+
+def _in_bucket(url: str) -> Callable[[], BinaryIO]:
+    """A table is read several times, so a small one is kept."""
+    found = require_file(url)
+    if (found.size or 0) <= MAX_HELD_BYTES:
+        held = read_bytes(found)
+        return lambda: io.BytesIO(held)
+    from tfredit.storage.seekable import open_seekable
+
+    return lambda: open_seekable(found)
 
 
 def _known_encoding(name: str) -> str:
