@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,8 +12,9 @@ import tfredit
 from tests.servers.fixtures import moto_server  # noqa: F401
 from tests.servers.launch import free_ports
 from tests.servers.ray_cluster import ray_cluster
-from tests.support import pets, read, snapshot, spawn, write
+from tests.support import payloads, pets, read, snapshot, spawn, write
 from tfredit import ops
+from tfredit.engine import recording
 from tfredit.engine.cluster import Cluster
 from tfredit.storage.datasets import find_dataset
 
@@ -147,3 +149,26 @@ def test_what_cannot_go_to_a_cluster(cli, data, monkeypatch):
     assert "Connection refused" in cli(f"count data --cluster 127.0.0.1:{free_ports(1)[0]}", code=2).err
     assert "HOST:PORT" in cli("count data --cluster local", code=2).err
     assert "cannot write to a stream" in cli("drop label data -o /dev/null --cluster auto", code=2).err
+
+
+def test_the_driver_alone_needs_to_see_what_it_writes(address, bucket, monkeypatch):
+    """With the data in a bucket, workers are sent no folder on the driver's disk."""
+    asked = []
+    monkeypatch.setattr(Cluster, "_check_nodes", lambda cluster: asked.extend(cluster._paths[1]))
+    bucket.put("train-00000-of-00004", Path(write("large", pets(6000))).read_bytes())
+    tfredit.edit(bucket.url, PLAN, dry_run=True, save_patch="local.patch")
+    assert Path("local.patch").stat().st_size > 2 * recording._BUFFER_SIZE
+    tfredit.edit(bucket.url, PLAN, in_place=True, save_patch="ray.patch", cluster=address)
+    assert Path("ray.patch").read_bytes() == Path("local.patch").read_bytes()
+    assert [folder.startswith(bucket.url) for folder in asked] == [True]
+
+
+def test_workers_are_checked_for_a_large_patch(address, bucket, data, monkeypatch):
+    monkeypatch.setattr("tfredit.changes.patch_file.MAX_HELD_BYTES", 0)
+    tfredit.edit(bucket.url, PLAN, in_place=True, save_patch="fix.patch")
+    lost = ops.Patch(shutil.copy("fix.patch", "lost.patch"), reverse=True)
+    os.remove("lost.patch")
+    with pytest.raises(tfredit.Error, match=r"worker on .* cannot see lost\.patch"):
+        tfredit.edit(bucket.url, lost, in_place=True, cluster=address)
+    tfredit.patch("fix.patch", bucket.url, reverse=True, in_place=True, cluster=address)
+    assert payloads(bucket.url) == payloads("data")

@@ -12,7 +12,7 @@ from typing import NamedTuple, NoReturn
 from tfredit.changes.patch_items import Conflict
 from tfredit.changes.patch_lines import COUNTS, FORMAT, VERSION, Json, expect, with_keys
 from tfredit.errors import Error, plural
-from tfredit.storage.files import find_file, open_shard, read_bytes
+from tfredit.storage.files import find_file, is_unchanged, open_shard, read_bytes
 from tfredit.storage.store import STANDARD_STREAM, Shard
 
 # A patch up to this size is held in memory, and so travels to workers with the plan.
@@ -65,11 +65,16 @@ class PatchFile:
         self.parts: dict[int, Part] = {}
         self._check_whole()
 
+    @property
+    def is_held(self) -> bool:
+        """Whether it is in memory, and so travels to workers. Otherwise each reads its part of the file."""
+        return self._held is not None
+
     def lines(self, shard: int) -> Generator[Line, None, None]:
         part = self.parts.get(shard)
         if part is None:
             return
-        if self._held is None and find_file(self.file.path) != self.file:
+        if not self.is_held and not is_unchanged(self.file):
             raise Error("the patch changed while it was being applied", hint="Try again.", path=self.file.path)
         numbers = range(part.first_line, part.first_line + part.lines)
         for number, text in zip(numbers, self._texts(part.start), strict=False):

@@ -20,8 +20,7 @@ from typing import Any, Self
 from tfredit.engine.stream import Cores
 from tfredit.engine.workers import pickled
 from tfredit.errors import Error, import_extra
-from tfredit.storage.files import find_file, is_folder, is_remote
-from tfredit.storage.local_io import same_content
+from tfredit.storage.files import find_file, is_folder, is_remote, is_unchanged
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
 from tfredit.version import VERSION
@@ -168,10 +167,8 @@ def complaint_of_worker(shared: bytes, folder: str | None, paths: bytes) -> str 
         if folder:
             os.chdir(folder)
         for shard in shards:
-            found = find_file(shard.path)
-            is_same = found and (found.version == shard.version or same_content(found.version, shard.version))
-            if not is_same or not found or found.size != shard.size:
-                return f"{'sees another file at' if found else 'cannot see'} {shard.path}"
+            if not is_unchanged(shard):
+                return f"{'sees another file at' if find_file(shard.path) else 'cannot see'} {shard.path}"
         return next((f"cannot see {path}" for path in folders if not is_remote(path) and not is_folder(path)), None)
     except OSError:
         return f"cannot see {folder}"

@@ -79,9 +79,9 @@ def edit(
         plan = plan.bound(parse_types(types), sample(readers) if plan.needs_examples else Counter())
         stage_extra_files(plan, transaction, dry_run)
         run = _Run(plan, guards, readers)
-        with _saved_patch(destination.patch, dataset.shards, transaction) as saved:
-            tasks = [task._replace(patch=saved.scratch) for task in tasks] if saved else tasks
-            executor = Executor(jobs, cluster, plan, transaction.workspaces)
+        with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None) as saved:
+            tasks = [task._replace(saves_patch=True, patch=saved.scratch) for task in tasks] if saved else tasks
+            executor = Executor(jobs, cluster, plan, sorted({folder for task in tasks for folder in task.workspaces()}))
             results = run.rewrite_all(tasks, executor, meter(progress, dataset.shards))
             with closing(results):
                 for result in results:
@@ -160,13 +160,13 @@ class _Run:
 
 
 def _saved_patch(
-    path: str | None, shards: Sequence[Shard], transaction: Transaction
+    path: str | None, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool
 ) -> AbstractContextManager[SavedPatch | None]:
     if path is None:
         return nullcontext()
     from tfredit.engine.recording import saving_patch
 
-    return saving_patch(path, shards, transaction)
+    return saving_patch(path, shards, transaction, on_cluster)
 
 
 def _text(path: Path | None) -> str | None:

@@ -13,6 +13,7 @@ from tfredit.engine.stream import Cores
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.kernel.types import Place
+from tfredit.ops.patch import leading_patch
 from tfredit.storage.progress import Advance, total_size
 from tfredit.storage.store import Shard
 from tfredit.threads import usable_cores
@@ -50,6 +51,8 @@ class Executor:
         threads = jobs or usable_cores()
         self.cores = Cores(threads, processes=1 if plan and plan.runs_python and jobs is None else threads)
         self.cluster, self._folders = cluster, folders
+        patching = leading_patch(plan.steps) if plan else None
+        self._other_inputs = [patching.patch.file] if patching and not patching.patch.is_held else []
         self._jobs, self._reads_index = jobs, plan is not None and Place.INDEX in plan.places
 
     def map(
@@ -86,7 +89,7 @@ class Executor:
         if self.cluster is not None:
             from tfredit.engine.cluster import Cluster
 
-            with Cluster(self.cluster, shared, shards, self._folders) as cluster:
+            with Cluster(self.cluster, shared, [*shards, *self._other_inputs], self._folders) as cluster:
                 yield lambda tasks: cluster.map(work, tasks, advance)
         elif self._spreads(tasks, shards):
             yield lambda tasks: _map_in_pool(work, shared, tasks, self.cores.processes, advance)

@@ -34,9 +34,12 @@ class Fragment(NamedTuple):
 
 
 class Recorder:
-    """Turns the pieces of one task into a Fragment. `stack` must have closed before that is asked for."""
+    """Turns the pieces of one task into a Fragment. `stack` must have closed before that is asked for.
 
-    def __init__(self, slot: Slot, paths: Sequence[str], first_shard: int, stack: ExitStack) -> None:
+    Without a `slot`, all its lines stay in memory.
+    """
+
+    def __init__(self, slot: Slot | None, paths: Sequence[str], first_shard: int, stack: ExitStack) -> None:
         self._slot, self._stack = slot, stack
         self._numbers = {path: number for number, path in enumerate(paths, first_shard)}
         self._lines = ShardLines(first_shard, self._write)
@@ -64,7 +67,7 @@ class Recorder:
 
     def _write(self, line: bytes) -> None:
         self._buffer += line
-        if len(self._buffer) >= _BUFFER_SIZE:
+        if self._slot and len(self._buffer) >= _BUFFER_SIZE:
             self._file = self._file or self._stack.enter_context(self._slot.open())
             self._file.write(self._buffer)
             self._buffer.clear()
@@ -89,7 +92,7 @@ def _edits_in(piece: Piece, frames: Buffer) -> Iterator[Edit]:
 class SavedPatch:
     """The patch file of an edit. Tasks stage their fragments in `scratch`."""
 
-    def __init__(self, file: StagingFile, scratch: Slot) -> None:
+    def __init__(self, file: StagingFile, scratch: Slot | None) -> None:
         self._file, self.scratch = file, scratch
         self.counts: Counter[str] = Counter()
 
@@ -106,11 +109,17 @@ class SavedPatch:
 
 
 @contextmanager
-def saving_patch(path: str, shards: Sequence[Shard], transaction: Transaction) -> Iterator[SavedPatch]:
+def saving_patch(
+    path: str, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool
+) -> Iterator[SavedPatch]:
     """If the block fails, a patch that goes to a stream gets no closing line, so that it will be refused."""
     slot = transaction.create(path)
     with ExitStack() as stack, slot.open() as file:
-        saved = SavedPatch(file, _temporary_slot(stack) if slot.is_stream or is_remote(path) else slot)
+        is_on_disk = not slot.is_stream and not is_remote(path)
+        if on_cluster and (not is_on_disk or any(is_remote(shard.path) for shard in shards)):
+            saved = SavedPatch(file, None)  # The workers may share no disk with this process.
+        else:
+            saved = SavedPatch(file, slot if is_on_disk else _temporary_slot(stack))
         file.write(opening_line(shards))
         yield saved
         file.write(closing_line(saved.counts))

@@ -40,8 +40,13 @@ class Task(NamedTuple):
     format: Format
     first_index: int = 0
     first_shard: int = 0
-    patch: Slot | None = None  # where to stage the lines of a patch that is being saved
+    saves_patch: bool = False
+    patch: Slot | None = None  # where to stage its lines
     watch: Watch = Watch()
+
+    def workspaces(self) -> list[str]:
+        slots = self.output, self.rejects, self.patch, *(index.slot for index in self.watch.indexes)
+        return [slot.change.workspace for slot in slots if slot and slot.change]
 
 
 class Rewritten(NamedTuple):
@@ -114,7 +119,7 @@ def _pieces(
 
 
 def _recorder(task: Task, stack: ExitStack) -> Recorder | None:
-    if task.patch is None:
+    if not task.saves_patch:
         return None
     from tfredit.engine.recording import Recorder
 

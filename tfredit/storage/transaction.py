@@ -117,11 +117,6 @@ class Transaction:
                 copy.write(buffer[:size])
         self.add(copy.staged)
 
-    @property
-    def workspaces(self) -> list[str]:
-        """The folders in which the slots so far stage their content."""
-        return list(self._workspaces.values())
-
     def add(self, staged: Staged) -> None:
         """Make staged content part of the commit. Of several for one slot, the last counts."""
         if staged.change:
