@@ -26,7 +26,8 @@ class DirectWriter:
     def __init__(self, descriptor: int, block_size: int, write_all: Callable[[int, Buffer], object]) -> None:
         self._descriptor, self._write_all = descriptor, write_all
         self._thread = ThreadPoolExecutor(1)
-        self._blocks = deque(memoryview(mmap.mmap(-1, block_size)) for _ in range(_BLOCKS))  # aligned to pages
+        memory = _aligned_memory(_BLOCKS * block_size)
+        self._blocks = deque(memory[at : at + block_size] for at in range(0, len(memory), block_size))
         self._writes: deque[Future[None]] = deque()
         self._filled = 0
         self._set_direct(True)
@@ -71,3 +72,11 @@ class DirectWriter:
         flags, direct = fcntl.fcntl(self._descriptor, fcntl.F_GETFL), getattr(os, "O_DIRECT", 0)
         with suppress(OSError):
             fcntl.fcntl(self._descriptor, fcntl.F_SETFL, flags | direct if wanted else flags & ~direct)
+
+
+def _aligned_memory(size: int) -> memoryview:
+    """In huge pages if there are any: a block then reaches the disk in one request, which can double the speed."""
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memoryview(memory)
