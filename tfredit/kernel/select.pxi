@@ -1,12 +1,12 @@
 # Ruling out records that no step can match.
 #
-# Every value is mapped to an int64, so that one search through sorted ranges serves all three types. Bytes map to
-# their hash: a collision only lets a record through, and Python decides.
+# A number is mapped to an int64, so that one search through sorted ranges serves both types. Bytes are known by their
+# hash: a collision only lets a record through, and Python decides.
 
 cdef enum:  # the verdict of one test
     FAILED, PASSED, UNEXPECTED
 
-cdef enum:  # the columns of Selector.tests; each kind has the first and the end of its ranges at 2 * kind
+cdef enum:  # the columns of Selector.tests; each kind has the first and the end of its ranges or slots at 2 * kind
     STEP_END = 0
     PLACE = 1
     TEST_COLUMNS = 8
@@ -22,32 +22,61 @@ cdef inline int64_t float_rank(double number) noexcept nogil:
     return bits if bits >= 0 else bits ^ INT64_MAX
 
 
-cdef list bounds_by_kind(test):
-    """For each type, the low and the high end of each range, in a row."""
+cdef inline uint64_t hash_text(Cursor at, Py_ssize_t size) noexcept nogil:
+    """The checksum alone has too few bits for a table with a million keys, so the ends of the text are mixed in."""
+    cdef uint64_t ends = 0
+    if size >= 8:
+        ends = load64(at) * 0x9e3779b97f4a7c15ull + load64(at + size - 8)
+    ends = (ends ^ ends >> 29 ^ hash_bytes(at, size)) * 0xbf58476d1ce4e5b9ull
+    return ends ^ ends >> 32
+
+
+cdef inline Py_ssize_t find_slot(
+    const uint32_t[::1] slots, Py_ssize_t first, Py_ssize_t end, uint64_t hash
+) except -2 nogil:
+    """In a table whose size is a power of two: the slot with the upper half of `hash`, or the empty one for it."""
+    cdef Py_ssize_t mask = end - first - 1, slot = hash & mask
+    while slots[first + slot] and slots[first + slot] != fingerprint(hash):
+        slot = (slot + 1) & mask
+    return first + slot
+
+
+cdef inline uint32_t fingerprint(uint64_t hash) noexcept nogil:
+    return hash >> 32 | 1
+
+
+cdef object table_of(texts):
     cdef bytes text
-    texts = floats = integers = None
-    if test.texts is not None:
-        texts = sorted([<int64_t>hash_bytes(<const uint8_t*><const char*>text, len(text)) for text in test.texts])
-        texts = [rank for rank in texts for _ in range(2)]
+    cdef uint64_t hash
+    table = array("I", [0]) * (2 << len(texts).bit_length())  # under half full
+    cdef uint32_t[::1] slots = table
+    for text in texts:
+        hash = hash_text(<Cursor><const char*>text, len(text))
+        slots[find_slot(slots, 0, slots.shape[0], hash)] = fingerprint(hash)
+    return table
+
+
+cdef list bounds_by_kind(test):
+    """For floats and for integers, the low and the high end of each range, in a row."""
+    floats = integers = None
     if test.floats is not None:
         floats = [float_rank(bound) for pair in test.floats for bound in pair]
     if test.integers is not None:
         lowest, highest = -(2**63), 2**63 - 1
         integers = [bound for low, high in test.integers if low <= highest and high >= lowest
                     for bound in (max(low, lowest), min(high, highest))]
-    return [texts, floats, integers]
+    return [floats, integers]
 
 
 @cython.final
 cdef class Selector:
     cdef const int64_t[::1] tests, bounds
-    cdef uint8_t[::1] hash_bits  # spares most texts the search, which misses the cache at every step of a long list
+    cdef const uint32_t[::1] slots
     cdef list names
     cdef bint takes_all
 
     def __cinit__(self, steps):
-        cdef Py_ssize_t at
-        tests, bounds = array("q"), array("q")
+        tests, bounds, slots = array("q"), array("q"), array("I")
         self.names = []
         self.takes_all = not all(steps)
         for step in steps:
@@ -55,17 +84,14 @@ cdef class Selector:
             for test in step:
                 self.names.append(test.name)
                 tests.extend([step_end, {Place.INDEX: BY_INDEX, Place.RECORD: BY_RECORD}.get(test.name, BY_FEATURE)])
+                tests.append(NO if test.texts is None else len(slots))
+                slots.extend(table_of(test.texts or ()))
+                tests.append(len(slots))
                 for own in bounds_by_kind(test):
                     first = len(bounds) // 2
                     bounds.extend(own or ())
                     tests.extend([NO if own is None else first, len(bounds) // 2])
-        self.tests, self.bounds = tests, bounds
-        self.hash_bits = bytearray(1 << len(bounds).bit_length())
-        for at in range(self.bounds.shape[0]):
-            self.hash_bits[self.hash_byte(self.bounds[at])] |= 1 << (self.bounds[at] & 7)
-
-    cdef inline Py_ssize_t hash_byte(self, int64_t rank) noexcept nogil:
-        return rank >> 3 & (self.hash_bits.shape[0] - 1)
+        self.tests, self.bounds, self.slots = tests, bounds, slots
 
     cdef Input keys_in(self, Layout layout):
         """For each test, the numbers of its name as a context key and as a list key."""
@@ -121,8 +147,10 @@ cdef class Selector:
         while at != NULL and end - at >= (4 if entry.kind == FLOAT else 1):
             if entry.kind == BYTES:
                 at = field(at, end, TAG_1, &body)
-                rank = 0 if at == NULL else hash_bytes(body, at - body)
-            elif entry.kind == FLOAT:
+                if at != NULL and self.has_text(row, hash_text(body, at - body)):
+                    return PASSED
+                continue
+            if entry.kind == FLOAT:
                 bits = load32(at)
                 memcpy(&number, &bits, 4)
                 if number != number:
@@ -139,10 +167,11 @@ cdef class Selector:
                 return PASSED
         return FAILED
 
+    cdef inline int has_text(self, Py_ssize_t row, uint64_t hash) except -2 nogil:
+        return self.slots[find_slot(self.slots, self.tests[row + 2 * BYTES], self.tests[row + 2 * BYTES + 1], hash)] != 0
+
     cdef inline int allows(self, Py_ssize_t row, int kind, int64_t rank) except -2 nogil:
         cdef Py_ssize_t low = self.tests[row + 2 * kind], high = self.tests[row + 2 * kind + 1], middle
-        if kind == BYTES and not self.hash_bits[self.hash_byte(rank)] >> (rank & 7) & 1:
-            return FAILED
         while low < high:
             middle = (low + high) // 2
             if rank < self.bounds[2 * middle]:
