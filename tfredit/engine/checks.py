@@ -119,7 +119,7 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
             after,
             changed,
             tally.by_step[number, "deleted"],
-            tally.marks.get(number, ()),
+            tally.marks.of(number),
             step.allow_no_match or guards.allow_no_match,
             lambda sought: near_misses(sought, readers),
         )

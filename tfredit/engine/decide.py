@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 from google.protobuf.message import EncodeError
 
@@ -16,7 +16,7 @@ from tfredit.engine.stacking import decide_in_stacks
 from tfredit.engine.tally import Case, Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire
-from tfredit.kernel.types import DELETE, Outcome, Projection
+from tfredit.kernel.types import DELETE, CensusKey, Outcome, Projection
 from tfredit.records.census import census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
@@ -29,6 +29,10 @@ MAX_NEW_BYTES = 16 * 1024 * 1024
 # A few small slim records, such as ten labels, come up in every chunk, and are decided on once for a shard.
 _MAX_REMEMBERED = 256
 _MAX_REMEMBERED_SIZE = 1024
+
+# The outcome, what to count, the census of the record if it is deleted, and the size of its new values. One is made for
+# each record, and a named tuple would cost more.
+_Decision: TypeAlias = tuple[Outcome, Case, Sequence[CensusKey], int]
 
 
 class Batch(NamedTuple):
@@ -71,68 +75,92 @@ def project(plan: Plan, chunk: Chunk, index: int) -> Projected:
 
 def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
     """The outcomes of the groups from `start` on."""
-    payloads, firsts, weights, unusual, path, position, index = batch
-    tally, failure, stop = Tally(), None, len(payloads)
-    outcomes: list[Outcome] = [None] * len(payloads)
-    cases: Counter[Case] = Counter()
-    remaining: Sequence[int] = range(start, stop)
-    room: float = MAX_NEW_BYTES
-    largest = 0
-    for stack in decide_in_stacks(plan, payloads, weights, path) if start == 0 else ():
-        if len(stack.groups) == len(payloads):
-            outcomes, remaining = stack.outcomes, ()
-        else:
-            for group, outcome in zip(stack.groups, stack.outcomes, strict=True):
-                outcomes[group] = outcome
-            remaining = sorted(set(remaining).difference(stack.groups))
-        cases += stack.cases
-        largest, room = max(largest, stack.largest), math.inf  # its later groups are counted, so it cannot stop early
-    remembers = not plan.places and not plan.runs_python and len(payloads) <= _MAX_REMEMBERED
-    remembered = plan.decisions_in(path)
-    if len(remembered) > _MAX_REMEMBERED:
-        remembered.clear()
-    try:
-        for group in remaining:
-            payload = payloads[group]
-            may_recur = remembers and len(payload) <= _MAX_REMEMBERED_SIZE and group not in unusual
-            decision = remembered.get(payload) if may_recur else None
-            if decision is None:
-                if group in unusual:
-                    draft = open_draft(payload) if plan.needs_examples else Draft(b"")
-                    tally.census.update(census_keys(draft))
-                else:
-                    draft = Draft(payload)
-                draft.file, draft.position, draft.index = path, position + firsts[group], index + firsts[group]
-                decision = _decide_on(plan, draft, group in unusual)
-                if may_recur and decision[3] <= _MAX_REMEMBERED_SIZE:
-                    remembered[payload] = decision
-            outcomes[group], case, deleted_features, size = decision
+    decider = _Decider(plan, batch)
+    stop, failure = decider.one_by_one(range(start, len(batch.payloads)) if start else decider.in_stacks())
+    return Decisions(decider.outcomes[start:stop], decider.counted(), decider.largest, failure)
+
+
+class _Decider:
+    def __init__(self, plan: Plan, batch: Batch) -> None:
+        self._plan, self._batch = plan, batch
+        self._tally = Tally()
+        self._cases: Counter[Case] = Counter()
+        self._room: float = MAX_NEW_BYTES
+        self.outcomes: list[Outcome] = [None] * len(batch.payloads)
+        self.largest = 0
+
+    def in_stacks(self) -> Sequence[int]:
+        """Returns the groups that could not be stacked."""
+        batch = self._batch
+        left: Sequence[int] = range(len(batch.payloads))
+        for stack in decide_in_stacks(self._plan, batch.payloads, batch.weights, batch.path):
+            if len(stack.groups) == len(batch.payloads):
+                self.outcomes, left = stack.outcomes, ()
+            else:
+                for group, outcome in zip(stack.groups, stack.outcomes, strict=True):
+                    self.outcomes[group] = outcome
+                left = sorted(set(left).difference(stack.groups))
+            self._cases += stack.cases
+            self.largest = max(self.largest, stack.largest)
+            self._room = math.inf  # Groups to the end of the batch are counted now, so it cannot stop early.
+        return left
+
+    def one_by_one(self, groups: Sequence[int]) -> tuple[int, Error | None]:
+        """Returns the group at which it stopped, for lack of room or with an error."""
+        plan, weights, cases, room = self._plan, self._batch.weights, self._cases, self._room
+        may_recur = not plan.places and not plan.runs_python and len(weights) <= _MAX_REMEMBERED
+        decide_on = self._recall if may_recur else self._run_plan
+        for group in groups:
+            try:
+                self.outcomes[group], case, deleted_features, size = decide_on(group)
+            except (EncodeError, Error) as error:
+                return group, error if isinstance(error, Error) else too_large()
             cases[case] += weights[group]
             for feature in deleted_features:
-                tally.deleted_census[feature] += weights[group]
-            if size > largest:
-                largest = size
+                self._tally.deleted_census[feature] += weights[group]
+            if size > self.largest:
+                self.largest = size
             if (room := room - size) < 0:
-                stop = group + 1
-                break
-    except (EncodeError, Error) as error:
-        failure, stop = error if isinstance(error, Error) else too_large(), group
-    for case, records in cases.items():
-        tally.count(*case, records)
-    tally.marks = {number: set(marks) for number, step in enumerate(plan.steps) if (marks := step.take_marks())}
-    return Decisions(outcomes[start:stop], tally, largest, failure)
+                return group + 1, None
+        return len(weights), None
 
+    def counted(self) -> Tally:
+        for case, records in self._cases.items():
+            self._tally.count(*case, records)
+        for number, step in enumerate(self._plan.steps):
+            self._tally.marks.add(number, step.take_marks())
+        return self._tally
 
-def _decide_on(plan: Plan, draft: Draft, is_unusual: bool) -> tuple[Outcome, Case, Sequence[Any], int]:
-    """The outcome, what to count, the census of the record if it is deleted, and the size of its new values."""
-    splices, trace = plan.run(draft)
-    touched = draft.touched() if len(plan.steps) > 1 else ()
-    if splices is DELETE:
-        return DELETE, (trace, (), touched), census_keys(draft) if plan.edits_features else (), 0
-    changes: tuple[SchemaChange, ...] = ()
-    size = 0
-    for splice in splices:
-        changes += (schema_change(draft, splice),)
-        size += len(splice[3] or b"")
-    outcome = wire.splice(draft.payload, splices) if splices and is_unusual else splices or None
-    return outcome, (trace, changes, touched), (), size
+    def _recall(self, group: int) -> _Decision:
+        payload = self._batch.payloads[group]
+        if len(payload) > _MAX_REMEMBERED_SIZE or group in self._batch.unusual:
+            return self._run_plan(group)
+        remembered = self._plan.decisions_in(self._batch.path)
+        if payload in remembered:
+            return cast(_Decision, remembered[payload])
+        if len(remembered) > 2 * _MAX_REMEMBERED:
+            remembered.clear()
+        *_, size = decision = self._run_plan(group)
+        if size <= _MAX_REMEMBERED_SIZE:
+            remembered[payload] = decision
+        return decision
+
+    def _run_plan(self, group: int) -> _Decision:
+        plan, (payloads, firsts, _, unusual, path, position, index) = self._plan, self._batch
+        if group in unusual:
+            draft = open_draft(payloads[group]) if plan.needs_examples else Draft(b"")
+            self._tally.census.update(census_keys(draft))
+        else:
+            draft = Draft(payloads[group])
+        draft.file, draft.position, draft.index = path, position + firsts[group], index + firsts[group]
+        splices, trace = plan.run(draft)
+        touched = draft.touched() if len(plan.steps) > 1 else ()
+        if splices is DELETE:
+            return DELETE, (trace, (), touched), census_keys(draft) if plan.edits_features else (), 0
+        changes: tuple[SchemaChange, ...] = ()
+        size = 0
+        for splice in splices:
+            changes += (schema_change(draft, splice),)
+            size += len(splice[3] or b"")
+        outcome = wire.splice(draft.payload, splices) if splices and group in unusual else splices or None
+        return outcome, (trace, changes, touched), (), size

@@ -81,7 +81,8 @@ def rewrite(
         rejects = _Output(task.rejects, task, cores, stack)
         recorder = _recorder(task, stack)
         stream = stack.enter_context(closing(_pieces(plan, task, cores, tally, advance)))
-        with closing(threaded_map(_with_frames, stream, min(cores.threads, _SPLICING_THREADS))) as spliced:
+        # On two cores, more threads only take turns, and the frames leave the cache before they are written.
+        with closing(threaded_map(_with_frames, stream, min(cores.threads - 1, _SPLICING_THREADS))) as spliced:
             for piece, frames in spliced:
                 output.write(frames, can_wait=task.in_place and not piece.has_changes)
                 if values and piece.has_changes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Set
 from typing import Self, TypeAlias
 
 from tfredit.changes.schema import SchemaChange
@@ -12,6 +12,23 @@ from tfredit.records.census import Census
 
 # What happened to a record: its trace, its changes of schema, and the names that its steps came near.
 Case: TypeAlias = tuple[Trace, tuple[SchemaChange, ...], tuple[str, ...]]
+
+
+class Marks:
+    """The numbers that each step has ticked off."""
+
+    def __init__(self) -> None:
+        self._by_step: dict[int, set[int]] = {}
+
+    def of(self, step: int) -> Set[int]:
+        return self._by_step.get(step, set())
+
+    def add(self, step: int, numbers: Iterable[int]) -> None:
+        self._by_step.setdefault(step, set()).update(numbers)
+
+    def update(self, other: Marks) -> None:
+        for step, numbers in other._by_step.items():
+            self.add(step, numbers)
 
 
 class Tally:
@@ -23,14 +40,12 @@ class Tally:
         self.deleted_census: Census = Counter()
         self.schema_changes: Counter[SchemaChange] = Counter()
         self.touched: Counter[str] = Counter()  # names that a step may have made, even if a later one removed them
-        self.marks: dict[int, set[int]] = {}  # by step
+        self.marks = Marks()
 
     def __iadd__(self, other: Tally) -> Self:
-        for name, counter in vars(other).items():
-            if counter is not other.marks:
-                vars(self)[name].update(counter)
-        for step, marks in other.marks.items():
-            self.marks.setdefault(step, set()).update(marks)
+        for name, counts in vars(other).items():
+            if counts:
+                vars(self)[name].update(counts)
         return self
 
     def count(self, trace: Trace, changes: tuple[SchemaChange, ...], touched: tuple[str, ...], records: int) -> None:

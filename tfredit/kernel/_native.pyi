@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from tfredit.kernel.types import Buffer, Census, Column, Outcome, Projection, Stop, Test
+from tfredit.kernel.types import Buffer, CensusKey, Column, Outcome, Projection, Stop, Test
 
 HARDWARE_CRC: bool
 
@@ -15,7 +15,7 @@ class Selector:
 
 class Layout:
     keys: list[str]
-    census: Census
+    census: dict[CensusKey, int]
     def __init__(self, data: Buffer, offsets: Sequence[int], examples: bool = True) -> None: ...
     def project(
         self, roles: bytes | None, selector: Selector, index: int, position: int, grouped: bool

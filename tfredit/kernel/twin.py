@@ -17,7 +17,7 @@ from tfredit.kernel.types import (
     FRAME_OVERHEAD,
     HEADER_SIZE,
     Buffer,
-    Census,
+    CensusKey,
     Column,
     Outcome,
     Projection,
@@ -83,7 +83,7 @@ class Layout:
     def __init__(self, data: Buffer, offsets: Sequence[int], examples: bool = True) -> None:
         self._view, self._offsets = memoryview(data), offsets
         self.keys: list[str] = []
-        self.census: Census = {}
+        self.census: dict[CensusKey, int] = {}
 
     def project(self, roles: bytes | None, selector: Selector, index: int, position: int, grouped: bool) -> Projection:
         """The records that `selector` admits, cut down by the Role of each of `keys`, or whole if `roles` is None.

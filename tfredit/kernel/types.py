@@ -44,9 +44,8 @@ Splice: TypeAlias = tuple[int, str | None, str | None, bytes | None]
 # What becomes of a record: nothing, splices, a whole new payload, or removal.
 Outcome: TypeAlias = Sequence[Splice] | bytes | Removal | None
 
-# How many records have each (section, key, type). The type is None without a kind, and "mixed" for a feature list whose
-# steps differ.
-Census: TypeAlias = dict[tuple[int, str, str | None], int]
+# (section, key, type). The type is None without a kind, and "mixed" for a feature list whose steps differ.
+CensusKey: TypeAlias = tuple[int, str, str | None]
 
 
 class Role(IntEnum):

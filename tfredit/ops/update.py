@@ -69,7 +69,7 @@ class Update(Operation):
             raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
         self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
         self._indexes: dict[tuple[Kind, ...], Index] = {}
-        self._matched_rows: set[int] = set()
+        self._matched_rows: list[int] = []
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_indexes": {}}
@@ -108,7 +108,7 @@ class Update(Operation):
         new = {each.name: self._rows.kind(each.column) for each in bound._targets if each.name not in usual_kinds}
         bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
         bound._key_kinds = [("int64" if key.name in PLACES else usual_kinds.get(key.name)) for key in self._keys]
-        bound._indexes, bound._matched_rows = {}, set()
+        bound._indexes, bound._matched_rows = {}, []
         if all(bound._key_kinds):
             bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
         return bound
@@ -126,7 +126,7 @@ class Update(Operation):
         notes: list[Any] = []
         for target in self._targets:
             self._set(draft, target, rows, notes)
-        self._matched_rows.update(rows)
+        self._matched_rows += rows
         return Verdict(True, notes=tuple(dict.fromkeys(notes))) if notes else MATCHED
 
     def works_value_by_value(self) -> bool:
@@ -135,9 +135,11 @@ class Update(Operation):
 
     def run_stacked(self, draft: Draft) -> Verdict | None:
         key_kind, keys = draft.read(self._keys[0].name)
-        index = self._index((key_kind,)) if key_kind else {}
-        rows = [found[0] for key in keys if len(found := index.get(key, ())) == 1]
-        if not keys or len(rows) < len(keys):
+        if not key_kind or not keys:
+            return None
+        try:
+            rows = list(map(self._index((key_kind,)).single.__getitem__, keys))
+        except KeyError:
             return None
         for target in self._targets:
             kind = draft.read(target.name)[0]
@@ -147,11 +149,11 @@ class Update(Operation):
             if not set(map(type, values)).issubset(_SINGLE):
                 return None
             draft.write(target.name, kind, values)
-        self._matched_rows.update(rows)
+        self._matched_rows += rows
         return MATCHED
 
     def take_marks(self) -> Collection[int]:
-        rows, self._matched_rows = self._matched_rows, set()
+        rows, self._matched_rows = self._matched_rows, []
         return rows
 
     def expressions(self) -> list[Condition | Formula]:
@@ -163,7 +165,7 @@ class Update(Operation):
             if not all(self._key_kinds) or kind is None or (key.formula and key.name not in PLACES):
                 break
             index = self._index(tuple(filter(None, self._key_kinds)))
-            values = index.keys() if len(self._keys) == 1 else {parts[len(tests)] for parts in index}
+            values = index.every_key() if len(self._keys) == 1 else {parts[len(tests)] for parts in index.every_key()}
             name = PLACES.get(key.name, key.name)
             if kind == "bytes":
                 tests.append(Test(name, texts=frozenset(values)))
@@ -200,9 +202,9 @@ class Update(Operation):
         for name in self._unasked:
             if name not in known and name in findings.changed:
                 yield f"the column {name!r} became a new feature. To leave it out, name the others with --columns."
-        unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.marks]
-        if not unmatched:
+        if len(findings.marks) == len(self._rows.numbers):
             return
+        unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.marks]
         verb = "matches" if len(unmatched) == 1 else "match"
         message = f"{plural(len(unmatched), 'row')} {verb} no record{f' where {self.where}' if self.where else ''}: "
         message += self._rows.listed(unmatched, self._key_columns)
@@ -213,25 +215,25 @@ class Update(Operation):
             raise NotCommitted(message, hint=hint, path=self._rows.path)
         yield message
 
-    def _look_up(self, draft: Draft) -> tuple[tuple[int, ...], str | None]:
+    def _look_up(self, draft: Draft) -> tuple[Sequence[int], str | None]:
         """The rows for a record, and the name of a key that has several values in it."""
         if len(self._keys) == 1:
             kind, values = self._keys[0].read(draft)
             if kind and len(values) == 1:
-                return self._index((kind,)).get(values[0], ()), None
+                return self._index((kind,)).rows(values[0]), None
         kinds, lists = zip(*(key.read(draft) for key in self._keys), strict=True)
         if not all(lists):
             return (), None
         index = self._index(kinds)
         candidates = lists[0] if len(lists) == 1 else product(*lists)
         listed = next((key.name for key, values in zip(self._keys, lists, strict=True) if len(values) > 1), None)
-        return next((index[key] for key in candidates if key in index), ()), listed
+        return next(filter(None, map(index.rows, candidates)), ()), listed
 
     def _index(self, kinds: tuple[Kind, ...]) -> Index:
         if kinds not in self._indexes:
             strict = all(usual in (kind, None) for kind, usual in zip(kinds, self._key_kinds, strict=True))
             index = self._rows.index(self._key_columns, kinds, strict)
-            for target in self._targets if len(index) < len(self._rows.numbers) else ():
+            for target in self._targets if index.repeated else ():
                 kind = self.types.get(target.name) or self.usual_kinds.get(target.name, "bytes")
                 self._rows.check_agreement(index, self._key_columns, target.column, kind)
             self._indexes[kinds] = index

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from tfredit.errors import Error, plural
 from tfredit.records.values import KINDS, Kind, Misfit, common_kind, fit
@@ -12,11 +13,21 @@ from tfredit.tables.cells import Cell, Text
 from tfredit.tables.headers import fold
 from tfredit.tables.table import Table, split_list
 
-# For each typed key, the positions of the rows that have it. A key of several parts is a tuple.
-Index = dict[Any, tuple[int, ...]]
-
 _MAX_LISTED = 20
 _MAX_RUNS = 100
+
+
+class Index(NamedTuple):
+    """The positions of the rows by their typed key. A key of several parts is a tuple."""
+
+    single: dict[Any, int]
+    repeated: dict[Any, list[int]]  # the keys that several rows have
+
+    def rows(self, key: object) -> Sequence[int]:
+        return (self.single[key],) if key in self.single else self.repeated.get(key, ())
+
+    def every_key(self) -> Iterable[Any]:
+        return chain(self.single, self.repeated)
 
 
 class Rows:
@@ -57,18 +68,19 @@ class Rows:
         """Unless `strict`, a key that does not fit these types is left out instead of refused."""
         parts = [self._keys(column, kind, strict) for column, kind in zip(columns, kinds, strict=True)]
         keys = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
-        index: Index = dict(zip(keys, zip(range(len(keys)), strict=True), strict=True))
-        if len(index) == len(keys):
-            return index
+        single = dict(zip(keys, range(len(keys)), strict=True))
+        if len(single) == len(keys):
+            return Index(single, {})
         groups: dict[Any, list[int]] = {}
         for row, key in enumerate(keys):
             groups.setdefault(key, []).append(row)
-        return {key: tuple(rows) for key, rows in groups.items()}
+        repeated = {key: rows for key, rows in groups.items() if len(rows) > 1}
+        return Index({key: row for key, row in single.items() if key not in repeated}, repeated)
 
     def check_agreement(self, index: Index, keys: Sequence[int], column: int, kind: Kind) -> None:
         """Refuse two rows with one key and two values. An empty cell agrees with any."""
         values = self.values(column, kind)
-        for rows in (rows for rows in index.values() if len(rows) > 1):
+        for rows in index.repeated.values():
             filled = [row for row in rows if values[row] is not None]
             for row in filled:
                 if isinstance(values[row], Misfit):

@@ -8,14 +8,14 @@ from typing import TypeAlias
 
 from tfredit import kernel
 from tfredit.errors import Error
-from tfredit.kernel.types import NEVER
+from tfredit.kernel.types import NEVER, CensusKey
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.messages import kind_of_entry
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.records.values import KINDS, Kind
 
-Census: TypeAlias = Counter[tuple[int, str, str | None]]  # as in kernel.types
+Census: TypeAlias = Counter[CensusKey]  # how many records have each
 
 SAMPLE_RECORDS = 1000
 SAMPLE_BYTES = 16 * 1024 * 1024
@@ -24,7 +24,7 @@ EVERY_RECORD = kernel.Selector([[]])
 NO_RECORD = kernel.Selector([[NEVER]])
 
 
-def census_keys(draft: Draft) -> list[tuple[int, str, str | None]]:
+def census_keys(draft: Draft) -> list[CensusKey]:
     """The features of the record as it was read."""
     return [(section, name, kind_of_entry(entry)) for section, name, entry in draft.entries(original=True)]
 
