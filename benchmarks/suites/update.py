@@ -18,8 +18,10 @@ def run(bench: Bench) -> Iterator[Table]:
     generator, rows = random.Random(0), ROWS_PER_GB * bench.size // GB
     numbers = generator.sample(range(int(library.count(source))), rows)
     fixes.write_text("filename,label\n" + "".join(f"{at:08}.jpg,{generator.randrange(10, 20)}\n" for at in numbers))
-    update = bench.time(tfredit("update", "--from", fixes, "--key", "filename", source, "-o", ours), ours)
-    script = bench.time(peer("tensorflow_update", fixes, source, theirs), theirs, runs=bench.peer_runs)
+    update, script = bench.time_in_turn(
+        (tfredit("update", "--from", fixes, "--key", "filename", source, "-o", ours), ours),
+        (peer("tensorflow_update", fixes, source, theirs), theirs),
+    )
     require_same(ours, theirs)
     timings = {
         "`tfredit update`": update,
