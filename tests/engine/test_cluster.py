@@ -92,6 +92,20 @@ def test_a_function_whose_worker_is_killed_is_run_again(address, bucket, here):
     assert [os.getpid()] not in [record["process"] for record in read(bucket.url)]
 
 
+def test_a_worker_loads_the_plan_once_in_each_edit(address, data):
+    calls = []
+
+    def fix(record):
+        calls.append(1)
+        return {**record, "call": f"{os.getpid()} {len(calls)}"}
+
+    for output in ("first/", "second/"):
+        tfredit.edit("data", ops.Map(fix), output=output, cluster=address)
+        seen = [record["call"][0].split() for record in read(output)]
+        assert len(set(map(tuple, seen))) == 26
+        assert {process for process, call in seen if call == b"1"} == {process for process, _ in seen}
+
+
 def test_a_worker_that_always_dies(address, data, monkeypatch):
     monkeypatch.setattr("tfredit.engine.cluster.MAX_RETRIES", 0)
     with pytest.raises(tfredit.Error, match="the cluster could not finish"):

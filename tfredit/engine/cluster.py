@@ -13,8 +13,11 @@ import re
 import signal
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from itertools import islice
 from typing import Any, Self
 
 from tfredit.engine.stream import Cores
@@ -27,7 +30,7 @@ from tfredit.version import VERSION
 
 MAX_RETRIES = 3
 _CONNECT_SECONDS = 10
-_TASKS_AHEAD = 2000  # of the first that is unfinished, since results wait in memory for their turn
+_TASKS_AHEAD = 2000  # of the first that is unfinished, since results wait for their turn
 
 
 class Cluster:
@@ -39,7 +42,8 @@ class Cluster:
                 raise Error(
                     "a cluster cannot read a pipe", hint="Name a file, or leave out --cluster.", path=shard.path
                 )
-        self._address, self._shared = address, pickled(shared)
+        # The random part keeps a worker from reusing the plan, and the state of its functions, in a later edit.
+        self._address, self._shared = address, pickled((os.urandom(16), shared))
         self._paths = _one_in_each_folder(shards), folders
         is_relative = any(not is_remote(shard.path) and not os.path.isabs(shard.path) for shard in shards)
         self._folder = os.getcwd() if is_relative else None
@@ -58,23 +62,24 @@ class Cluster:
 
     def map(self, work: Callable[..., Any], tasks: Sequence[Any], advance: Advance) -> Generator[Any, None, None]:
         """The results in order. Progress is counted as each task ends, wherever it is in the order."""
-        ray, remote = self._ray, self._ray.remote(num_cpus=1, max_retries=MAX_RETRIES)(_run_task)
-        running: dict[Any, int] = {}
-        finished: dict[int, Any] = {}
-        submitted = 0
+        # The size comes apart from the result, so that a large result stays in Ray's store until its turn.
+        ray, remote = self._ray, self._ray.remote(num_cpus=1, num_returns=2, max_retries=MAX_RETRIES)(_run_task)
+        unsent = iter(tasks)
+        sent: deque[tuple[Any, Any]] = deque()
+        running: set[Any] = set()
         try:
-            for number in range(len(tasks)):
-                while submitted < min(len(tasks), number + _TASKS_AHEAD):
-                    running[remote.remote(self._shared_reference, self._folder, work, tasks[submitted])] = submitted
-                    submitted += 1
-                while number not in finished:
-                    for reference in ray.wait(list(running), timeout=0.2)[0]:
-                        result, size = ray.get(reference)
-                        finished[running.pop(reference)] = result
-                        advance(size)
-                if isinstance(finished[number], Error):
-                    raise finished[number]
-                yield finished.pop(number)
+            for _ in tasks:
+                for task in islice(unsent, _TASKS_AHEAD - len(sent)):
+                    sent.append(remote.remote(self._shared_reference, self._folder, work, task))
+                    running.add(sent[-1][1])
+                reference, size = sent.popleft()
+                while size in running:
+                    ended = ray.wait(list(running), timeout=0.2)[0]
+                    advance(sum(ray.get(ended)))
+                    running.difference_update(ended)
+                if isinstance(result := ray.get(reference), Error):
+                    raise result
+                yield result
         finally:
             for reference in running:
                 ray.cancel(reference, force=True)
@@ -159,7 +164,7 @@ def _portable_check() -> Callable[..., tuple[str, str | None]]:
 
 def complaint_of_worker(shared: bytes, folder: str | None, paths: bytes) -> str | None:
     try:
-        pickle.loads(shared)
+        _load(shared)
     except (ImportError, AttributeError) as error:
         return f"cannot load the edit's function: {error}"
     shards, folders = pickle.loads(paths)
@@ -176,11 +181,17 @@ def complaint_of_worker(shared: bytes, folder: str | None, paths: bytes) -> str 
         return f"cannot see {error.path}: {error.message}"
 
 
+@lru_cache(maxsize=1)
+def _load(shared: bytes) -> object:
+    """Once for each worker: a plan with a large table takes longer to load than a shard takes to edit."""
+    return pickle.loads(shared)[1]
+
+
 def _run_task(shared: bytes, folder: str | None, work: Callable[..., Any], task: object) -> tuple[Any, int]:
     if folder:
         os.chdir(folder)
     sizes: list[int] = []
     try:
-        return work(pickle.loads(shared), task, Cores(), sizes.append), sum(sizes)
+        return work(_load(shared), task, Cores(), sizes.append), sum(sizes)
     except Error as error:  # Returned, because Ray would wrap it in a class and a traceback of its own.
         return error, 0
