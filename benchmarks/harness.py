@@ -75,9 +75,9 @@ class Bench:
         """The median time and the peak memory. Before each run, `output` is removed and `prepare` is called."""
         return median([self._time_once(command, output, code, prepare) for _ in range(runs or self.runs)])
 
-    def time_in_turn(self, *commands: tuple[Command, Path | None]) -> list[Timing]:
+    def time_in_turn(self, *commands: tuple[Command, Path | None], runs: int | None = None) -> list[Timing]:
         """`time` for commands with their outputs. They alternate, so that the machine's drift meets all alike."""
-        rounds = [[self.time(command, output, runs=1) for command, output in commands] for _ in range(self.runs)]
+        rounds = [[self.time(*command, runs=1) for command in commands] for _ in range(runs or self.runs)]
         return [median(timings) for timings in zip(*rounds, strict=True)]
 
     def time_copy(self, source: Path, runs: int | None = None, copy: Path | None = None) -> Timing:

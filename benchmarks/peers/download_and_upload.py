@@ -1,10 +1,10 @@
-"""A plain download and upload with s3fs: `download_and_upload SOURCE_URL LOCAL_FILE TARGET_URL`."""
+"""A plain download of a folder with s3fs, and an upload over it: `download_and_upload URL LOCAL_FOLDER`."""
 
 import sys
 
 import s3fs
 
-source, local, target = sys.argv[1:]
+url, local = sys.argv[1:]
 files = s3fs.S3FileSystem()
-files.get_file(source, local)
-files.put_file(local, target)
+files.get(f"{url}/", f"{local}/", recursive=True)
+files.put(f"{local}/", f"{url}/", recursive=True)

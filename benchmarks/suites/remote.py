@@ -11,53 +11,63 @@ from tests.servers import moto, seaweedfs
 from tests.servers.ray_cluster import ray_cluster
 
 RELABEL = ("relabel", "label", "--offset", "1")
+_RUNS = 3
 
 
 def run(bench: Bench) -> Iterator[Table]:
     name, start = ("SeaweedFS", seaweedfs) if shutil.which("weed") else ("moto", moto)
-    with start() as server, server.in_environment():
-        rows = [_in_bucket(bench, server.new_bucket().url, workload) for workload in ("images", "tabular")]
+    rows = []
+    for workload, shards in (("images", 1), ("tabular", 1), ("images", 8), ("tabular", 8)):
+        with start() as server, server.in_environment():
+            rows.append(_in_bucket(bench, server.new_bucket().url, workload, shards))
     yield Table(
         "In a bucket",
         f"`{' '.join(RELABEL)} -i` through {name}'s S3 server, against a download and an upload with s3fs.",
-        ["Workload", "tfredit", "Download and upload", "Ratio", "Memory"],
+        ["Workload", "Shards", "tfredit", "Download and upload", "Ratio", "Memory"],
         rows,
     )
     with ray_cluster() as address:
-        rows = [_on_ray(bench, address, compression, times) for compression, times in (("none", 1), ("gzip", 3))]
+        rows = [_on_ray(bench, address, *case) for case in (("none", 1), ("none", 6), ("gzip", 3))]
+        idle = bench.time(peer("empty_ray_job", address)).seconds
     yield Table(
         "On Ray",
-        f"`{' '.join(RELABEL)}` on 64 tabular shards, on a running cluster of two nodes with a core each, "
-        "against the local pool. The time includes connecting.",
+        f"`{' '.join(RELABEL)}` on 64 tabular shards, on a running cluster of two nodes with a core each, against "
+        f"the local pool. The time includes connecting: a Ray job that does nothing takes {idle:.1f} s.",
         ["Shards", "Ray", "Local pool", "Ratio", "Ray, for each core"],
         rows,
     )
 
 
-def _in_bucket(bench: Bench, url: str, workload: str) -> list[str]:
+def _in_bucket(bench: Bench, url: str, workload: str, shards: int) -> list[str]:
     import s3fs
 
-    source, local = bench.workload(workload), bench.scratch / "local"
+    bench.clear()
+    source, local = bench.scratch / "source", bench.scratch / "local"
+    prepare("reshard", bench.workload(workload), "--shards", shards, "-o", source / "part.tfrecord")
     files = s3fs.S3FileSystem(skip_instance_cache=True)
-    files.put_file(str(source), f"{url}/a")
-    plain = bench.time(peer("download_and_upload", f"{url}/a", local, f"{url}/a"), local, runs=3)
-    own = bench.time(tfredit(*RELABEL, f"{url}/a", "-i"), runs=3)
-    prepare("relabel", "label", "--offset", "3", source, "-o", local, "--force")
-    files.get_file(f"{url}/a", str(bench.scratch / "result"))
-    require_same(local, bench.scratch / "result")
-    files.rm(f"{url}/a")
+    files.put(f"{source}/", f"{url}/", recursive=True)
+    own, plain = bench.time_in_turn(
+        (tfredit(*RELABEL, url, "-i"), None), (peer("download_and_upload", url, local), local), runs=_RUNS
+    )
+    prepare("relabel", "label", "--offset", _RUNS, source, "-i")
+    require_same(source, local)
     seconds = [f"{each.seconds:.1f} s" for each in (own, plain)]
-    return [workload, *seconds, f"**{own.seconds / plain.seconds:.2f}**", f"{own.megabytes:.0f} MB"]
+    return [workload, str(shards), *seconds, f"**{own.seconds / plain.seconds:.2f}**", f"{own.megabytes:.0f} MB"]
 
 
 def _on_ray(bench: Bench, address: str, compression: str, times: int) -> list[str]:
     bench.clear()
     shards, here, there = (bench.scratch / name for name in ("shards", "here", "there"))
     source = repeated(bench.workload("tabular"), times, bench.scratch / "source")
-    prepare("reshard", source, "--shards", 64, "--compression", compression, "-o", shards / "part.tfrecord")
-    pool = bench.time(tfredit(*RELABEL, shards, "-o", here, "--jobs", 2), here, runs=bench.peer_runs).seconds
-    ray = bench.time(tfredit(*RELABEL, shards, "-o", there, "--cluster", address), there, runs=bench.peer_runs).seconds
-    require_same(here, there)
     size = source.stat().st_size
+    prepare("reshard", source, "--shards", 64, "--compression", compression, "-o", shards / "part.tfrecord")
+    source.unlink()  # to leave the page cache to the shards
+    pool, ray = bench.time_in_turn(
+        (tfredit(*RELABEL, shards, "-o", here, "--jobs", 2), here),
+        (tfredit(*RELABEL, shards, "-o", there, "--cluster", address), there),
+        runs=_RUNS,
+    )
+    require_same(here, there)
     label = f"{size / 1e9:.2g} GB, {'plain' if compression == 'none' else 'gzip in and out'}"
-    return [label, f"{ray:.1f} s", f"{pool:.1f} s", f"**{ray / pool:.2f}**", f"{size / ray / 2e6:.0f} MB/s"]
+    seconds = [f"{each.seconds:.1f} s" for each in (ray, pool)]
+    return [label, *seconds, f"**{ray.seconds / pool.seconds:.2f}**", f"{size / ray.seconds / 2e6:.0f} MB/s"]
