@@ -57,17 +57,18 @@ def _in_bucket(bench: Bench, url: str, workload: str, shards: int) -> list[str]:
 
 def _on_ray(bench: Bench, address: str, compression: str, times: int) -> list[str]:
     bench.clear()
-    shards, here, there = (bench.scratch / name for name in ("shards", "here", "there"))
+    shards, output, expected = (bench.scratch / name for name in ("shards", "output", "expected"))
     source = repeated(bench.workload("tabular"), times, bench.scratch / "source")
     size = source.stat().st_size
     prepare("reshard", source, "--shards", 64, "--compression", compression, "-o", shards / "part.tfrecord")
     source.unlink()  # to leave the page cache to the shards
+    # Both write to one place, because a virtual disk is much slower with blocks that it has not used before.
     pool, ray = bench.time_in_turn(
-        (tfredit(*RELABEL, shards, "-o", here, "--jobs", 2), here),
-        (tfredit(*RELABEL, shards, "-o", there, "--cluster", address), there),
-        runs=_RUNS,
+        (tfredit(*RELABEL, shards, "-o", output, "--jobs", 2), output),
+        (tfredit(*RELABEL, shards, "-o", output, "--cluster", address), output),
     )
-    require_same(here, there)
+    prepare(*RELABEL, shards, "-o", expected)
+    require_same(expected, output)
     label = f"{size / 1e9:.2g} GB, {'plain' if compression == 'none' else 'gzip in and out'}"
     seconds = [f"{each.seconds:.1f} s" for each in (ray, pool)]
     return [label, *seconds, f"**{ray.seconds / pool.seconds:.2f}**", f"{size / ray.seconds / 2e6:.0f} MB/s"]
