@@ -14,7 +14,7 @@ from tests.servers.launch import free_ports
 from tests.servers.ray_cluster import ray_cluster
 from tests.support import payloads, pets, read, snapshot, spawn, write
 from tfredit import ops
-from tfredit.engine import recording
+from tfredit.engine import edit, recording
 from tfredit.engine.cluster import Cluster
 from tfredit.storage.datasets import find_dataset
 
@@ -104,6 +104,13 @@ def test_a_worker_loads_the_plan_once_in_each_edit(address, data):
         seen = [record["call"][0].split() for record in read(output)]
         assert len(set(map(tuple, seen))) == 26
         assert {process for process, call in seen if call == b"1"} == {process for process, _ in seen}
+
+
+def test_a_task_that_is_repeated_in_the_same_worker(data, monkeypatch):
+    rewrite = edit.rewrite
+    monkeypatch.setattr(edit, "rewrite", lambda *arguments: rewrite(*arguments) and rewrite(*arguments))
+    fixes = ops.Update({"filename": ["7.jpg"], "label": [9]}, key="filename", where="label != 8")
+    assert tfredit.edit("data", fixes, in_place=True).changed == 1
 
 
 def test_a_worker_that_always_dies(address, data, monkeypatch):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 DROP = "drop the connection before the server sees the request"
 LOSE_REPLY = "let the server act, then drop the connection"
+DELAY = "drop the connection, and let the server act only at `release`"
 CUT = "drop the connection halfway through the reply"
 SHORTEN = "send half of the reply as if it were whole"
 
@@ -36,11 +37,18 @@ class FaultProxy(ThreadingHTTPServer):
         self.upstream_port = upstream_port
         self.port = self.server_address[1]
         self.lock = threading.Lock()
+        self.delayed = []
+        self.reply_headers = {}  # which replace the server's
         self.follow()
 
     def follow(self, rule=lambda request: None):
         """Use another rule, and count requests from 0 again."""
         self.rule, self.requests = rule, []
+
+    def release(self):
+        delayed, self.delayed = self.delayed, []
+        for forward in delayed[:1]:  # The others are its repeats.
+            forward()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -68,13 +76,15 @@ class _Handler(BaseHTTPRequestHandler):
             # Like S3, it quotes the request's credentials back.
             text = f"<Error><Code>{_CODES.get(fault)}</Code><Message>{self.headers['Authorization']}</Message></Error>"
             return self._reply(fault, [], text.encode(), len(text))
-        if fault != DROP:
+        if fault == DELAY:
+            self.server.delayed.append(lambda: self._forward(body))
+        elif fault != DROP:
             status, headers, content, length = self._forward(body)
             if fault in (CUT, SHORTEN) and content:
                 content = content[: (len(content) + 1) // 2]
             if fault != LOSE_REPLY:
                 self._reply(status, headers, content, len(content) if fault == SHORTEN and content else length)
-        if fault in (DROP, LOSE_REPLY, CUT):
+        if fault in (DROP, DELAY, LOSE_REPLY, CUT):
             self.close_connection = True
             self.connection.shutdown(socket.SHUT_RDWR)
         return None
@@ -89,8 +99,9 @@ class _Handler(BaseHTTPRequestHandler):
         finally:
             connection.close()
         length = response.getheader("Content-Length", 0) if self.command == "HEAD" else len(content)
-        own = ("content-length", "transfer-encoding", "connection")
-        return response.status, [pair for pair in response.getheaders() if pair[0].lower() not in own], content, length
+        own = ("content-length", "transfer-encoding", "connection", *self.server.reply_headers)
+        kept = [pair for pair in response.getheaders() if pair[0].lower() not in own]
+        return response.status, [*kept, *self.server.reply_headers.items()], content, length
 
     def _reply(self, status, headers, content, length):
         self.send_response_only(status)

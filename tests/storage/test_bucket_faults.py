@@ -1,21 +1,28 @@
 """With a fault at each request in turn, a bucket ends up with the whole old or the whole new dataset."""
 
 import itertools
+import os
+import signal
 import threading
+import time
 
 import pytest
 
 from tests.servers.fixtures import on
-from tests.servers.proxy import DROP, LOSE_REPLY
+from tests.servers.proxy import DELAY, DROP, LOSE_REPLY
 from tests.storage.helpers import replace_all
 from tfredit.errors import Error
 from tfredit.storage.datasets import find_dataset
 from tfredit.storage.files import find_file
 from tfredit.storage.recovery import recover
+from tfredit.storage.remote import s3
 from tfredit.storage.transaction import Transaction
 
 OLD = {"a.tfrecord": b"old a", ".a.tfrecord.crc": b"sum"}
 NEW = {"a.tfrecord": b"new a", "a.idx": b"index"}
+PAIR = {"a.tfrecord": b"old a", "b.tfrecord": b"old b"}
+
+pytestmark = pytest.mark.filterwarnings("ignore:copies or unfinished uploads")
 
 
 def edit(url):
@@ -180,7 +187,7 @@ def test_a_roll_back_restores_content_and_metadata(bucket, proxy, monkeypatch, p
 
 @on("moto", "gcs")
 def test_servers_that_ignore_conditions_are_still_sent_them(bucket, proxy):
-    bucket.fill({"a.tfrecord": b"old a", "b.tfrecord": b"old b"})
+    bucket.fill(PAIR)
     version, conditions = find_file(f"{bucket.url}/b.tfrecord").version, []
 
     def rule(request):
@@ -210,7 +217,7 @@ def test_an_unanswered_replacement_of_one_object_is_reported_as_unknown(bucket, 
 @on("moto", "gcs")
 @pytest.mark.parametrize("second_comes_first", [False, True])
 def test_of_two_equal_edits_one_commits_and_the_other_does_not_undo_it(bucket, proxy, second_comes_first):
-    bucket.fill({"a.tfrecord": b"old a", "b.tfrecord": b"old b"})
+    bucket.fill(PAIR)
     shards, refusals = find_dataset(bucket.url).shards, []
 
     def commit(transaction):
@@ -233,3 +240,88 @@ def test_of_two_equal_edits_one_commits_and_the_other_does_not_undo_it(bucket, p
         commit(first)
     assert len(refusals) == 1
     assert (bucket.contents(), bucket.unfinished_uploads()) == ({"a.tfrecord": b"new", "b.tfrecord": b"new"}, [])
+
+
+@on("seaweedfs", "gcs")
+@pytest.mark.parametrize("lands_before", ["", "journal"])
+def test_a_replacement_that_lands_late_does_not_escape_the_roll_back(bucket, proxy, lands_before):
+    bucket.fill(PAIR)
+
+    def rule(request):
+        if request.method == "DELETE" and lands_before in request.path:
+            proxy.release()
+        is_restoring = ".old/rewriteTo" in request.path
+        return DELAY if request.publishes("b.tfrecord") and not is_restoring else None
+
+    proxy.follow(rule)
+    with pytest.raises(Error, match="gave up"):
+        replace_all(bucket.url, b"new")
+    assert (bucket.contents(), bucket.unfinished_uploads(), proxy.delayed) == (PAIR, [], [])
+
+
+@on("seaweedfs", "gcs")
+def test_a_single_replacement_that_lands_late_is_a_success(bucket, proxy):
+    bucket.put("a", b"old")
+    proxy.follow(lambda it: DELAY if it.publishes("a") else proxy.release() if it.method == "DELETE" else None)
+    replace_all(f"{bucket.url}/a", b"new")
+    assert bucket.contents() == {"a": b"new"}
+
+
+@on("seaweedfs")
+@pytest.mark.parametrize("theirs", [None, b"any"])
+def test_without_a_foreseen_etag_or_a_reply_the_bytes_tell_whose_object_it_is(bucket, proxy, monkeypatch, theirs):
+    conclude = s3._Upload._conclude
+    monkeypatch.setattr(s3._Upload, "_conclude", lambda upload: f"not-{conclude(upload)}")
+    bucket.fill(PAIR)
+
+    def rule(request):
+        if not request.publishes("b.tfrecord"):
+            return None
+        if theirs:
+            bucket.put("b.tfrecord", theirs)
+        return LOSE_REPLY
+
+    proxy.follow(rule)
+    if theirs:
+        with pytest.raises(Error, match="another program changed"):
+            replace_all(bucket.url, b"new")
+    else:
+        replace_all(bucket.url, b"new")
+    assert bucket.contents() == ({**PAIR, "b.tfrecord": theirs} if theirs else dict.fromkeys(PAIR, b"new"))
+
+
+@on("moto", "gcs")
+def test_ctrl_c_while_the_originals_are_copied_commits_nothing(bucket, proxy):
+    bucket.fill(PAIR)
+    is_staged = threading.Event()
+
+    def rule(request):
+        if is_write(request) and request.path.partition("?")[0].endswith("0.old"):
+            is_staged.wait()
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGINT)
+
+    proxy.follow(rule)
+    with pytest.raises(KeyboardInterrupt):
+        replace_all(bucket.url, b"new", before_commit=is_staged.set)
+    assert (bucket.contents(), bucket.unfinished_uploads()) == (PAIR, [])
+
+
+@on("moto", "gcs")
+def test_copies_that_are_left_behind_are_reported(bucket, proxy):
+    bucket.fill(PAIR)
+    proxy.follow(lambda request: 403 if request.method == "DELETE" and ".old" in request.path else None)
+    with pytest.warns(UserWarning, match=f"tfredit recover {bucket.url}"):
+        replace_all(bucket.url, b"new")
+    proxy.follow()
+    recover(bucket.url)
+    assert bucket.contents() == dict.fromkeys(PAIR, b"new")
+
+
+@on("moto", "gcs")
+def test_without_the_right_to_delete_no_journal_is_begun(bucket, proxy):
+    bucket.fill(PAIR)
+    proxy.follow(lambda request: 403 if request.method == "DELETE" else None)
+    with pytest.raises(Error, match="needs the right to delete"):
+        replace_all(bucket.url, b"new")
+    assert [bucket.get(shard.name) for shard in find_dataset(bucket.url).shards] == list(PAIR.values())

@@ -68,6 +68,19 @@ def test_tags_grants_and_storage_class_survive_a_replacement(bucket):
     assert sorted(grant["Permission"] for grant in after) == sorted(grant["Permission"] for grant in grants)
 
 
+@on("moto")
+def test_a_lone_grant_survives_amazons_errors(bucket, proxy):
+    everyone = "http://acs.amazonaws.com/groups/global/AllUsers"
+    bucket.call("put_object", Key="a", Body=b"old", GrantRead=f'uri="{everyone}"')
+    proxy.reply_headers["server"] = "AmazonS3"
+    proxy.follow(lambda request: 500 if "?acl" in request.path else None)
+    with pytest.raises(Error, match="gave up"):
+        replace_all(f"{bucket.url}/a", b"new")
+    proxy.follow()
+    replace_all(f"{bucket.url}/a", b"new")
+    assert [grant["Grantee"]["URI"] for grant in bucket.call("get_object_acl", Key="a")["Grants"]] == [everyone]
+
+
 def test_nothing_shows_or_stays_without_a_commit(bucket):
     bucket.put("a", b"old")
     with Transaction() as transaction:
@@ -137,7 +150,8 @@ def test_each_part_of_an_upload_is_retried(bucket, proxy, fault):
 
 @on("moto", "gcs")
 @pytest.mark.parametrize(
-    ("status", "message", "requests"), [(503, "gave up after 8 attempts", 8), (403, "access was denied", 1)]
+    ("status", "message", "requests"),
+    [(500, "after 8 attempts", 8), (499, "after 8 attempts", 8), (503, "after 20 attempts", 20), (403, "denied", 1)],
 )
 def test_refusals_are_bounded_and_quote_no_secret(bucket, proxy, status, message, requests):
     proxy.follow(lambda request: status)
@@ -145,6 +159,15 @@ def test_refusals_are_bounded_and_quote_no_secret(bucket, proxy, status, message
         find_dataset(f"{bucket.url}/a")
     assert len(proxy.requests) == requests
     assert KEY_ID not in str(caught.value) and SECRET not in str(caught.value)
+
+
+@on("gcs")
+@pytest.mark.parametrize("status", [308, 499])
+def test_what_an_upload_answers_is_no_empty_listing(bucket, proxy, status):
+    bucket.fill({"d/test/a.tfrecord": FRAME, "d/train/a.tfrecord": FRAME})
+    proxy.follow(lambda request: status if "test" in request.path else None)
+    with pytest.raises(Error, match=str(status)):
+        find_dataset(f"{bucket.url}/d")
 
 
 @on("moto", "gcs")

@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 from tfredit.errors import Error, NotCommitted
@@ -36,10 +37,12 @@ def main() -> NoReturn:
 
 def run(arguments: list[str]) -> int:
     from tfredit.cli.app import invoke
-    from tfredit.cli.terminal import complain
+    from tfredit.cli.terminal import complain, warn
 
     try:
-        return invoke(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *place, **options: warn(str(message))
+            return invoke(arguments)
     except BrokenPipeError:
         return CLOSED_PIPE
     except NotCommitted as error:

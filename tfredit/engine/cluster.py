@@ -30,6 +30,7 @@ from tfredit.version import VERSION
 
 MAX_RETRIES = 3
 _CONNECT_SECONDS = 10
+_CANCEL_SECONDS = 30
 _TASKS_AHEAD = 2000  # of the first that is unfinished, since results wait for their turn
 
 
@@ -83,6 +84,8 @@ class Cluster:
         finally:
             for reference in running:
                 ray.cancel(reference, force=True)
+            if running:  # Or a worker could still stage something after the driver has cleared up.
+                ray.wait(list(running), num_returns=len(running), timeout=_CANCEL_SECONDS)
 
     def _check_nodes(self) -> None:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy

@@ -77,6 +77,10 @@ class Plan:
             self._decisions = {path: {}}
         return self._decisions[path]
 
+    def forget_decisions(self) -> None:
+        """A remembered decision does not run the steps, so a task that is repeated would miss what they mark."""
+        self._decisions = {}
+
     def run(self, draft: Draft) -> tuple[list[Splice] | Removal, Trace]:
         splices: list[Splice] = []
         trace: Trace = ()

@@ -73,6 +73,7 @@ def rewrite(
     plan: Plan, task: Task, cores: Cores, advance: Advance, approve: Callable[[Tally], object] | None = None
 ) -> Rewritten:
     """`approve` can fail the rewrite before its output is finished, which a stream cannot take back."""
+    plan.forget_decisions()
     tally, cores = Tally(), cores.for_readers(task.readers)
     samples: list[Sample] = []
     values = task.watch.observer()

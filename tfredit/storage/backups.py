@@ -30,6 +30,11 @@ class Backups:
             self._pool = self._pool or ThreadPoolExecutor(CONNECTIONS)
             self._copies[change.path] = self._pool.submit(_back_up, self._named(change))
 
+    def wait(self) -> None:
+        """Until the copies that were started have been made."""
+        for copy in self._copies.values():
+            copy.result()
+
     def finish(self, changes: Collection[Change]) -> list[Change]:
         """The changes, each with its backup made."""
         for change in changes:

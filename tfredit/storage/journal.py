@@ -57,7 +57,7 @@ class Journal(NamedTuple):
 
         def restore(change: Change) -> bool:
             store = store_for(change.path)
-            state = store.state(change)
+            state = store.withdraw(change)
             return store.restore(change) if state == "new" else state == "old"
 
         # Restoring a file drops its new content, so from here on there is no other way out.

@@ -186,6 +186,9 @@ class LocalStore:
             raise _tampered(change.path)
         return "other"
 
+    def withdraw(self, change: Change) -> State:
+        return self.state(change)
+
     def publish(self, change: Change) -> bool:
         if change.staged:
             staged = self.find(change.inside(change.staged))

@@ -123,6 +123,9 @@ class Store(Protocol):
     def state(self, change: Change) -> State:
         """Whether the file is as it was, as the change leaves it, or somebody else's work."""
 
+    def withdraw(self, change: Change) -> State:
+        """`state`, once a `publish` that seemed to fail can no longer take effect. The staged content may be gone."""
+
     def publish(self, change: Change) -> bool:
         """Apply the change in one atomic step. False, with nothing done, if the file is not the old one."""
 

@@ -58,8 +58,12 @@ class Transaction:
 
     def create(self, path: str) -> Slot:
         """Reserve a new file."""
-        found = self.check_free(path)
-        return self._reserve(found) if found else Slot(path, None)
+        return self.create_all([path])[0]
+
+    def create_all(self, paths: Sequence[str]) -> list[Slot]:
+        """`create` for each path, without waiting for a bucket's answers one after another."""
+        found = map_requests(self.check_free, paths, remote=any(map(is_remote, paths)))
+        return [self._reserve(each) if each else Slot(path, None) for path, each in zip(paths, found, strict=True)]
 
     def is_reserved(self, path: str) -> bool:
         return resolve(path) in self._reserved
@@ -123,6 +127,8 @@ class Transaction:
             if basename(staged.change.workspace) != self._id:
                 raise Error("this content was staged for another transaction", path=staged.path)
             self._changes[staged.change.path] = staged.change
+            if len(self._changes) == 2 and is_remote(self._home):
+                workspaces.check_journal_can_go(self._home)
             if len(self._changes) > 1:  # One file alone needs no backup.
                 for change in (next(iter(self._changes.values())), staged.change):
                     self._backups.start(change)
@@ -137,6 +143,7 @@ class Transaction:
 
     def commit(self) -> None:
         """Publish all that was added. If this raises, no file has changed, unless the error says otherwise."""
+        self._backups.wait()  # This can take hours, so it must be possible to interrupt.
         with signals_held():
             _commit_started.set()
             try:
@@ -204,7 +211,12 @@ class Transaction:
     def _commit_one(self, change: Change) -> None:
         store, path = store_for(change.path), self._reserved[change.path].path
         with os_errors("replace", path):
-            if not store.publish(change):
+            try:
+                is_published = store.publish(change)
+            except Error as error:
+                if not (is_published := is_remote(path) and _has_landed(change, error)):
+                    raise
+            if not is_published:
                 raise _changed(path)
         with os_errors("sync the folder, so the new file is in place but may not outlast a power cut", path):
             for folder in [parent(change.path), *map(parent, self._made_folders)]:
@@ -251,9 +263,22 @@ class Transaction:
         made, self._workspaces, self._changes = self._workspaces, {}, {}
         with suppress(OSError), self._lock:
             for folder, workspace in () if self._needs_recovery else reversed(made.items()):
-                # What cannot be cleared now is harmless, and the next run or `recover` takes it away.
-                with suppress(OSError, Error):
+                try:
                     store_for(workspace).clear(workspace, len(self._made_above(folder)))
+                except (OSError, Error) as error:
+                    if is_remote(workspace):  # On disk, the next run takes it away.
+                        workspaces.warn_of_leftovers(folder, error)
+
+
+def _has_landed(change: Change, failure: Error) -> bool:
+    try:
+        return store_for(change.path).withdraw(change) == "new"
+    except Error:
+        raise Error(
+            f"cannot tell whether the object was replaced: {failure.message}",
+            hint="It is whole, either old or new. Look at it before you repeat the edit.",
+            path=change.path,
+        ) from None
 
 
 def _check_unchanged(files: Sequence[Shard]) -> None:

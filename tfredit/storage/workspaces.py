@@ -72,6 +72,17 @@ def has_journal(home: str) -> bool:
     return store_for(home).find(join(home, JOURNAL)) is not None
 
 
+def check_journal_can_go(home: str) -> None:
+    """A role that may write but not delete would publish everything, and then leave the dataset marked unfinished."""
+    store, probe = store_for(home), join(home, "probe")
+    store.write_note(probe, b"probe")
+    try:
+        store.delete(probe)
+    except AccessDenied as error:
+        hint = f"Writing several objects needs the right to delete under {WORK_FOLDER}/ beside them."
+        raise AccessDenied(error.message, hint=hint, path=probe) from None
+
+
 def clear_workspace(workspace: str) -> None:
     store = store_for(workspace)
     made = None if is_remote(workspace) else store.read_note(join(workspace, _MADE))
@@ -119,6 +130,17 @@ def check_settled(folder: str, paths: Collection[str] = ()) -> None:
 
 def in_use(path: str) -> Error:
     return Error("another tfredit is writing here", hint="Wait until it has ended, then try again.", path=path)
+
+
+def warn_of_leftovers(folder: str, cause: Exception) -> None:
+    import shlex
+    import warnings
+
+    warnings.warn(
+        f"copies or unfinished uploads may be left in {join(folder, WORK_FOLDER)}: {getattr(cause, 'message', cause)}\n"
+        f"They cost money until `tfredit recover {shlex.quote(folder)}` removes them.",
+        stacklevel=1,
+    )
 
 
 def unfinished(folder: str, cause: str | None = None, may_be_running: bool = False) -> Error:

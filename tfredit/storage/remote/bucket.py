@@ -141,6 +141,13 @@ class BucketStore(ABC):
     def state(self, change: Change) -> State:
         return self._judge(change, self._stat(change.path))
 
+    def withdraw(self, change: Change) -> State:
+        # A server may go on with a request for minutes after its connection has failed.
+        if (state := self.state(change)) != "old" or not change.staged:
+            return state
+        self._cancel(change.inside(change.staged))
+        return self.state(change)
+
     def publish(self, change: Change) -> bool:
         # Some servers ignore conditions, and there this look is the only protection.
         found = self._stat(change.path)
@@ -163,12 +170,19 @@ class BucketStore(ABC):
             )
         return self._ensure(change, "old", lambda: self._copy(backup, change.path, version, change.workspace))
 
+    def _cancel(self, staged: str) -> None:
+        """Make staged content impossible to publish, but keep what `_is_new` needs."""
+        self.delete(staged)
+
     def _discard(self, url: str) -> None:
         """Remove one of a workspace's objects."""
         self.delete(url)
 
     def _is_new(self, change: Change, found: Object) -> bool:
         return found.content == change.new
+
+    def _is_copy(self, one: Object, other: Object) -> bool:
+        return one.content == other.content
 
     def _judge(self, change: Change, found: Object | None) -> State:
         if found is None:
@@ -178,23 +192,16 @@ class BucketStore(ABC):
         if change.new and self._is_new(change, found):
             return "new"
         backup = self._stat(change.inside(change.backup)) if change.backup else None
-        return "old" if backup and backup.content == found.content else "other"  # Restoring makes a new version.
+        return "old" if backup and self._is_copy(backup, found) else "other"  # Restoring makes a new version.
 
     def _ensure(self, change: Change, wanted: State, write: Callable[[], None]) -> bool:
         """A write that seems to have failed may have worked: a repeat after a lost reply fails its own condition."""
         try:
             write()
         except Error as error:
-            try:
-                found = self._stat(change.path)
-                state = self._judge(change, found)
-            except Error:
-                raise Error(
-                    f"cannot tell whether the object was replaced: {error.message}",
-                    hint="It is whole, either old or new. Look at it before you repeat the edit.",
-                    path=change.path,
-                ) from None
-            if state == wanted or (wanted == "new" and found and self._is_new(change, found)):
+            found = self._stat(change.path)
+            state = self._judge(change, found)
+            if state == wanted or (wanted == "new" and found and found.content == change.new):
                 return True
             if state == "other" or isinstance(error, Conflict):
                 return False

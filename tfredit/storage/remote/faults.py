@@ -17,15 +17,23 @@ from tfredit.storage.store import AccessDenied
 T = TypeVar("T")
 
 ATTEMPTS = 8
+THROTTLED_ATTEMPTS = 20  # A provider can take minutes to make room for more requests.
 FIRST_PAUSE = 0.1
+_MOST_DOUBLINGS = 7
 
-_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
-_PASSING_CODES = {"SlowDown", "RequestTimeout", "InternalError", "BadDigest", "IncompleteBody", "OperationAborted"}
+_THROTTLING_STATUSES = {429, 503}
+_THROTTLING_CODES = {"SlowDown", "Throttling", "ThrottlingException", "KMS.ThrottlingException"}
+_PASSING_STATUSES = {408, 499, 500, 502, 504}
+_PASSING_CODES = {"RequestTimeout", "InternalError", "BadDigest", "IncompleteBody", "OperationAborted"}
 _PASSING_CODES |= {"ConditionalRequestConflict", "XAmzContentSHA256Mismatch"}
 
 
 class Passing(Error):
     """Throttling, a server's error or a lost connection."""
+
+
+class Throttled(Passing):
+    """The server asks for patience."""
 
 
 class ServerError(Passing):
@@ -46,6 +54,8 @@ class Unsupported(Error):
 
 def refusal(url: str, status: int, code: str, credentials_hint: str) -> Error:
     answer = f"{status} {code}" if re.fullmatch(r"[A-Za-z.]{1,40}", code) else str(status)
+    if status in _THROTTLING_STATUSES or code in _THROTTLING_CODES:
+        return Throttled(f"the server answered {answer}", path=url)
     if status in _PASSING_STATUSES or code in _PASSING_CODES:
         return (ServerError if status == 500 else Passing)(f"the server answered {answer}", path=url)
     if code == "NoSuchBucket":
@@ -54,7 +64,7 @@ def refusal(url: str, status: int, code: str, credentials_hint: str) -> Error:
         return Error("the object is archived", hint="Restore it from the archive first.", path=url)
     if status in (401, 403) or code in ("ExpiredToken", "InvalidToken"):
         return AccessDenied(f"access was denied ({answer})", hint=credentials_hint, path=url)
-    if status == 404:
+    if status in (404, 410):
         return Absent("the object or its upload no longer exists", hint="Run the command again.", path=url)
     if status == 412:
         return changed(url)
@@ -75,13 +85,13 @@ def lost_connection(url: str, cause: BaseException) -> Passing:
 
 
 def pause_or_give_up(fault: Passing, failures: int) -> None:
-    if failures >= ATTEMPTS:
+    if failures >= (THROTTLED_ATTEMPTS if isinstance(fault, Throttled) else ATTEMPTS):
         raise Error(
-            f"{fault.message}; gave up after {ATTEMPTS} attempts",
+            f"{fault.message}; gave up after {failures} attempts",
             hint="Check the network and the endpoint, or try again later.",
             path=fault.path,
         ) from None
-    time.sleep(FIRST_PAUSE * 2 ** (failures - 1) * random.uniform(0.75, 1.5))
+    time.sleep(FIRST_PAUSE * 2 ** min(failures - 1, _MOST_DOUBLINGS) * random.uniform(0.75, 1.5))
 
 
 def retried(attempt: Callable[[], T]) -> T:

@@ -21,6 +21,7 @@ _KEPT = (
     *("metadata", "storageClass", "acl"),
 )
 _BINARY = "application/octet-stream"
+_GO_ON, _CANCELLED = 308, 499  # what a resumable upload answers
 
 
 class GcsStore(BucketStore):
@@ -158,7 +159,8 @@ class _Upload(PartedUpload):
     def _put(self, span: str, data: bytes) -> Reply:
         headers = {"Content-Range": f"bytes {span}", "Content-Type": _BINARY}
         try:
-            return self._client.attempt("PUT", self._url, self._session, headers=headers, data=io.BytesIO(data))
+            body = io.BytesIO(data)
+            return self._client.attempt("PUT", self._url, self._session, expecting=_GO_ON, headers=headers, data=body)
         except faults.Absent:  # Emulators forget an upload once it is complete.
             return self._client.attempt("GET", self._url, self._address)
         except Error as error:
@@ -178,7 +180,7 @@ class _Upload(PartedUpload):
         return _object(self._url, self._resource).content
 
     def _cancel(self) -> None:
-        self._client.attempt("DELETE", self._url, self._session)
+        self._client.attempt("DELETE", self._url, self._session, expecting=_CANCELLED)
 
 
 def _object(url: str, resource: dict[str, Any]) -> Object:

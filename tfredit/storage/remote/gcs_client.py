@@ -52,8 +52,8 @@ class GcsClient:
             raise faults.Passing("the server's reply cannot be read", path=url) from None
         return Reply(response.status, response.headers, content)
 
-    def open(self, method: str, url: str, address: str, **options: Any) -> Any:
-        """A response whose body is still to be read."""
+    def open(self, method: str, url: str, address: str, expecting: int | None = None, **options: Any) -> Any:
+        """A response whose body is still to be read. The status `expecting` counts as a success too."""
         from yarl import URL
 
         headers, params = dict(options.pop("headers", {})), dict(options.pop("params", {}))
@@ -68,7 +68,7 @@ class GcsClient:
         with _translated(url):
             self._fs.credentials.apply(headers)
             response = self._run(send)
-        if response.status < 300 or response.status in (308, 499):  # An upload's "go on" and "cancelled".
+        if response.status < 300 or response.status == expecting:
             return response
         self.release(response)
         if response.status == 401 and self._fs.credentials.credentials is None:

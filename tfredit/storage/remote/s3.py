@@ -8,10 +8,13 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
+import xxhash
+
 from tfredit.errors import Error
+from tfredit.kernel.types import Buffer
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import join, new_id, parent
 from tfredit.storage.remote import faults
@@ -115,23 +118,44 @@ class S3Store(BucketStore):
     def _is_new(self, change: Change, found: Object) -> bool:
         if found.content == change.new or not change.staged:
             return found.content == change.new
-        return self.read_note(f"{change.inside(change.staged)}.etag") == found.content.encode()
+        note = change.inside(change.staged)
+        if etag := self.read_note(f"{note}.etag"):
+            return etag == found.content.encode()
+        # The reply that told the ETag may have been lost, and then only the bytes can say whose object this is.
+        upload = self._read_upload(note)
+        return bool(upload and upload.size == found.size and upload.digest == self._digest(found))
+
+    def _is_copy(self, one: Object, other: Object) -> bool:
+        """Under some kinds of encryption, each copy has an ETag of its own."""
+        return one.content == other.content or (one.size == other.size and self._digest(one) == self._digest(other))
+
+    def _digest(self, found: Object) -> str:
+        digest, buffer = xxhash.xxh3_128(), memoryview(bytearray(1 << 20))
+        with closing(self.open(found.shard())) as download:
+            while size := download.readinto(buffer):
+                digest.update(buffer[:size])
+        return digest.hexdigest()
+
+    def _cancel(self, staged: str) -> None:
+        if staged not in self._completed and (upload := self._read_upload(staged)):
+            upload.abort()
 
     def _discard(self, url: str) -> None:
-        if url.endswith(".new") and url not in self._completed and (upload := self._read_upload(url)):
-            upload.abort()
+        if url.endswith(".new"):
+            self._cancel(url)
         self.delete(url)
         self._completed.discard(url)
 
     def _read_upload(self, note: str) -> _Multipart | None:
         try:
             content = json.loads(self.read_note(note) or b"")
-            url, upload_id, etags = content["url"], content["id"], content["etags"]
+            upload = _Multipart(self._client, content["url"], note, content["id"], content["etags"])
+            upload.size, upload.digest = content.get("size"), content.get("digest")
             # A note has a say only over its own folder.
-            is_own = parent(url) in (parent(note), parent(parent(parent(note))))
+            is_own = parent(upload.url) in (parent(note), parent(parent(parent(note))))
         except (ValueError, LookupError, TypeError):
             return None
-        return _Multipart(self._client, url, note, upload_id, etags) if is_own else None
+        return upload if is_own else None
 
 
 class _Multipart:
@@ -141,6 +165,8 @@ class _Multipart:
         self.note = note
         self.id = upload_id
         self.etags = etags
+        self.size: int | None = None
+        self.digest: str | None = None
 
     @classmethod
     def start(cls, client: S3Client, url: str, note: str, attributes: dict[str, Any]) -> _Multipart:
@@ -156,7 +182,7 @@ class _Multipart:
         return upload
 
     def save(self) -> None:
-        content = {"url": self.url, "id": self.id, "etags": self.etags}
+        content = {"url": self.url, "id": self.id, "etags": self.etags, "size": self.size, "digest": self.digest}
         self._client.call("put_object", self.note, Body=json.dumps(content).encode())
 
     def call(self, method: str, **arguments: Any) -> dict[str, Any]:
@@ -190,6 +216,11 @@ class _Upload(PartedUpload):
         super().__init__(_UPLOAD_CONNECTIONS)
         self._multipart = multipart
         self._etags: dict[int, str] = {}
+        self._digest = xxhash.xxh3_128()
+
+    def write(self, data: Buffer, /) -> None:
+        self._digest.update(data)
+        super().write(data)
 
     def _send(self, number: int, offset: int, data: bytes, is_last: bool) -> None:
         self._etags[number] = self._multipart.call("upload_part", PartNumber=number, Body=data)["ETag"]
@@ -197,6 +228,7 @@ class _Upload(PartedUpload):
     def _conclude(self) -> str:
         """The ETag that the completed object will have."""
         etags = self._multipart.etags = [self._etags[number] for number in sorted(self._etags)]
+        self._multipart.size, self._multipart.digest = self._offset, self._digest.hexdigest()
         self._multipart.save()
         digits = "".join(etag.strip('"') for etag in etags)
         try:

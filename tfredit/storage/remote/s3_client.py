@@ -68,20 +68,30 @@ class S3Client:
             if tags := self.call("get_object_tagging", url).get("TagSet"):
                 attributes["Tagging"] = urlencode({tag["Key"]: tag["Value"] for tag in tags}, quote_via=quote)
         with suppress(AccessDenied, faults.Unsupported):
-            grants = faults.retried(lambda: self._grants(url))
-            for grant in grants if len(grants) > 1 else ():  # The owner's grant alone is the default.
+            is_amazon = head["ResponseMetadata"]["HTTPHeaders"].get("server") == "AmazonS3"
+            acl = self.call("get_object_acl", url) if is_amazon else faults.retried(lambda: self._acl_if_any(url))
+            for grant in () if _is_default(acl) else acl["Grants"]:
                 if name := _GRANTS.get(grant["Permission"]):
                     grantee = grant["Grantee"]
                     who = f'uri="{grantee["URI"]}"' if "URI" in grantee else f'id="{grantee["ID"]}"'
                     attributes[name] = f"{attributes[name]}, {who}" if name in attributes else who
         return attributes
 
-    def _grants(self, url: str) -> list[dict[str, Any]]:
+    def _acl_if_any(self, url: str) -> dict[str, Any]:
         # Some servers always fail on an object that has no grants. Without them an object is private, so that is safe.
         for _ in range(3):
             with suppress(faults.ServerError):
-                return list(self.attempt("get_object_acl", url).get("Grants", ()))
-        return []
+                return self.attempt("get_object_acl", url)
+        return {}
+
+
+def _is_default(acl: dict[str, Any]) -> bool:
+    """Whether only the owner has rights. A bucket whose ACLs are turned off refuses to be told so."""
+    owner = acl.get("Owner", {}).get("ID") or None
+    return all(
+        "URI" not in grant.get("Grantee", ()) and grant.get("Grantee", {}).get("ID") in (owner, None, "")
+        for grant in acl.get("Grants", ())
+    )
 
 
 @contextmanager
