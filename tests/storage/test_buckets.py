@@ -1,3 +1,4 @@
+import gzip
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from tests.storage.helpers import FRAME, replace_all, tree
 from tfredit.errors import Error
 from tfredit.storage.datasets import find_dataset
 from tfredit.storage.files import find_file, open_shard, read_bytes
+from tfredit.storage.outputs import output_paths
+from tfredit.storage.recovery import recover
 from tfredit.storage.remote import faults
 from tfredit.storage.transaction import Transaction
 
@@ -199,3 +202,53 @@ def test_missing_google_credentials(bucket, proxy):
     proxy.follow(lambda request: 401)
     with pytest.raises(Error, match="no Google credentials were found"):
         find_dataset(f"{bucket.url}/a")
+
+
+@on("moto")
+def test_aws_settings_that_cannot_work_are_named(bucket):
+    os.environ["AWS_SESSION_TOKEN"] = "token\r"
+    with pytest.raises(Error, match="AWS_SESSION_TOKEN holds a line end"):
+        find_dataset(f"{bucket.url}/a")
+    os.environ.update(AWS_SESSION_TOKEN="token", AWS_PROFILE="nope")
+    with pytest.raises(Error, match="there is no AWS profile 'nope'"):
+        find_dataset(f"{bucket.url}/a")
+
+
+@on("moto", "gcs")
+def test_outputs_that_would_land_elsewhere_or_hide_something(bucket, here):
+    before = {"d/a.tfrecord": FRAME, "one": FRAME}
+    bucket.fill(before)
+    refused = {f"{bucket.url}/{key}": "servers disagree" for key in ("d//a", "/a", "d/./a", "d/../a")}
+    refused |= {f"{bucket.url}/d": "not a folder", bucket.url.replace("//", "/") + "/a": "one slash"}
+    for path, said in refused.items():
+        with pytest.raises(Error, match=said), Transaction(force=True) as transaction:
+            transaction.create(path)
+    with pytest.raises(Error, match="this is a file"):
+        output_paths(find_dataset(f"{bucket.url}/d"), f"{bucket.url}/one")
+    assert (bucket.contents(), tree(here)) == (before, {})
+
+
+@on("moto")
+def test_the_gzip_header_stays_only_on_gzip(bucket):
+    bucket.call("put_object", Key="a", Body=gzip.compress(b"old"), ContentEncoding="gzip")
+    for data, encoding in ((gzip.compress(b"new"), "gzip"), (b"plain", None)):
+        replace_all(f"{bucket.url}/a", data)
+        assert bucket.call("head_object", Key="a").get("ContentEncoding") == encoding
+
+
+@on("moto", "gcs")
+def test_a_new_page_has_its_type(bucket):
+    with Transaction() as transaction:
+        transaction.write(transaction.create(f"{bucket.url}/a.html"), b"<p>")
+        transaction.commit()
+    assert bucket.describe("a.html")[0] == "text/html; charset=utf-8"
+
+
+@on("moto", "gcs")
+@pytest.mark.parametrize("folder", ["data", "patches"])
+def test_recovering_any_folder_clears_what_a_killed_edit_left_in_all(bucket, folder):
+    abandoned = Transaction()
+    for key in ("data/a", "patches/a"):
+        abandoned.write(abandoned.create(f"{bucket.url}/{key}"), b"new")
+    assert recover(f"{bucket.url}/{folder}").had_leftovers
+    assert (bucket.contents(), bucket.unfinished_uploads()) == ({}, [])

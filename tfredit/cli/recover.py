@@ -25,6 +25,7 @@ def recover_command(
     if json:
         print_json(result.to_dict())
     elif result.action == "nothing":
-        tell("There is no unfinished commit.")
+        cleared = " Removed what an interrupted run had left." if result.had_leftovers else ""
+        tell(f"There is no unfinished commit.{cleared}")
     else:
         tell(f"{result.action.capitalize()} a commit of {plural(result.files, 'file')}.")

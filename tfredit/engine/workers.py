@@ -64,7 +64,8 @@ def pickled(shared: object) -> bytes:
     try:
         return bytes(cloudpickle.dumps(shared))
     except (pickle.PicklingError, TypeError) as error:
-        raise Error(f"the function cannot be sent to other processes: {error}", hint="Use jobs=1.") from error
+        hint = "Make that object inside the function, or use jobs=1 and no cluster."
+        raise Error(f"the function cannot be sent to other processes: {error}", hint=hint) from error
 
 
 def count_bytes_read(size: int) -> None:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tfredit.errors import os_errors
+from tfredit.errors import Error, os_errors
 from tfredit.storage.local import LocalStore
 from tfredit.storage.local_io import same_content
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
@@ -39,6 +39,12 @@ def store_for(path: str) -> Store:
         from tfredit.storage.remote.schemes import bucket_store
 
         return bucket_store(path)
+    if path.startswith(("s3:/", "gs:/")):
+        raise Error(
+            "the URL has one slash after the colon, not two",
+            hint="pathlib does that to a URL, so pass it as a string. For a file on disk, start with ./",
+            path=path,
+        )
     return _DISK
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tfredit.errors import Error
 from tfredit.storage.files import find_file, is_folder
 from tfredit.storage.paths import is_remote, join
-from tfredit.storage.store import STANDARD_STREAM
+from tfredit.storage.store import STANDARD_STREAM, AccessDenied
 
 if TYPE_CHECKING:
     from tfredit.storage.datasets import Dataset
@@ -44,6 +44,21 @@ def as_output(output: str | os.PathLike[str]) -> str:
     return os.fspath(output)
 
 
+def check_writable_name(path: str) -> None:
+    if is_remote(path) and not {"", ".", ".."}.isdisjoint(path.partition("://")[2].removesuffix("/").split("/")[1:]):
+        raise Error(
+            "tfredit does not write to a key with //, /./ or /../ in it, because servers disagree on what that means",
+            hint="Name an output without them.",
+            path=path,
+        )
+
+
+def names_folder(path: str) -> bool:
+    with suppress(AccessDenied):  # Writing an object needs no right to list.
+        return path.endswith("/") or not path or is_folder(path)
+    return False
+
+
 def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
     path = os.fspath(output)
     return not is_stream(path) and (dataset.is_set or path.endswith("/") or is_folder(path))
@@ -56,7 +71,8 @@ def output_paths(dataset: Dataset, output: str | os.PathLike[str]) -> list[str]:
         raise Error("the output's name is empty", hint="Give -o a file or a folder.")
     if not output_is_folder(dataset, path):
         return [path] * len(dataset.shards)
-    if not is_remote(path) and find_file(path.rstrip("/") or path):
+    # In a bucket, an empty object may be some tool's marker for the folder.
+    if (file := find_file(path.rstrip("/") or path)) and (file.size or not is_remote(path)):
         raise Error(
             "the output must be a folder, but this is a file",
             hint="Name a folder, or merge the shards into one file with `tfredit reshard`.",

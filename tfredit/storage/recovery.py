@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from tfredit.errors import Error, os_errors
@@ -19,11 +19,15 @@ from tfredit.storage.signals import signals_held
 
 @dataclass(frozen=True, kw_only=True)
 class Recovery:
-    """What was done, to how many files. `left_alone` are files of the commit that somebody else has changed since."""
+    """What was done, to how many files. `left_alone` are files of the commit that somebody else has changed since.
+
+    `had_leftovers` says that something was cleared away which belonged to no unfinished commit.
+    """
 
     action: Literal["finished", "rolled back", "nothing"]
     files: int
     left_alone: tuple[str, ...] = ()
+    had_leftovers: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -42,9 +46,12 @@ def recover(path: str | os.PathLike[str], *, roll_back: bool = False) -> Recover
         for workspace in workspaces.find_workspaces(folder):
             with os_errors("recover", folder):
                 done = _recover(workspace, roll_back)
-            if done != _NOTHING:
-                files, left_alone = result.files + done.files, result.left_alone + done.left_alone
-                result = Recovery(action=done.action, files=files, left_alone=left_alone)
+            result = Recovery(
+                action=result.action if done.action == "nothing" else done.action,
+                files=result.files + done.files,
+                left_alone=result.left_alone + done.left_alone,
+                had_leftovers=result.had_leftovers or done.had_leftovers,
+            )
         if not is_remote(folder):
             with suppress(OSError):
                 os.rmdir(join(folder, WORK_FOLDER))
@@ -75,9 +82,10 @@ def _recover(workspace: str, roll_back: bool) -> Recovery:
         journal = read_journal(home)
         if journal is None:
             sync_folders([home] if not is_remote(home) and is_folder(home) else [])  # The journal must not come back.
-            workspaces.clear_workspace(workspace)
-            return _NOTHING
-        parts = _workspaces_of(journal)
+            for part in dict.fromkeys([*workspaces.remote_parts(home), workspace, *filter(is_remote, [home])]):
+                workspaces.clear_workspace(part)
+            return replace(_NOTHING, had_leftovers=True)
+        parts = [*_workspaces_of(journal), *workspaces.remote_parts(home)]
         sync_folders([home])  # The crash may have come between writing the journal and syncing it.
         roll_back = roll_back or journal.is_rolling_back()
         left_alone = journal.roll_back() if roll_back else journal.publish(resuming=True)

@@ -14,8 +14,8 @@ from tfredit.kernel.types import Buffer
 from tfredit.storage import workspaces
 from tfredit.storage.backups import Backups
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import find_file, is_folder, open_shard, resolve, store_for
-from tfredit.storage.outputs import is_stream
+from tfredit.storage.files import find_file, open_shard, resolve, store_for
+from tfredit.storage.outputs import check_writable_name, is_stream, names_folder
 from tfredit.storage.paths import basename, is_remote, join, new_id, parent
 from tfredit.storage.signals import signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
@@ -74,12 +74,13 @@ class Transaction:
             if os.path.isfile("/dev/stdout" if path == STANDARD_STREAM else path):
                 self._refuse_input(path)
             return None
+        check_writable_name(path)
         existing = find_file(path)
         if existing:
             self._refuse_input(path)
             if not self._force:
                 raise Error("the output already exists", hint="Add --force to replace it.", path=path)
-        elif path.endswith("/") or not path or (not is_remote(path) and is_folder(path)):
+        elif names_folder(path):
             raise Error("the output must be a file, not a folder", hint="Add a file name.", path=path)
         return existing or Shard(path, basename(path), None, None)
 
@@ -87,6 +88,7 @@ class Transaction:
         """Reserve an existing file. It stays untouched unless content for it is added."""
         if shard.version is None:
             raise Error("a pipe cannot be edited in place", hint="Name an output with -o.", path=shard.path)
+        check_writable_name(shard.path)
         return self._reserve(shard)
 
     def provisional(self, path: str) -> Slot:
@@ -160,7 +162,7 @@ class Transaction:
         if _identity(path, standard_descriptor=1) in self._input_identities:
             raise Error(
                 "the output is also an input",
-                hint="Use -i to edit in place, or name another output.",
+                hint="Name another output. An edit replaces its input with -i.",
                 path="standard output" if path == STANDARD_STREAM else path,
             )
 

@@ -14,12 +14,13 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tfredit.errors import Error, os_errors
 from tfredit.storage.files import is_folder, resolve, store_for
-from tfredit.storage.paths import WORK_FOLDER, absolute, basename, is_remote, join, parent, relative
+from tfredit.storage.paths import WORK_FOLDER, absolute, basename, is_remote, join, new_id, parent, relative
 from tfredit.storage.store import AccessDenied
 
 JOURNAL = "journal"
 _HOME = "home"
 _MADE = "made"
+_PART = ".part"
 _ID = re.compile(r"[0-9a-f]{16}")
 
 
@@ -43,6 +44,8 @@ def missing_folders(folder: str) -> list[str]:
 def make_workspace(workspace: str, home: str, made_folders: int) -> Callable[[], None]:
     """Returns the function that unlocks it."""
     store = store_for(workspace)
+    if workspace != home and is_remote(workspace):  # No later run sweeps a bucket, so `recover` must find it.
+        store_for(home).write_note(join(home, f"{new_id()}{_PART}"), os.fsencode(workspace))
     with ExitStack() as stack:
         stack.callback(store.make_workspace(workspace))
         if made_folders:
@@ -66,6 +69,14 @@ def home_of(workspace: str) -> str:
     note = store_for(workspace).read_note(join(workspace, _HOME))
     home = absolute(os.fsdecode(note), folder_of(workspace)) if note else workspace
     return home if home.endswith(f"/{WORK_FOLDER}/{basename(workspace)}") else workspace
+
+
+def remote_parts(home: str) -> list[str]:
+    """The other workspaces of a transaction that lie in buckets, as far as they point back to `home`."""
+    store = store_for(home)
+    notes = (store.read_note(file.path) for file in store.list(home).files if file.name.endswith(_PART))
+    parts = (os.fsdecode(note) for note in notes if note)
+    return [part for part in parts if is_remote(part) and part != home and home_of(part) == home]
 
 
 def has_journal(home: str) -> bool:

@@ -11,7 +11,7 @@ from tfredit.errors import Error
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import basename, join
 from tfredit.storage.remote.faults import Absent, Conflict, changed
-from tfredit.storage.remote.transfer import Batches, Download
+from tfredit.storage.remote.transfer import Batches, DeferredUpload, Download
 from tfredit.storage.store import Change, Listing, Shard, State, Upload
 
 
@@ -30,6 +30,11 @@ class Object(NamedTuple):
 class Page(NamedTuple):
     objects: list[Object]
     prefixes: list[str]
+
+
+def content_type(url: str) -> str:
+    """That of a new object. A browser shows a page only if it says what it is."""
+    return "text/html; charset=utf-8" if url.endswith(".html") else "application/octet-stream"
 
 
 def split_url(url: str) -> tuple[str, str]:
@@ -69,7 +74,11 @@ class BucketStore(ABC):
     def write_note(self, path: str, data: bytes) -> None: ...
 
     @abstractmethod
-    def stage(self, change: Change) -> Upload: ...
+    def _start_upload(self, change: Change, is_gzip: bool) -> Upload:
+        """Unless the content `is_gzip`, it must not take over a header that says so."""
+
+    def stage(self, change: Change) -> Upload:
+        return DeferredUpload(lambda head: self._start_upload(change, head == b"\x1f\x8b"))
 
     def resolve(self, path: str) -> str:
         return path.rstrip("/")
@@ -79,8 +88,12 @@ class BucketStore(ABC):
         return found.shard() if found else None
 
     def is_folder(self, path: str) -> bool:
-        pages = self._pages(join(path, ""), 1)
-        return any(page.objects or page.prefixes for page in pages) or not split_url(path)[1]
+        try:
+            pages = self._pages(join(path, ""), 1)
+            return any(page.objects or page.prefixes for page in pages) or not split_url(path)[1]
+        except Error as error:
+            error.path = path
+            raise
 
     def list(self, folder: str) -> Listing:
         listing = Listing([], [])

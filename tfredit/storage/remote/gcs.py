@@ -11,7 +11,7 @@ import google_crc32c
 
 from tfredit.errors import Error
 from tfredit.storage.remote import faults
-from tfredit.storage.remote.bucket import BucketStore, Object, Page, split_url
+from tfredit.storage.remote.bucket import BucketStore, Object, Page, content_type, split_url
 from tfredit.storage.remote.gcs_client import GcsClient, Reply, object_path
 from tfredit.storage.remote.transfer import Batches, PartedUpload
 from tfredit.storage.store import Change
@@ -33,11 +33,14 @@ class GcsStore(BucketStore):
         headers = {"Content-Type": _BINARY}
         self._client.call("POST", path, self._uploads(path), params=params, headers=headers, data=data)
 
-    def stage(self, change: Change) -> _Upload:
+    def _start_upload(self, change: Change, is_gzip: bool) -> _Upload:
+        fresh = {"contentType": content_type(change.path)}, None
         try:
-            attributes, key = self._attributes(change.path) if change.old else ({"contentType": _BINARY}, None)
+            attributes, key = self._attributes(change.path) if change.old else fresh
         except faults.Absent:
             raise faults.changed(change.path) from None
+        if attributes.get("contentEncoding") == "gzip" and not is_gzip:
+            del attributes["contentEncoding"]
         staged = change.inside(change.staged)
         name = split_url(staged)[1]
         reply = self._client.call(

@@ -18,7 +18,7 @@ from tfredit.kernel.types import Buffer
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import join, new_id, parent
 from tfredit.storage.remote import faults
-from tfredit.storage.remote.bucket import BucketStore, Object, Page, split_url
+from tfredit.storage.remote.bucket import BucketStore, Object, Page, content_type, split_url
 from tfredit.storage.remote.s3_client import S3Client
 from tfredit.storage.remote.transfer import Batches, PartedUpload
 from tfredit.storage.store import AccessDenied, Change
@@ -36,11 +36,15 @@ class S3Store(BucketStore):
     def write_note(self, path: str, data: bytes) -> None:
         self._client.call("put_object", path, Body=data)
 
-    def stage(self, change: Change) -> _Upload:
+    def _start_upload(self, change: Change, is_gzip: bool) -> _Upload:
         try:
-            attributes = self._client.attributes(change.path) if change.old else {}
+            attributes = (
+                self._client.attributes(change.path) if change.old else {"ContentType": content_type(change.path)}
+            )
         except faults.Absent:
             raise faults.changed(change.path) from None
+        if attributes.get("ContentEncoding") == "gzip" and not is_gzip:
+            del attributes["ContentEncoding"]
         return _Upload(_Multipart.start(self._client, change.path, change.inside(change.staged), attributes))
 
     def _stat(self, url: str) -> Object | None:

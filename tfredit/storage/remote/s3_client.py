@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -24,6 +25,9 @@ _GRANTS |= {"READ_ACP": "GrantReadACP", "WRITE_ACP": "GrantWriteACP"}
 
 class S3Client:
     def __init__(self) -> None:
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
+            if not os.environ.get(name, "").isprintable():  # It would look like a failure of the network.
+                raise Error(f"{name} holds a line end or another control character", hint="Set it again without that.")
         s3fs = import_extra("s3fs", "s3")
         self._fs = s3fs.S3FileSystem(skip_instance_cache=True)
         # Three layers would each retry, and multiply the attempts. Only tfredit's knows which replies may be lost.
@@ -118,6 +122,8 @@ def _translated(url: str) -> Iterator[None]:
                 "For a public bucket, set FSSPEC_S3_ANON=true.",
                 path=url,
             ) from None
+        if isinstance(error, exceptions.ProfileNotFound):
+            raise Error(f"there is no AWS profile {error.kwargs['profile']!r}", hint="Check AWS_PROFILE.") from None
         if isinstance(error, exceptions.BotoCoreError | ValueError):
             raise Error(
                 f"the URL or the AWS settings cannot be used ({type(error).__name__})",

@@ -10,6 +10,7 @@ from contextlib import closing
 
 from tfredit.kernel.types import Buffer
 from tfredit.storage.remote.faults import Passing, pause_or_give_up
+from tfredit.storage.store import Upload
 from tfredit.threads import read_ahead
 
 Batches = Generator[list[bytes], None, None]
@@ -82,6 +83,27 @@ def _resuming(url: str, size: int, request: Callable[[int], Batches]) -> Batches
         except Passing as fault:
             failures += 1
             pause_or_give_up(fault, failures)
+
+
+class DeferredUpload:
+    """Calls `start` with the first two bytes, on which the headers of an object can depend."""
+
+    def __init__(self, start: Callable[[bytes], Upload]) -> None:
+        self._start = start
+        self._upload: Upload | None = None
+
+    def write(self, data: Buffer, /) -> None:
+        if len(data):
+            self._upload = self._upload or self._start(bytes(data[:2]))
+            self._upload.write(data)
+
+    def finish(self) -> str:
+        self._upload = self._upload or self._start(b"")
+        return self._upload.finish()
+
+    def abort(self) -> None:
+        if self._upload:
+            self._upload.abort()
 
 
 class PartedUpload(ABC):
