@@ -13,6 +13,7 @@ from tfredit.errors import Error, os_errors
 from tfredit.kernel.types import Buffer
 from tfredit.storage import workspaces
 from tfredit.storage.backups import Backups
+from tfredit.storage.commit import Commit, check_unchanged
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import find_file, open_shard, resolve, store_for
 from tfredit.storage.outputs import check_writable_name, is_stream, names_folder
@@ -47,7 +48,7 @@ class Transaction:
         self._reserved: dict[str, Shard] = {}  # By resolved path: each file as it was found.
         self._changes: dict[str, Change] = {}
         self._backups = Backups()
-        self._needs_recovery = False
+        self._commit = Commit(self._reserved, self._made_folders)
 
     def __enter__(self) -> Self:
         return self
@@ -152,9 +153,9 @@ class Transaction:
                 self._check_inputs()
                 changes = list(self._changes.values())
                 if len(changes) == 1:
-                    self._commit_one(changes[0])
+                    self._commit.publish_one(changes[0])
                 elif changes:
-                    self._commit_several(changes)
+                    self._commit.publish_several(self._backups.finish(changes), self._home)
             finally:
                 self._close()
 
@@ -208,88 +209,18 @@ class Transaction:
 
     def _check_inputs(self) -> None:
         files = [shard for shard in self._inputs if shard.version is not None]
-        _check_unchanged(list(dict.fromkeys(files + [self._reserved[path] for path in self._changes])))
-
-    def _commit_one(self, change: Change) -> None:
-        store, path = store_for(change.path), self._reserved[change.path].path
-        with os_errors("replace", path):
-            try:
-                is_published = store.publish(change)
-            except Error as error:
-                if not (is_published := is_remote(path) and _has_landed(change, error)):
-                    raise
-            if not is_published:
-                raise _changed(path)
-        with os_errors("sync the folder, so the new file is in place but may not outlast a power cut", path):
-            for folder in [parent(change.path), *map(parent, self._made_folders)]:
-                store_for(folder).sync(folder)
-
-    def _commit_several(self, changes: list[Change]) -> None:
-        from tfredit.storage.journal import Journal, sync_folders
-
-        journal = Journal(self._home, self._backups.finish(changes))
-        for workspace in dict.fromkeys([self._home, *(change.workspace for change in changes)]):
-            sync_folders([workspace, parent(workspace), workspaces.folder_of(workspace)])
-        sync_folders(map(parent, self._made_folders))
-        self._needs_recovery = True
-        to_undo: list[Change] = []
-        try:
-            journal.write()
-            if remote := [change for change in changes if is_remote(change.path)]:
-                # A bucket has no locks, so the journal serves as one, and what was checked before it may be stale.
-                journal.refuse_rivals()
-                _check_unchanged([self._reserved[change.path] for change in remote])
-            to_undo = list(journal.changes)
-            if taken := journal.publish():
-                theirs = set(taken)  # Even if they hold what this edit would have written.
-                to_undo = [change for change in to_undo if change.path not in theirs]
-                raise _changed(self._reserved[taken[0]].path)
-        except BaseException as error:
-            try:
-                if to_undo:
-                    Journal(self._home, to_undo).roll_back()
-                journal.remove()
-            except Error:
-                cause = error.message if isinstance(error, Error) else type(error).__name__
-                raise workspaces.unfinished(workspaces.folder_of(self._home), cause) from error
-            self._needs_recovery = False
-            raise
-        try:
-            journal.remove()
-        except Error as error:
-            raise workspaces.unfinished(workspaces.folder_of(self._home), error.message) from error
-        self._needs_recovery = False
+        check_unchanged(list(dict.fromkeys(files + [self._reserved[path] for path in self._changes])))
 
     def _close(self) -> None:
         self._backups.stop()
         made, self._workspaces, self._changes = self._workspaces, {}, {}
         with suppress(OSError), self._lock:
-            for folder, workspace in () if self._needs_recovery else reversed(made.items()):
+            for folder, workspace in () if self._commit.needs_recovery else reversed(made.items()):
                 try:
                     store_for(workspace).clear(workspace, len(self._made_above(folder)))
                 except (OSError, Error) as error:
                     if is_remote(workspace):  # On disk, the next run takes it away.
                         workspaces.warn_of_leftovers(folder, error)
-
-
-def _has_landed(change: Change, failure: Error) -> bool:
-    try:
-        return store_for(change.path).withdraw(change) == "new"
-    except Error:
-        raise Error(
-            f"cannot tell whether the object was replaced: {failure.message}",
-            hint="It is whole, either old or new. Look at it before you repeat the edit.",
-            path=change.path,
-        ) from None
-
-
-def _check_unchanged(files: Sequence[Shard]) -> None:
-    def check(shard: Shard) -> None:
-        found = find_file(shard.path)
-        if (found and found.version) != shard.version:
-            raise _changed(shard.path)
-
-    map_requests(check, files, remote=any(is_remote(file.path) for file in files))
 
 
 def _identity(path: str, standard_descriptor: int) -> object:
@@ -301,11 +232,3 @@ def _identity(path: str, standard_descriptor: int) -> object:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def _changed(path: str) -> Error:
-    return Error(
-        "another program changed this file while tfredit was working, so nothing was committed",
-        hint="Run the command again once the file is at rest.",
-        path=path,
-    )
