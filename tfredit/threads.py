@@ -49,16 +49,17 @@ def in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -
             future.cancel()
 
 
-def threaded_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
-    """`map` on several threads, for a function that releases the GIL."""
+def threaded_map(
+    function: Callable[[T], R], items: Iterable[T], threads: int, caller_is_busy: bool = False
+) -> Generator[R, None, None]:
+    """`map` on several threads, for a function that releases the GIL. A busy caller counts as one of them."""
     if threads <= 1:
         yield from map(function, items)
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    threads = min(threads, MAX_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        yield from in_order(lambda item: pool.submit(function, item), items, threads)
+    with ThreadPoolExecutor(min(threads - caller_is_busy, MAX_THREADS)) as pool:
+        yield from in_order(lambda item: pool.submit(function, item), items, min(threads, MAX_THREADS))
 
 
 def read_ahead(items: Generator[T, None, None], ahead: int = 2) -> Generator[T, None, None]:

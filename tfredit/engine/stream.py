@@ -85,9 +85,10 @@ def pieces(
 ) -> Generator[Piece, None, None]:
     """Run `plan` over the shards, whose first record has `index`, and add the counts to `tally`."""
     chunks = numbered_chunks(readers, index)
+    is_busy = plan.works_value_by_value  # Deciding on stacks fills a core.
     with (
         closing(read_ahead(chunks) if cores.threads > 1 else chunks) as ahead,
-        closing(threaded_map(lambda item: project(plan, *item), ahead, cores.threads)) as projections,
+        closing(threaded_map(lambda item: project(plan, *item), ahead, cores.threads, is_busy)) as projections,
         closing(_decided(plan, projections, cores.processes, Pace(total_size(r.shard for r in readers)))) as decided,
     ):
         for projected, decisions in decided:
