@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Set
 from typing import Self, TypeAlias
 
@@ -13,21 +13,27 @@ from tfredit.records.census import Census
 # What happened to a record: its trace, its changes of schema, and the names that its steps came near.
 Case: TypeAlias = tuple[Trace, tuple[SchemaChange, ...], tuple[str, ...]]
 
+_MOST_MARKS_WAITING = 1 << 18
+
 
 class Marks:
-    """The numbers that each step has ticked off."""
+    """The numbers that each step has ticked off. They wait in a list, since a set fills much faster all at once."""
 
     def __init__(self) -> None:
-        self._by_step: dict[int, set[int]] = {}
+        self._distinct: defaultdict[int, set[int]] = defaultdict(set)
+        self._waiting: defaultdict[int, list[int]] = defaultdict(list)
 
     def of(self, step: int) -> Set[int]:
-        return self._by_step.get(step, set())
+        self._distinct[step].update(self._waiting.pop(step, ()))
+        return self._distinct[step]
 
     def add(self, step: int, numbers: Iterable[int]) -> None:
-        self._by_step.setdefault(step, set()).update(numbers)
+        self._waiting[step] += numbers
+        if len(self._waiting[step]) > _MOST_MARKS_WAITING:
+            self.of(step)
 
     def update(self, other: Marks) -> None:
-        for step, numbers in other._by_step.items():
+        for step, numbers in (*other._distinct.items(), *other._waiting.items()):
             self.add(step, numbers)
 
 
