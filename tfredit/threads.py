@@ -7,6 +7,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def read_ahead(items: Generator[T, None, None], ahead: int = 2) -> Generator[T, 
     # A daemon, because a read from a silent pipe must not hold up Ctrl-C.
     threading.Thread(target=produce, daemon=True).start()
     try:
-        while isinstance(produced := ready.get(), tuple):
+        while isinstance(produced := _take(ready), tuple):
             room.release()
             yield produced[0]
         if produced is not None:
@@ -91,3 +92,10 @@ def read_ahead(items: Generator[T, None, None], ahead: int = 2) -> Generator[T, 
     finally:
         abandoned.set()
         room.release()
+
+
+def _take(ready: queue.SimpleQueue[T]) -> T:
+    """Python handles a signal that comes just before a wait only after it, so no wait may be endless."""
+    while True:
+        with suppress(queue.Empty):
+            return ready.get(timeout=0.5)

@@ -173,6 +173,27 @@ def test_a_signal_before_the_commit(here, number):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize(
+    "stop",
+    [
+        "weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)",
+        "threading.Timer(0.2, signal.raise_signal, [signal.SIGTERM]).start()",  # which wakes only that thread
+    ],
+)
+def test_a_signal_that_python_would_miss(stop):
+    program = f"""if True:
+        import signal, threading, time, weakref
+        from tfredit.cli import main
+        from tfredit.threads import read_ahead
+        def run(arguments):
+            {stop}
+            next(read_ahead(time.sleep(120) for _ in range(1)))
+        main.run = run
+        main.main()
+    """
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60).returncode == 130
+
+
 def default_interrupts():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -291,7 +291,9 @@ def test_without_a_foreseen_etag_or_a_reply_the_bytes_tell_whose_object_it_is(bu
 
 
 @on("moto", "gcs")
-def test_ctrl_c_while_the_originals_are_copied_commits_nothing(bucket, proxy):
+def test_ctrl_c_while_the_originals_are_copied_commits_nothing(bucket, proxy, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     bucket.fill(PAIR)
     is_staged = threading.Event()
 

@@ -20,6 +20,7 @@ def main() -> NoReturn:
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    sys.unraisablehook = _repeat_lost_interrupt
     _fill_closed_streams()
     # Imports and chunks make many objects and few cycles, so the collector's usual pace would only cost time.
     gc.set_threshold(200_000, 10, 10)
@@ -73,6 +74,17 @@ def _interrupt(number: int, frame: object) -> None:
     if not getattr(transaction, "commit_has_started", bool)():
         _ignore_stop_signals()
         raise KeyboardInterrupt
+
+
+def _repeat_lost_interrupt(lost: sys.UnraisableHookArgs) -> None:
+    """Python drops an exception that is raised in a finaliser, and the command would then run on to its commit."""
+    if not isinstance(lost.exc_value, KeyboardInterrupt):
+        sys.__unraisablehook__(lost)
+        return
+    import threading
+
+    signal.signal(signal.SIGTERM, _interrupt)
+    threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGTERM)).start()
 
 
 def _ignore_stop_signals() -> None:
