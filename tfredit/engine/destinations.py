@@ -12,10 +12,8 @@ from tfredit.records.sink import Format
 from tfredit.sidecars.follow import Bystander, Follower, Placement
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.datasets import Dataset
-from tfredit.storage.fan_out import map_requests
 from tfredit.storage.mixing import mixed_by_output
 from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
-from tfredit.storage.paths import is_remote
 from tfredit.storage.transaction import Slot, Transaction
 
 
@@ -75,5 +73,5 @@ class Destination(NamedTuple):
     def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
         targets = [] if path is None else [path] if self.is_stream else output_paths(dataset, path)
         if self.dry_run:
-            map_requests(transaction.check_free, targets, remote=any(map(is_remote, targets)))
+            transaction.check_all_free(targets)
         return [None] * len(dataset.shards) if self.dry_run or not targets else transaction.create_all(targets)

@@ -62,9 +62,12 @@ class Transaction:
         return self.create_all([path])[0]
 
     def create_all(self, paths: Sequence[str]) -> list[Slot]:
-        """`create` for each path, without waiting for a bucket's answers one after another."""
-        found = map_requests(self.check_free, paths, remote=any(map(is_remote, paths)))
+        found = self.check_all_free(paths)
         return [self._reserve(each) if each else Slot(path, None) for path, each in zip(paths, found, strict=True)]
+
+    def check_all_free(self, paths: Sequence[str]) -> list[Shard | None]:
+        """`check_free` for each path, without waiting for a bucket's answers one after another."""
+        return map_requests(self.check_free, paths, remote=any(map(is_remote, paths)))
 
     def is_reserved(self, path: str) -> bool:
         return resolve(path) in self._reserved
