@@ -154,7 +154,12 @@ def test_each_part_of_an_upload_is_retried(bucket, proxy, fault):
 @on("moto", "gcs")
 @pytest.mark.parametrize(
     ("status", "message", "requests"),
-    [(500, "after 8 attempts", 8), (499, "after 8 attempts", 8), (503, "after 20 attempts", 20), (403, "denied", 1)],
+    [
+        (500, "gave up after 8 attempts", 8),
+        (499, "gave up after 8 attempts", 8),
+        (503, "gave up after 20 attempts", 20),
+        (403, "access was denied", 1),
+    ],
 )
 def test_refusals_are_bounded_and_quote_no_secret(bucket, proxy, status, message, requests):
     proxy.follow(lambda request: status)
@@ -226,6 +231,13 @@ def test_outputs_that_would_land_elsewhere_or_hide_something(bucket, here):
     with pytest.raises(Error, match="this is a file"):
         output_paths(find_dataset(f"{bucket.url}/d"), f"{bucket.url}/one")
     assert (bucket.contents(), tree(here)) == (before, {})
+
+
+@on("moto", "gcs")
+def test_an_output_prefix_needs_no_right_to_the_key_of_its_name(bucket, proxy):
+    bucket.put("d/a.tfrecord", FRAME)
+    proxy.follow(lambda request: 403 if request.path.endswith("/out") else None)
+    assert output_paths(find_dataset(f"{bucket.url}/d"), f"{bucket.url}/out/") == [f"{bucket.url}/out/a.tfrecord"]
 
 
 @on("moto")

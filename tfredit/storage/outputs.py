@@ -71,8 +71,7 @@ def output_paths(dataset: Dataset, output: str | os.PathLike[str]) -> list[str]:
         raise Error("the output's name is empty", hint="Give -o a file or a folder.")
     if not output_is_folder(dataset, path):
         return [path] * len(dataset.shards)
-    # In a bucket, an empty object may be some tool's marker for the folder.
-    if (file := find_file(path.rstrip("/") or path)) and (file.size or not is_remote(path)):
+    if _names_file(path):
         raise Error(
             "the output must be a folder, but this is a file",
             hint="Name a folder, or merge the shards into one file with `tfredit reshard`.",
@@ -89,3 +88,11 @@ def output_paths(dataset: Dataset, output: str | os.PathLike[str]) -> list[str]:
                 path=join(path, shard.name),
             )
     return [join(path, shard.name) for shard in dataset.shards]
+
+
+def _names_file(path: str) -> bool:
+    with suppress(AccessDenied):  # The rights to a prefix need not cover the key of the same name.
+        file = find_file(path.rstrip("/") or path)
+        # In a bucket, an empty object may be some tool's marker for the folder.
+        return file is not None and bool(file.size or not is_remote(path))
+    return False
