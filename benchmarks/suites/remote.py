@@ -62,7 +62,7 @@ def _on_ray(bench: Bench, address: str, compression: str, times: int) -> list[st
     size = source.stat().st_size
     prepare("reshard", source, "--shards", 64, "--compression", compression, "-o", shards / "part.tfrecord")
     source.unlink()  # to leave the page cache to the shards
-    # Both write to one place, because a virtual disk is much slower with blocks that it has not used before.
+    # Both write to one place, so that they meet the same disk.
     pool, ray = bench.time_in_turn(
         (tfredit(*RELABEL, shards, "-o", output, "--jobs", 2), output),
         (tfredit(*RELABEL, shards, "-o", output, "--cluster", address), output),

@@ -74,7 +74,7 @@ def test_until_then_links_into_it_and_outputs_are_refused_too(crashed, tmp_path)
 @pytest.mark.parametrize(("roll_back", "name"), [(False, "sub/b.tfrecord"), (True, "a.tfrecord")])
 def test_a_file_that_was_written_since_is_left_alone(crashed, roll_back, name):
     (crashed / name).write_bytes(b"theirs")
-    assert astuple(recover(crashed, roll_back=roll_back))[1:3] == (3, (str(crashed / name),))
+    assert astuple(recover(crashed, roll_back=roll_back))[1:] == (3, (str(crashed / name),), False)
     assert tree(crashed) == {**(OLD if roll_back else NEW), name: b"theirs"}
 
 
