@@ -1,3 +1,4 @@
+import math
 import struct
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tfredit.records.display import show_value
-from tfredit.records.values import Misfit, Word, fit, format_float, to_float32
+from tfredit.records.values import Misfit, Word, changes_whole_part, fit, format_float, to_float32
 
 
 @pytest.mark.parametrize(
@@ -68,3 +69,8 @@ def test_the_text_of_a_float_reads_back_exactly(bits):
 )
 def test_values_are_shown_safely(value, shown):
     assert show_value(value) == shown
+
+
+def test_float32_changes_the_whole_part_of_a_unix_time_but_not_of_a_rounded_fraction():
+    assert all(map(changes_whole_part, [1_700_000_001, -1_700_000_001.5, 2**24 + 1, 1.7e18 + 4096]))
+    assert not any(map(changes_whole_part, [0.1, 0.9999999999, 2**24 + 0.5, 2**40, 1e30, math.inf, math.nan, 10**400]))

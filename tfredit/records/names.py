@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tfredit.errors import Error
+
+_WORD = re.compile(r"([^\W\d_]+)")
+_SHORTEST_MISSPELLING = 4  # lat and alt, or min and xmin, are different words
 
 
 class Pattern:
@@ -54,6 +58,30 @@ def exactly(name: str) -> Pattern:
 def split_names(word: str) -> list[str]:
     """The names in `a,b,{c,d}`."""
     return [name.strip() for name in re.findall(r"\s*\{[^}]*\}|[^,]+", word) if name.strip()] or [""]
+
+
+def misspelling(name: str, known: Collection[str]) -> str | None:
+    """The known name from which a new `name` differs only by case, or by one swapped, dropped or doubled letter."""
+    if name in known or len(name) == 1:
+        return None
+    folded = name.casefold()
+    near = [other for other in known if abs(len(other.casefold()) - len(folded)) <= 1]
+    same = [other for other in near if other.casefold() == folded]
+    return min(same or [other for other in near if _differs_by_a_typo(folded, other.casefold())], default=None)
+
+
+def _differs_by_a_typo(name: str, other: str) -> bool:
+    parts, other_parts = _WORD.split(name), _WORD.split(other)
+    if len(parts) != len(other_parts) or parts[::2] != other_parts[::2]:
+        return False
+    (typed, meant), *more = [pair for pair in zip(parts, other_parts, strict=True) if pair[0] != pair[1]]
+    if more or min(len(typed), len(meant)) < _SHORTEST_MISSPELLING:
+        return False
+    at = len(os.path.commonprefix([typed, meant]))
+    swapped = meant[:at] + meant[at : at + 2][::-1] + meant[at + 2 :]
+    dropped = meant[:at] + meant[at + 1 :]
+    doubled = meant[:at] + meant[at - 1 :] if at else None
+    return typed in (swapped, dropped, doubled)
 
 
 def _is_collection(item: object) -> bool:

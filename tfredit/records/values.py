@@ -143,6 +143,15 @@ def to_float32(number: float) -> float:
     return rounded
 
 
+def changes_whole_part(number: int | float) -> bool:
+    """Whether a float32 loses more of `number` than a fraction, as it does of a Unix time.
+
+    Up to 2**24 it holds every whole number, so 0.999999999 is merely rounded. Past 64 bits, as in 1e30, a number is a
+    magnitude whose last digits nobody means.
+    """
+    return 2**24 < abs(number) < 2**64 and to_float32(float(number)) != int(number)
+
+
 def format_float(number: float) -> str:
     """The shortest text that reads back as the same float32, also for a reader that goes through a double."""
     if not math.isfinite(number):
