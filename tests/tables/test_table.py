@@ -15,7 +15,10 @@ import pytest
 
 from tfredit.errors import Error
 from tfredit.records.values import Misfit, Word, fit, natural_kind
-from tfredit.tables.table import TableOptions, read_table, split_list
+from tfredit.tables.documents import read_document
+from tfredit.tables.label_map import read_label_map
+from tfredit.tables.options import TableOptions
+from tfredit.tables.table import read_table, split_list
 
 CLEAN = "filename,label,score\ncafé.jpg,3,0.5\n007,12,1.125\n"
 GERMAN = "filename;label;score\ncafé.jpg;3;0,5\n007;12;1,125\n"
@@ -89,21 +92,37 @@ def test_reads_as_the_clean_file(save, form, expect):
     assert_clean(save(SAVED[form]), expect)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_finds_the_encoding(save, encoding):
-    assert_clean(save(GERMAN, encoding=encoding))
+@pytest.mark.parametrize("stated", [None, "cp1250"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_names_the_encoding(save, encoding, stated):
+    assert_clean(save("\ufeff" + GERMAN, encoding=encoding), encoding=stated)
 
 
-@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "кошка"), ("shift_jis", "ねこです"), ("mac_roman", "café")])
-def test_other_code_pages_must_be_named(save, encoding, word):
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("cp1252", "café"), ("cp1250", "kočka"), ("cp1251", "кот"), ("shift_jis", "ねこ"), ("utf-16-le", "cat")],
+)
+def test_other_encodings_must_be_named(save, encoding, word):
     path = save(f"a,b\n{word},1\n", encoding=encoding)
-    with pytest.raises(Error, match="--encoding"):
+    with pytest.raises(Error, match=r"line [12].*\n.*--encoding (cp1252|utf-16-le)"):
         read_table(path)
     assert contents(path, encoding=encoding)[1] == [word.encode(), 1]
 
 
-def test_finds_an_accent_far_down(save):
-    assert contents(save("a,b\n" + ("x" * 1000 + ",1\n") * 1100 + "é,2\n", encoding="cp1252"))[-1] == ["é".encode(), 2]
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_names_the_line_of_an_accent_far_down(save, end):
+    with pytest.raises(Error, match="line 1102 is not UTF-8 text: 'caf.,2'"):
+        contents(save(("a,b\n" + ("x" * 1000 + ",1\n") * 1100 + "café,2").replace("\n", end), encoding="cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("read", "content"),
+    [(read_document, b"steps: caf\xe9"), (read_label_map, b"# caf\xe9"), (read_table, b"\xef\xbb\xbfa\n\xe9")],
+)
+def test_the_option_is_not_offered_where_it_would_not_help(save, read, content):
+    with pytest.raises(Error, match="is not UTF-8") as caught:
+        read(save(content))
+    assert "--encoding" not in caught.value.hint
 
 
 @pytest.mark.parametrize(
@@ -143,7 +162,7 @@ def test_shapes_that_invite_a_misreading(save, text, expected):
         ("tags\ncat;dog\nbird;cat\n", "may be a title"),
         ("\n\n", "empty"),
         ("<!DOCTYPE html>\n<p>Sign in", "web page"),
-        ("a,b\né,1\n".encode() + b"\xe9,2\n", "neither all UTF-8"),
+        ("a,b\né,1\n".encode() + b"\xe9,2\n", "line 3 is not UTF-8"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"old \.xls"),
         (gzip.compress(b"a,b\n"), "gzip"),
         (b"\n\0\0\0\0\0\0\0abcd", "binary"),

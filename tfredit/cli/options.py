@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from tfredit.errors import Error
+from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from tfredit.tables.table import TableOptions
+    from tfredit.expr import Condition
 
 
 def option(*names: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
@@ -52,16 +53,20 @@ Quiet = Annotated[bool, option("--quiet", "-q", help="Show no progress bar and n
 
 
 class TableFlags(NamedTuple):
-    encoding: Annotated[str | None, option("--encoding", metavar="NAME", help="The encoding of a table or list.")] = (
-        None
-    )
+    encoding: Annotated[
+        str | None, option("--encoding", metavar="NAME", help="The encoding of a table or list. By default, UTF-8.")
+    ] = None
     delimiter: Annotated[str | None, option("--delimiter", metavar="CHAR", help="What separates its columns.")] = None
     sheet: Annotated[str | None, option("--sheet", metavar="NAME", help="Its sheet, in a workbook.")] = None
 
-    def options(self) -> "TableOptions":
-        from tfredit.tables.table import TableOptions
-
+    def options(self) -> TableOptions:
         return TableOptions(*self)
+
+    def condition(self, where: list[str] | None) -> "Condition | None":
+        """`--where`, with its `@file` lists read as these flags say."""
+        from tfredit.expr import Condition
+
+        return Condition(*where, table_options=self.options()) if where else None
 
 
 def parse_types(types: list[str] | None) -> dict[str, str]:

@@ -49,7 +49,7 @@ def update_command(
         delimiter=table.delimiter,
         sheet=table.sheet,
         names=None if names is None else split_names(names),
-        where=editing.condition(TableFlags()),
+        where=editing.condition(TableFlags(table.encoding)),
     )
     editing.run([update], inputs)
 

@@ -10,8 +10,9 @@ from tfredit.convert.embedding import Embedder
 from tfredit.convert.request import Findings, Incoming, Request
 from tfredit.errors import Error
 from tfredit.storage.compression import is_frame_header
+from tfredit.tables.options import TableOptions
 from tfredit.tables.sources import Source
-from tfredit.tables.table import TableOptions, read_table
+from tfredit.tables.table import read_table
 
 _TABLE_OPTIONS = ("columns", "root", "skip_bad", "names", "encoding", "delimiter", "sheet")
 
@@ -20,10 +21,11 @@ def open_source(
     source: object, request: Request, embedder: Embedder, findings: Findings, labels: MapFile | None
 ) -> Incoming:
     """`source` is the path of a file, or data from Python. `labels` comes with --boxes."""
+    options = TableOptions(request.encoding, request.delimiter, request.sheet, request.names)
     if isinstance(source, str):
         from tfredit.convert.json_lines import is_export, read_export
 
-        source = Source(source, request.encoding)
+        source = Source(source, options)
         if is_frame_header(source.head):
             raise Error("this is a TFRecord file already", hint="Use reshard or export.", path=source.path)
         if source.head.startswith(b"\x93NUMPY"):
@@ -33,7 +35,6 @@ def open_source(
             return Incoming(read_export(source, embedder, findings))
     if incoming := _open_arrays(source, request, findings):
         return incoming
-    options = TableOptions(request.encoding, request.delimiter, request.sheet, request.names)
     expect = [*request.columns.values(), *request.embed.values(), *filter(None, [request.group_by])]
     if labels:
         from tfredit.convert.boxes_import import ROLES, BoxesImport

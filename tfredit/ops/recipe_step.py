@@ -13,6 +13,7 @@ from tfredit.ops.syntax import split_edits
 from tfredit.records.names import split_names
 from tfredit.records.values import Word
 from tfredit.storage.paths import starting_at
+from tfredit.tables.options import TableOptions
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -20,11 +21,12 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 class RecipeStep:
     """`argument` is what follows the verb. The other keys are taken one by one, and any that remain are mistakes."""
 
-    def __init__(self, verb: str, entries: dict[str, Any], folder: str) -> None:
+    def __init__(self, verb: str, entries: dict[str, Any], folder: str, encoding: str | None = None) -> None:
         self.verb, self.folder = verb, folder
+        self._encoding = encoding
         self.argument = entries[verb]
         self._entries: dict[str, Any] = {}
-        self._asked: list[str] = []
+        self._asked: dict[str, None] = {}
         self._add({key: value for key, value in entries.items() if key != verb})
 
     def unfold(self) -> None:
@@ -40,7 +42,7 @@ class RecipeStep:
                 raise Error(f"{self.verb} has no key {key!r}", hint=hint)
 
     def take(self, key: str) -> Any:
-        self._asked.append(key)
+        self._asked[key] = None
         # An empty `where:` must not come to mean every record.
         if key in self._entries and self._entries[key] in (None, []):
             raise Error(f"{key} is empty", hint="Give it a value, or remove it.")
@@ -58,7 +60,11 @@ class RecipeStep:
 
     def condition(self, *values: object) -> Condition | None:
         texts = [text for value in values if value is not None for text in self._as_texts(value, "a condition")]
-        return Condition(*texts, folder=self.folder) if texts else None
+        return Condition(*texts, folder=self.folder, table_options=self.table_options()) if texts else None
+
+    def table_options(self) -> TableOptions:
+        """How to read the step's map or lists: its own `encoding`, or else what was said for the whole recipe."""
+        return TableOptions(self.text("encoding") or self._encoding)
 
     def text(self, key: str) -> str | None:
         value = self.take(key)

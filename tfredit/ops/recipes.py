@@ -14,8 +14,11 @@ _VERSION = "1"
 _SHAPE = "Write `steps:`, and under it one `- set: {label: 3}` for each operation."
 
 
-def read_recipe(path: str | os.PathLike[str]) -> list[Operation]:
-    """The operations of a recipe. Paths in it are relative to its folder."""
+def read_recipe(path: str | os.PathLike[str], *, encoding: str | None = None) -> list[Operation]:
+    """The operations of a recipe. Paths in it are relative to its folder.
+
+    `encoding` is that of the tables, maps and lists that its steps read, unless a step names its own.
+    """
     from tfredit.tables.documents import read_document
 
     path = os.fspath(path)
@@ -26,7 +29,7 @@ def read_recipe(path: str | os.PathLike[str]) -> list[Operation]:
     operations = []
     for number, entries in enumerate(steps, 1):
         try:
-            operations.append(_operation(entries, os.path.dirname(path)))
+            operations.append(_operation(entries, os.path.dirname(path), encoding))
         except Error as error:
             line = f" (line {entries.line})" if hasattr(entries, "line") else ""
             cause = f"{error.path}: {error.message}" if error.path else error.message
@@ -49,7 +52,7 @@ def _steps_in(document: object) -> list[object]:
     return document
 
 
-def _operation(entries: object, folder: str) -> Operation:
+def _operation(entries: object, folder: str, encoding: str | None) -> Operation:
     if not isinstance(entries, dict):
         raise Error("a step is a mapping", hint=_SHAPE)
     verbs = [key for key in entries if key in OPERATIONS]
@@ -59,7 +62,7 @@ def _operation(entries: object, folder: str) -> Operation:
         first = next(iter(entries), "")
         hint = did_you_mean(first, OPERATIONS) or f"The operations are {', '.join(OPERATIONS)}."
         raise Error(f"{first!r} is not an operation", hint=hint)
-    step = RecipeStep(verbs[0], entries, folder)
+    step = RecipeStep(verbs[0], entries, folder, encoding)
     operation = OPERATIONS[verbs[0]].from_recipe(step)
     step.finish()
     return operation

@@ -18,6 +18,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.messages import kind_of, values_of
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.values import Kind, Misfit
+from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
@@ -49,7 +50,7 @@ class Update(Operation):
         **options: Unpack[Options],
     ) -> None:
         from tfredit.ops.update_rows import Rows, as_table
-        from tfredit.tables.table import TableOptions, read_table
+        from tfredit.tables.table import read_table
 
         super().__init__(**options)
         keys, picked = named_columns(key, "key"), [] if columns is None else named_columns(columns, "columns")
@@ -86,7 +87,7 @@ class Update(Operation):
             step.as_path(step.texts("from")[0], "from"),
             step.names("key"),
             columns,
-            encoding=step.text("encoding"),
+            encoding=step.table_options().encoding,
             delimiter=step.text("delimiter"),
             sheet=step.text("sheet"),
             names=None if step.take("names") is None else step.names("names"),

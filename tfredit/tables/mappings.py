@@ -22,8 +22,9 @@ from tfredit.tables.headers import (
     used_positions,
     width,
 )
+from tfredit.tables.options import DEFAULT_OPTIONS, TableOptions
 from tfredit.tables.sources import Path, Source
-from tfredit.tables.table import DEFAULT_OPTIONS, Table, TableOptions, open_table, table_format
+from tfredit.tables.table import Table, open_table, table_format
 
 _DOCUMENTS = (".json", ".yaml", ".yml")
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -35,9 +36,9 @@ _PAIR = ("old", "new")
 _YAML_ENTRY = re.compile(r"""("[^"]*"|'[^']*'|[^,;\t"]+?)\s*:(\s|$)""")
 
 
-def read_mapping(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> list[tuple[object, object]]:
+def read_mapping(path: Path, options: TableOptions | None = None) -> list[tuple[object, object]]:
     """Old and new values, from a table of two columns or from a JSON or YAML mapping."""
-    source = Source(path, options.encoding)
+    source, options = Source(path, options), options or DEFAULT_OPTIONS
     if options.delimiter is None and _holds_document(source):
         pairs = _document_pairs(source)
     else:
@@ -48,9 +49,9 @@ def read_mapping(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> list[tu
     return pairs
 
 
-def read_list(path: Path, options: TableOptions = DEFAULT_OPTIONS, *, header: str | None = None) -> list[Word]:
+def read_list(path: Path, options: TableOptions | None = None, *, header: str | None = None) -> list[Word]:
     """One value a line, one column of a table, or a JSON or YAML list. `header` names the column, and is no value."""
-    source = Source(path, options.encoding)
+    source, options = Source(path, options), options or DEFAULT_OPTIONS
     form = table_format(source)
     if source.suffix in _DOCUMENTS and form in ("text", "json") and not _holds_json_rows(source):
         return _document_words(source)

@@ -1,32 +1,30 @@
-"""Files that may be pipes or in a bucket, and text in whichever encoding it was saved."""
+"""Files that may be pipes or in a bucket, and their text."""
 
 from __future__ import annotations
 
 import codecs
 import io
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from itertools import zip_longest
 from typing import BinaryIO, TypeAlias
 
 from tfredit.errors import Error, os_errors
 from tfredit.storage.files import is_remote, read_bytes, require_file
+from tfredit.tables.options import TableOptions
 
 Path: TypeAlias = str | os.PathLike[str]
 
 MAX_HELD_BYTES = 16 << 20
 
-_BLOCK = 1 << 20
-_SAVE_AS_UTF8 = "Save the file as UTF-8, or name its encoding with --encoding."
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _NOT_TEXT = (
     (b"\xd0\xcf\x11\xe0", "an old .xls workbook, or one with a password", "Save it as .xlsx or CSV, with no password."),
@@ -35,20 +33,24 @@ _NOT_TEXT = (
     (b"%PDF-", "a PDF", "Save the data as CSV."),
     (b"version https://git-lfs", "a Git LFS pointer", "Fetch the file with `git lfs pull`."),
 )
-# Any bytes decode as Windows-1252, but Western text has no long runs of accents, and no Ž or † within a word.
-_OTHER_CODE_PAGE = re.compile(rb"[\xa1-\xff\x80-\x90]{4}|[\x81\x8d\x8f\x90\x9d]|[a-z][\x82-\x84\x86-\x8a\x8c\x8e\x9f]")
 
 
 class Source:
-    """A file that can be read any number of times: a pipe is copied to a temporary file first."""
+    """A file that can be read any number of times: a pipe is copied to a temporary file first.
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    `options` is None where the user has no way to name an encoding, as for a recipe or a label map.
+    """
+
+    def __init__(self, path: Path, options: TableOptions | None = None) -> None:
         self.path = os.fspath(path)
         self.suffix = os.path.splitext(self.path)[1].lower()
-        self._stated = _known_encoding(encoding) if encoding else None
+        self._takes_encoding = options is not None
+        self._stated = _known_encoding(options.encoding) if options and options.encoding else None
         self._open = _in_bucket(self.path) if is_remote(self.path) else self._on_disk()
         with self.binary() as file:
             self.head = file.read(4096)
+        self._marked = next((encoding for mark, encoding in _MARKS if self.head.startswith(mark)), None)
+        self._encoding = self._marked or self._stated or "utf-8"
 
     def _on_disk(self) -> Callable[[], BinaryIO]:
         path = self.path
@@ -75,12 +77,12 @@ class Source:
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[io.TextIOWrapper[BinaryIO]]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        with self.binary() as file, io.TextIOWrapper(file, encoding, newline=newline) as text:
+        self._refuse_binary()
+        with self._decoded("strict", newline) as text:
             try:
                 yield text
             except UnicodeError:
-                raise Error(f"the text is not valid {self.encoding}", hint=_SAVE_AS_UTF8, path=self.path) from None
+                raise self._undecodable() from None
 
     def read(self, limit: int) -> str:
         """The whole text, if the file has at most `limit` bytes."""
@@ -94,43 +96,39 @@ class Source:
             file.buffer.seek(0)
             return file.read()
 
-    @cached_property
-    def encoding(self) -> str:
+    @contextmanager
+    def _decoded(self, errors: str, newline: str | None = None) -> Iterator[io.TextIOWrapper[BinaryIO]]:
+        with self.binary() as file, io.TextIOWrapper(file, self._encoding, errors, newline) as text:
+            yield text
+
+    def _refuse_binary(self) -> None:
         for magic, what, hint in _NOT_TEXT:
             if self.head.startswith(magic):
                 raise Error(f"the file is {what}", hint=hint, path=self.path)
-        marked = next((encoding for mark, encoding in _MARKS if self.head.startswith(mark)), None)
-        return marked or self._stated or self._wide_encoding() or self._narrow_encoding()
+        # A zero byte is valid UTF-8, so decoding alone would let it through.
+        start = self.head.decode(self._encoding, "ignore")
+        if "\0" in start[:8] + start.partition("\n")[0]:
+            raise Error(
+                "line 1: the file is binary, or UTF-16 with no byte order mark",
+                hint=f"Check the path and the order of arguments. {self._next_step('utf-16-le')}",
+                path=self.path,
+            )
 
-    def _wide_encoding(self) -> str | None:
-        """UTF-16 with no mark shows by the zero half of each Latin letter."""
-        if b"\0" not in self.head[:8] + self.head.partition(b"\n")[0]:
-            return None
-        even, odd = self.head[0::2].count(0), self.head[1::2].count(0)
-        if b"\0\0\0" not in self.head and max(even, odd) > max(len(self.head) // 8, 4 * min(even, odd)):
-            return "utf-16-le" if odd > even else "utf-16-be"
-        raise Error("the file is binary, not text", hint="Check the path and the order of arguments.", path=self.path)
+    def _undecodable(self) -> Error:
+        name = self._encoding.removesuffix("-sig").upper()
+        with suppress(UnicodeError), self._decoded("replace") as shown, self._decoded("ignore") as valid:
+            for number, (line, kept) in enumerate(zip_longest(shown, valid, fillvalue=""), 1):
+                if line != kept:
+                    message = f"line {number} is not {name} text: {line.strip()!r:.80}"
+                    return Error(message, hint=self._next_step("cp1252"), path=self.path)
+        return Error(f"line 1 is not {name} text", hint=self._next_step("utf-16-le"), path=self.path)
 
-    def _narrow_encoding(self) -> str:
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            for block in self._blocks():
-                decoder.decode(block)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            self._check_western()
-            return "cp1252"
-        return "utf-8"
-
-    def _check_western(self) -> None:
-        for block in self._blocks():
-            if _OTHER_CODE_PAGE.search(block) or re.search("[\xa0-\u017f\u2010-\u20ac]", block.decode(errors="ignore")):
-                raise Error("the text is neither all UTF-8 nor all Windows-1252", hint=_SAVE_AS_UTF8, path=self.path)
-
-    def _blocks(self) -> Iterator[bytes]:
-        with self.binary() as file:
-            while block := file.read(_BLOCK):
-                yield block
+    def _next_step(self, example: str) -> str:
+        if self._marked:
+            return "Its byte order mark names that encoding. Correct the line, and save the file as UTF-8."
+        if self._takes_encoding:
+            return f"Save the file as UTF-8, or name the encoding that it has, as in --encoding {example}."
+        return "Save the file as UTF-8."
 
 
 def _in_bucket(url: str) -> Callable[[], BinaryIO]:
@@ -146,7 +144,7 @@ def _in_bucket(url: str) -> Callable[[], BinaryIO]:
 
 def _known_encoding(name: str) -> str:
     try:
-        "a".encode(name)
+        "a".encode(name).decode(name, "ignore")
     except (LookupError, ValueError):
         raise Error(f"{name!r} is not an encoding", hint="Give one such as utf-8, utf-16 or cp1252.") from None
     return codecs.lookup(name).name

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.records.values import Word
@@ -15,6 +15,8 @@ from tfredit.tables.cells import Cell, Column, Text
 from tfredit.tables.delimited import read_delimited
 from tfredit.tables.grids import Grid, under_header, under_names
 from tfredit.tables.headers import find_header, fold, reads_as_data, row_naming, text_of
+from tfredit.tables.options import DEFAULT_OPTIONS
+from tfredit.tables.options import TableOptions as TableOptions
 from tfredit.tables.sources import Source
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})')
@@ -22,18 +24,6 @@ _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|infinity|inf))"
 _ITEM = re.compile(f"{_QUOTED}|{_NUMBER}", re.DOTALL)
 _LIST = re.compile(rf"\s*\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]\s*", re.DOTALL)
-
-
-class TableOptions(NamedTuple):
-    """What overrides the reader's findings. `names` are the columns of a table with no header."""
-
-    encoding: str | None = None
-    delimiter: str | None = None
-    sheet: str | int | None = None
-    names: Sequence[str] | None = None
-
-
-DEFAULT_OPTIONS = TableOptions()
 
 
 class Contents(Protocol):
@@ -87,7 +77,7 @@ def read_table(source: object, options: TableOptions = DEFAULT_OPTIONS, *, expec
         from tfredit.tables.typed import from_python
 
         return _named_table(None, from_python(source), options)
-    found = open_table(source if isinstance(source, Source) else Source(source, options.encoding), options, expect)
+    found = open_table(source if isinstance(source, Source) else Source(source, options), options, expect)
     if isinstance(found, Table):
         return found
     if options.names:
