@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from tfredit.errors import os_errors
 from tfredit.storage.fan_out import CONNECTIONS
 from tfredit.storage.files import store_for
 from tfredit.storage.paths import is_remote
 from tfredit.storage.store import Change
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+from tfredit.threads import Future, ThreadPool
 
 
 class Backups:
@@ -21,13 +18,10 @@ class Backups:
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
         self._copies: dict[str, Future[None]] = {}
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool = ThreadPool(CONNECTIONS)
 
     def start(self, change: Change) -> None:
         if change.old and is_remote(change.path) and change.path not in self._copies:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._pool = self._pool or ThreadPoolExecutor(CONNECTIONS)
             self._copies[change.path] = self._pool.submit(_back_up, self._named(change))
 
     def wait(self) -> None:
@@ -48,8 +42,7 @@ class Backups:
         return named
 
     def stop(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        self._pool.close()
 
     def _named(self, change: Change) -> Change:
         return change._replace(backup=change.old and self._names.setdefault(change.path, f"{len(self._names)}.old"))

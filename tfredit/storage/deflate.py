@@ -9,12 +9,11 @@ from __future__ import annotations
 import struct
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 
 from zlib_ng import zlib_ng
 
 from tfredit.kernel.types import Buffer
-from tfredit.threads import MAX_THREADS
+from tfredit.threads import MAX_THREADS, Future, ThreadPool
 
 BLOCK_SIZE = 1024 * 1024
 _WINDOW_SIZE = 32 * 1024
@@ -26,7 +25,7 @@ class Deflater:
     def __init__(self, write: Callable[[Buffer], object], compression: str, level: int, threads: int) -> None:
         self._write, self._compression, self._level = write, compression, level
         self._threads = min(threads, 4 * MAX_THREADS)
-        self._pool = ThreadPoolExecutor(self._threads)
+        self._pool = ThreadPool(self._threads)
         self._blocks: deque[Future[bytes]] = deque()
         self._unsent = bytearray()
         self._window = b""
@@ -52,7 +51,7 @@ class Deflater:
         self._write(_EMPTY_LAST_BLOCK + trailer)
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.close()
 
     def _send_block(self) -> None:
         block, self._unsent = self._unsent, bytearray()

@@ -12,10 +12,10 @@ import mmap
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from tfredit.kernel.types import Buffer
+from tfredit.threads import Future, ThreadPool
 
 _BLOCKS = 3
 
@@ -25,7 +25,7 @@ class DirectWriter:
 
     def __init__(self, descriptor: int, block_size: int, write_all: Callable[[int, Buffer], object]) -> None:
         self._descriptor, self._write_all = descriptor, write_all
-        self._thread = ThreadPoolExecutor(1)
+        self._thread = ThreadPool(1)
         memory = _aligned_memory(_BLOCKS * block_size)
         self._blocks = deque(memory[at : at + block_size] for at in range(0, len(memory), block_size))
         self._writes: deque[Future[None]] = deque()
@@ -50,7 +50,7 @@ class DirectWriter:
 
     def close(self) -> None:
         """After this nothing uses the descriptor."""
-        self._thread.shutdown(cancel_futures=True)
+        self._thread.close()
 
     def _wait(self, leave: int) -> None:
         while len(self._writes) > leave:

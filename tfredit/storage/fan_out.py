@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TypeVar
 
-from tfredit.threads import in_order
+from tfredit.threads import ThreadPool, in_order
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,7 +22,5 @@ def map_requests(function: Callable[[T], R], items: Sequence[T], remote: bool) -
 
 def stream_requests(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     """The results in order, with the calls for the next items under way."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
+    with ThreadPool(CONNECTIONS) as pool:
         yield from in_order(lambda item: pool.submit(function, item), items, 2 * CONNECTIONS)

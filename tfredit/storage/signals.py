@@ -7,22 +7,67 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+REMINDER = signal.SIGURG  # by which the command repeats a stop to its main thread
+
+# A command either stops or commits, whichever is asked for first. `setdefault` settles that without a lock.
+_first: dict[str, str] = {}
+
+
+def request_stop() -> bool:
+    """Forbid this process to commit. False if that comes too late."""
+    return _first.setdefault("request", "stop") == "stop"
+
+
+def stop_was_requested() -> bool:
+    return _first.get("request") == "stop"
+
+
+def commit_has_started() -> bool:
+    """Whether this process has begun a commit, after which an interruption can no longer mean "nothing changed"."""
+    return _first.get("request") == "commit"
+
 
 @contextmanager
-def signals_held() -> Iterator[None]:
-    """Hold the signals that ask a program to stop until the block ends, then deliver them to their handlers."""
+def committing() -> Iterator[None]:
+    """A block that changes the user's files. It does not start after a request to stop, and no signal ends it."""
+    with signals_held(firmly=True):
+        if _first.setdefault("request", "commit") != "commit":
+            raise KeyboardInterrupt
+        yield
+
+
+@contextmanager
+def signals_held(firmly: bool = False) -> Iterator[None]:
+    """Hold the signals that ask a program to stop until the block ends, then deliver them to their handlers.
+
+    Unless they are held `firmly`, a repeated Ctrl-C gets through, since the block may be waiting for a silent server.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     arrived: list[int] = []
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)}
-    restorable = {number: handler for number, handler in handlers.items() if handler is not None}
+    found = {int(number): signal.getsignal(number) for number in (REMINDER, *STOP_SIGNALS)}
+    handlers = {number: handler for number, handler in found.items() if handler is not None}
+
+    def deliver(number: int) -> None:
+        if callable(handler := handlers[number]):
+            handler(number, None)  # Raised again, it would count twice for whoever reads `set_wakeup_fd`.
+        elif handler == signal.SIG_DFL:
+            signal.signal(number, handler)
+            signal.raise_signal(number)
+
+    def hold(number: int, frame: object) -> None:
+        if number == signal.SIGINT and number in arrived and not firmly:
+            deliver(number)
+        arrived.append(number)
+
     try:
-        for number in restorable:
-            signal.signal(number, lambda number, _: arrived.append(number))
+        for number in handlers:
+            signal.signal(number, hold)
         yield
     finally:
-        for number, handler in restorable.items():
+        for number, handler in handlers.items():
             signal.signal(number, handler)
-        for held in dict.fromkeys(arrived):
-            signal.raise_signal(held)
+        for number in dict.fromkeys(arrived):
+            deliver(number)
