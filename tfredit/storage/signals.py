@@ -31,14 +31,14 @@ def commit_has_started() -> bool:
 @contextmanager
 def committing() -> Iterator[None]:
     """A block that changes the user's files. It does not start after a request to stop, and no signal ends it."""
-    with signals_held(firmly=True):
+    with signals_held():
         if _first.setdefault("request", "commit") != "commit":
             raise KeyboardInterrupt
         yield
 
 
 @contextmanager
-def signals_held(firmly: bool = False) -> Iterator[None]:
+def signals_held(firmly: bool = True) -> Iterator[None]:
     """Hold the signals that ask a program to stop until the block ends, then deliver them to their handlers.
 
     Unless they are held `firmly`, a repeated Ctrl-C gets through, since the block may be waiting for a silent server.
