@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, Where, option
+from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups
 from tfredit.cli.terminal import Line, print_json, print_json_lines, print_lines, progress_bar
-from tfredit.cli.words import inputs_from
+from tfredit.cli.words import condition_from, inputs_from
 from tfredit.engine.selection import read
 from tfredit.errors import describe_place
 from tfredit.records.content import as_text
@@ -19,8 +19,10 @@ from tfredit.records.values import format_float
 from tfredit.survey.count import count_per_file
 
 
+@option_groups
 def count_command(
     context: typer.Context,
+    table: TableFlags,
     inputs: Inputs = None,
     where: Where = None,
     per_file: Annotated[bool, option("--per-file", help="Print a count for each file.")] = False,
@@ -37,7 +39,9 @@ def count_command(
     """
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
-        counts = count_per_file(paths, where=where, jobs=jobs, cluster=cluster, progress=progress)
+        counts = count_per_file(
+            paths, where=condition_from(where, table), jobs=jobs, cluster=cluster, progress=progress
+        )
     if json:
         print_json({"count": sum(counts.values()), "files": counts})
     elif per_file:
@@ -47,8 +51,10 @@ def count_command(
         print_lines([str(sum(counts.values()))])
 
 
+@option_groups
 def head_command(
     context: typer.Context,
+    table: TableFlags,
     inputs: Inputs = None,
     where: Where = None,
     limit: Annotated[int, option("--limit", "-n", metavar="N", min=0, help="How many records. By default, 5.")] = 5,
@@ -61,7 +67,7 @@ def head_command(
       tfredit head a.tfrecord
       tfredit head --where label=3 --limit 100 --json a.tfrecord | jq -r '.filename[0]'
     """
-    records = islice(read(inputs_from(inputs, context.obj), where=where), limit)
+    records = islice(read(inputs_from(inputs, context.obj), where=condition_from(where, table)), limit)
     if json:
         print_json_lines({name: _for_json(values) for name, values in record.items()} for record in records)
     else:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import Cluster, Force, Inputs, Jobs, Json, Quiet, Where, option
+from tfredit.cli.options import Cluster, Force, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
-from tfredit.cli.words import inputs_from
+from tfredit.cli.words import condition_from, inputs_from
 from tfredit.errors import Error, plural
 from tfredit.records.display import escape, format_size
 from tfredit.records.names import split_names
@@ -19,8 +19,10 @@ _BAR_WIDTH = 30
 _MAX_PADDING = 44
 
 
+@option_groups
 def schema_command(
     context: typer.Context,
+    table: TableFlags,
     inputs: Inputs = None,
     where: Where = None,
     limit: Annotated[
@@ -42,7 +44,7 @@ def schema_command(
         raise Error("--code and --json are two kinds of output", hint="Give one of them.")
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
-        found = schema(paths, where=where, limit=limit, jobs=jobs, progress=progress)
+        found = schema(paths, where=condition_from(where, table), limit=limit, jobs=jobs, progress=progress)
     if json:
         print_json(found.to_dict())
     else:
@@ -50,8 +52,10 @@ def schema_command(
         warn(*(f"cannot parse {each.name!r}: {each.problem}" for each in found.features if each.problem))
 
 
+@option_groups
 def stats_command(
     context: typer.Context,
+    table: TableFlags,
     inputs: Inputs = None,
     of: Annotated[
         list[str] | None, option("--of", metavar="NAMES", help="Only these features, as in label,'image/*'.")
@@ -79,15 +83,19 @@ def stats_command(
     """
     paths, names = inputs_from(inputs, context.obj), [name for word in of or () for name in split_names(word)]
     with progress_bar(quiet) as progress:
-        found = stats(paths, of=names, where=where, top=top, jobs=jobs, cluster=cluster, progress=progress)
+        found = stats(
+            paths, of=names, where=condition_from(where, table), top=top, jobs=jobs, cluster=cluster, progress=progress
+        )
     if json:
         print_json(found.to_dict())
     else:
         print_lines(_stats_lines(found, is_chosen=bool(names or top)))
 
 
+@option_groups
 def view_command(
     context: typer.Context,
+    table: TableFlags,
     inputs: Inputs = None,
     output: Annotated[
         str | None, option("--output", "-o", metavar="PAGE", help="The HTML file; - for standard output.")
@@ -115,7 +123,14 @@ def view_command(
         raise Error("the page needs a name", hint="Add -o page.html.")
     with progress_bar(quiet) as progress:
         page = view(
-            paths, output, where=where, limit=limit, shape=shape, label_map=label_map, force=force, progress=progress
+            paths,
+            output,
+            where=condition_from(where, table),
+            limit=limit,
+            shape=shape,
+            label_map=label_map,
+            force=force,
+            progress=progress,
         )
     if not quiet:
         shown = plural(page.records, "record")

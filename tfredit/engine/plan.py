@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,8 +13,9 @@ from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.where import Where
-from tfredit.records.census import Census, names_in, usual_kinds
+from tfredit.records.census import Census, names_in, sample, usual_kinds
 from tfredit.records.draft import Draft
+from tfredit.records.reader import ShardReader
 from tfredit.records.values import Kind
 
 # For each step that had something to say about a record: its number, its verdict and whether it changed the record.
@@ -39,6 +41,10 @@ class Plan:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.steps, self.where)
+
+    def for_input(self, types: Mapping[str, Kind], readers: Sequence[ShardReader]) -> Plan:
+        """This plan as an edit of these shards."""
+        return self.bound(types, sample(readers) if self.needs_examples else Counter())
 
     def bound(self, types: Mapping[str, Kind], sample: Census) -> Plan:
         """This plan for an input whose first records have this census."""

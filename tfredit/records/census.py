@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from tfredit import kernel
@@ -52,17 +52,20 @@ def placed_draft(chunk: Chunk, record: int, index: int, payload: bytes, unusual:
 
 def sample(readers: Iterable[ShardReader]) -> Census:
     """The census of the input's first records."""
-    census: Census = Counter()
+    return sum(map(take_census, first_chunks(readers)), Counter())
+
+
+def first_chunks(readers: Iterable[ShardReader]) -> Iterator[Chunk]:
+    """The input's first records, which stand for all where something must be known before the pass."""
     records = size = 0
     for reader in readers:
         for chunk in reader.preview():
             wanted = min(chunk.records, SAMPLE_RECORDS - records)
             taken = sum(size + start < SAMPLE_BYTES for start in chunk.offsets[:wanted])
-            census += take_census(chunk._replace(offsets=chunk.offsets[: taken + 1]))
+            yield chunk._replace(offsets=chunk.offsets[: taken + 1])
             records, size = records + taken, size + chunk.offsets[taken]
             if records == SAMPLE_RECORDS or size >= SAMPLE_BYTES:
-                return census
-    return census
+                return
 
 
 def names_in(census: Census) -> set[str]:
