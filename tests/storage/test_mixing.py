@@ -31,9 +31,3 @@ def test_an_output_inside_the_input_folder(cli, command):
     for harmless in ("d2/", "d/.hidden/"):
         assert "inside" not in cli(f"{command} d -o {harmless}").err
     assert "is inside the input d," in cli(f"{command} d -o d/out/").err
-
-
-def test_a_part_of_an_earlier_split_is_named(cli):
-    cli("split train=.6 val=.2 test=.2 a.tfrecord -o sp")
-    assert "left from before" not in cli("split train=.6 val=.2 test=.2 a.tfrecord -o sp --force").err
-    assert "sp/test.tfrecord is left from before" in cli("split train=.8 val=.2 a.tfrecord -o sp --force").err

@@ -10,6 +10,7 @@ from tfredit.convert.results import Written
 from tfredit.convert.runs import Run
 from tfredit.convert.shard_set import ShardSet, check_seed
 from tfredit.convert.sharding import Sharding, Target
+from tfredit.convert.tfds_folders import refuse_tfds_version
 from tfredit.errors import Error
 from tfredit.records.sink import Format
 from tfredit.storage.datasets import Inputs
@@ -43,6 +44,7 @@ def reshard(
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
     source = ShardSet(inputs, threads)
     target = Target.parse(as_output(output), source.name, sharding, format, source.compression())
+    refuse_tfds_version(source.shards, target.path)
     with Transaction(source.shards, force) as transaction:
         with ShardedOutput(transaction, source.shards, target, threads) as sharded:
             counts_first = sharded.needs_total and source.can_be_read_twice and not shuffle

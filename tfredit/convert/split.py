@@ -11,22 +11,25 @@ from contextlib import ExitStack, closing
 from itertools import accumulate, pairwise
 
 from tfredit import kernel
+from tfredit.convert.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.output import ShardedOutput, threads_for
 from tfredit.convert.results import Split
 from tfredit.convert.runs import Run
 from tfredit.convert.shard_set import ShardSet, check_seed
 from tfredit.convert.sharding import Sharding, Target
+from tfredit.convert.tfds_folders import refuse_tfds_version
 from tfredit.errors import Error, did_you_mean
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, Buffer, Role
+from tfredit.kernel.types import Buffer, Role
 from tfredit.records.census import EVERY_RECORD, placed_draft
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
+from tfredit.records.ordering import sorted_by_name
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.records.values import Value, format_float
 from tfredit.storage.datasets import Inputs
 from tfredit.storage.files import find_file
-from tfredit.storage.mixing import others_beside, within_input
+from tfredit.storage.mixing import within_input
 from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress, meter
 from tfredit.storage.transaction import Transaction
@@ -51,7 +54,7 @@ def split(
 ) -> Split:
     """Write each record to `NAME.tfrecord` in the folder `output`, for one of the names in `shares`.
 
-    A hash of the features in `key`, or else of the record's bytes, decides. `shards` and `size` apply to each split.
+    A hash of the features in `key`, or else of the whole record, decides. `shards` and `size` apply to each split.
     """
     chooser = _Chooser(shares, [key] if isinstance(key, str) else list(key or ()), check_seed(seed))
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
@@ -61,22 +64,28 @@ def split(
     source = ShardSet(inputs, threads)
     format = format.following(source.compression())
     targets = {name: Target.parse(folder.rstrip("/") + "/", name, sharding, format) for name in shares}
+    refuse_tfds_version(source.shards, next(iter(targets.values())).path)
     with Transaction(source.shards, force) as transaction:
         with ExitStack() as stack:
             outputs = {
                 name: stack.enter_context(ShardedOutput(transaction, source.shards, target, threads))
                 for name, target in targets.items()
             }
+            replaced = (file for sharded in outputs.values() for file in sharded.replaced)
+            left = shards_left_in(folder, [*source.shards, *replaced])
+            check = LeakCheck(left, stack) if left else None
             for chunk in stack.enter_context(closing(source.chunks(meter(progress, source.shards)))):
                 for sharded, frames in zip(outputs.values(), chooser.share_out(chunk), strict=True):
                     sharded.write(Run.of_frames(frames))
+                if check:
+                    check.add(chunk)
+            if check:
+                check.refuse_leaks()
         transaction.commit()
     splits = {name: sharded.records for name, sharded in outputs.items()}
     warnings = [warning for sharded in outputs.values() for warning in sharded.warnings]
     warnings += [f"no record went to {name}: there are too few, or too few keys" for name in splits if not splits[name]]
     files = {path: count for sharded in outputs.values() for path, count in sharded.files.items()}
-    if any(sharded.replaced for sharded in outputs.values()):  # A part of an earlier split overlaps the new ones.
-        warnings += [warning for warning in others_beside(list(files), source.shards) if warning not in warnings]
     warnings += within_input(files, source.dataset)
     return Split(records=sum(splits.values()), files=files, warnings=warnings, splits=splits)
 
@@ -93,7 +102,7 @@ class _Chooser:
         """The frames of each split."""
         view = memoryview(chunk.data)
         frames = [view[start:end] for start, end in pairwise(chunk.offsets)]
-        payloads = (frame[HEADER_SIZE : HEADER_SIZE - FRAME_OVERHEAD] for frame in frames)
+        payloads = (sorted_by_name(chunk.payload(record)) for record in range(chunk.records))
         parts: list[list[Buffer]] = [[] for _ in range(len(self._bounds) + 1)]
         for frame, part in zip(frames, self._by_key(chunk) if self._keys else self._choose(payloads), strict=True):
             parts[part].append(frame)
