@@ -20,7 +20,8 @@ def make(*paths):
 
 
 def test_class_folders(cli):
-    make("pets/dog/1.JPG", "pets/cat/2.jpg", "pets/cat/more/3.png", "pets/cat/._2.jpg", "pets/cat/notes.txt")
+    make("pets/dog/1.JPG", "pets/cat/2.jpg", "pets/cat/more/3.png", "pets/cat/._2.jpg")
+    Path("pets/cat/notes.txt").write_text("Cats")
     said = cli("import pets -o out").err
     assert "Classes: cat=0, dog=1" in said and "1 file, such as 'cat/notes.txt'" in said
     assert [record["label"] for record in read("out")] == [[0], [0], [1]]
@@ -91,8 +92,32 @@ def test_other_headings(cli):
     assert "no place for the columns 'pose'" in said and "reaches outside" in said
 
 
-def test_corners_that_are_fractions_already_are_said(cli):
-    assert "read as pixels" in boxes(cli, "a.jpg,9,9,dog,0.1,0.1,0.5,0.5\n")
+@pytest.mark.parametrize("options", ["-o out/train", "-o out/train --skip-bad --force"])
+@pytest.mark.parametrize("corners", ["0.1,0.1,0.5,0.5", "0,0,1,1", "-0.01,0.2,1.003,1"])
+def test_corners_that_are_fractions_are_refused(cli, corners, options):
+    rows = f"a.jpg,9,9,dog,{corners}\nb.jpg,9,9,,,,,\n"
+    assert "within 0..1" in boxes(cli, rows, options, code=2)
+    assert sorted(snapshot()) == ["a.jpg", "b.jpg", "t.csv"]
+
+
+@pytest.mark.parametrize(
+    "rows", ["a.jpg,9,9,dog,0,0,1,1\nb.jpg,9,9,dog,1,1,2,2\n", "a.jpg,1,1,dog,0,0,1,1\n", "a.jpg,9,9,,,,,\n"]
+)
+def test_a_tiny_box_or_none_is_fine(cli, rows):
+    assert "warning" not in boxes(cli, rows)
+
+
+@pytest.mark.parametrize("twin", ["Hot dog", "hot  dog", "hotdog"])
+def test_classes_that_differ_only_in_case_or_spaces(cli, twin):
+    first, second = "a.jpg,9,9,hot dog,1,1,2,2\n", f"b.jpg,9,9,{twin},1,1,2,2\n"
+    assert f"row 3: the class {twin!r} differs from 'hot dog' in row 2" in boxes(cli, first + second, code=2)
+    boxes(cli, first)
+    before = snapshot("out")
+    assert "'hot dog' in out/label_map.pbtxt" in boxes(cli, second, "-o out/val --force", code=2)
+    assert snapshot("out") == before
+    Path("map").write_text(f"item {{ name: 'hot dog' id: 1 }} item {{ name: '{twin}' id: 2 }}")
+    boxes(cli, first + second, "-o both --label-map map")
+    assert [record["image/object/class/label"] for record in read("both")] == [[1], [2]]
 
 
 @pytest.mark.parametrize(
@@ -115,18 +140,63 @@ def test_a_bad_box_names_its_row_or_is_skipped_with_its_image(cli, row, said):
     assert tfredit.count("out") == 1 + row.startswith("gone")
 
 
-def test_splits_whose_ids_would_differ_are_named(here):
-    make("sp/train/cat/a.jpg", "sp/train/dog/a.jpg", "sp/val/dog/a.jpg", "sp/birds/hen/a.jpg")
+def test_a_split_whose_ids_would_differ_needs_a_map(cli):
+    make("sp/train/ant/a.jpg", "sp/train/cat/a.jpg", "sp/train/dog/a.jpg", "sp/val/dog/a.jpg", "sp/test/ant/a.jpg")
     Path("sp/val/cat").mkdir()
-    (warning,) = tfredit.import_("sp/val", "a").warnings
-    assert warning.startswith("'dog' is 0 here, but would be 1 in sp/train") and "--label-map" in warning
-    make("sp/val/cat/a.jpg")
-    assert tfredit.import_("sp/val/", "b").warnings == []
+    assert tfredit.import_("sp/train/", "train").classes == {"ant": 0, "cat": 1, "dog": 2}
+    assert tfredit.import_("sp/test", "test").classes == {"ant": 0}
+    said = cli("import sp/val -o val", code=2).err
+    assert "'dog' is 0 here, but would be 2 in sp/train" in said
+    Path("map").write_text(said.partition("file: ")[2])
+    cli("import sp/val -o val --label-map map")
+    assert read("val")[0]["label"] == [2]
 
 
-@pytest.mark.parametrize(("size", "is_wrong"), [("400,300", True), ("40,30", False)])
-def test_a_size_is_held_against_the_image(cli, size, is_wrong):
+def test_another_dataset_with_a_class_in_common_is_no_split(here):
+    make("pets/cat/a.jpg", "pets/dog/a.jpg", *(f"zoo/{name}/a.jpg" for name in ("ant", "bee", "cat")))
+    assert tfredit.import_("pets", "a").classes == {"cat": 0, "dog": 1}
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        "train/cat train/dog val/cat",
+        "train test",
+        "a/cat a/dog b/cat b/dog",
+        "all/cat all/dog",
+        "train/cat train/dog new",
+    ],
+)
+def test_splits_are_not_taken_for_classes(cli, folders):
+    make(*(f"d/{folder}/1.jpg" for folder in folders.split()))
+    said = cli("import d -o out", code=2).err
+    assert "looks like a split" in said and os.listdir() == ["d"]
+    Path("map").write_text(said.partition("file: ")[2])
+    cli("import d -o out --label-map map")
+
+
+@pytest.mark.parametrize("folders", ["train bus", "train/images bus/images", "cat/a cat/b dog/c dog/d", "cat"])
+def test_classes_are_not_taken_for_splits(here, folders):
+    make(*(f"d/{folder}/1.jpg" for folder in folders.split()))
+    assert tfredit.import_("d", "out").warnings == []
+
+
+def test_no_image_in_a_class_folder_is_passed_over(here):
+    make("d/cat/1.jpg", "d/cat/no-ending", "d/cat/3.jpg_large")
+    Path("d/cat/4.ppm").write_bytes(b"P6 1 1 255 abc")
+    assert tfredit.import_("d", "out").records == 4
+
+
+def test_a_file_that_is_only_named_like_an_image_is_bad(cli):
+    make("d/cat/1.png")
+    Path("d/cat/2.jpg").write_text("<html>")
+    assert "'cat/2.jpg' is not an image" in cli("import d -o out", code=2).err
+    assert "1 record to out, and left out 1" in cli("import d -o out --skip-bad").err
+
+
+@pytest.mark.parametrize(("size", "said"), [("400,300", "says 400×300, but 'real.jpg' is 40×30"), ("30,40", "EXIF")])
+def test_a_size_is_held_against_the_image(cli, size, said):
     Image.new("RGB", (40, 30)).save("real.jpg")
-    said = boxes(cli, f"real.jpg,{size},dog,2,2,20,20\n")
-    assert ("says 400×300, but 'real.jpg' is 40×30" in said) == is_wrong
-    assert ("wrong size" in said) == is_wrong
+    assert said in boxes(cli, f"real.jpg,{size},dog,2,2,20,20\n", code=2)
+    assert not os.path.exists("out")
+    assert "warning" not in boxes(cli, "real.jpg,40,30,dog,2,2,20,20\n")

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any
 
-from tfredit.convert.classes import MapFile, unknown_class
+from tfredit.convert.classes import MapFile, second_spelling, unknown_class
 from tfredit.convert.embedding import Embedder, File
 from tfredit.convert.encoding import FeatureEncoder, example
 from tfredit.convert.fields import Field, read_rows
@@ -25,6 +24,8 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 ROLES: dict[str, Kind] = {"filename": "bytes", "width": "int64", "height": "int64", "class": "bytes"}
 ROLES |= dict.fromkeys(_EDGES, "float")
 _OTHER_NAMES = {"class": ("classname", "class_name", "label"), "filename": ("file_name",)}
+# Fractions of the size, with room for a detector's boxes that reach a little outside.
+_LARGEST_FRACTION = 1.1
 _LAYOUT: dict[str, Kind] = {
     "image/filename": "bytes",
     "image/source_id": "bytes",
@@ -48,18 +49,9 @@ class BoxesImport:
         self._fields = [Field(role, self._column(role, request), kind) for role, kind in ROLES.items()]
         if unused := set(table.columns) - {table.columns[field.column] for field in self._fields}:
             findings.warnings.append(f"the layout has no place for the columns {', '.join(map(repr, sorted(unused)))}")
-        first_rows = self._find_classes()
-        findings.classes = labels.ids_for(first_rows)
-        for name, number in first_rows.items():
-            if name not in findings.classes:
-                error = unknown_class(name, findings.classes, labels.path)
-                if request.label_map is None:
-                    error.hint = f"{error.hint} Or add --force, which gives new classes the next ids."
-                raise self._in_row(number, error)
+        findings.classes = self._class_ids(self._survey(), labels, is_given=request.label_map is not None)
         findings.types.update(_LAYOUT)
-        self._boxes = self._outside = self._within_a_pixel = 0
-        self._reads_sizes = find_spec("PIL") is not None
-        self._wrong_sizes, self._first_wrong_size = 0, ""
+        self._outside = 0
 
     def incoming(self) -> Incoming:
         return Incoming(self._payloads())
@@ -73,16 +65,46 @@ class BoxesImport:
             error.hint = f"{error.hint} Name it with --columns {role}=COLUMN."
             raise
 
-    def _find_classes(self) -> dict[str, int]:
-        """The row in which each class first appears."""
+    def _survey(self) -> dict[str, int]:
+        """Refuse what is wrong with the whole table. Returns the row in which each class first appears."""
         first_rows: dict[bytes, int] = {}
+        has_pixels = has_fractions = False
         for numbers, cells in read_rows(self._table, self._fields, self._findings, type_hint=False):
             for number, *row in zip(numbers, *cells, strict=True):
                 if list in map(type, row):
                     raise self._in_row(number, Error("a cell holds a list", hint="Give each box a row of its own."))
-                if row[3]:
-                    first_rows.setdefault(row[3], number)
+                _, width, height, name, *box = row
+                if name:
+                    first_rows.setdefault(name, number)
+                if None not in box:
+                    has_pixels = has_pixels or max(box) > _LARGEST_FRACTION
+                    has_fractions = has_fractions or (width, height) != (1, 1)
+        if has_fractions and not has_pixels:
+            raise Error(
+                "the corners are all within 0..1, so they are fractions of the size and not pixels",
+                hint="Multiply xmin and xmax by the width, and ymin and ymax by the height.",
+                path=self._table.path,
+            )
         return {name.decode(errors="replace"): number for name, number in first_rows.items()}
+
+    def _class_ids(self, first_rows: dict[str, int], labels: MapFile, is_given: bool) -> dict[str, int]:
+        known = labels.read()
+        if twins := second_spelling(first_rows, known.ids):
+            name, other = twins
+            place = f"row {first_rows[other]}" if other in first_rows else labels.path
+            error = Error(
+                f"the class {name!r} differs from {other!r} in {place} only in case or spaces",
+                hint="Spell them alike. If they are two classes, list both in a --label-map file.",
+            )
+            raise self._in_row(first_rows[name], error)
+        ids = labels.ids_for(first_rows, known)
+        for name, number in first_rows.items():
+            if name not in ids:
+                error = unknown_class(name, ids, labels.path)
+                if not is_given:
+                    error.hint = f"{error.hint} Or add --force, which gives new classes the next ids."
+                raise self._in_row(number, error)
+        return ids
 
     def _payloads(self) -> Iterator[bytes]:
         encoders = [FeatureEncoder(name, kind) for name, kind in _LAYOUT.items()]
@@ -93,13 +115,6 @@ class BoxesImport:
                 yield example(map(FeatureEncoder.entry, encoders, self._features(group)))
             except BadRow as error:
                 self._findings.reject(error)
-        if self._boxes and self._within_a_pixel == self._boxes:
-            self._findings.warnings.append("no corner is above 1, yet they were read as pixels and divided by the size")
-        if self._wrong_sizes:
-            self._findings.warnings.append(
-                f"the table has the wrong size for {plural(self._wrong_sizes, 'image')}, "
-                f"and the corners were divided by it: {self._first_wrong_size}"
-            )
         if self._outside:
             count = plural(self._outside, "object")
             self._findings.warnings.append(f"the box of {count} reaches outside its image; see `tfredit boxes clip`")
@@ -114,13 +129,10 @@ class BoxesImport:
             image = self._embedder.read(_image_of(group))
         except Error as error:
             raise self._in_row(first, error) from None
-        if self._reads_sizes and (size := image_size(image)) and size != (width, height):
-            wrong = f"row {first} says {width}×{height}, but {os.fsdecode(filename)!r} is {size[0]}×{size[1]}"
-            self._wrong_sizes, self._first_wrong_size = self._wrong_sizes + 1, self._first_wrong_size or wrong
+        if (size := image_size(image)) and size != (width, height):
+            raise self._in_row(first, _wrong_size(os.fsdecode(filename), (width, height), size))
         objects = [row[3:] for _, row in group if row[3]]
-        self._boxes += len(objects)
         self._outside += sum(min(box) < 0 or box[2] > width or box[3] > height for _, *box in objects)
-        self._within_a_pixel += sum(max(box) <= 1 for _, *box in objects)
         edges = [[each[at] / extent for each in objects] for at, extent in enumerate((width, height) * 2, 1)]
         names = [each[0] for each in objects]
         ids = [self._findings.classes[name.decode(errors="replace")] for name in names]
@@ -135,6 +147,13 @@ class BoxesImport:
 def _image_of(group: list[Row]) -> File:
     _, (filename, *_) = group[0]
     return File(os.fsdecode(filename))
+
+
+def _wrong_size(name: str, stated: tuple[int, int], size: tuple[int, int]) -> BadRow:
+    hint = "Give the image's own width and height, and the corners in its pixels."
+    if stated == size[::-1]:
+        hint += " If an EXIF tag turns it, save it upright instead: TensorFlow ignores that tag."
+    return BadRow(f"the table says {stated[0]}×{stated[1]}, but {name!r} is {size[0]}×{size[1]}", hint=hint)
 
 
 def _problem(row: tuple[Any, ...], first: Row) -> str | None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.storage.files import find_file, join, parent
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.transaction import Transaction
+from tfredit.tables.headers import fold
 from tfredit.tables.label_map import LabelMap, read_label_map
 
 _DEFAULT_MAP = "label_map.pbtxt"
@@ -17,6 +18,19 @@ _DEFAULT_MAP = "label_map.pbtxt"
 def in_order(names: Iterable[str]) -> list[str]:
     """By the alphabet, but 9 before 10."""
     return sorted(names, key=lambda name: (len(name) if name.isdecimal() else float("inf"), name))
+
+
+def second_spelling(names: Iterable[str], listed: Collection[str]) -> tuple[str, str] | None:
+    """The first of `names` that is not `listed` and differs from another class only in case or spaces, and that one."""
+    spellings = {_bare(name): name for name in listed}
+    for name in names:
+        if name not in listed and (other := spellings.setdefault(_bare(name), name)) != name:
+            return name, other
+    return None
+
+
+def _bare(name: str) -> str:
+    return fold(name).replace(" ", "")
 
 
 def unknown_class(name: str, ids: Mapping[str, int], label_map: str | None) -> Error:
@@ -40,10 +54,11 @@ class MapFile(NamedTuple):
         path = join(parent(output), _DEFAULT_MAP)
         return cls(path, force or not find_file(path), transaction)
 
-    def ids_for(self, names: Iterable[str]) -> dict[str, int]:
-        """Where the map may grow, new classes are staged after the known ones, whose ids never change."""
-        is_new = self.may_grow and not find_file(self.path)
-        known = LabelMap([]) if is_new else read_label_map(self.path)
+    def read(self) -> LabelMap:
+        return LabelMap([]) if self.may_grow and not find_file(self.path) else read_label_map(self.path)
+
+    def ids_for(self, names: Iterable[str], known: LabelMap) -> dict[str, int]:
+        """Where the map may grow, new classes are staged after the `known` ones, whose ids never change."""
         added = in_order(set(names) - set(known.ids)) if self.may_grow else []
         ids = known.ids | {name: number for number, name in enumerate(added, max(known.names, default=0) + 1)}
         if added:

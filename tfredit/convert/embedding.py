@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from tfredit.convert.blobs import is_blob_name
 from tfredit.convert.roots import BadRow, BucketRoot, DiskRoot, read_local, read_object
-from tfredit.errors import Error, plural
+from tfredit.errors import Error
 from tfredit.records.images import image_format
 from tfredit.storage.fan_out import stream_requests
 from tfredit.storage.files import find_file, is_folder, is_remote
@@ -44,7 +44,6 @@ class Embedder:
         self._has_root = root is not None
         self._root = (BucketRoot if is_remote(folder) else DiskRoot)(folder, start or folder)
         self._fetched: dict[File, bytes | Error] = {}
-        self._false_images, self._first_false_image = 0, ""
 
     def fetching(self, records: Iterable[T], files_of: Callable[[T], list[File]]) -> Iterator[T]:
         """`records`, one by one. From a bucket, the files of those that follow are fetched meanwhile."""
@@ -69,15 +68,14 @@ class Embedder:
         if not data:
             raise BadRow(f"the file {file.written!r} is empty", hint="Restore it.")
         if file.written.lower().endswith(IMAGE_SUFFIXES) and not image_format(data):
-            self._false_images += 1
-            self._first_false_image = self._first_false_image or file.written
+            raise BadRow(
+                f"the file {file.written!r} is not an image, in spite of its name",
+                hint="Restore it, or give it the ending of what it is.",
+            )
         return data
 
     def warnings(self) -> list[str]:
-        if not self._false_images:
-            return []
-        count = plural(self._false_images, "file")
-        return [f"{count} with the name of an image, such as {self._first_false_image!r}, held something else"]
+        return []
 
     def _fetch(self, files: list[File]) -> dict[File, bytes | Error]:
         """The first of `files`, as many as may wait in memory. An error waits for its turn too."""
