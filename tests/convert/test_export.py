@@ -1,7 +1,10 @@
 import csv
 import json
 import os
+import pty
+import shlex
 import subprocess
+import tty
 from pathlib import Path
 
 import pyarrow.parquet
@@ -140,12 +143,80 @@ def test_csv_holds_no_formula(here):
     assert Path("a.csv").read_text() == "'=name,n,x\n'@SUM(1),-3,-0.5\n"
 
 
-def test_csv_says_what_it_leaves_out(here):
-    write("a", [{"id": 1, "image": PNG, "steps": [[1], [2]], " padded": 1}, {"image": PNG}])
-    warnings = tfredit.export("a", "a.csv").warnings
-    assert Path("a.csv").read_text() == "id\n1\n\n"
-    for said in ("'steps'", "'image'; --blobs", "' padded'", "1 record gave an empty row"):
-        assert said in " ".join(warnings)
+@pytest.mark.parametrize(
+    ("unfit", "said"),
+    [({"image": PNG}, "binary values of 'image'"), ({"s": [[1], [2]]}, "steps of 's'"), ({" x": 1}, "name of ' x'")],
+)
+def test_csv_drops_only_what_the_user_leaves_out(cli, unfit, said):
+    kept = {"id": 1, "a,b": 2, "it's *": 3}
+    write("a", [kept | unfit])
+    error = cli("export a -o a.csv", code=2).err
+    assert said in error and os.listdir() == ["a"]
+    cli(["export", "a", "-o", "a.csv", *shlex.split(error[error.index("--columns") :])])
+    cli("import a.csv -o b")
+    assert read("b") == read(write("c", [kept]))
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "parquet"])
+def test_columns_pick_features(here, format):
+    second = example(entry("id", integers(2)), entry("mixed", floats(0.5)), lists=[entry("s", steps(integers(1)))])
+    write("a", [{"id": 1, "box/x": 2, "box/y": 3, "image": PNG, "mixed": 1}, second])
+    back = round_trip("a", f"a.{format}", columns=["id", "box/*"], where="has(mixed)")
+    assert read(back) == [{"id": [1], "box/x": [2], "box/y": [3]}, {"id": [2]}]
+
+
+def test_columns_come_in_the_order_named_and_every_record_has_a_row(cli):
+    write("a", [{"id": 1, "b": 2, "a": 3}, {"a": 4}])
+    assert cli("export a -o - --format csv --columns id,* --columns b").out == "id,a,b\n1,3,2\n,4,\n"
+    assert list(csv.reader(cli("export a -o - --format csv --columns id").out.splitlines())) == [["id"], ["1"], [""]]
+
+
+def test_a_feature_in_doubt_can_be_left_out(cli):
+    write("a", [TWO_RUNS])
+    assert cli("export a -o - --columns ok").out == '{"tfredit":1,"features":{"ok":{"int64":[1]}}}\n'
+
+
+@pytest.fixture
+def terminal():
+    """The name of a terminal, and a function that gives what it has been sent."""
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+
+    def shown():
+        os.write(theirs, b"<end>")
+        data = b""
+        while not data.endswith(b"<end>"):
+            data += os.read(ours, 4096)
+        return data.decode().removesuffix("<end>")
+
+    yield os.ttyname(theirs), shown
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_a_terminal_gets_no_control_characters(cli, terminal, format):
+    name, shown = terminal
+    text = "é \x1b[2J \x9b2J \x7f \u202e \r\n \U000e0001 and more"
+    write("a", [{text: text, "list": [text, text]}])
+    cli(f"export a -o {name} --format {format}")
+    sent = shown()
+    assert "é" in sent and sent.replace("\n", "").isprintable() and sent.count("\n") == 1 + (format == "csv")
+    with open(name, "wb") as file:
+        assert spawn(f"export a -o - --format {format} -q", stdout=file, stderr=file).wait() == 0
+    assert shown() == sent
+    assert read(round_trip("a", f"a.{format}")) == read("a")
+    if format == "jsonl":
+        assert json.loads(sent) == json.loads(Path("a.jsonl").read_text())
+
+
+@pytest.mark.parametrize("line", ["export a --format PARQUET", "reshard a"])
+def test_a_terminal_gets_nothing_binary(cli, terminal, line):
+    name, shown = terminal
+    write("a", pets())
+    assert "is a terminal" in cli(f"{line} -o {name}", code=2).err
+    assert shown() == ""
+    cli(f"{line} -o /dev/null")
 
 
 def test_parquet_types(here):
@@ -170,7 +241,11 @@ def test_parquet_row_groups_are_bounded(here, small_chunks, monkeypatch):
         ([TWO_RUNS], "a.parquet", "differently"),
         ([example(entry("a", integers(1))), example(entry("a", floats(1)))], "a.csv", "float and int64"),
         ([example(entry("a", integers(1)), lists=[entry("a", b"")])], "a.parquet", "both be the column"),
-        ([{"image": PNG}], "a.csv", "no feature that a column could hold"),
+        ([{"image": PNG}], "a.csv", "--blobs DIR"),
+        ([{}], "a.csv", "no feature that a column could hold"),
+        (pets(), "a.csv --columns lable", "Did you mean 'label'"),
+        (pets(), "a.jsonl --columns label,x*", "names 'x*'"),
+        ([TWO_RUNS], "a.jsonl --columns n", "differently"),
         ([], "a.csv", "no record"),
         ([{"image": PNG}, b"text"], "a.jsonl --blobs images", "not an Example"),
         (pets(), "a.txt", "no format"),

@@ -135,6 +135,9 @@ def export_command(
     format: Annotated[
         str | None, option("--format", metavar="jsonl|csv|parquet", help="By default, as the output's name ends.")
     ] = None,
+    columns: Annotated[
+        list[str] | None, _pairs("FEATURE", "--columns", "Write only these features; * is any run of characters.")
+    ] = None,
     blobs: Annotated[str | None, option("--blobs", metavar="DIR", help="Write images as files in this folder.")] = None,
 ) -> None:
     """Write records as JSON Lines, which import restores exactly, or as CSV or Parquet.
@@ -143,13 +146,25 @@ def export_command(
 
       tfredit export a.tfrecord -o a.jsonl
       tfredit export a.tfrecord -o a.csv --blobs images/
+      tfredit export a.tfrecord -o labels.csv --columns filename,label
     """
     from tfredit.convert.export import export
+    from tfredit.records.names import split_names
 
-    output = writing.destination("data.jsonl", is_binary=format == "parquet")
+    output = writing.destination("data.jsonl", is_binary=False)
+    names = [name for word in columns for name in split_names(word)] if columns else None
     paths = inputs_from(inputs, context.obj)
     with progress_bar(writing.quiet or is_stream(output)) as progress:
-        result = export(paths, output, format=format, blobs=blobs, where=where, force=writing.force, progress=progress)
+        result = export(
+            paths,
+            output,
+            format=format,
+            columns=names,
+            blobs=blobs,
+            where=where,
+            force=writing.force,
+            progress=progress,
+        )
     writing.report(result, extra=f", and {plural(result.blobs, 'file')} to {blobs}" if result.blobs else "")
 
 

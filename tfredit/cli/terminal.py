@@ -12,6 +12,7 @@ from tfredit.errors import Error, os_errors
 from tfredit.records.display import escape
 from tfredit.storage.outputs import is_standard_output
 from tfredit.storage.progress import Progress
+from tfredit.storage.terminals import check_not_terminal
 from tfredit.storage.transaction import commit_has_started
 
 # Text, or parts of it, each plain or with one of rich's styles: ["label: ", ("2", "red")]. It is never markup.
@@ -82,8 +83,8 @@ def report_file(*outputs: str | None) -> TextIO:
 
 
 def refuse_terminal(*outputs: str | None) -> None:
-    if is_standard_output(*outputs) and sys.stdout.isatty():
-        raise Error("the output is binary, and standard output is a terminal", hint="Redirect it, or add -o FILE.")
+    for output in filter(None, outputs):
+        check_not_terminal(output)
 
 
 @contextmanager

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfredit.convert.flat_columns import FlatColumn
-from tfredit.errors import plural
+from tfredit.convert.picking import columns_option
+from tfredit.errors import Error
+from tfredit.records.display import escape
 from tfredit.records.draft import Draft
 from tfredit.records.values import format_float
 from tfredit.storage.slots import StagingFile
@@ -18,37 +20,40 @@ from tfredit.tables.formulas import protect
 _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]|^\s')
 
 
-def fitting_columns(columns: list[FlatColumn], warnings: list[str]) -> list[FlatColumn]:
-    """Without those that CSV cannot hold. A stand-in for their values would replace them at the next `update`."""
+def check_fit(columns: list[FlatColumn]) -> None:
+    """Refuse what CSV cannot hold. A stand-in for such values would replace them at the next `update`."""
     lists = [column for column in columns if column.has_steps]
     binary = [column for column in columns if column.has_binary and not column.blobs and not column.has_steps]
     misnamed = [column for column in columns if not re.fullmatch(r"(?s)(?!Unnamed: \d)\S(.*\S)?", column.name)]
-    for found, message in (
-        (lists, "CSV cannot hold feature lists, so it leaves out {}; .jsonl and .parquet can"),
-        (binary, "CSV cannot hold binary values, so it leaves out {}; --blobs DIR writes them as files"),
-        (misnamed, "a CSV header cannot hold the name of {}, so that is left out; .jsonl can"),
-    ):
-        if found:
-            warnings.append(message.format(", ".join(repr(column.name) for column in found)))
-    left_out = {*lists, *binary, *misnamed}
-    return [column for column in columns if column not in left_out]
+    unfit = {*lists, *binary, *misnamed}
+    if not unfit:
+        return
+    causes = [
+        f"the {what} of {', '.join(repr(column.name) for column in found):.400}"
+        for what, found in (("binary values", binary), ("steps", lists), ("name", misnamed))
+        if found
+    ]
+    ways = ["Export to .jsonl." if misnamed else "Export to .jsonl or .parquet."]
+    if unfit == set(binary) and not misnamed:
+        ways.append("Or write the values as files with --blobs DIR.")
+    if others := [column.name for column in columns if column not in unfit]:
+        ways.append(f"Or export only the other features with {columns_option(others)}")
+    raise Error(f"CSV cannot hold {', nor '.join(causes)}", hint=" ".join(ways))
 
 
-def write_csv(file: StagingFile, columns: list[FlatColumn], runs: Iterable[list[Draft]], warnings: list[str]) -> None:
-    file.write(_line(protect(column.heading) for column in columns).encode())
-    empty_rows = 0
+def write_csv(file: StagingFile, columns: list[FlatColumn], runs: Iterable[list[Draft]], to_terminal: bool) -> None:
+    def write(rows: Iterable[Iterable[str]]) -> None:
+        lines = map(_line, rows)
+        file.write("".join(f"{line}\n" for line in (map(escape, lines) if to_terminal else lines)).encode())
+
+    write([[protect(column.heading) for column in columns]])
     for drafts in runs:
-        rows = [[_cell(column.cell(draft)) for column in columns] for draft in drafts]
-        empty_rows += sum(not any(row) for row in rows)
-        file.write("".join(map(_line, rows)).encode())
-    if empty_rows:
-        warnings.append(f"{plural(empty_rows, 'record')} gave an empty row, which readers pass over")
+        write([_cell(column.cell(draft)) for column in columns] for draft in drafts)
 
 
 def _line(cells: Iterable[str]) -> str:
-    return (
-        ",".join('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells) + "\n"
-    )
+    line = ",".join('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells)
+    return line or '""'  # A blank line would be no row.
 
 
 def _cell(value: Any) -> str:

@@ -10,6 +10,7 @@ from tfredit import kernel
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.flat_columns import check_columns, find_columns
 from tfredit.convert.output import check_free
+from tfredit.convert.picking import Picked
 from tfredit.convert.results import Exported
 from tfredit.convert.runs import Run, Spool
 from tfredit.engine.selection import select
@@ -24,6 +25,7 @@ from tfredit.storage.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.outputs import as_output, is_stream
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.slots import StagingFile
+from tfredit.storage.terminals import check_not_terminal, is_terminal
 from tfredit.storage.transaction import Transaction
 
 _FORMATS = {"jsonl": "jsonl", "ndjson": "jsonl", "csv": "csv", "parquet": "parquet"}
@@ -36,6 +38,7 @@ def export(
     output: str | os.PathLike[str],
     *,
     format: str | None = None,
+    columns: str | Sequence[str] | None = None,
     blobs: str | os.PathLike[str] | None = None,
     where: WhereLike = None,
     force: bool = False,
@@ -43,11 +46,12 @@ def export(
 ) -> Exported:
     """Write the records that `where` picks as "jsonl", "csv" or "parquet": by default, as the output's name ends.
 
-    Only JSON Lines holds every record exactly. With `blobs`, images go to files in that folder.
+    Only JSON Lines holds every record exactly. `columns` names the features to write, with `*` for any run of
+    characters. With `blobs`, images go to files in that folder.
     """
     path, shards = as_output(output), find_dataset(inputs).shards
     format = _choose_format(path, format)
-    source = _Records(shards, where, meter(progress, shards * (1 if format == "jsonl" else 2)))
+    source = _Records(shards, where, Picked(columns), meter(progress, shards * (1 if format == "jsonl" else 2)))
     warnings: list[str] = []
     with Transaction(shards, force) as transaction, source.stack:
         check_free(transaction, shards, path)
@@ -55,9 +59,9 @@ def export(
         saved = None if blobs is None else Blobs(transaction, os.fspath(blobs), path)
         with slot.open() as file:
             if format == "jsonl":
-                _write_lines(file, source, saved, warnings)
+                warnings += _write_lines(file, source, saved, is_terminal(path))
             else:
-                _write_table(file, format, source, saved, warnings)
+                _write_table(file, format, source, saved, is_terminal(path))
         transaction.add(file.staged)
         transaction.commit()
     if saved and not saved.count:
@@ -75,6 +79,7 @@ def _choose_format(path: str, format: str | None) -> str:
     if chosen is None:
         raise Error("the name shows no format", hint="End it in .jsonl, .csv or .parquet, or add --format.", path=path)
     if chosen == "parquet":
+        check_not_terminal(path)
         import_extra("pyarrow.parquet", "tables")
     return chosen
 
@@ -82,10 +87,10 @@ def _choose_format(path: str, format: str | None) -> str:
 class _Records:
     """The picked records, for one pass or for several."""
 
-    def __init__(self, shards: Sequence[Shard], where: WhereLike, advance: Advance) -> None:
+    def __init__(self, shards: Sequence[Shard], where: WhereLike, features: Picked, advance: Advance) -> None:
         self._readers, self._where, self._advance = list(map(ShardReader, shards)), where, advance
         self._pipes: dict[str, str] = {}  # by the temporary file that stands for each
-        self.stack, self.count = ExitStack(), 0
+        self.features, self.stack, self.count = features, ExitStack(), 0
 
     def keep_pipes(self) -> None:
         for at, reader in enumerate(self._readers):
@@ -106,7 +111,7 @@ class _Records:
                     records = picked[start : start + _RECORDS_AT_ONCE]
                     drafts = [placed_draft(chunk, at, index, whole.payloads[at], at in whole.unusual) for at in records]
                     yield [
-                        (draft, _doubt(draft) if at in whole.unusual else None)
+                        (draft, self._doubt(draft) if at in whole.unusual else None)
                         for at, draft in zip(records, drafts, strict=True)
                     ]
                 self.count += len(picked)
@@ -115,48 +120,56 @@ class _Records:
         for run in self.with_doubts():
             for draft, doubt in run:
                 if doubt:
-                    raise Error(
-                        f"protobuf and TensorFlow read this record differently: {doubt}",
-                        hint="A table would have to pick one reading. Export to .jsonl, or leave it out with --where.",
-                    ).at(draft.file, draft.position)
+                    raise _in_doubt(draft, doubt)
             yield [draft for draft, _ in run]
 
-
-def _doubt(draft: Draft) -> str | None:
-    return (
-        next((f"in {name!r}, {why}" for name, why in draft.disputed.items()), None) or examine(draft.payload).rejection
-    )
+    def _doubt(self, draft: Draft) -> str | None:
+        doubts = (f"in {name!r}, {why}" for name, why in draft.disputed.items() if name in self.features)
+        return next(doubts, None) or examine(draft.payload).rejection
 
 
-def _write_lines(file: StagingFile, source: _Records, blobs: Blobs | None, warnings: list[str]) -> None:
-    from tfredit.convert.json_lines import to_line, to_opaque_line
+def _in_doubt(draft: Draft, doubt: str) -> Error:
+    return Error(
+        f"protobuf and TensorFlow read this record differently: {doubt}",
+        hint="A column would have to pick one reading. Export whole records to .jsonl, or leave it out with --where.",
+    ).at(draft.file, draft.position)
+
+
+def _write_lines(file: StagingFile, source: _Records, blobs: Blobs | None, to_terminal: bool) -> list[str]:
+    """Returns warnings."""
+    from tfredit.convert.json_lines import printable, to_line, to_opaque_line
+
+    def line(draft: Draft, doubt: str | None) -> str:
+        if doubt and not source.features.is_all:
+            raise _in_doubt(draft, doubt)
+        text = to_opaque_line(draft.payload) if doubt else to_line(draft, source.features, blobs)
+        return printable(text) if to_terminal else text
 
     opaque = 0
     for run in source.with_doubts():
-        file.write(b"".join(to_opaque_line(draft.payload) if doubt else to_line(draft, blobs) for draft, doubt in run))
+        file.write("".join(f"{line(draft, doubt)}\n" for draft, doubt in run).encode())
         opaque += sum(doubt is not None for _, doubt in run)
-    if opaque:
-        warnings.append(
-            f"{plural(opaque, 'record')} that protobuf and TensorFlow read differently went whole, as base64; "
-            "`tfredit verify` says why"
-        )
+    if source.count:
+        source.features.check_found()
+    said = "that protobuf and TensorFlow read differently went whole, as base64; `tfredit verify` says why"
+    return [f"{plural(opaque, 'record')} {said}"] if opaque else []
 
 
-def _write_table(file: StagingFile, format: str, source: _Records, blobs: Blobs | None, warnings: list[str]) -> None:
-    from tfredit.convert.csv_export import fitting_columns, write_csv
+def _write_table(file: StagingFile, format: str, source: _Records, blobs: Blobs | None, to_terminal: bool) -> None:
+    from tfredit.convert.csv_export import check_fit, write_csv
     from tfredit.convert.parquet_export import write_parquet
 
     source.keep_pipes()
-    columns = find_columns(draft for drafts in source.beyond_doubt() for draft in drafts)
+    columns = find_columns((draft for drafts in source.beyond_doubt() for draft in drafts), source.features)
     if not source.count:
         raise Error("there is no record, so a table would have no columns", hint="Check the input and the condition.")
+    source.features.check_found()
     for column in columns:
         if column.has_binary if format == "csv" else column.has_images:
             column.blobs = blobs
-    if format == "csv":
-        columns = fitting_columns(columns, warnings)
     check_columns(columns)
     if format == "csv":
-        write_csv(file, columns, source.beyond_doubt(), warnings)
+        check_fit(columns)
+        write_csv(file, columns, source.beyond_doubt(), to_terminal)
     else:
         write_parquet(file, columns, source.beyond_doubt())

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfredit.convert.blobs import FILE_COLUMN, Blobs
+from tfredit.convert.picking import Picked
 from tfredit.errors import Error
 from tfredit.kernel.types import LISTS
 from tfredit.records.content import as_text
@@ -50,16 +51,18 @@ class FlatColumn:
         return None if kind is None else values if self.is_list else values[0]
 
 
-def find_columns(drafts: Iterable[Draft]) -> list[FlatColumn]:
-    """In order of name."""
+def find_columns(drafts: Iterable[Draft], picked: Picked) -> list[FlatColumn]:
+    """In the order in which they were picked, and then by name."""
     columns: dict[tuple[str, int], FlatColumn] = {}
     for draft in drafts:
         for section, name, entry in draft.entries():
+            if name not in picked:
+                continue
             if (name, section) not in columns:
                 columns[name, section] = FlatColumn(name, section == LISTS)
             for step in steps_of(entry):
                 columns[name, section].learn(step)
-    return [columns[key] for key in sorted(columns)]
+    return [columns[key] for key in sorted(columns, key=lambda key: (picked.rank(key[0]), key))]
 
 
 def check_columns(columns: list[FlatColumn]) -> None:
@@ -71,7 +74,7 @@ def check_columns(columns: list[FlatColumn]) -> None:
         if len(column.kinds) > 1:
             raise Error(
                 f"{column.name!r} is {' and '.join(sorted(column.kinds))}, but a column has one type",
-                hint=f"Give it one with `tfredit retype`, or {exact}.",
+                hint=f"Give it one with `tfredit retype`, pick the others with --columns, or {exact}.",
             )
         if column.heading in headings:
             raise Error(f"two features would both be the column {column.heading!r}", hint=f"Rename one, or {exact}.")

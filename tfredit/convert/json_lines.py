@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from tfredit.changes.json_values import entry_from_json, entry_to_json, from_base64, to_base64
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.embedding import Embedder, File
+from tfredit.convert.picking import Picked
 from tfredit.convert.request import Findings
 from tfredit.convert.roots import BadRow
 from tfredit.errors import Error
@@ -37,26 +38,35 @@ _AGAIN = "Correct the line, or export again."
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
-def to_line(draft: Draft, blobs: Blobs | None) -> bytes:
+def to_line(draft: Draft, picked: Picked, blobs: Blobs | None) -> str:
     line: dict[str, object] = {"tfredit": VERSION}
     sections = ("features", "context", draft.features), ("feature_lists", "feature_lists", draft.lists)
     for key, field, entries in sections:
         if draft.message.HasField(field):
             # Protobuf forgets the order. It has no meaning, but with it most records come back byte for byte.
             names = sorted(entries, key=lambda name: (draft.payload.find(_key_field(name)), name))
-            line[key] = {name: _to_json(draft, name, entries[name], blobs) for name in names}
+            line[key] = {name: _to_json(draft, name, entries[name], blobs) for name in names if name in picked}
     return _finish(line)
 
 
-def to_opaque_line(payload: bytes) -> bytes:
+def to_opaque_line(payload: bytes) -> str:
     return _finish({"tfredit": VERSION, "record": to_base64(payload)})
 
 
-def _finish(line: object) -> bytes:
+def printable(line: str) -> str:
+    """The same JSON, with everything that could steer a terminal spelled out."""
+    return line if line.isprintable() else "".join(char if char.isprintable() else _spelled(char) for char in line)
+
+
+def _spelled(char: str) -> str:
+    return json.dumps(char)[1:-1]
+
+
+def _finish(line: object) -> str:
     text = _encode(line)
     if not text.isascii():  # Some readers of lines would split at these.
-        text = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
-    return text.encode() + b"\n"
+        text = re.sub("[\x85\u2028\u2029]", lambda found: _spelled(found[0]), text)
+    return text
 
 
 @lru_cache(4096)

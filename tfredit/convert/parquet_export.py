@@ -1,7 +1,11 @@
-"""Records as Parquet, one bounded row group at a time."""
+"""Records as Parquet, one bounded row group at a time.
+
+The file's metadata marks the columns that are feature lists: `tfredit` is `{"feature_lists": [HEADING]}`.
+"""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -12,6 +16,7 @@ from tfredit.kernel.types import Buffer
 from tfredit.records.draft import Draft
 from tfredit.storage.slots import StagingFile
 
+METADATA_KEY = b"tfredit"
 ROW_GROUP_BYTES = 8 * 1024 * 1024
 
 
@@ -28,7 +33,8 @@ class _Output:
 
 def write_parquet(file: StagingFile, columns: list[FlatColumn], runs: Iterable[list[Draft]]) -> None:
     arrow, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
-    schema = arrow.schema([(column.heading, _arrow_type(arrow, column)) for column in columns])
+    marks = {METADATA_KEY: json.dumps({"feature_lists": [column.heading for column in columns if column.has_steps]})}
+    schema = arrow.schema([(column.heading, _arrow_type(arrow, column)) for column in columns], marks)
     output = _Output(file)
     # Dictionaries and statistics of images would only take memory.
     plain = [column.heading for column in columns if not (column.has_binary or column.is_list or column.has_steps)]
