@@ -130,6 +130,7 @@ def import_command(
 def export_command(
     context: typer.Context,
     writing: Writing,
+    table: TableFlags,
     inputs: options.Inputs = None,
     where: options.Where = None,
     format: Annotated[
@@ -161,7 +162,7 @@ def export_command(
             format=format,
             columns=names,
             blobs=blobs,
-            where=where,
+            where=table.condition(where),
             force=writing.force,
             progress=progress,
         )
