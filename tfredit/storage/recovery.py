@@ -14,7 +14,7 @@ from tfredit.storage.files import find_file, is_folder, list_entries, resolve
 from tfredit.storage.journal import Journal, read_journal, sync_folders
 from tfredit.storage.paths import WORK_FOLDER, is_remote, join, parent
 from tfredit.storage.patterns import Pattern, is_pattern, walk
-from tfredit.storage.signals import signals_held
+from tfredit.storage.signals import committing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +76,7 @@ def _folders(path: str) -> Iterator[str]:
 
 
 def _recover(workspace: str, roll_back: bool) -> Recovery:
-    with workspaces.take_over(workspace, exclusive=True) as (home, ended), signals_held():
+    with workspaces.take_over(workspace, exclusive=True) as (home, ended):
         if ended is False:
             raise workspaces.in_use(workspaces.folder_of(workspace))
         journal = read_journal(home)
@@ -88,10 +88,11 @@ def _recover(workspace: str, roll_back: bool) -> Recovery:
         parts = [*_workspaces_of(journal), *workspaces.remote_parts(home)]
         sync_folders([home])  # The crash may have come between writing the journal and syncing it.
         roll_back = roll_back or journal.is_rolling_back()
-        left_alone = journal.roll_back() if roll_back else journal.publish(resuming=True)
-        journal.remove()
-        for part in dict.fromkeys([*parts, workspace, home]):
-            workspaces.clear_workspace(part)
+        with committing():
+            left_alone = journal.roll_back() if roll_back else journal.publish(resuming=True)
+            journal.remove()
+            for part in dict.fromkeys([*parts, workspace, home]):
+                workspaces.clear_workspace(part)
         files = len(journal.changes) - len(left_alone)
         return Recovery(action="rolled back" if roll_back else "finished", files=files, left_alone=tuple(left_alone))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -18,18 +17,11 @@ from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import find_file, open_shard, resolve, store_for
 from tfredit.storage.outputs import check_writable_name, is_stream, names_folder
 from tfredit.storage.paths import basename, is_remote, join, new_id, parent
-from tfredit.storage.signals import signals_held
+from tfredit.storage.signals import commit_has_started, committing, signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
 from tfredit.storage.store import STANDARD_STREAM, Change, Shard
 
 __all__ = ["Slot", "Staged", "StagingFile", "Transaction", "commit_has_started"]
-
-_commit_started = threading.Event()
-
-
-def commit_has_started() -> bool:
-    """Whether this process has begun a commit, after which an interruption can no longer mean "nothing changed"."""
-    return _commit_started.is_set()
 
 
 class Transaction:
@@ -54,7 +46,7 @@ class Transaction:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with signals_held():
+        with signals_held(firmly=False):
             self._close()
 
     def create(self, path: str) -> Slot:
@@ -150,10 +142,9 @@ class Transaction:
     def commit(self) -> None:
         """Publish all that was added. If this raises, no file has changed, unless the error says otherwise."""
         self._backups.wait()  # This can take hours, so it must be possible to interrupt.
-        with signals_held():
-            _commit_started.set()
+        self._check_inputs()
+        with committing():
             try:
-                self._check_inputs()
                 changes = list(self._changes.values())
                 if len(changes) == 1:
                     self._commit.publish_one(changes[0])
