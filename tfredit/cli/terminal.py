@@ -12,8 +12,8 @@ from tfredit.errors import Error, os_errors
 from tfredit.records.display import escape
 from tfredit.storage.outputs import is_standard_output
 from tfredit.storage.progress import Progress
+from tfredit.storage.signals import commit_has_started
 from tfredit.storage.terminals import check_not_terminal
-from tfredit.storage.transaction import commit_has_started
 
 # Text, or parts of it, each plain or with one of rich's styles: ["label: ", ("2", "red")]. It is never markup.
 Line: TypeAlias = str | Sequence[str | tuple[str, str]]
