@@ -82,7 +82,8 @@ def _set(
       tfredit boxes set xmin:=xmax xmax:=xmin --where 'xmin > xmax' a.tfrecord -i
     """
     edits, inputs = take_edits(given, "boxes set difficult=1 --where text=cat a.tfrecord -o b.tfrecord")
-    editing.run([ops.BoxesSet(parse_assignments(edits), where=editing.condition(table), **flags.options())], inputs)
+    values = parse_assignments(edits, table_options=table.options())
+    editing.run([ops.BoxesSet(values, where=editing.condition(table), **flags.options())], inputs)
 
 
 @boxes_command.command("relabel", cls=Command)

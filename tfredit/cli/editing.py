@@ -11,7 +11,7 @@ import typer
 from tfredit.cli import options
 from tfredit.cli.options import TableFlags, option
 from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal, report_file, tell, warn
-from tfredit.cli.words import condition_from, inputs_from
+from tfredit.cli.words import inputs_from
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
 from tfredit.errors import Error, NotCommitted, describe_place, plural
@@ -52,7 +52,7 @@ class Editing(NamedTuple):
     quiet: options.Quiet = False
 
     def condition(self, table: TableFlags) -> Condition | None:
-        return condition_from(self.where, table)
+        return table.condition(self.where)
 
     def run(self, operations: "Sequence[Operation]", words: Sequence[str] | None, **more: Any) -> None:
         """Apply `operations` to the inputs in `words`. `more` goes to `tfredit.edit`."""

@@ -37,7 +37,8 @@ def set_command(
       tfredit set label:='label + 1' data/ -o fixed/
     """
     edits, inputs = take_edits(given, "set label=3 --where filename=x.jpg a.tfrecord -o b.tfrecord")
-    editing.run([ops.Set(parse_assignments(edits), if_missing=if_missing, where=editing.condition(table))], inputs)
+    values = parse_assignments(edits, table_options=table.options())
+    editing.run([ops.Set(values, if_missing=if_missing, where=editing.condition(table))], inputs)
 
 
 @option_groups
@@ -196,4 +197,6 @@ def apply_command(
       tfredit apply fixes.yaml data/ -o fixed/
     """
     recipe, inputs = take_first(given, "the recipe", "apply fixes.yaml a.tfrecord -o b.tfrecord")
-    editing.run(ops.read_recipe(recipe), inputs, where=editing.condition(table), rejects=rejects)
+    editing.run(
+        ops.read_recipe(recipe, encoding=table.encoding), inputs, where=editing.condition(table), rejects=rejects
+    )

@@ -9,7 +9,7 @@ import typer
 
 from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups
 from tfredit.cli.terminal import Line, print_json, print_json_lines, print_lines, progress_bar
-from tfredit.cli.words import condition_from, inputs_from
+from tfredit.cli.words import inputs_from
 from tfredit.engine.selection import read
 from tfredit.errors import describe_place
 from tfredit.records.content import as_text
@@ -39,9 +39,7 @@ def count_command(
     """
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
-        counts = count_per_file(
-            paths, where=condition_from(where, table), jobs=jobs, cluster=cluster, progress=progress
-        )
+        counts = count_per_file(paths, where=table.condition(where), jobs=jobs, cluster=cluster, progress=progress)
     if json:
         print_json({"count": sum(counts.values()), "files": counts})
     elif per_file:
@@ -67,7 +65,7 @@ def head_command(
       tfredit head a.tfrecord
       tfredit head --where label=3 --limit 100 --json a.tfrecord | jq -r '.filename[0]'
     """
-    records = islice(read(inputs_from(inputs, context.obj), where=condition_from(where, table)), limit)
+    records = islice(read(inputs_from(inputs, context.obj), where=table.condition(where)), limit)
     if json:
         print_json_lines({name: _for_json(values) for name, values in record.items()} for record in records)
     else:

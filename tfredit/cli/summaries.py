@@ -7,7 +7,7 @@ import typer
 
 from tfredit.cli.options import Cluster, Force, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
-from tfredit.cli.words import condition_from, inputs_from
+from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, plural
 from tfredit.records.display import escape, format_size
 from tfredit.records.names import split_names
@@ -44,7 +44,7 @@ def schema_command(
         raise Error("--code and --json are two kinds of output", hint="Give one of them.")
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
-        found = schema(paths, where=condition_from(where, table), limit=limit, jobs=jobs, progress=progress)
+        found = schema(paths, where=table.condition(where), limit=limit, jobs=jobs, progress=progress)
     if json:
         print_json(found.to_dict())
     else:
@@ -84,7 +84,7 @@ def stats_command(
     paths, names = inputs_from(inputs, context.obj), [name for word in of or () for name in split_names(word)]
     with progress_bar(quiet) as progress:
         found = stats(
-            paths, of=names, where=condition_from(where, table), top=top, jobs=jobs, cluster=cluster, progress=progress
+            paths, of=names, where=table.condition(where), top=top, jobs=jobs, cluster=cluster, progress=progress
         )
     if json:
         print_json(found.to_dict())
@@ -125,7 +125,7 @@ def view_command(
         page = view(
             paths,
             output,
-            where=condition_from(where, table),
+            where=table.condition(where),
             limit=limit,
             shape=shape,
             label_map=label_map,

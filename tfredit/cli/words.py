@@ -6,13 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
-
-if TYPE_CHECKING:
-    from tfredit.cli.options import TableFlags
-    from tfredit.expr import Condition
 
 # No argument can hold a NUL, so these cannot be typed.
 _WORD, _INPUT = "\0word ", "\0input "
@@ -100,15 +95,6 @@ def inputs_from(words: Sequence[str] | None, typed: Sequence[str], ending: Seque
 
     completed = shlex.join(["tfredit", *typed, _nearby_shard(), *ending])
     raise Error("no input was named", hint=f"Name a file, or pipe one in. For example:\n{completed}")
-
-
-def condition_from(where: Sequence[str] | None, table: TableFlags) -> Condition | None:
-    """What every --where says, with its lists read as `table` says."""
-    if not where:
-        return None
-    from tfredit.expr import Condition
-
-    return Condition(*where, table_options=table.options() if any(table) else None)
 
 
 def _is_edit(word: str) -> bool:

@@ -19,7 +19,7 @@ from tfredit.records.values import Value, encode_text
 from tfredit.storage.paths import starting_at
 
 if TYPE_CHECKING:
-    from tfredit.tables.table import TableOptions
+    from tfredit.tables.options import TableOptions
 
 _MAX_SOUGHT = 20
 _MAX_SHOWN = 100
@@ -91,8 +91,7 @@ class _Expression:
         if (path, header) not in self._lists:
             from tfredit.tables.mappings import read_list
 
-            options = {} if self._table_options is None else {"options": self._table_options}
-            words = read_list(starting_at(self._folder, os.path.expanduser(path)), header=header, **options)
+            words = read_list(starting_at(self._folder, os.path.expanduser(path)), self._table_options, header=header)
             self._lists[path, header] = [word.text for word in words]
         return self._lists[path, header]
 

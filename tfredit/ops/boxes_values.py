@@ -19,6 +19,7 @@ from tfredit.records.display import show_value
 from tfredit.records.messages import store
 from tfredit.records.python_values import plain
 from tfredit.records.values import Kind, Misfit, Value, Word, encode_text, fit
+from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
@@ -146,13 +147,17 @@ class BoxesRelabel(BoxOperation):
     changes_classes = True
 
     def __init__(
-        self, map: Mapping[Any, Any] | list[tuple[Any, Any]] | Path | None = None, **options: Unpack[BoxOptions]
+        self,
+        map: Mapping[Any, Any] | list[tuple[Any, Any]] | Path | None = None,
+        *,
+        encoding: str | None = None,
+        **options: Unpack[BoxOptions],
     ) -> None:
         super().__init__(**options)
         if isinstance(map, str | os.PathLike):
             from tfredit.tables.mappings import read_mapping
 
-            map = read_mapping(map)
+            map = read_mapping(map, TableOptions(encoding))
         pairs = [] if map is None else as_pairs(map, "{'cat': 'pet'}")
         self.pairs = [(plain(old), plain(new)) for old, new in pairs]
         self._texts: dict[Value, Any] = {}
@@ -164,7 +169,7 @@ class BoxesRelabel(BoxOperation):
             pairs: Any = [(Word(old), new) for old, new in step.argument.items()]
         else:
             pairs = step.path("map") if step.argument is None else parse_pairs(step.texts())
-        return cls(pairs, **cls.recipe_options(step))
+        return cls(pairs, encoding=step.table_options().encoding, **cls.recipe_options(step))
 
     def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
         bound = super().bound(types, usual_kinds)

@@ -17,6 +17,7 @@ from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern, plain_name
 from tfredit.records.python_values import plain
 from tfredit.records.values import Kind, Misfit, Value, Word, fit
+from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
@@ -28,7 +29,7 @@ _MAX_TYPED_PAIRS = 30
 class Relabel(Operation):
     """Maps every value of a feature, all at once. The order is: from one-hot, map, offset, to one-hot.
 
-    `map` is a mapping, or the path of a file with one.
+    `map` is a mapping, or the path of a file with one in `encoding`.
     """
 
     verb = "relabel"
@@ -42,13 +43,14 @@ class Relabel(Operation):
         unmapped: str = "keep",
         to_one_hot: int | None = None,
         from_one_hot: bool = False,
+        encoding: str | None = None,
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
         if isinstance(map, str | os.PathLike):
             from tfredit.tables.mappings import read_mapping
 
-            map = read_mapping(map)
+            map = read_mapping(map, TableOptions(encoding))
         self.names = Names(feature)
         self.pairs = [] if map is None else [(plain(old), plain(new)) for old, new in as_pairs(map, "{0: 1}")]
         self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
@@ -79,6 +81,7 @@ class Relabel(Operation):
             unmapped=step.text("unmapped") or "keep",
             to_one_hot=step.integer("to_one_hot"),
             from_one_hot=step.flag("from_one_hot"),
+            encoding=step.table_options().encoding,
             **step.options(),
         )
 

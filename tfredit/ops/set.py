@@ -18,6 +18,7 @@ from tfredit.records.values import Kind, common_kind
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.tables.options import TableOptions
 
 
 class Inferred(NamedTuple):
@@ -124,10 +125,12 @@ def check_inferred(findings: Findings) -> Iterator[str]:
             yield f"no record had {name!r}, so it is a new feature. {similar}"
 
 
-def parse_assignments(words: Iterable[str], folder: str = "") -> list[tuple[str, object]]:
+def parse_assignments(
+    words: Iterable[str], folder: str = "", table_options: TableOptions | None = None
+) -> list[tuple[str, object]]:
     """`label=3` and `label:=label + 1` as the items of a mapping for Set."""
     return [
-        (target[:-1], Expr(Formula(text, folder=folder)))
+        (target[:-1], Expr(Formula(text, folder=folder, table_options=table_options)))
         if target.endswith(":")
         else (target, parse_value(text, folder))
         for target, text in map(split_edit, words)
@@ -142,7 +145,7 @@ def recipe_values(step: RecipeStep) -> list[tuple[str, object]]:
                 hint=f'Line it up with {step.verb}. A feature of that name is written "{{{key}}}".',
             )
         return [(target, _recipe_value(value, step)) for target, value in step.argument.items()]
-    return parse_assignments(step.texts(), step.folder)
+    return parse_assignments(step.texts(), step.folder, step.table_options())
 
 
 def _recipe_value(value: object, step: RecipeStep) -> object:
@@ -153,7 +156,8 @@ def _recipe_value(value: object, step: RecipeStep) -> object:
     if not isinstance(value, dict):
         return value
     if list(value) == ["expr"]:
-        return Expr(Formula(step.as_text(value["expr"], "expr"), folder=step.folder))
+        text = step.as_text(value["expr"], "expr")
+        return Expr(Formula(text, folder=step.folder, table_options=step.table_options()))
     if list(value) == ["file"]:
         return read_file(step.as_path(value["file"], "file"))
     raise Error("a value cannot be a mapping", hint="Write {expr: label + 1} to compute it, or {file: new.jpg}.")

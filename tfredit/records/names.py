@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection, Iterable
+from itertools import count
 
 from tfredit.errors import Error
 
@@ -77,7 +77,7 @@ def _differs_by_a_typo(name: str, other: str) -> bool:
     (typed, meant), *more = [pair for pair in zip(parts, other_parts, strict=True) if pair[0] != pair[1]]
     if more or min(len(typed), len(meant)) < _SHORTEST_MISSPELLING:
         return False
-    at = len(os.path.commonprefix([typed, meant]))
+    at = next(at for at in count() if typed[at : at + 1] != meant[at : at + 1])
     swapped = meant[:at] + meant[at : at + 2][::-1] + meant[at + 2 :]
     dropped = meant[:at] + meant[at + 1 :]
     doubled = meant[:at] + meant[at - 1 :] if at else None
