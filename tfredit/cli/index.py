@@ -14,16 +14,15 @@ from tfredit.sidecars.indexing import index
 def index_command(
     context: typer.Context,
     inputs: Inputs = None,
-    output: Annotated[
-        str | None, option("--output", "-o", metavar="OUT", help="A file, a folder or -. By default, NAME.idx.")
-    ] = None,
+    output: Annotated[str | None, option("--output", "-o", metavar="OUT", help="A file, a folder or -.")] = None,
     force: Force = False,
     json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Write the `offset length` index that DALI and the tfrecord package read.
 
-    An index that lies beside its shard already is rewritten, under the name that it has.
+    One file gets NAME.idx. The shards of a set get indexes/NAME.idx, where a pattern such as train-* does not match it.
+    An index that a shard has already is rewritten where it is.
 
     Example:
 

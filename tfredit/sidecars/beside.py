@@ -24,6 +24,7 @@ from tfredit.storage.transaction import Slot, Staged, Transaction
 
 TFDS_INFO = "dataset_info.json"
 INDEX_SUFFIXES = (".idx", ".index", ".tfindex")
+INDEX_FOLDER = "indexes"
 
 _RECORD_SUFFIX = r"(?i)\.(tf_?rec[a-z]*|records?|tfr|tfe|tfexamples?)$"
 _INDEX_START = rb"(\xef\xbb\xbf)?\s*(\d+ +\d+\s*(\n|$)|$)"
@@ -44,6 +45,7 @@ class Neighbours:
     def __init__(self, paths: Iterable[str]) -> None:
         counts = Counter(map(parent, paths))
         self._crowded = {folder for folder, count in counts.items() if count > _MOST_SHARDS_LOOKED_UP}
+        self._crowded |= {join(folder, INDEX_FOLDER) for folder in self._crowded}
         self._listings: dict[str, dict[str, Shard] | None] = {}
         self._looked_up: dict[str, Shard | None] = {}
         self._real_folders: dict[str, str] = {}
@@ -72,9 +74,10 @@ class Neighbours:
         certain = [*(name + suffix for suffix in INDEX_SUFFIXES), stem + ".tfindex"]
         # MXNet, FAISS and checkpoints use such names too, so the content decides.
         possible = [stem + ".idx", stem + ".index", stem + "_index.idx"]
+        beside = self.find_all(parent(path), list(dict.fromkeys(certain + possible)))
         return [
             file
-            for file in self.find_all(parent(path), list(dict.fromkeys(certain + possible)))
+            for file in beside + self.find_all(join(parent(path), INDEX_FOLDER), certain[:1])
             if basename(file.path) in certain or re.match(_INDEX_START, read_bytes(file, 64))
         ]
 

@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tfredit.errors import Error
-from tfredit.sidecars.beside import INDEX_SUFFIXES, Neighbours, Updates
+from tfredit.sidecars.beside import INDEX_FOLDER, INDEX_SUFFIXES, Neighbours, Updates
 from tfredit.sidecars.indexes import IndexSlot, write_index
-from tfredit.storage.datasets import Dataset, Inputs, find_dataset
+from tfredit.storage.datasets import Dataset, Inputs, Shard, find_dataset
 from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
+from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.progress import Progress, meter
 from tfredit.storage.transaction import Transaction
 
@@ -34,7 +35,10 @@ def index(
     force: bool = False,
     progress: Progress | None = None,
 ) -> IndexReport:
-    """Write NAME.idx beside each shard, or rewrite the indexes that it has. `output` is a file or a folder instead."""
+    """Write NAME.idx beside a single file, and indexes/NAME.idx beside the shards of a set.
+
+    The indexes that a shard has already are rewritten where they are. `output` is a file or a folder instead.
+    """
     dataset = find_dataset(inputs)
     named = None if output is None else _output_paths(dataset, os.fspath(output))
     neighbours = Neighbours(named or [shard.path for shard in dataset.shards])
@@ -43,7 +47,7 @@ def index(
         if named:
             targets = [[IndexSlot(transaction.create(path), None)] for path in named]
         else:
-            targets = [_beside(shard.path, shard.version, neighbours, transaction) for shard in dataset.shards]
+            targets = [_beside(shard, dataset.is_set, neighbours, transaction) for shard in dataset.shards]
         updates = Updates(transaction, neighbours)
         for shard, slots in zip(dataset.shards, targets, strict=True):
             count, files = write_index(shard, slots, advance)
@@ -62,8 +66,12 @@ def _output_paths(dataset: Dataset, output: str) -> list[str]:
     return [path + suffix for path in output_paths(dataset, output)]
 
 
-def _beside(path: str, version: str | None, neighbours: Neighbours, transaction: Transaction) -> list[IndexSlot]:
-    if version is None:
-        raise Error("a pipe has no place beside it for an index", hint="Name one with -o.", path=path)
-    existing = [IndexSlot(transaction.replace(file), file) for file in neighbours.indexes(path)]
+def _beside(shard: Shard, is_set: bool, neighbours: Neighbours, transaction: Transaction) -> list[IndexSlot]:
+    if shard.version is None:
+        raise Error("a pipe has no place beside it for an index", hint="Name one with -o.", path=shard.path)
+    if neighbours.spellings(shard.path) == [shard.path]:  # A link's target may lie where one cannot write.
+        transaction.replace(shard)  # It stays untouched, and no edit can change it meanwhile.
+    existing = [IndexSlot(transaction.replace(file), file) for file in neighbours.indexes(shard.path)]
+    # TensorFlow's train-* would match an index that lay among the shards.
+    path = join(join(parent(shard.path), INDEX_FOLDER), basename(shard.path)) if is_set else shard.path
     return existing or [IndexSlot(transaction.create(path + INDEX_SUFFIXES[0]), None)]
