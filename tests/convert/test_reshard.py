@@ -99,9 +99,9 @@ def test_sidecars_of_replaced_files_do_not_stay_stale(cli):
     assert os.listdir("out") == ["t.tfrecord"]
 
 
-def test_a_file_beside_old_shards_is_said(cli):
+def test_a_file_beside_old_shards_is_refused(cli):
     cli("reshard a.tfrecord -o out/t.tfrecord --shards 2")
-    assert "out/t-00000-of-00002.tfrecord is left from before" in cli("reshard a.tfrecord -o out/t.tfrecord").err
+    assert "00002.tfrecord: this belongs to an older set" in cli("reshard a.tfrecord -o out/t.tfrecord", code=2).err
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def test_the_same_file_counts_once_and_link_loops_end(here):
     ],
 )
 def test_inputs_that_give_nothing(here, inputs, message):
-    make(here, ["data/train.tfrecord", "text/a.json", "links/b.tfrecord"])
+    make(here, ["data/train.tfrecord", "text/a.bak", "links/b.tfrecord"])
     os.symlink("gone", "links/a.tfrecord")
     with pytest.raises(Error, match=message):
         find_dataset(inputs)
@@ -203,7 +203,7 @@ def test_outputs_that_cannot_be(here, inputs, output, message):
     ids=["zeros", "lfs", "page", "flipped", "gzip"],
 )
 def test_a_damaged_shard_with_no_telling_name_is_taken(here, ending, content):
-    others = {"README": b"<h1>Pets</h1>", "_metadata": bytes(20), "Makefile": b"all:", "weights.pt": content}
+    others = {"README": b"<h1>Pets</h1>", "_metadata": bytes(20), "Makefile": b"all:", "weights.pt": bytes(20)}
     make(here / "u", {f"train{ending}": FRAME, f"val{ending}": content, **others})
     assert names("u") == names("u/*") == [f"train{ending}", f"val{ending}"]
 

@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 import tfredit
-from tests.support import pets, write
+from tests.support import pets, snapshot, write
 
 
 @pytest.fixture(autouse=True)
@@ -10,9 +12,13 @@ def three_shards(here):
 
 
 @pytest.mark.parametrize("command", ["set label=2", "repair"])
-def test_another_set_of_the_same_name_is_named(cli, command):
+def test_an_output_beside_another_set_of_the_same_name_is_refused(cli, command):
     tfredit.reshard("a.tfrecord", "out/train@2.tfrecord")
-    assert "out/train-00000-of-00002.tfrecord is left from before" in cli(f"{command} 'd/train*' -o out").err
+    before = snapshot()
+    said = cli(f"{command} 'd/train*' -o out --force", code=2).err
+    assert "out/train-00000-of-00002.tfrecord: this belongs to an older set" in said
+    assert snapshot() == before
+    shutil.copytree("d", "out", dirs_exist_ok=True)
     assert tfredit.verify("out").warnings == [
         "out/train-00000-of-00002.tfrecord and out/train-00000-of-00003.tfrecord belong to different sets of one name, "
         "which would be read together"
@@ -31,3 +37,14 @@ def test_an_output_inside_the_input_folder(cli, command):
     for harmless in ("d2/", "d/.hidden/"):
         assert "inside" not in cli(f"{command} d -o {harmless}").err
     assert "is inside the input d," in cli(f"{command} d -o d/out/").err
+
+
+def test_a_compressed_copy_of_a_numbered_set_cannot_join_it(cli):
+    cli("reshard a.tfrecord -o out/train@3.tfrecord.gz")
+    assert "older set" in cli("set label=2 d -o out", code=2).err
+    cli("set label=2 a.tfrecord -o a.tfrecord.gz")
+
+
+def test_a_file_can_be_sharded_and_merged_where_it_is(cli):
+    cli("reshard a.tfrecord -o a@2.tfrecord")
+    cli("reshard d -o d/train.tfrecord")

@@ -12,7 +12,7 @@ from tfredit.convert.sharding import MAX_SHARDS, Target
 from tfredit.errors import Error, plural
 from tfredit.records.sink import Sink
 from tfredit.storage.files import find_file, list_folder, parent, resolve
-from tfredit.storage.mixing import left_from_before
+from tfredit.storage.mixing import refuse_older_sets
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Slot, Staged, Transaction
@@ -49,8 +49,9 @@ class ShardedOutput:
         self._spool: Spool | None = None
         self.files: dict[str, int] = {}
         self.warnings: list[str] = []
-        self._inputs = inputs
         self.replaced = self._make_room(inputs)
+        if not is_stream(target.path):  # Numbered sets of this name are all replaced, so any total will do.
+            refuse_older_sets([target.shard_path(0, 1) if any(target.sharding) else target.path], inputs, self.replaced)
 
     def __enter__(self) -> Self:
         return self
@@ -142,8 +143,6 @@ class ShardedOutput:
         self.files = {self._path(number): count for number, count in enumerate(self._counts)}
         for path, staged in zip(self.files, self._staged, strict=True):
             self._transaction.add_as(staged, path) if self._size else self._transaction.add(staged)
-        if not is_stream(self._target.path):
-            self.warnings += left_from_before(self.files, [*self._inputs, *self.replaced])
         if self.replaced:
             self._clear_away()
         if self.records and (empty := self._counts.count(0)):

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Generator
 from contextlib import closing
 
+from tfredit.convert.sharding import Sharding, Target
 from tfredit.errors import Error, plural
 from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.sink import Format
 from tfredit.storage.compression import Compression
 from tfredit.storage.datasets import Inputs, find_dataset, shard_sets
 from tfredit.storage.files import basename
@@ -34,7 +36,14 @@ class ShardSet:
 
     def compression(self) -> Compression:
         """That of the first shard with a record."""
-        return next((reader.compression for reader in self._readers if next(reader.preview(), None)), "none")
+        return self._first_reader().compression
+
+    def target(self, output: str, sharding: Sharding, format: Format) -> Target:
+        first = self._first_reader()
+        return Target.parse(output, self.name, sharding, format, first.compression, first.shard.path)
+
+    def _first_reader(self) -> ShardReader:
+        return next((reader for reader in self._readers if next(reader.preview(), None)), self._readers[0])
 
     def chunks(self, advance: Advance) -> Generator[Chunk, None, None]:
         chunks = (chunk for reader in self._readers for chunk in reader.chunks())

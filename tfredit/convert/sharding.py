@@ -14,7 +14,7 @@ from tfredit.storage.outputs import is_stream
 MAX_SHARDS = 99_999
 
 _SIZE = r"(?i)\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*(?:([kmgt])(i?)b?|b)\s*"
-_NAME = r"(?s)(.+?)(?:@([0-9]{1,9}))?((?:\.[A-Za-z]\w*)?(?:\.(?:gz|gzip|zlib|zz?))?)"
+_NAME = r"(?s)(.+?)(?:@([0-9]{1,9}))?((?:\.[A-Za-z]\w*)?(?i:\.(?:gz|gzip|zlib|zz?))?)"
 
 
 class Sharding(NamedTuple):
@@ -51,14 +51,16 @@ class Target(NamedTuple):
     format: Format
 
     @classmethod
-    def parse(cls, output: str, name: str, sharding: Sharding, format: Format, source: Compression = "none") -> Target:
-        """`name` is taken if `output` is a folder, and `source` if nothing else chooses a compression."""
+    def parse(
+        cls, output: str, name: str, sharding: Sharding, format: Format, source: Compression = "none", origin: str = ""
+    ) -> Target:
+        """`name` is taken if `output` is a folder. `source` is the compression of the input, whose path is `origin`."""
         if not output:
             raise Error("the output's name is empty", hint="Give -o a file or a folder.")
         if is_stream(output):
             if any(sharding):
                 raise Error("shards cannot go to a stream", hint="Give -o a name, such as train.tfrecord.")
-            return cls(output, "", sharding, format.following(source))
+            return cls(output, "", sharding, format.for_output(output).following(source))
         if output.endswith("/") or is_folder(output):
             format = format.following(source)
             suffix = ".tfrecord.gz" if format.compression == "gzip" else ".tfrecord"
@@ -70,7 +72,7 @@ class Target(NamedTuple):
                 raise Error("the name asks for other shards than the options", hint="Keep one of them.", path=output)
             sharding = Sharding.parse(int(parts[2]), None)
         stem = output.removesuffix(parts[0]) + parts[1]
-        return cls(stem, parts[3], sharding, format.following("gzip" if output.endswith(".gz") else source))
+        return cls(stem, parts[3], sharding, format.for_output(stem + parts[3], origin).following(source))
 
     @property
     def path(self) -> str:

@@ -41,7 +41,7 @@ class Writer:
         force: bool = False,
     ) -> None:
         self._path, self._force = os.fspath(path), force
-        self._format = Format.parse(compression, level).following("gzip" if self._path.endswith(".gz") else "none")
+        self._format = Format.parse(compression, level).for_output(self._path).following("none")
         self._types: dict[str, Kind] = {name: parse_kind(kind) for name, kind in (types or {}).items()}
         self._stack: ExitStack | None = None
         self._lock = threading.RLock()

@@ -12,7 +12,8 @@ from tfredit.records.sink import Format
 from tfredit.sidecars.follow import Bystander, Follower, Placement
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.datasets import Dataset
-from tfredit.storage.mixing import mixed_by_output
+from tfredit.storage.mixing import refuse_older_sets, within_input
+from tfredit.storage.naming import stem_and_total
 from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
 from tfredit.storage.transaction import Slot, Transaction
 
@@ -45,12 +46,14 @@ class Destination(NamedTuple):
         groups = [readers] if self.is_stream else [[reader] for reader in readers]
         if self.rejects is not None and is_stream(self.rejects) and (self.is_stream or len(groups) > 1):
             raise Error("the rejects need a place of their own", hint="Give --rejects a file or a folder.")
-        outputs, rejects = (self._reserve(path, dataset, transaction) for path in (self.output, self.rejects))
+        formats, rejects_formats = (self._formats(path, dataset) for path in (self.output, self.rejects))
+        outputs = self._reserve(self.output, dataset, transaction)
         if self.in_place and not self.dry_run:
             outputs = [transaction.replace(shard) for shard in dataset.shards]
+        rejects = self._reserve(self.rejects, dataset, transaction)  # Last, since the first folder holds the journal.
         return [
-            Task(group, output, rejected, self.in_place, self.format, first_shard=number)
-            for number, (group, output, rejected) in enumerate(zip(groups, outputs, rejects, strict=False))
+            Task(group, outputs[at], rejects[at], self.in_place, formats[at], rejects_formats[at], first_shard=at)
+            for at, group in enumerate(groups)
         ]
 
     def follower(self, dataset: Dataset, transaction: Transaction, sidecars: bool) -> Follower:
@@ -59,19 +62,32 @@ class Destination(NamedTuple):
         placement = Placement(None, None)
         if self.output is not None:
             folder = self.output if output_is_folder(dataset, self.output) else None
-            placement = Placement(output_paths(dataset, self.output), folder)
+            placement = Placement(self._paths(self.output, dataset), folder)
         return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run)
 
     def warnings(self, dataset: Dataset) -> list[str]:
         paths = () if self.is_stream else (self.output, self.rejects)
-        return [each for path in paths if path for each in mixed_by_output(dataset, path)]
+        return [each for path in paths if path for each in within_input(self._paths(path, dataset), dataset)]
 
     def retire_beside_rejects(self, tasks: Sequence[Task], transaction: Transaction) -> list[str]:
         replaced = [slot.path for task in tasks if (slot := task.rejects) and slot.change and slot.change.old]
         return retire_sidecars(replaced, transaction)
 
+    def _paths(self, path: str, dataset: Dataset) -> list[str]:
+        return [path] if self.is_stream else output_paths(dataset, path, self.format.compression)
+
+    def _formats(self, path: str | None, dataset: Dataset) -> list[Format]:
+        if path is not None:
+            targets = zip(self._paths(path, dataset), dataset.shards, strict=False)
+            return [self.format.for_output(target, shard.path) for target, shard in targets]
+        if self.in_place and self.format.compression:
+            return [self.format.for_output(shard.path, shard.path) for shard in dataset.shards]
+        return [self.format] * len(dataset.shards)
+
     def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
-        targets = [] if path is None else [path] if self.is_stream else output_paths(dataset, path)
+        targets = [] if path is None else self._paths(path, dataset)
+        if path and (output_is_folder(dataset, path) or stem_and_total(path)[1]):  # One file is not worth a listing.
+            refuse_older_sets(targets, dataset.shards)
         if self.dry_run:
             transaction.check_all_free(targets)
         return [None] * len(dataset.shards) if self.dry_run or not targets else transaction.create_all(targets)

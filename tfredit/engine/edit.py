@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -22,7 +21,6 @@ from tfredit.ops.operation import Operation, checked_count, parse_types
 from tfredit.ops.patch import Patch, leading_patch
 from tfredit.ops.recipes import read_recipe
 from tfredit.ops.where import Where, WhereLike
-from tfredit.records.census import sample
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
 from tfredit.storage.datasets import Inputs, find_dataset
@@ -74,9 +72,9 @@ def edit(
     with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
         follower = destination.follower(dataset, transaction, sidecars)
-        watches = follower.watches(destination.format.compression)
+        watches = follower.watches([task.format.compression for task in tasks])
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
-        plan = plan.bound(parse_types(types), sample(readers) if plan.needs_examples else Counter())
+        plan = plan.for_input(parse_types(types), readers)
         stage_extra_files(plan, transaction, dry_run)
         run = _Run(plan, guards, readers)
         with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None) as saved:
@@ -126,7 +124,7 @@ class _Run:
         except NotCommitted as error:
             error.report = replace(report, written=0, files_changed=0)
             raise
-        return replace(report, warnings=[*warnings, *self._misleading_names()])
+        return replace(report, warnings=list(warnings))
 
     def _results_of(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
         plan = self._plan
@@ -151,12 +149,6 @@ class _Run:
             warnings=[],
             samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
         )
-
-    def _misleading_names(self) -> Iterator[str]:
-        for result in self._results:
-            if result.output and result.output.path.endswith(".gz") and result.compression == "none" and result.size:
-                yield f"{result.output.path} is not compressed, in spite of its name. Add --compression gzip for that."
-                return
 
 
 def _saved_patch(

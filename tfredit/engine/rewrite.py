@@ -38,6 +38,7 @@ class Task(NamedTuple):
     rejects: Slot | None
     in_place: bool
     format: Format
+    rejects_format: Format
     first_index: int = 0
     first_shard: int = 0
     saves_patch: bool = False
@@ -78,8 +79,8 @@ def rewrite(
     samples: list[Sample] = []
     values = task.watch.observer()
     with ExitStack() as stack:
-        output = _Output(task.output, task, cores, stack, task.watch.indexes)
-        rejects = _Output(task.rejects, task, cores, stack)
+        output = _Output(task.output, task.format, task, cores, stack, task.watch.indexes)
+        rejects = _Output(task.rejects, task.rejects_format, task, cores, stack)
         recorder = _recorder(task, stack)
         stream = stack.enter_context(closing(_pieces(plan, task, cores, tally, advance)))
         # On two cores, more threads only take turns, and the frames leave the cache before they are written.
@@ -136,16 +137,22 @@ class _Output:
     """A sink that opens at the first write that cannot wait. Until then the output is a copy of the input's start."""
 
     def __init__(
-        self, slot: Slot | None, task: Task, cores: Cores, stack: ExitStack, indexes: Sequence[IndexSlot] = ()
+        self,
+        slot: Slot | None,
+        format: Format,
+        task: Task,
+        cores: Cores,
+        stack: ExitStack,
+        indexes: Sequence[IndexSlot] = (),
     ) -> None:
-        self._slot, self._task, self._cores, self._stack = slot, task, cores, stack
+        self._slot, self._format, self._task, self._cores, self._stack = slot, format, task, cores, stack
         self._sink: Sink | None = None
         self.index = IndexWriter(indexes) if indexes else None
         self.size = 0
 
     @property
     def format(self) -> Format:
-        return self._task.format.following(self._task.readers[0].compression)
+        return self._format.following(self._task.readers[0].compression)
 
     @property
     def staged(self) -> Staged | None:

@@ -11,6 +11,7 @@ from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel.types import FRAME_OVERHEAD, MAX_RECORD_SIZE, Buffer
 from tfredit.storage.compression import Compression, parse_compression
+from tfredit.storage.outputs import output_compression
 from tfredit.storage.transaction import Slot, Staged
 
 DEFAULT_LEVEL = 4
@@ -28,6 +29,10 @@ class Format(NamedTuple):
             raise Error(f"the compression level must be from 0 to 9, not {level}")
         parsed = None if compression is None else parse_compression(compression)
         return cls(parsed, DEFAULT_LEVEL if level is None else level)
+
+    def for_output(self, path: str, source: str = "") -> Format:
+        """That of a new file at `path`, whose records come from the file `source`."""
+        return Format(output_compression(path, self.compression, source), self.level)
 
     def following(self, compression: Compression) -> Format:
         return Format(self.compression or compression, self.level)

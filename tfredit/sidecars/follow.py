@@ -70,13 +70,13 @@ class Follower:
         self._warnings: dict[str, None] = {}
         self._taken = 0
 
-    def watches(self, compression: str | None) -> list[Watch]:
-        """One for each shard. `compression` is what the user asked for."""
+    def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
+        """One for each shard. A compression is None where the shard's own stays."""
         if self._placement.targets is None:
             self._shards = list(map(self._in_place, self._dataset.shards))
         else:
             self._shards = self._elsewhere(self._placement.targets)
-        return [self._watch(shard, compression or "none") for shard in self._shards]
+        return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
 
     def take(self, changes: ShardChanges, indexes: Sequence[Staged]) -> None:
         shard, self._taken = self._shards[self._taken], self._taken + 1
@@ -126,7 +126,7 @@ class Follower:
         for shard, target, source in zip(self._dataset.shards, targets, sources, strict=True):
             places = self._neighbours.spellings(target)
             own = self._neighbours.indexes(shard.path) if shard.version else []
-            indexes: dict[str, Shard | None] = {join(parent(target), basename(file.path)): None for file in own}
+            indexes: dict[str, Shard | None] = {_moved(file, shard, target): None for file in own}
             # The input's own index stays, even if a.idx could be that of the output a.record too.
             kept = {resolve(file.path) for file in own}
             found = {path: file for path, file in self._indexes_at(places).items() if resolve(path) not in kept}
@@ -202,7 +202,7 @@ class Follower:
 class Bystander(Follower):
     """Leaves the sidecars alone, and keeps them out of a new folder."""
 
-    def watches(self, compression: str | None) -> list[Watch]:
+    def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)
 
     def take(self, changes: ShardChanges, indexes: Sequence[Staged]) -> None:
@@ -223,6 +223,11 @@ class Bystander(Follower):
 
     def _sidecars_of(self, path: str) -> list[Shard]:
         return [*self._neighbours.indexes(path), *filter(None, [self._neighbours.checksum(path)])]
+
+
+def _moved(sidecar: Shard, shard: Shard, target: str) -> str:
+    """Where a file beside `shard`, or in a folder there, goes when the shard goes to `target`."""
+    return join(parent(target), sidecar.path.removeprefix(join(parent(shard.path), "")))
 
 
 def _check_plain(shard: _Shard, compression: str) -> None:

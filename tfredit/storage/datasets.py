@@ -96,7 +96,7 @@ def _find_in_folder(folder: str) -> Dataset:
     if not shards:
         raise Error(
             "this folder holds no TFRecord files",
-            hint="Check the path. A file that is named outright is taken whatever it is called.",
+            hint="Check the path. A backup or a hidden file is read only if it is named outright.",
             path=folder,
         )
     naming.check_complete(shard.path for shard in shards)
@@ -112,7 +112,7 @@ def _find_matches(word: str) -> Dataset:
     if not shards:
         raise Error(
             "no TFRecord file matches this pattern" if files else "no file matches this pattern",
-            hint="Check the pattern. A file that is named outright is taken whatever it is called.",
+            hint="Check the pattern. A backup or a hidden file is read only if it is named outright.",
             path=word,
         )
     for folder in dict.fromkeys(parent(shard.path) for shard in shards):

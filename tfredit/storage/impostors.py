@@ -28,6 +28,10 @@ _SIGNATURES = {
     b"\x89HDF": "an HDF5 file",
     b"\x89PNG": "a PNG image",
     b"\xff\xd8\xff": "a JPEG image",
+    b"GIF8": "a GIF image",
+    b"RIFF": "a WAV, WebP or AVI file",
+    b"%PDF-": "a PDF document",
+    b"SQLite format 3": "an SQLite database",
     bytes(12): ZEROS,
 }
 

@@ -1,14 +1,14 @@
-"""Warnings about files that a later reader would take for one dataset, though they are not."""
+"""Files that a later reader would take for one dataset, though they are not."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from tfredit.errors import Error
 from tfredit.storage.datasets import Dataset, Shard
 from tfredit.storage.files import basename, join, list_folder, parent, resolve
 from tfredit.storage.naming import select_shards, stem_and_total
-from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
+from tfredit.storage.outputs import compression_in_name, is_stream, output_is_folder, output_paths
 
 
 def rival_sets(shards: Iterable[Shard]) -> Iterator[str]:
@@ -22,24 +22,31 @@ def rival_sets(shards: Iterable[Shard]) -> Iterator[str]:
             yield f"{first} and {others[0]} belong to different sets of one name, which would be read together"
 
 
-def left_from_before(written: Iterable[str], known: Iterable[Shard]) -> list[str]:
-    """For another set with the stem of the `written` files, unless its files are `known` to the user."""
-    folders: dict[str, dict[str, int | None]] = {}
+def refuse_older_sets(written: Iterable[str], inputs: Iterable[Shard], replaced: Iterable[Shard] = ()) -> None:
+    """Refuse to write beside another set of the same name. The `inputs` may stay unless both sets are numbered."""
+    folders: dict[str, dict[str, dict[str, int | None]]] = {}
     for path in written:
         stem, total = stem_and_total(basename(path))
-        folders.setdefault(parent(path), {})[stem] = total
-    rivals = []
-    for folder, totals in folders.items():
+        folders.setdefault(parent(path), {}).setdefault(stem, {})[basename(path)] = total
+    rivals: dict[Shard, bool] = {}
+    for folder, sets in folders.items():
         for file in _files_in(folder):
             stem, total = stem_and_total(file.name)
-            if totals.get(stem, total) != total:
-                rivals.append(file)
-    return _first_left(rivals, (file.path for file in known))
-
-
-def others_beside(written: Sequence[str], known: Iterable[Shard]) -> list[str]:
-    """For any other shard in the folder of the `written` files."""
-    return _first_left(select_shards(_files_in(parent(written[0]))), [*written, *(file.path for file in known)])
+            if (new := sets.get(stem)) and file.name not in new:
+                name, new_total = next(iter(new.items()))
+                is_other_copy = total and compression_in_name(file.name) != compression_in_name(name)
+                if total != new_total or is_other_copy:
+                    rivals[file] = bool(total and new_total)
+    if not rivals:
+        return
+    going, read = ({resolve(file.path) for file in files} for files in (replaced, inputs))
+    for file in select_shards(list(rivals)):
+        if (real := resolve(file.path)) not in going and (rivals[file] or real not in read):
+            raise Error(
+                "this belongs to an older set of the same name, and would be read together with the output",
+                hint="Remove the older set first, or write to another folder.",
+                path=file.path,
+            )
 
 
 def within_input(written: Iterable[str], dataset: Dataset) -> list[str]:
@@ -56,7 +63,8 @@ def mixed_by_output(dataset: Dataset, output: str) -> list[str]:
     if not output_is_folder(dataset, output):
         return []
     written = output_paths(dataset, output)
-    return left_from_before(written, dataset.shards) + within_input(written, dataset)
+    refuse_older_sets(written, dataset.shards)
+    return within_input(written, dataset)
 
 
 def _files_in(folder: str) -> list[Shard]:
@@ -64,9 +72,3 @@ def _files_in(folder: str) -> list[Shard]:
         return list_folder(folder)
     except Error:  # One may be allowed to write where one may not list.
         return []
-
-
-def _first_left(files: Sequence[Shard], known: Iterable[str]) -> list[str]:
-    passed = set(map(resolve, known)) if files else ()
-    left = next((file for file in files if resolve(file.path) not in passed), None)
-    return [f"{left.path} is left from before, and would be read together with the new output"] if left else []

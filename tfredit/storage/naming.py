@@ -3,49 +3,48 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tfredit.errors import Error
-from tfredit.storage import impostors
-from tfredit.storage.compression import is_frame_header
-from tfredit.storage.files import read_bytes
-from tfredit.storage.paths import basename
+from tfredit.storage.fan_out import map_requests
+from tfredit.storage.paths import basename, is_remote
+from tfredit.storage.sniffing import sniff
 from tfredit.storage.store import Shard
 
-_NUMBERED = r"(?s)(.*?)(\d+)-of-(\d+)([^/]*)"
-_SHARD_NAME = r"(?i)tf_?rec|\.(records?|tfr|tfe|tfexamples?)(?![a-z])|\d-of-\d|^part-([mr]-)?\d"
-_OTHER_SUFFIX = (
-    r"(?i)\.(json|jsonl|txt|pbtxt|pb|crc|idx|index|tfindex|spec|md|rst|csv|tsv|xlsx|ya?ml|toml|ini|cfg|config|xml|html?"
-    r"|log|py|ipynb|sh|jpe?g|png|gif|bmp|webp|tiff?|pdf|wav|mp[34]|np[yz]|pkl|parquet|avro|array_record|riegeli|h5"
-    r"|zip|tar|tgz|md5|sha\d*|dvc|lock|patch|bak|backup|orig|old|te?mp|swp)"
+_NUMBER = r"(?<!\d)(\d+)-of-(\d+)"
+_LEFT_OUT = (  # hidden files, backups, sidecars and archives
+    r"(?i)^\.|~$|\.(bak\d*|backup|orig|old|te?mp|swp|spec|crc|idx|index|tfindex|tar|tgz|zip|7z|rar|cpio|iso)(\.gz)?$"
 )
-_NOTE_NAME = r"(?i)_|readme|licen[cs]e|copying|notice|authors|change(s|log)|citation"
-_IN_PLACE_OF_SHARDS = (impostors.LFS_POINTER, impostors.WEB_PAGE, impostors.ZEROS)
-_HEAD_BYTES = 4096
+_SHARD_NAME = (
+    r"(?i)(tf_?rec(ord)?s?|\.(records?|tfr|tfe|tfexamples?)|^(?!.*\.[a-z].*-of-).*\d-of-\d+|^part-([mr]-)?\d[^.]*)"
+    r"([-_.]\d+(-of-\d+)?)*(\.(gz|gzip|zlib|zz?|deflate|snappy|zstd?|bz2|xz|lz4))*$"
+)
+_NOTE_NAME = r"(?i)_|readme|licen[cs]e"
 _MOST_SHARDS = 1_000_000
 
 
 def select_shards(files: Sequence[Shard]) -> list[Shard]:
-    """The shards among `files`. The name decides where it can, so that a damaged shard is not passed over."""
-    verdicts = {file: _judge_name(basename(file.path)) for file in files}
-    unnamed = (file for file, verdict in verdicts.items() if verdict is None and file.size)
-    contents = {file: _judge_content(read_bytes(file, _HEAD_BYTES)) for file in unnamed}
-    endings = {_ending(file) for file, content in contents.items() if content == "frames"}
-    for file, content in contents.items():
-        is_like_a_shard = _ending(file) in endings or (content == "impostor" and not _ending(file))
-        is_damaged = content != "other" and is_like_a_shard and not re.match(_NOTE_NAME, basename(file.path))
-        verdicts[file] = content == "frames" or is_damaged or None
-    families = {_family(file) for file, verdict in verdicts.items() if verdict}
-    return [file for file, verdict in verdicts.items() if verdict or (verdict is None and _family(file) in families)]
+    """The files that hold frames, and those that are named like a shard, so that their damage gets reported."""
+    files = [file for file in files if not re.search(_LEFT_OUT, basename(file.path))]
+    logs = [file for file in files if ".tfevents." in basename(file.path)]
+    return _shards_in([file for file in files if ".tfevents." not in basename(file.path)]) or _shards_in(logs)
 
 
-def _judge_name(name: str) -> bool | None:
-    if name.startswith(".") or ".tfevents." in name or re.search(rf"{_OTHER_SUFFIX}(\.gz)?$|~$", name):
-        return False
-    if re.search(rf"{_OTHER_SUFFIX}-\d+-of-\d+$|^variables\.data-|\.ckpt", name):
-        return None
-    return True if re.search(_SHARD_NAME, name) else None
+def _shards_in(files: Sequence[Shard]) -> list[Shard]:
+    shards = {file for file in files if re.search(_SHARD_NAME, basename(file.path))}
+    others = [file for file in files if file.size and file not in shards]
+    contents = dict(zip(others, map_requests(sniff, others, any(is_remote(file.path) for file in others)), strict=True))
+    shards.update(file for file in others if contents[file] == "frames")
+    endings = {"", *map(_ending, shards)}
+    for file in others:
+        if (
+            contents[file] == "placeholder"
+            and _ending(file) in endings
+            and not re.match(_NOTE_NAME, basename(file.path))
+        ):
+            shards.add(file)
+    families = set(map(_family, shards))
+    return [file for file in files if _family(file) in families]
 
 
 def _family(file: Shard) -> str:
@@ -56,37 +55,33 @@ def _ending(file: Shard) -> str:
     return "".join(basename(file.path).split(".")[1:][-1:])
 
 
-def _judge_content(head: bytes) -> Literal["frames", "impostor", "unknown", "other"]:
-    """What a file begins with, under up to two layers of compression. `other` is text or a known format."""
-    import zlib
-
-    for _ in range(3):
-        if is_frame_header(head):
-            return "frames"
-        try:
-            head = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(head, _HEAD_BYTES)
-        except zlib.error:
-            break
-    foreign = impostors.describe_foreign_bytes(head)
-    if foreign in _IN_PLACE_OF_SHARDS:
-        return "impostor"
-    return "unknown" if foreign in (None, impostors.GZIP) and re.search(rb"[\0-\x08]", head) else "other"
-
-
 def check_complete(paths: Iterable[str], is_wanted: Callable[[str], bool] = lambda path: True) -> None:
     """Refuse a set named `-00000-of-0000N` that lacks a shard for which `is_wanted` holds."""
-    sets: dict[tuple[str, str, str], list[str]] = {}
-    for path in paths:
-        name = basename(path)
-        if match := re.fullmatch(_NUMBERED, name):
-            stem, number, total, suffix = match.groups()
-            sets.setdefault((path.removesuffix(name) + stem, total, suffix), []).append(number)
+    sets: dict[tuple[str, str, str], set[str]] = {}
+    for stem, number, total, suffix in _numberings(paths):
+        sets.setdefault((stem, total, suffix), set()).add(number)
     for (stem, total, suffix), spellings in sets.items():
         numbers, width = set(map(int, spellings)), min(map(len, spellings))
         first = 1 if int(total) in numbers and 0 not in numbers else 0  # Some writers count from 1.
         for number in range(first, first + min(int(total), _MOST_SHARDS)):
             if number not in numbers and is_wanted(path := f"{stem}{number:0{width}}-of-{total}{suffix}"):
                 raise missing_shard(path, len(numbers), int(total))
+
+
+def _numberings(paths: Iterable[str]) -> Iterator[tuple[str, str, str, str]]:
+    """Each path around each N-of-M that numbers its shards. Of several, those that vary do, or else the last."""
+    alike: dict[str, list[list[re.Match[str]]]] = {}
+    for path in paths:
+        if matches := list(re.compile(_NUMBER).finditer(path, len(path) - len(basename(path)))):
+            shape = path[: matches[0].start()] + re.sub(_NUMBER, "/", path[matches[0].start() :])
+            alike.setdefault(shape, []).append(matches)
+    for group in alike.values():
+        columns = list(zip(*group, strict=True))
+        varying = [at for at, column in enumerate(columns) if len({match[1] for match in column}) > 1]
+        for at in varying or [len(columns) - 1]:
+            for match in columns[at]:
+                before, after = match.string[: match.start()], match.string[match.end() :]
+                yield before, match[1], match[2], re.sub(_NUMBER, "*", after) if at < max(varying or [0]) else after
 
 
 def stem_and_total(path: str) -> tuple[str, int | None]:

@@ -1,4 +1,4 @@
-"""Where `-o` sends each shard."""
+"""Where `-o` sends each shard, and what the name of an output says about its content."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.storage.files import find_file, is_folder
-from tfredit.storage.paths import is_remote, join
+from tfredit.storage.paths import basename, is_remote, join
 from tfredit.storage.store import STANDARD_STREAM, AccessDenied
 
 if TYPE_CHECKING:
+    from tfredit.storage.compression import Compression
     from tfredit.storage.datasets import Dataset
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
+_COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}
+_OTHER_FORMAT = r"(?i)\.(parquet|csv|tsv|jsonl|ndjson|array_record)(@\d+|-\d+-of-\d+)?(\.gz)?$"
 
 
 def is_stream(path: str) -> bool:
@@ -53,6 +56,33 @@ def check_writable_name(path: str) -> None:
         )
 
 
+def compression_in_name(path: str) -> Compression | None:
+    return _COMPRESSIONS.get(os.path.splitext(path)[1].lower())
+
+
+def output_compression(path: str, asked: Compression | None, source: str = "") -> Compression | None:
+    """The compression that keeps the name `path` true, for records from `source`. None for whatever that has."""
+    if basename(path) != basename(source):
+        _refuse_other_format(path)
+    named = compression_in_name(path)
+    if named and asked not in (None, named):
+        raise Error(
+            f"the name says {named}, but the compression asked for is {asked}",
+            hint=f"Leave out --compression, or write to a name without {os.path.splitext(path)[1]}.",
+            path=path,
+        )
+    return named or asked or ("none" if compression_in_name(source) and not is_stream(path) else None)
+
+
+def _refuse_other_format(path: str) -> None:
+    if ending := re.search(_OTHER_FORMAT, path):
+        raise Error(
+            f"this would be a TFRecord file, but its name says .{ending[1]}",
+            hint="Name it .tfrecord. `tfredit export` turns records into Parquet, CSV or JSON Lines.",
+            path=path,
+        )
+
+
 def names_folder(path: str) -> bool:
     with suppress(AccessDenied):  # Writing an object needs no right to list.
         return path.endswith("/") or not path or is_folder(path)
@@ -64,30 +94,43 @@ def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
     return not is_stream(path) and (dataset.is_set or path.endswith("/") or is_folder(path))
 
 
-def output_paths(dataset: Dataset, output: str | os.PathLike[str]) -> list[str]:
-    """The target of each shard. Shards that go to a stream all have the same one."""
+def output_paths(dataset: Dataset, output: str | os.PathLike[str], compression: Compression | None = None) -> list[str]:
+    """The target of each shard. Shards that go to a stream all have the same one.
+
+    In a folder a shard keeps its name, less an ending that `compression` would make untrue.
+    """
     path = as_output(output)
     if not path:
         raise Error("the output's name is empty", hint="Give -o a file or a folder.")
     if not output_is_folder(dataset, path):
         return [path] * len(dataset.shards)
-    if _names_file(path):
-        raise Error(
-            "the output must be a folder, but this is a file",
-            hint="Name a folder, or merge the shards into one file with `tfredit reshard`.",
-            path=path,
-        )
+    _check_folder(path)
     sources: dict[str, str] = {}
     for shard in dataset.shards:
         if shard.path == STANDARD_STREAM:
             raise Error("standard input has no name to take into a folder", hint="Give -o a file name.", path=path)
-        if sources.setdefault(shard.name, shard.path) != shard.path:
+        is_untrue = compression and compression_in_name(shard.name) not in (None, compression)
+        target = join(path, os.path.splitext(shard.name)[0] if is_untrue else shard.name)
+        if sources.setdefault(target, shard.path) != shard.path:
             raise Error(
-                f"{sources[shard.name]} and {shard.path} would both be written to this file",
+                f"{sources[target]} and {shard.path} would both be written to this file",
                 hint="Name the folder that holds both as the input, or edit them one at a time.",
-                path=join(path, shard.name),
+                path=target,
             )
-    return [join(path, shard.name) for shard in dataset.shards]
+    return list(sources)
+
+
+def _check_folder(path: str) -> None:
+    merge = "or merge the shards into one file with `tfredit reshard`."
+    if _names_file(path):
+        raise Error("the output must be a folder, but this is a file", hint=f"Name a folder, {merge}", path=path)
+    if (compression_in_name(path) or re.search(_OTHER_FORMAT, path)) and not names_folder(path):
+        _refuse_other_format(path)
+        raise Error(
+            "the output must be a folder, but this is the name of a compressed file",
+            hint=f"Name a folder and add --compression {compression_in_name(path)}, {merge}",
+            path=path,
+        )
 
 
 def _names_file(path: str) -> bool:

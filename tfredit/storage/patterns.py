@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from tfredit.storage.files import is_folder, list_entries, resolve
-from tfredit.storage.paths import join
+from tfredit.storage.paths import is_remote, join
 from tfredit.storage.store import Listing, Shard
 
 
@@ -16,7 +17,14 @@ def is_pattern(word: str) -> bool:
 
 def _is_passed_over(folder_name: str) -> bool:
     """Hidden folders, and those in which Hadoop, Beam and macOS keep files that only look like shards."""
-    return folder_name.startswith((".", "beam-temp-")) or folder_name in ("_temporary", "__MACOSX")
+    return bool(re.fullmatch(r"(?s)\.(?!\.?$).*|beam-temp-.*|_temporary|__MACOSX", folder_name))
+
+
+def _below(folder: str, prefix: str, name: str) -> tuple[str, str]:
+    """A subfolder's path and prefix. A key with //, /./ or /../ has one whose name must not reach an output's."""
+    if name in ("", ".", ".."):
+        return f"{join(folder, name)}/", prefix
+    return join(folder, name), f"{prefix}{name}/"
 
 
 def walk(folder: str) -> Iterator[tuple[str, str, Listing]]:
@@ -25,12 +33,12 @@ def walk(folder: str) -> Iterator[tuple[str, str, Listing]]:
     pending = [(folder, "")]
     while pending:
         path, prefix = pending.pop()
-        if (real := resolve(path)) not in seen:  # Links can form a loop.
+        if (real := join(path, "") if is_remote(path) else resolve(path)) not in seen:  # Links can form a loop.
             seen.add(real)
             listing = list_entries(path)
             yield path, prefix, listing
             names = [name for name in reversed(listing.folders) if not _is_passed_over(name)]
-            pending += [(join(path, name), f"{prefix}{name}/") for name in names]
+            pending += [_below(path, prefix, name) for name in names]
 
 
 class Pattern:
@@ -42,6 +50,8 @@ class Pattern:
         while fixed < len(parts) - 1 and (not is_pattern(parts[fixed]) or is_folder("/".join(parts[: fixed + 1]))):
             fixed += 1
         self.folder = "/".join(parts[:fixed]) or ("/" if fixed else ".")
+        if is_remote(self.folder) and self.folder.endswith("/"):  # The key has // before the pattern.
+            self.folder += "/"
         self._parts = [part for part in parts[fixed:] if part not in ("", ".")]
         self._folders_only = word.endswith("/")
 
@@ -65,7 +75,7 @@ class Pattern:
         yield folder, prefix, listing
         for name in listing.folders:
             if name == parts[0] or (fnmatchcase(name, parts[0]) and not _is_passed_over(name)):
-                yield from self._folders(join(folder, name), f"{prefix}{name}/", parts[1:])
+                yield from self._folders(*_below(folder, prefix, name), parts[1:])
 
 
 def _matches(names: Sequence[str], parts: Sequence[str]) -> bool:
