@@ -138,6 +138,13 @@ def test_any_text_comes_back_from_csv(tmp_path_factory, values, alone):
     assert read(folder / "b") == read(source)
 
 
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+@pytest.mark.parametrize("value", [123456792.0, -(2.0**40), 1e19, 1e30, float("inf")])
+def test_large_floats_come_back(here, value, format):
+    write("a", [example(entry("x", floats(value)), entry("list", floats(value, 0.5)))])
+    assert read(round_trip("a", f"a.{format}")) == read("a")
+
+
 def test_csv_holds_no_formula(here):
     tfredit.export(write("a", [{"=name": "@SUM(1)", "n": -3, "x": -0.5}]), "a.csv")
     assert Path("a.csv").read_text() == "'=name,n,x\n'@SUM(1),-3,-0.5\n"

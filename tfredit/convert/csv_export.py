@@ -65,4 +65,8 @@ def _cell(value: Any) -> str:
 def _item(value: Any) -> str:
     if isinstance(value, bytes):
         return json.dumps(value.decode(), ensure_ascii=False)
-    return format_float(value) if isinstance(value, float) else str(value)
+    if isinstance(
+        value, float
+    ):  # The shortest text of a large float is another whole number, and would pass for an id.
+        return f"{value:.1f}" if 2**24 < abs(value) < 2**64 else format_float(value)
+    return str(value)
