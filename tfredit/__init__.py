@@ -1,13 +1,14 @@
 """tfredit, the editor for TFRecord datasets."""
 
+# Under `python -m tfredit` this runs while the current folder is still searched, so it loads no other library.
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-from tfredit.errors import DamageError, Error, NotCommitted
 from tfredit.version import VERSION as __version__
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tfredit.api import *
+    from tfredit.errors import DamageError, Error, NotCommitted
 
 __all__ = [
     "DELETE",
@@ -54,12 +55,13 @@ __all__ = [
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name in ("ops", "tf"):
             return import_module(f"tfredit.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'tfredit' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(import_module("tfredit.api"), name))
+        module = "errors" if name in ("DamageError", "Error", "NotCommitted") else "api"
+        return globals().setdefault(name, getattr(import_module(f"tfredit.{module}"), name))
 
 
 def __dir__() -> list[str]:

@@ -12,10 +12,11 @@ import pickle
 import re
 import signal
 import socket
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import islice
 from typing import Any, Self
@@ -23,6 +24,7 @@ from typing import Any, Self
 from tfredit.engine.stream import Cores
 from tfredit.engine.workers import pickled
 from tfredit.errors import Error, import_extra
+from tfredit.import_path import HOME, is_current_folder
 from tfredit.storage.files import find_file, is_folder, is_remote, is_unchanged
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
@@ -133,13 +135,24 @@ def _connect(ray: Any, address: str) -> None:
             socket.create_connection((found[1], int(found[2])), _CONNECT_SECONDS).close()  # Ray would try for minutes.
         elif address != "auto" and "://" not in address:
             raise ValueError("that is not an address")
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        with _current_folder_hidden():
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, OverflowError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise Error(f"cannot connect to Ray at {address}: {cause}", hint=hint) from error
     finally:
         if handler is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
+
+
+def _current_folder_hidden() -> AbstractContextManager[None]:
+    """Ray puts the folder in which it is started on its workers' import path, and has no setting against that.
+
+    A program that imports from there itself needs it so, and one with other threads cannot have it changed under them.
+    """
+    is_alone = all(thread.daemon or thread is threading.current_thread() for thread in threading.enumerate())
+    is_searched = any(map(is_current_folder, sys.path)) or os.getcwd() == HOME
+    return chdir(os.path.dirname(os.__file__)) if is_alone and not is_searched else nullcontext()
 
 
 def _one_in_each_folder(shards: Sequence[Shard]) -> list[Shard]:

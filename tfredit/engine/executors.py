@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -49,7 +50,9 @@ class Executor:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
             raise Error(f"jobs must be 1 or more, not {jobs!r}")
         threads = jobs or usable_cores()
-        self.cores = Cores(threads, processes=1 if plan and plan.runs_python and jobs is None else threads)
+        self._runs_python = plan is not None and plan.runs_python
+        stays_here = (self._runs_python and jobs is None) or _is_pool_worker()
+        self.cores = Cores(threads, processes=1 if stays_here else threads)
         self.cluster, self._folders = cluster, folders
         patching = leading_patch(plan.steps) if plan else None
         self._other_inputs = [patching.patch.file] if patching and not patching.patch.is_held else []
@@ -92,7 +95,7 @@ class Executor:
             with Cluster(self.cluster, shared, [*shards, *self._other_inputs], self._folders) as cluster:
                 yield lambda tasks: cluster.map(work, tasks, advance)
         elif self._spreads(tasks, shards):
-            yield lambda tasks: _map_in_pool(work, shared, tasks, self.cores.processes, advance)
+            yield lambda tasks: self._map_in_pool(work, shared, tasks, advance)
         else:
             yield lambda tasks: (work(shared, task, self.cores, advance) for task in tasks)
 
@@ -104,21 +107,25 @@ class Executor:
         is_worth_a_pool = self._jobs is not None or size >= _BYTES_WORTH_A_POOL
         return self.cluster is not None or (self.cores.processes > 1 and is_worth_a_pool)
 
+    def _map_in_pool(
+        self, work: Work[S, T, R], shared: S, tasks: Sequence[T], advance: Advance
+    ) -> Generator[R, None, None]:
+        from tfredit.engine.worker_process import count_bytes_read
+        from tfredit.engine.workers import Workers
 
-def _map_in_pool(
-    work: Work[S, T, R], shared: S, tasks: Sequence[T], jobs: int, advance: Advance
-) -> Generator[R, None, None]:
-    from concurrent.futures import wait
+        jobs = self.cores.processes
+        cores = Cores(threads=max(1, jobs // len(tasks)))
+        with Workers(min(jobs, len(tasks)), shared, self._runs_python) as workers:
+            submitted = (workers.submit(work, task, cores, count_bytes_read) for task in tasks)
+            futures = deque(islice(submitted, _TASKS_AHEAD_A_JOB * jobs))
+            while futures:
+                is_done = futures[0].wait(timeout=0.1)
+                advance(workers.bytes_read())
+                if is_done:
+                    futures.extend(islice(submitted, 1))
+                    yield futures.popleft().result()
 
-    from tfredit.engine.workers import Workers, count_bytes_read
 
-    cores = Cores(threads=max(1, jobs // len(tasks)))
-    with Workers(min(jobs, len(tasks)), shared) as workers:
-        submitted = (workers.submit(work, task, cores, count_bytes_read) for task in tasks)
-        futures = deque(islice(submitted, _TASKS_AHEAD_A_JOB * jobs))
-        while futures:
-            is_done = wait([futures[0]], timeout=0.1).done
-            advance(workers.bytes_read())
-            if is_done:
-                futures.extend(islice(submitted, 1))
-                yield futures.popleft().result()
+def _is_pool_worker() -> bool:
+    """In a `multiprocessing.Pool`, the caller has shared out the cores already."""
+    return "multiprocessing" in sys.modules and bool(sys.modules["multiprocessing"].current_process().daemon)

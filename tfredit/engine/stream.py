@@ -126,7 +126,7 @@ def _decided(
     from tfredit.engine.workers import Workers
 
     waiting: deque[Projected] = deque()
-    with Workers(processes, plan) as workers:
+    with Workers(processes, plan, plan.runs_python) as workers:
         batches = (waiting.append(each) or each.batch() for each in projections)  # type: ignore[func-returns-value]
         for decisions in in_order(
             lambda batch: workers.submit(decide, batch), batches, min(processes, MAX_THREADS) + 1
