@@ -178,11 +178,12 @@ def test_a_signal_before_the_commit(here, number):
     [
         "weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)",
         "threading.Timer(0.2, signal.raise_signal, [signal.SIGTERM]).start()",  # which wakes only that thread
+        "with contextlib.suppress(KeyboardInterrupt): signal.raise_signal(signal.SIGTERM)",
     ],
 )
 def test_a_signal_that_python_would_miss(stop):
     program = f"""if True:
-        import signal, threading, time, weakref
+        import contextlib, signal, threading, time, weakref
         from tfredit.cli import main
         from tfredit.threads import read_ahead
         def run(arguments):
@@ -191,7 +192,50 @@ def test_a_signal_that_python_would_miss(stop):
         main.run = run
         main.main()
     """
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60).returncode == 130
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, b"tfredit: interrupted, and no file was changed\n")
+
+
+@pytest.mark.parametrize(("signals", "deadline"), [(1, 0.2), (2, 600)])
+def test_clearing_up_that_never_ends_is_cut_short(signals, deadline):
+    program = f"""if True:
+        import signal, time
+        from tfredit.cli import interrupts, main
+        from tfredit.storage.signals import signals_held
+        def run(arguments):
+            with signals_held():
+                for _ in range({signals}):
+                    signal.raise_signal(signal.SIGTERM)
+                time.sleep(600)
+        main.run, interrupts._SECONDS_TO_CLEAR_UP = run, {deadline}
+        main.main()
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert done.returncode == 130
+    assert b"tfredit recover" in done.stderr
+
+
+@pytest.mark.parametrize("reaction", ["pass", "raise RuntimeError('cannot release un-acquired lock')"])
+def test_a_signal_that_a_library_swallows_still_forbids_the_commit(here, reaction):
+    write("a", pets())
+    before = snapshot()
+    program = f"""if True:
+        import signal
+        from tfredit.cli.main import main
+        from tfredit.storage.transaction import Transaction
+        commit = Transaction.commit
+        def swallowing(transaction):
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            except KeyboardInterrupt:
+                {reaction}
+            commit(transaction)
+        Transaction.commit = swallowing
+        main()
+    """
+    done = subprocess.run([sys.executable, "-c", program, "set", "label=5", "a", "-i"], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"tfredit: interrupted, and no file was changed\n")
+    assert snapshot() == before
 
 
 def default_interrupts():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
@@ -19,6 +19,11 @@ def request_stop() -> bool:
     return _first.setdefault("request", "stop") == "stop"
 
 
+def forbid_stop() -> bool:
+    """Have the command run to its end, whatever signal comes. False if one has come already."""
+    return _first.setdefault("request", "commit") == "commit"
+
+
 def stop_was_requested() -> bool:
     return _first.get("request") == "stop"
 
@@ -29,22 +34,23 @@ def commit_has_started() -> bool:
 
 
 @contextmanager
-def committing() -> Iterator[None]:
+def committing() -> Iterator[Sequence[int]]:
     """A block that changes the user's files. It does not start after a request to stop, and no signal ends it."""
-    with signals_held():
-        if _first.setdefault("request", "commit") != "commit":
+    with signals_held() as arrived:
+        if not forbid_stop():
             raise KeyboardInterrupt
-        yield
+        yield arrived
 
 
 @contextmanager
-def signals_held(firmly: bool = True) -> Iterator[None]:
+def signals_held(firmly: bool = True) -> Iterator[Sequence[int]]:
     """Hold the signals that ask a program to stop until the block ends, then deliver them to their handlers.
 
-    Unless they are held `firmly`, a repeated Ctrl-C gets through, since the block may be waiting for a silent server.
+    The block is given those that have arrived so far. Unless they are held `firmly`, a repeated Ctrl-C gets through,
+    since the block may be waiting for a silent server.
     """
     if threading.current_thread() is not threading.main_thread():
-        yield
+        yield ()
         return
     arrived: list[int] = []
     found = {int(number): signal.getsignal(number) for number in (REMINDER, *STOP_SIGNALS)}
@@ -65,7 +71,7 @@ def signals_held(firmly: bool = True) -> Iterator[None]:
     try:
         for number in handlers:
             signal.signal(number, hold)
-        yield
+        yield arrived
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
