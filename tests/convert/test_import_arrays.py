@@ -52,8 +52,7 @@ def test_types(here, values, kind, expected):
         ({"x": numpy.array([2**63], "u8")}, "", "does not fit int64"),
         ({"x": [0.5]}, "--type x=int64", "does not fit int64"),
         ({"x": [float("nan")]}, "--type x=int64", "does not fit int64"),
-        ({"x": [2**24 + 1]}, "--type x=float", "exactly"),
-        ({"x": [2**60 + 1]}, "--type x=float", "exactly"),
+        ({"x": [[0.5], [2.0**24 + 1]]}, "", "x[1]: 16777217.0 would become 16777216.0"),
         ({"x": [1j]}, "", "complex"),
         ({"x": 1}, "", "one value"),
         ({"x_train": [1]}, "--columns x=xtrain", "Did you mean 'x_train'"),
@@ -98,6 +97,7 @@ def test_an_array_is_not_loaded_whole(here):
 
 def test_what_becomes_of_doubles_is_said(cli):
     numpy.savez("a.npz", x=numpy.ones((2, 2)), t=[0.5, 1700000001.5])
-    said = cli("import a.npz --type x=bytes -o out").err
-    assert "x: bytes (raw float64, little-endian)" in said and "1700000001.5 became 1700000000.0" in said
+    assert "--type t=float" in cli("import a.npz --type x=bytes -o out", code=2).err
+    said = cli("import a.npz --type x=bytes,t=float -o out").err
+    assert "x: bytes (raw float64, little-endian)" in said and read("out")[1]["t"] == [1700000000.0]
     assert ".astype('float32') and use --type x=bytes" in cli("import a.npz --type x=float32 -o other", code=2).err

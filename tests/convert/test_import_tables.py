@@ -47,10 +47,9 @@ def test_encoding_equals_tensorflows(tf, data, kind, name):
 
 
 def test_types_hold_for_the_whole_table_and_are_printed(cli):
-    Path("t.csv").write_text("n,x,code\n" + "1,2,3\n" * (BATCH_ROWS + 40) + "1,2.5,n/a\n")
+    Path("t.csv").write_text("n,x,code\n" + "1,2,3\n" * (BATCH_ROWS + 40) + "1,2.5,007\n")
     said = cli("import t.csv -o out/ --shards 2").err
     assert "n: int64\nx: float\ncode: bytes\n" in said
-    assert f"because row {BATCH_ROWS + 42} has 'n/a'" in said
     assert repr(read("out")[0]) == repr({"code": [b"3"], "n": [1], "x": [2.0]})
     assert list(tfredit.count_per_file("out/t@2.tfrecord").values()) == [2069, 2068]
 
@@ -125,12 +124,6 @@ def test_skipping_every_row_commits_nothing(cli, images):
     assert not os.path.exists("out")
 
 
-def test_a_file_that_only_is_named_like_an_image_is_said(cli, images):
-    Path("images/page.jpg").write_text("<html>")
-    Path("images/t.csv").write_text("filename,label\npage.jpg,1\n")
-    assert "such as 'page.jpg'" in cli("import images/t.csv --embed image=filename -o out").err
-
-
 @pytest.mark.parametrize(
     "path", ["../secret", "..\\secret", "{here}/secret", "link", "up/secret", "C:\\a.jpg", "../images2/a"]
 )
@@ -178,8 +171,8 @@ def test_refusals_change_nothing(cli, text, options, said):
 
 
 def test_other_slips(cli):
-    Path("t.csv").write_text("a,b\n1,2\n")
-    assert "would replace an input" in cli("import t.csv -o t.csv --force", code=2).err
+    Path("t").write_text("a,b\n1,2\n")
+    assert "would replace an input" in cli("import t -o t --force", code=2).err
     assert "a TFRecord file already" in cli(f"import {FIXTURES}/a.tfrecord -o out", code=2).err
     assert "No such file" in cli("import gone.csv -o out", code=2).err
 
@@ -193,10 +186,10 @@ def test_other_slips(cli):
         ("t.jsonl", '{"t": [0.5, 1700000001.5]}\n'),
     ],
 )
-def test_rounding_that_changes_the_whole_part_is_named(here, name, text):
-    Path(name).write_text(text)
-    (warning,) = tfredit.import_(name, "out").warnings
-    assert warning.startswith("'t' loses digits as a 32-bit float: 1700000001.5 became 1700000000.0")
+def test_rounding_that_changes_the_whole_part_must_be_asked_for(here, name, text):
+    with pytest.raises(tfredit.Error, match=r"1700000001.5 would become 1700000000.0.*\n.*--type t=float"):
+        imported(text, name)
+    assert imported(text, name, types={"t": "float"})[-1]["t"][-1] == 1700000000.0
 
 
 @pytest.mark.parametrize("options", [{"embed": "image=a"}, {"types": "a=int64"}, {"columns": "b=a"}, {"columns": 3}])

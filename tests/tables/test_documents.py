@@ -8,7 +8,7 @@ from tfredit.tables import documents
 from tfredit.tables.documents import read_document
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_plain_values_stay_as_typed(save, encoding):
     text = "a: [007, no, 1e3, '3', café]\r\nb:\r\nc: ~\r\nd: 'null'\r\nnull: |\r\n  x\r\n"
     assert read_document(save(text, "r.yaml", encoding)) == {

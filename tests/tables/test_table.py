@@ -15,10 +15,11 @@ import pytest
 
 from tfredit.errors import Error
 from tfredit.records.values import Misfit, Word, fit, natural_kind
+from tfredit.tables.cells import split_list
 from tfredit.tables.documents import read_document
 from tfredit.tables.label_map import read_label_map
 from tfredit.tables.options import TableOptions
-from tfredit.tables.table import read_table, split_list
+from tfredit.tables.table import read_table
 
 CLEAN = "filename,label,score\ncafé.jpg,3,0.5\n007,12,1.125\n"
 GERMAN = "filename;label;score\ncafé.jpg;3;0,5\n007;12;1,125\n"
@@ -111,7 +112,7 @@ def test_other_encodings_must_be_named(save, encoding, word):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_names_the_line_of_an_accent_far_down(save, end):
-    with pytest.raises(Error, match="line 1102 is not UTF-8 text: 'caf.,2'"):
+    with pytest.raises(Error, match=r"line 1102 is not UTF-8 text: 'caf.,2'"):
         contents(save(("a,b\n" + ("x" * 1000 + ",1\n") * 1100 + "café,2").replace("\n", end), encoding="cp1252"))
 
 

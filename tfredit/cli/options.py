@@ -48,6 +48,9 @@ Compression = Annotated[
 Level = Annotated[int | None, option("--level", metavar="N", help="The compression level, 0 to 9. By default, 4.")]
 Jobs = Annotated[int | None, option("--jobs", "-j", metavar="N", min=1, help="How many cores to use. By default, all.")]
 Cluster = Annotated[str | None, option("--cluster", metavar="ADDRESS", help="Run on this Ray cluster instead.")]
+AllRows = Annotated[
+    bool, option("--all-rows", help="Take rows that look like totals, units or the header again for data.")
+]
 Json = Annotated[bool, option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, option("--quiet", "-q", help="Show no progress bar and no summary.")]
 

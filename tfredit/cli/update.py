@@ -4,7 +4,7 @@ from typing import Annotated
 
 from tfredit import ops
 from tfredit.cli.editing import Editing
-from tfredit.cli.options import Inputs, TableFlags, option, option_groups
+from tfredit.cli.options import AllRows, Inputs, TableFlags, option, option_groups
 from tfredit.errors import Error
 from tfredit.records.names import split_names
 
@@ -26,6 +26,7 @@ def update_command(
         option("--columns", metavar="A,B=COLUMN", help="The features to set. By default, one for each other column."),
     ] = None,
     names: Annotated[str | None, option("--names", metavar="A,B", help="The columns, if there is no header.")] = None,
+    all_rows: AllRows = False,
 ) -> None:
     """Set features from the rows of a table.
 
@@ -49,6 +50,7 @@ def update_command(
         delimiter=table.delimiter,
         sheet=table.sheet,
         names=None if names is None else split_names(names),
+        all_rows=all_rows,
         where=editing.condition(TableFlags(table.encoding)),
     )
     editing.run([update], inputs)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from tfredit.convert.arrays import Array
 from tfredit.convert.encoding import FeatureEncoder, examples
-from tfredit.convert.request import COARSE_FLOATS, Findings, Incoming, Request
+from tfredit.convert.request import Findings, Incoming, Request
 from tfredit.errors import Error, did_you_mean, import_extra
 from tfredit.records.python_values import KIND_OF_DTYPE
-from tfredit.records.values import Kind, Misfit, Word, fit
+from tfredit.records.values import Kind, Misfit, Word, changes_whole_part, fit, to_float32
+from tfredit.tables.batches import PrecisionLoss
 
 _BYTES_AT_ONCE = 1024 * 1024
 _ROWS_AT_ONCE = 4096
@@ -30,7 +31,7 @@ def import_arrays(arrays: Mapping[str, Array], request: Request, findings: Findi
     kinds = {name: request.type.get(name) or KIND_OF_DTYPE[array.dtype.kind] for name, array in picked.items()}
     findings.types.update(kinds)
     findings.dtypes.update((name, array.dtype.name) for name, array in picked.items() if _is_raw(array, kinds[name]))
-    return Incoming(_payloads(picked, kinds, findings), lengths.pop())
+    return Incoming(_payloads(picked, kinds, request.type), lengths.pop())
 
 
 def _is_raw(array: Any, kind: Kind) -> bool:
@@ -57,16 +58,26 @@ def _pick(arrays: Mapping[str, Array], key: str) -> Array:
     return array
 
 
-def _payloads(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], findings: Findings) -> Iterator[bytes]:
+def _payloads(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], chosen: Collection[str]) -> Iterator[bytes]:
     rows = max(1, min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // max(1, sum(array.row_bytes for array in arrays.values()))))
     encoders = {name: FeatureEncoder(name, kind) for name, kind in kinds.items()}
     for run, parts in enumerate(zip(*(array.read(rows) for array in arrays.values()), strict=True)):
         named = list(zip(arrays, parts, strict=True))
-        yield from examples([_encode(encoders[name], name, kinds[name], part, run * rows) for name, part in named])
         for name, part in named:
-            if kinds[name] == "float" and part.dtype.kind == "f" and part.itemsize > 4 and name not in findings.rounded:
-                large = part[abs(part) >= COARSE_FLOATS]
-                findings.note_rounding(name, zip(large.tolist(), large.astype("f4").tolist(), strict=True))
+            if kinds[name] == "float" and name not in chosen and part.itemsize > 4:
+                _check_whole_parts(name, part, run * rows)
+        yield from examples([_encode(encoders[name], name, kinds[name], part, run * rows) for name, part in named])
+
+
+def _check_whole_parts(name: str, part: Any, first: int) -> None:
+    large = abs(part) > 2**24
+    for row, number in zip(large.nonzero()[0].tolist(), part[large].tolist(), strict=True):
+        if changes_whole_part(number):
+            exact = "int64" if number % 1 == 0 else "bytes"
+            raise PrecisionLoss(
+                f"{name}[{first + row}]: {number!r} would become {to_float32(number):.1f} as a float",
+                hint=f"{PrecisionLoss.hint_for(name)} To keep every digit, add --type {name}={exact}.",
+            )
 
 
 def _encode(encoder: FeatureEncoder, name: str, kind: Kind, part: Any, first: int) -> list[bytes]:
@@ -93,7 +104,7 @@ def _convert(numbers: Any, kind: Kind) -> Any:
     numpy = import_extra("numpy", "tables")
     with numpy.errstate(all="ignore"):
         converted = numbers.astype("<f4" if kind == "float" else "<i8")
-        if numbers.dtype.kind == "f" and kind == "float":
+        if kind == "float":
             fits = numpy.isinf(converted) == numpy.isinf(numbers)
         else:
             fits = (converted.astype(numbers.dtype) == numbers) & (converted == numbers) & (abs(converted) < 2**62)

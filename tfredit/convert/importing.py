@@ -37,6 +37,7 @@ def import_(
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
+    all_rows: bool = False,
     shards: int | None = None,
     size: int | str | None = None,
     compression: str | None = None,
@@ -67,6 +68,7 @@ def import_(
         encoding=encoding,
         delimiter=delimiter,
         sheet=sheet,
+        all_rows=all_rows,
     )
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     file = find_file(path) if path and path != "-" else None
@@ -83,7 +85,7 @@ def import_(
             if folder:
                 incoming = import_folder(folder, request, embedder, findings)
             else:
-                incoming = open_source(source if path is None else path, request, embedder, findings, labels)
+                incoming = open_source(source if path is None else path, request, embedder, findings, labels, target)
             if incoming.total is not None:
                 sharded.expect(incoming.total)
             written = 0
@@ -103,7 +105,7 @@ def import_(
     return Imported(
         records=sharded.records,
         files=sharded.files,
-        warnings=findings.warnings + embedder.warnings() + sharded.warnings + empty,
+        warnings=findings.warnings + sharded.warnings + empty,
         types=findings.types,
         dtypes=findings.dtypes,
         skipped=findings.skipped,

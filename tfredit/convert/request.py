@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.values import Kind
-
-# Below this, a float32 has room for a fraction.
-COARSE_FLOATS = 2.0**23
 
 
 class Request(NamedTuple):
@@ -28,6 +24,7 @@ class Request(NamedTuple):
     encoding: str | None
     delimiter: str | None
     sheet: str | int | None
+    all_rows: bool
 
     def allow_only(self, source: str, *allowed: str) -> None:
         for name, value in self._asdict().items():
@@ -49,18 +46,6 @@ class Findings:
         self.skipped: list[str] = []
         self.warnings: list[str] = []
         self.dtypes: dict[str, str] = {}
-        self.rounded: set[str] = set()
-
-    def note_rounding(self, name: str, pairs: Iterable[tuple[float, float]]) -> None:
-        """Warn of the first value of a feature, as given and as stored, whose whole part float32 has changed."""
-        for given, stored in pairs:
-            if COARSE_FLOATS <= abs(stored) < math.inf and math.trunc(given) != stored:
-                self.rounded.add(name)
-                self.warnings.append(
-                    f"{name!r} loses digits as a 32-bit float: {given!r} became {stored!r}; "
-                    f"--type {name}=bytes keeps them"
-                )
-                return
 
     def reject(self, error: Error) -> None:
         """Leave out a record, or stop the import."""

@@ -8,20 +8,21 @@ from typing import Any
 from tfredit.convert.classes import MapFile
 from tfredit.convert.embedding import Embedder
 from tfredit.convert.request import Findings, Incoming, Request
+from tfredit.convert.sharding import Target
 from tfredit.errors import Error
 from tfredit.storage.compression import is_frame_header
 from tfredit.tables.options import TableOptions
 from tfredit.tables.sources import Source
 from tfredit.tables.table import read_table
 
-_TABLE_OPTIONS = ("columns", "root", "skip_bad", "names", "encoding", "delimiter", "sheet")
+_TABLE_OPTIONS = ("columns", "root", "skip_bad", "names", "encoding", "delimiter", "sheet", "all_rows")
 
 
 def open_source(
-    source: object, request: Request, embedder: Embedder, findings: Findings, labels: MapFile | None
+    source: object, request: Request, embedder: Embedder, findings: Findings, labels: MapFile | None, target: Target
 ) -> Incoming:
     """`source` is the path of a file, or data from Python. `labels` comes with --boxes."""
-    options = TableOptions(request.encoding, request.delimiter, request.sheet, request.names)
+    options = TableOptions(request.encoding, request.delimiter, request.sheet, request.names, request.all_rows)
     if isinstance(source, str):
         from tfredit.convert.json_lines import is_export, read_export
 
@@ -42,10 +43,13 @@ def open_source(
         request.allow_only("--boxes, whose layout is fixed", *_TABLE_OPTIONS, "boxes", "label_map")
         table = read_table(source, options, expect=[*expect, *ROLES])
         return BoxesImport(table, request, embedder, findings, labels).incoming()
+    from tfredit.convert.parquet_import import import_sequences
     from tfredit.convert.table_import import TableImport
 
     request.allow_only("a table without --boxes", *_TABLE_OPTIONS, "type", "embed", "group_by")
-    return TableImport(read_table(source, options, expect=expect), request, embedder, findings).incoming()
+    if incoming := import_sequences(source, request, embedder, findings):
+        return incoming
+    return TableImport(read_table(source, options, expect=expect), request, embedder, findings, target).incoming()
 
 
 def _open_arrays(source: Any, request: Request, findings: Findings) -> Incoming | None:

@@ -9,22 +9,31 @@ from typing import Any
 from tfredit.convert.blobs import FILE_COLUMN
 from tfredit.convert.embedding import Embedder, File
 from tfredit.convert.encoding import FeatureEncoder, example, examples
-from tfredit.convert.fields import ColumnProfile, Field, Rows, profile_columns, read_rows
+from tfredit.convert.fields import Field, Rows, profile_columns, read_rows
+from tfredit.convert.neighbours import Precedent, precedents
 from tfredit.convert.request import Findings, Incoming, Request
 from tfredit.convert.roots import BadRow
+from tfredit.convert.sharding import Target
 from tfredit.errors import Error
+from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
 
 
 class TableImport:
-    def __init__(self, table: Table, request: Request, embedder: Embedder, findings: Findings) -> None:
+    def __init__(
+        self, table: Table, request: Request, embedder: Embedder, findings: Findings, target: Target | None = None
+    ) -> None:
+        """The shards beside `target` have a say in the types."""
         self._table, self._request, self._embedder, self._findings = table, request, embedder, findings
         columns = self._pick_columns()
         self._key = None if request.group_by is None else self._column(request.group_by)
         profiles, self._rows = profile_columns(table, set(columns.values()))
         if not self._rows:
             raise Error("the table has no rows", hint="If its only line is data, add --names.", path=table.path)
-        self._fields = [field for name, at in columns.items() if (field := self._field(name, profiles[at]))]
+        filled = [name for name, at in columns.items() if not profiles[at].is_empty]
+        beside = precedents(target, columns, filled) if target else {}
+        fields = (self._field(name, profiles[at], beside.get(name)) for name, at in columns.items())
+        self._fields = list(filter(None, fields))
         if not self._fields:
             raise Error("the chosen columns are empty", hint="Check --columns.", path=table.path)
         findings.types.update((field.name, field.kind) for field in self._fields)
@@ -67,16 +76,21 @@ class TableImport:
                     raise Error(f"--{option.replace('_', '-')} is about files, and none is embedded", hint=hint)
         return columns
 
-    def _field(self, name: str, profile: ColumnProfile) -> Field | None:
-        given = "bytes" if name in self._files else self._request.type.get(name)
-        field = profile.field(name, given)
-        if field is None:
+    def _field(self, name: str, profile: ColumnProfile, precedent: Precedent | None) -> Field | None:
+        if chosen := "bytes" if name in self._files else self._request.type.get(name):
+            return Field(name, profile.column, chosen, profile.has_lists(chosen), is_chosen=True)
+        own = "bytes" if precedent and precedent.kind == "bytes" and profile.holds_text else profile.kind(name)
+        if own is None:
             self._findings.warnings.append(f"{name!r} has no values, so it has no type and is left out")
-        elif not given and (cell := profile.odd_cell):
-            self._findings.warnings.append(
-                f"{name!r} is bytes, not a number, because row {cell.row} has {cell.text!r:.40}; --type sets the type"
-            )
-        return field
+            return None
+        if precedent is None and (cell := profile.odd_cell):
+            self._findings.warnings.append(f"{name!r} is bytes, because row {cell.row} has {cell.text!r:.40}")
+        if precedent is None or precedent.kind == own:
+            return Field(name, profile.column, own, profile.has_lists(own))
+        hint = precedent.hint(name, own)
+        if profile.holds_text:  # As a number, 007 would lose its zeros.
+            raise Error(f"the column for {name!r} holds text", hint=hint, path=self._table.path)
+        return Field(name, profile.column, precedent.kind, profile.has_lists(precedent.kind), hint=hint)
 
     def _payloads(self, runs: Iterable[Rows]) -> Iterator[bytes]:
         encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]

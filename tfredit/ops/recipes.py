@@ -23,7 +23,7 @@ def read_recipe(path: str | os.PathLike[str], *, encoding: str | None = None) ->
 
     path = os.fspath(path)
     try:
-        steps = _steps_in(read_document(path))
+        steps = _steps_in(read_document(path, MAX_STEPS))
     except Error as error:
         raise error.at(path) from None
     operations = []
@@ -46,9 +46,6 @@ def _steps_in(document: object) -> list[object]:
         document = document.get("steps")
     if not isinstance(document, list) or not document:
         raise Error("the recipe has no list of steps", hint=_SHAPE)
-    if len(document) > MAX_STEPS:
-        hint = "For one change to each of many records, use `tfredit update --from TABLE`."
-        raise Error(f"the recipe has {len(document):,} steps, and the limit is {MAX_STEPS:,}", hint=hint)
     return document
 
 

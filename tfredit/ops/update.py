@@ -32,7 +32,8 @@ class Update(Operation):
     """Sets features from the rows of `table`, in the records that have each row's `key`.
 
     `table` is a path, a pandas or Arrow table, a dict of columns, a list of dicts, `{key: {feature: value}}`, or with
-    one name in `columns`, `{key: value}`. `names` are the columns of a file with no header.
+    one name in `columns`, `{key: value}`. `names` are the columns of a file with no header. `all_rows` takes
+    a row for data even if it looks like totals, units or the header again.
     """
 
     verb = "update"
@@ -47,6 +48,7 @@ class Update(Operation):
         delimiter: str | None = None,
         sheet: str | int | None = None,
         names: Sequence[str] | None = None,
+        all_rows: bool = False,
         **options: Unpack[Options],
     ) -> None:
         from tfredit.ops.update_rows import Rows, as_table
@@ -57,7 +59,7 @@ class Update(Operation):
         source, key_headings = as_table(table, [heading for _, heading in keys], [heading for _, heading in picked])
         expected = [*key_headings, *(heading.removesuffix("()") for heading in key_headings)]
         expected += [heading for _, heading in picked]
-        found = read_table(source, TableOptions(encoding, delimiter, sheet, names), expect=expected)
+        found = read_table(source, TableOptions(encoding, delimiter, sheet, names, all_rows), expect=expected)
         self._keys = [find_key(name, heading, found) for (name, _), heading in zip(keys, key_headings, strict=True)]
         self._key_columns = [each.column for each in self._keys]
         self._key_kinds: list[Kind | None] = [None] * len(keys)
@@ -91,6 +93,7 @@ class Update(Operation):
             delimiter=step.text("delimiter"),
             sheet=step.text("sheet"),
             names=None if step.take("names") is None else step.names("names"),
+            all_rows=step.flag("all_rows"),
             **step.options(),
         )
 
@@ -106,7 +109,11 @@ class Update(Operation):
         for name, part in parts:
             if parts.count((name, part)) > 1:
                 raise Error(f"two columns would set {name!r}", hint="Pick with --columns.", path=self._rows.path)
-        new = {each.name: self._rows.kind(each.column) for each in bound._targets if each.name not in usual_kinds}
+        new = {
+            each.name: bound.types.get(each.name) or self._rows.kind(each.column, each.name)
+            for each in bound._targets
+            if each.name not in usual_kinds
+        }
         bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
         bound._key_kinds = [("int64" if key.name in PLACES else usual_kinds.get(key.name)) for key in self._keys]
         bound._indexes, bound._matched_rows = {}, []
@@ -146,7 +153,7 @@ class Update(Operation):
             kind = draft.read(target.name)[0]
             if kind is None or self.types.get(target.name, kind) != kind:
                 return None
-            values = list(map(self._rows.values(target.column, kind).__getitem__, rows))
+            values = list(map(self._values(target, kind).__getitem__, rows))
             if not set(map(type, values)).issubset(_SINGLE):
                 return None
             draft.write(target.name, kind, values)
@@ -244,7 +251,7 @@ class Update(Operation):
         name, column = target.name, target.column
         chosen = self.types.get(name)
         usual = chosen or self.usual_kinds.get(name, "bytes")
-        cells = self._rows.values(column, usual)
+        cells = self._values(target, usual)
         for row in rows:
             if cells[row] is not None:
                 break
@@ -257,13 +264,18 @@ class Update(Operation):
             if is_each and not values_of(feature):
                 continue
             kind = chosen or kind_of(feature) or infer(self, draft, name, [], notes)
-            value = self._rows.values(column, kind)[row]
+            value = self._values(target, kind)[row]
             if isinstance(value, Misfit):
-                raise value
+                raise self._rows.explained(value, name)
+            if value is None:  # NA, in a record that has numbers where most have text
+                continue
             try:
                 target.put(feature, kind, value)
             except Error as error:
                 raise self._rows.misfit(row, column, error.message, error.hint) from None
+
+    def _values(self, target: Target, kind: Kind) -> list[Any]:
+        return self._rows.values(target.column, kind, lossy=target.name in self.types)
 
     def _texts_in(self, rows: Sequence[int]) -> list[tuple[str, bytes]]:
         return [

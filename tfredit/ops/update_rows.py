@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
 from tfredit.errors import Error, plural
-from tfredit.records.values import KINDS, Kind, Misfit, common_kind, fit
-from tfredit.tables.batches import Batch
-from tfredit.tables.cells import Cell, Text
+from tfredit.records.values import Kind, Misfit
+from tfredit.tables.batches import Batch, PrecisionLoss, fit_cell
+from tfredit.tables.cells import Cell, Column, Text, split_list
 from tfredit.tables.headers import fold
-from tfredit.tables.table import Table, split_list
+from tfredit.tables.profiles import ColumnProfile
+from tfredit.tables.table import Table
 
 _MAX_LISTED = 20
 _MAX_RUNS = 100
@@ -40,29 +42,25 @@ class Rows:
             for batch in table.batches()
         ]
         self.numbers = [number for batch in self._batches for number in batch.numbers]
-        self._typed: dict[tuple[int, Kind], list[Any]] = {}
+        self._typed: dict[tuple[int, Kind, bool], list[Any]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_typed": {}}
 
-    def values(self, column: int, kind: Kind) -> list[Any]:
+    def values(self, column: int, kind: Kind, lossy: bool = False) -> list[Any]:
         """For each row None, a value, a list of values, or the Misfit to raise if that cell is ever needed."""
-        values = self._typed.get((column, kind))
+        values = self._typed.get((column, kind, lossy))
         if values is None:
-            values = [value for batch in self._batches for value in self._fit(batch, column, kind)]
-            self._typed[column, kind] = values
+            values = [value for batch in self._batches for value in self._fit(batch, column, kind, lossy)]
+            self._typed[column, kind, lossy] = values
         return values
 
-    def kind(self, column: int) -> Kind | None:
+    def kind(self, column: int, name: str) -> Kind | None:
         """The type of a new feature that is to hold the whole column."""
-        kinds = set()
+        profile = ColumnProfile(column)
         for batch in self._batches:
-            if batch.typed or not _may_hold_lists(batch, column):
-                kinds.add(batch.kind(column))
-            else:
-                cells = (cell for cell in batch.cells(column) if cell is not None)
-                kinds.add(common_kind(item for cell in cells for item in _items(cell, None)[0]))
-        return next((kind for kind in reversed(KINDS) if kind in kinds), None)
+            profile.learn(batch)
+        return profile.kind(name)
 
     def index(self, columns: Sequence[int], kinds: Sequence[Kind], strict: bool) -> Index:
         """Unless `strict`, a key that does not fit these types is left out instead of refused."""
@@ -79,7 +77,7 @@ class Rows:
 
     def check_agreement(self, index: Index, keys: Sequence[int], column: int, kind: Kind) -> None:
         """Refuse two rows with one key and two values. An empty cell agrees with any."""
-        values = self.values(column, kind)
+        values = self.values(column, kind, lossy=True)
         for rows in index.repeated.values():
             filled = [row for row in rows if values[row] is not None]
             for row in filled:
@@ -97,6 +95,12 @@ class Rows:
     def misfit(self, row: int, column: int, message: str, hint: str | None) -> Misfit:
         place = f"row {self.numbers[row]}, column {self.headings[column]!r}"
         return Misfit(f"{place}: {message}", hint=hint, path=self.path)
+
+    def explained(self, misfit: Misfit, name: str) -> Misfit:
+        """One of `values`, with the way ahead for the feature that it was meant for."""
+        if isinstance(misfit, PrecisionLoss):
+            misfit.hint = PrecisionLoss.hint_for(name)
+        return misfit
 
     def shown(self, row: int, columns: Sequence[int]) -> str:
         """Some cells of a row, as they were written."""
@@ -127,6 +131,10 @@ class Rows:
         return [self._key(key, row, column, strict) for row, key in enumerate(keys)]
 
     def _key(self, key: object, row: int, column: int, strict: bool) -> object:
+        if isinstance(key, PrecisionLoss):
+            key.hint = "A float feature cannot tell such keys apart. Choose another key, or write it as it is stored."
+        if key is None and not strict:  # NA, which is text to most records
+            return object()
         if key is None:
             raise self.misfit(row, column, "the key is empty", "Fill it in, or remove the row.")
         if isinstance(key, list) and len(key) != 1:
@@ -135,14 +143,13 @@ class Rows:
             raise key
         return key[0] if isinstance(key, list) else key
 
-    def _fit(self, batch: Batch, column: int, kind: Kind) -> list[Any]:
+    def _fit(self, batch: Batch, column: int, kind: Kind, lossy: bool) -> list[Any]:
         if not _may_hold_lists(batch, column):
-            try:
-                return batch.values(column, kind)
-            except Misfit:
-                pass
-        about, cells = batch.columns[column], batch.cells(column)
-        return [_fit_cell(cell, kind, Cell("", row, about)) for row, cell in zip(batch.numbers, cells, strict=True)]
+            with suppress(Misfit):
+                return batch.values(column, kind, lossy)
+        cells = (batch if kind == "bytes" else batch.without_missing(column)).cells(column)
+        about = batch.columns[column]
+        return [_fit_cell(cell, kind, lossy, row, about) for row, cell in zip(batch.numbers, cells, strict=True)]
 
 
 def as_table(source: object, keys: Sequence[str], columns: Sequence[str]) -> tuple[object, Sequence[str]]:
@@ -191,24 +198,11 @@ def _may_hold_lists(batch: Batch, column: int) -> bool:
         return any(isinstance(value, str) and "[" in value for value in values)
 
 
-def _items(cell: object, kind: Kind | None) -> tuple[list[Any], bool]:
-    """The values in a cell, and whether they are a list. In text, only a list of quoted texts is one."""
-    if isinstance(cell, list):
-        return cell, True
-    items = None if isinstance(cell, Text) and kind in ("bytes", None) else split_list(cell)
-    if items is None or (kind == "bytes" and not all(isinstance(item, Text) for item in items)):
-        return [cell], False
-    return items, True
-
-
-def _fit_cell(cell: object, kind: Kind, place: Cell) -> object:
-    if cell is None:
-        return None
-    items, is_list = _items(cell, kind)
-    values = []
-    for item in items:
-        try:
-            values.append(fit(item, kind))
-        except Misfit as error:
-            return error if isinstance(item, Cell) else place.misfit(error.message, error.hint)
-    return values if is_list else values[0]
+def _fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -> object:
+    """In a feature of text, only a list of quoted texts is a list."""
+    items = split_list(cell)
+    is_list = items is not None and (kind != "bytes" or all(isinstance(item, Text) for item in items))
+    try:
+        return fit_cell(items if is_list else cell, kind, lossy, row, column)
+    except Misfit as error:
+        return error

@@ -7,8 +7,18 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfredit.records.values import INT64_MAX, INT64_MIN, KINDS, Kind, Misfit, common_kind, fit
-from tfredit.tables.cells import Cell, Column, Fault, FaultyCell, Text
+from tfredit.records.values import (
+    INT64_MAX,
+    INT64_MIN,
+    KINDS,
+    Kind,
+    Misfit,
+    changes_whole_part,
+    common_kind,
+    fit,
+    to_float32,
+)
+from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, Text, is_missing
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 4 << 20
@@ -21,6 +31,14 @@ def _lines_of(pattern: str) -> re.Pattern[str]:
 _INTEGERS = _lines_of(r"-?(?:0|[1-9][0-9]{0,17})")
 _FLOATS = _lines_of(r"-?(?:0|[1-9][0-9]{0,6})(?:\.[0-9]{1,25})?|-?[1-9](?:\.[0-9]+)?[eE]-[012]?[0-9]")
 _LARGEST_EXACT_DOUBLE = 2.0**53
+
+
+class PrecisionLoss(Misfit):
+    """A number of which a float32 would lose more than a fraction."""
+
+    @staticmethod
+    def hint_for(name: str) -> str:
+        return f"A float keeps about 7 digits. To accept that, add --type {name}=float."
 
 
 class Batch(NamedTuple):
@@ -48,7 +66,7 @@ class Batch(NamedTuple):
 
     def kind(self, column: int) -> Kind | None:
         """The type of a new feature that is to hold these cells; None if all are empty."""
-        present = self._present(column)
+        present = self.present(column)
         types = set(map(type, present))
         if types == {str}:
             if self.typed or Cell(present[0], 0, self.columns[column]).spelled_kind() == "bytes":
@@ -62,18 +80,32 @@ class Batch(NamedTuple):
         }
         return next((kind for kind in reversed(KINDS) if kind in kinds), None)
 
-    def values(self, column: int, kind: Kind) -> list[Any]:
+    def values(self, column: int, kind: Kind, lossy: bool = False) -> list[Any]:
         """The cells as a feature of `kind` stores them; None for an empty cell, and a list for a list."""
-        data, present = self.data[column], self._present(column)
-        fitted = self._fit_plain(present, column, kind)
+        batch = self if kind == "bytes" else self.without_missing(column)
+        data, present = batch.data[column], batch.present(column)
+        fitted = self._fit_plain(present, column, kind, lossy)
         if fitted is None:
-            return [
-                self._fit(cell, row, column, kind) for row, cell in zip(self.numbers, self.cells(column), strict=True)
-            ]
+            cells = zip(self.numbers, batch.cells(column), strict=True)
+            return [fit_cell(cell, kind, lossy, row, self.columns[column]) for row, cell in cells]
         if len(present) == len(data):
             return fitted
         following = iter(fitted)
         return [None if value is None else next(following) for value in data]
+
+    def without_missing(self, column: int) -> Batch:
+        """With NA and its kin as the empty cells that they are among numbers. The same batch if it has none."""
+        values = self.data[column]
+        try:
+            has_missing = not MISSING.isdisjoint(values)
+        except TypeError:  # It holds lists.
+            has_missing = any(map(is_missing, values))
+        if not has_missing:
+            return self
+        return self.with_column(column, [None if is_missing(value) else value for value in values])
+
+    def with_column(self, column: int, values: Sequence[Any]) -> Batch:
+        return self._replace(data=[*self.data[:column], values, *self.data[column + 1 :]])
 
     def _cell(self, value: object, row: int, column: Column) -> object:
         if isinstance(value, str):
@@ -91,26 +123,17 @@ class Batch(NamedTuple):
             return [self._cell(item, row, column) for item in value]
         return value
 
-    def _present(self, column: int) -> Sequence[Any]:
+    def present(self, column: int) -> Sequence[Any]:
         data = self.data[column]
         return [value for value in data if value is not None] if None in data else data
 
-    def _fit(self, cell: object, row: int, column: int, kind: Kind) -> object:
-        if isinstance(cell, list):
-            return [self._fit(item, row, column, kind) for item in cell]
-        if cell is None or isinstance(cell, Cell):
-            return cell and cell.as_kind(kind)
-        try:
-            return fit(cell, kind)
-        except Misfit as error:
-            raise Cell("", row, self.columns[column]).misfit(error.message, error.hint) from None
-
-    def _fit_plain(self, present: Sequence[Any], column: int, kind: Kind) -> list[Any] | None:
+    def _fit_plain(self, present: Sequence[Any], column: int, kind: Kind, lossy: bool) -> list[Any] | None:
         types = set(map(type, present))
         if types == {int} and kind == "int64" and min(present) >= INT64_MIN and max(present) <= INT64_MAX:
             return list(present)
         if types == {float} and kind == "float" and all(-1e38 < value < 1e38 for value in present):
-            return array("f", present).tolist()
+            is_exact = lossy or max(map(abs, present)) <= 2**24 or not any(map(changes_whole_part, present))
+            return array("f", present).tolist() if is_exact else None
         if types != {str}:
             return None
         if kind == "bytes":
@@ -138,3 +161,32 @@ class Batch(NamedTuple):
             return None
         lines = lines.replace(",", ".")
         return lines if _INTEGERS.fullmatch(lines) or _FLOATS.fullmatch(lines) else None
+
+
+def fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -> Any:
+    """A cell or a list of cells as `kind` stores it. Only if `lossy` may a float change a number's whole part."""
+    if isinstance(cell, list):
+        return [fit_cell(item, kind, lossy, row, column) for item in cell]
+    if cell is None:
+        return None
+    number = _large_number(cell) if kind == "float" else None
+    if number is not None and changes_whole_part(number):
+        if lossy:
+            return to_float32(number)
+        loss = Cell("", row, column).misfit(f"{number!r} would become {to_float32(number):.1f} as a float")
+        raise PrecisionLoss(loss.message, path=loss.path)
+    try:
+        return fit(cell, kind)
+    except Misfit as error:
+        raise (error if isinstance(cell, Cell) else Cell("", row, column).misfit(error.message, error.hint)) from None
+
+
+def _large_number(cell: object) -> int | float | None:
+    if not isinstance(cell, Cell):
+        return cell if isinstance(cell, float) else None
+    if len(cell.text) < 8 and "e" not in cell.text.lower():
+        return None
+    try:
+        return int(cell.text) if _INTEGERS.fullmatch(cell.text + "\n") else cell.as_double()
+    except (Misfit, ValueError):
+        return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from tfredit.records.values import Kind, Misfit, Value, Word, encode_text, parse_number
 
@@ -19,6 +19,13 @@ _SCIENTIFIC = re.compile(r"-?[0-9](?:[.,]([0-9]+))?([eE])\+([0-9]{1,4})")
 _ROUNDED_ID = re.compile(r"[1-9]([.,][0-9]{1,14})?E\+(1[1-9]|2[0-9])")
 _NOT_FINITE = {"nan", "NaN", "inf", "-inf", "Inf", "-Inf"}
 _TRUTH = {"true": "1", "false": "0"}
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_NUMBER = r"[-+]?(?:(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]+)?|(?i:nan|infinity|inf))"
+_ITEM = re.compile(f"{_QUOTED}|{_NUMBER}", re.DOTALL)
+_LIST = re.compile(rf"\s*\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]\s*", re.DOTALL)
+_MISSING = {"NA", "N/A", "NULL", "na", "n/a", "null", "Null", "N/a"}
+MISSING = frozenset({*_MISSING, *(f" {text}" for text in _MISSING), *(f"{text} " for text in _MISSING)})
+_PLACEHOLDER = re.compile(r"\s*([-–—?.*]{1,3}|none|nil|missing|unknown|n\.[ad]\.?|\\N|<NA>|tbd)\s*", re.IGNORECASE)
 _FORMAT_AS_TEXT = "Format the column as text in the spreadsheet, and enter the values again."
 
 
@@ -70,6 +77,11 @@ class Cell(Word):
     def as_double(self) -> float:
         """The number before it is rounded to float32, for a cell that fits a float."""
         return float(self._plain_number(self.text.strip()))
+
+    def check(self) -> None:
+        """Refuse a cell that is wrong whatever type it meets."""
+        if "E+" in self.text and _ROUNDED_ID.fullmatch(self.text.strip()):
+            self.as_kind("bytes")
 
     def misfit(self, message: str, hint: str | None = None) -> Misfit:
         """An error about this cell."""
@@ -126,10 +138,23 @@ class FaultyCell(Text):
         self.fault = fault
 
     def as_kind(self, kind: Kind) -> Value:
+        self.check()
+
+    def check(self) -> NoReturn:
         raise self.misfit(self.fault.problem, self.fault.hint)
 
     def __reduce__(self) -> tuple[object, ...]:
         return FaultyCell, (self.fault, self.row, self.column)
+
+
+def is_missing(value: object) -> bool:
+    """Whether this stands for an empty cell where the column holds numbers."""
+    return type(value) is str and value in MISSING
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether this may stand for a missing number, though not surely enough to be read so."""
+    return bool(_PLACEHOLDER.fullmatch(text))
 
 
 def is_number(value: object) -> bool:
@@ -137,6 +162,38 @@ def is_number(value: object) -> bool:
         return isinstance(value, int | float)
     text = value.strip()
     return text.lstrip("-+").isdecimal() or bool(_FRACTION.fullmatch(text) or _GROUPED.fullmatch(text))
+
+
+def split_list(cell: object) -> list[Any] | None:
+    """The values of a cell that is a list, or text such as `[1, 2]`, `["a", "b"]` or numpy's `[1 2]`; else None.
+
+    Text in a list needs quotes: `[UNK]` and `[citation needed]` are no lists. Nor is what its file marks as text.
+    """
+    if isinstance(cell, list):
+        return cell
+    if not isinstance(cell, Word) or isinstance(cell, Text) or "[" not in cell.text or not _LIST.fullmatch(cell.text):
+        return None
+    row, column = (cell.row, cell.column) if isinstance(cell, Cell) else (1, Column(None, None))
+    column = column._replace(decimal=".", thousands="")
+    try:
+        return [
+            Text(_unquote(item), row, column) if item[0] in "\"'" else Cell(item, row, column)
+            for item in _ITEM.findall(cell.text)
+        ]
+    except (ValueError, SyntaxError):
+        return None
+
+
+def _unquote(item: str) -> str:
+    if "\\" not in item:
+        return item[1:-1]
+    import ast
+    import json
+    import warnings
+
+    with warnings.catch_warnings(action="ignore"):
+        text: str = json.loads(item, strict=False) if item[0] == '"' else ast.literal_eval(item)
+    return text
 
 
 def describe_columns(

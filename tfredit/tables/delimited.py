@@ -47,8 +47,13 @@ class _Dialect(NamedTuple):
         return list(islice(self.reader(io.StringIO(text, newline=""), strict=False), 4 * TITLE_ROWS))
 
 
-def read_delimited(source: Source, delimiter: str | None, expect: Sequence[str], columns: int | None = None) -> Grid:
-    """`columns` is the width of a table that may have no header; only such a table can be split at spaces."""
+def read_delimited(
+    source: Source, delimiter: str | None, expect: Sequence[str], columns: int | None, spaced: bool
+) -> Grid:
+    """`columns` is the width of a table that may have no header; only such a table can be split at spaces.
+
+    `spaced` says that a space after the delimiter is never part of a value.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     with source.text(newline="") as file:
         first = file.readline()
@@ -62,7 +67,9 @@ def read_delimited(source: Source, delimiter: str | None, expect: Sequence[str],
         delimiter = _parse_delimiter(stated[1])
     else:
         delimiter = _find_delimiter(text, expect, columns, source.path)
-    dialect = _Dialect(delimiter, _is_spaced(text, delimiter), delimiter != "\t" or not _has_bare_quotes(text))
+    dialect = _Dialect(
+        delimiter, spaced or _is_spaced(text, delimiter), delimiter != "\t" or not _has_bare_quotes(text)
+    )
     return Grid(source.path, partial(_runs, source, dialect, bool(stated)), delimiter)
 
 

@@ -17,6 +17,7 @@ MAX_VALUES = 5_000_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
+_MOVE_TO_CSV = "Move long maps and lists to a CSV file."
 _CHECK_SYNTAX = "Check the indentation (spaces, not tabs), and put quotes around text that holds : # * [ or {."
 
 
@@ -47,17 +48,23 @@ class _Node(NamedTuple):
     depth: int
 
 
-def read_document(path: Path) -> object:
-    """Entries, lists, Words (unquoted), str (quoted) and None (empty, `null` or `~`)."""
-    return parse_document(Source(path))
+def read_document(path: Path, max_steps: int | None = None) -> object:
+    """Entries, lists, Words (unquoted), str (quoted) and None (empty, `null` or `~`).
+
+    With `max_steps`, reading stops as soon as a recipe's list of steps is longer than that.
+    """
+    return parse_document(Source(path), max_steps)
 
 
-def parse_document(source: Source) -> object:
+def parse_document(source: Source, max_steps: int | None = None) -> object:
     text = source.read(MAX_DOCUMENT_BYTES)
     try:
+        # Parsing that many would take a quarter of a minute, so the marks between them are counted first.
+        if text.count(":") + max(text.count(","), text.count("\n")) > MAX_VALUES:
+            raise Error(f"the document passes the limit of {MAX_VALUES:,} values", hint=_MOVE_TO_CSV)
         events = _json_events(text) if _is_json(text, source.suffix) else _yaml_events(text)
         first = next(events, None)
-        document = None if first is None else _value(_Builder(events).build(first, 0))
+        document = None if first is None else _value(_Builder(events, max_steps).build(first, 0))
         if extra := next(events, None):
             raise _error(extra, "a second document starts here", "Keep one document in a file: remove the `---`.")
     except Error as error:
@@ -66,7 +73,8 @@ def parse_document(source: Source) -> object:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[_Event]) -> None:
+    def __init__(self, events: Iterator[_Event], max_steps: int | None) -> None:
+        self._max_steps = max_steps
         self._events = events
         self._anchors: dict[str, _Node] = {}
         self._values = 0
@@ -81,16 +89,19 @@ class _Builder:
         if event.what == "scalar":
             node = _Node(event.value, 1, 0)
         else:
-            children = self._children(level + 1)
+            children = self._children(level + 1, self._max_steps if event.what == "[" and level <= 1 else None)
             value = [_value(child) for _, child in children] if event.what == "[" else _entries(event, children)
             node = _Node(value, self._values - before, 1 + max((child.depth for _, child in children), default=0))
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
-    def _children(self, level: int) -> list[tuple[_Event, _Node]]:
+    def _children(self, level: int, max_steps: int | None) -> list[tuple[_Event, _Node]]:
         children = []
         while (event := next(self._events)).what != "end":
+            if len(children) == max_steps:
+                hint = "For one change to each of many records, use `tfredit update --from TABLE`."
+                raise _error(event, f"the recipe has too many steps: the limit is {max_steps:,}", hint)
             children.append((event, self.build(event, level)))
         return children
 
@@ -108,7 +119,7 @@ class _Builder:
         self._values += values
         if self._values > MAX_VALUES:
             message = f"the document passes the limit of {MAX_VALUES:,} values, with aliases expanded"
-            raise _error(event, message, "Use fewer aliases, or move long maps and lists to a CSV file.")
+            raise _error(event, message, f"Use fewer aliases. {_MOVE_TO_CSV}")
 
 
 def _value(node: _Node) -> Any:

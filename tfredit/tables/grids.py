@@ -9,8 +9,8 @@ from itertools import compress, zip_longest
 
 from tfredit.errors import Error, plural
 from tfredit.tables.batches import Batch
-from tfredit.tables.cells import Column, Text, describe_columns
-from tfredit.tables.formulas import unprotect
+from tfredit.tables.cells import Column, Fault, Text, describe_columns
+from tfredit.tables.formulas import is_error_value, unprotect
 from tfredit.tables.headers import (
     Row,
     count_named,
@@ -22,6 +22,7 @@ from tfredit.tables.headers import (
     used_positions,
     width,
 )
+from tfredit.tables.merged_cells import Filler, Merged
 
 _UNNAMED = re.compile(r"(Unnamed: [0-9]+(\.[0-9]+)?)?")
 
@@ -29,10 +30,17 @@ _UNNAMED = re.compile(r"(Unnamed: [0-9]+(\.[0-9]+)?)?")
 class Grid:
     """Every row of a sheet, empty ones too. Each call of `read` gives them all, in runs; `sample` is the first run."""
 
-    def __init__(self, path: str, read: Callable[[], Iterator[list[Row]]], delimiter: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str,
+        read: Callable[[], Iterator[list[Row]]],
+        delimiter: str | None = None,
+        merged: Sequence[Merged] = (),
+    ) -> None:
         self.path = path
         self.read = read
         self.delimiter = delimiter
+        self.merged = merged
         self.sample = next(read(), [])
 
 
@@ -52,28 +60,47 @@ class Layout:
 
     def batches(self) -> Iterator[Batch]:
         seen = 0
+        merged = [each for each in self._grid.merged if each.top > self._header + 1]
+        filler = Filler(merged, self._positions)
         for run in self._grid.read():
             rows = run[max(0, self._header + 1 - seen) :]
             seen += len(run)
-            batch = self._batch(rows, range(seen - len(rows) + 1, seen + 1))
+            numbers = range(seen - len(rows) + 1, seen + 1)
+            if merged:
+                rows = list(map(filler.fill, numbers, rows))
+            if not any(rows):
+                continue
+            batch = self._batch(rows, numbers)
             if batch.numbers:
                 yield batch
 
     def _batch(self, rows: list[Row], numbers: Sequence[int]) -> Batch:
         if self._grid.delimiter and len(self._positions) > 1 and 1 in map(len, rows):
             self._check_delimited(rows, numbers)
+        end = self._positions[-1] + 1
+        if max(map(len, rows)) > end:
+            rows = [self._cut(row, number, end) for row, number in zip(rows, numbers, strict=True)]
         by_position = list(zip_longest(*rows, fillvalue=""))
         for position, values in enumerate(by_position):
             if position not in self._known and any(map(is_filled, values)):
                 raise self._stray(position, values, numbers)
         data = [
-            _tidy(by_position[position], numbers, column) if position < len(by_position) else [None] * len(rows)
+            tidy(by_position[position], numbers, column, bool(self._grid.delimiter))
+            if position < len(by_position)
+            else [None] * len(rows)
             for position, column in zip(self._positions, self.columns, strict=True)
         ]
         if all(None in values for values in data):
             used = [any(value is not None for value in row) for row in zip(*data, strict=True)]
             numbers, data = list(compress(numbers, used)), [list(compress(values, used)) for values in data]
         return Batch(self.columns, numbers, data, typed=False)
+
+    def _cut(self, row: Row, number: int, end: int) -> Row:
+        """One long row must not make every row of its batch as long."""
+        for position in compress(range(end, len(row)), row[end:]):
+            if is_filled(row[position]):
+                raise self._stray(position, [row[position]], [number])
+        return row[:end]
 
     def _check_delimited(self, rows: list[Row], numbers: Sequence[int]) -> None:
         """Empty cells may be left off the end of a row, but a line with no delimiter at all is something else."""
@@ -126,14 +153,19 @@ def under_names(grid: Grid, names: Sequence[str]) -> Layout:
     return Layout(grid, -1, names, used if len(used) == len(names) else range(len(names)))
 
 
-def _tidy(values: Row, numbers: Sequence[int], column: Column) -> Row:
-    """Blank cells become None, and text loses the apostrophe that protected it."""
-    # Blank and protected text sorts before "(", or starts with a space from beyond ASCII.
+def tidy(values: Row, numbers: Sequence[int], column: Column, is_text_file: bool) -> Row:
+    """Blank cells become None, error values become Faults, and text loses the apostrophe that protected it."""
+    # All such text sorts before "(", or starts with a space from beyond ASCII.
     with suppress(TypeError):
         if min(values) >= "(" and (max(values) < "\x85" or not any(map(str.isspace, values))):
             return values
     tidied = [value if is_filled(value) else None for value in values]
     for place, value in enumerate(values):
-        if type(value) is str and value.startswith("'") and (bare := unprotect(value)) != value:
+        if type(value) is not str or value >= "(":
+            continue
+        if (bare := unprotect(value)) != value:
             tidied[place] = Text(bare, numbers[place], column)
+        elif is_text_file and is_error_value(value):
+            hint = "Correct the cell, or leave it empty. If it is meant as text, put ' before it."
+            tidied[place] = Fault(value, f"the cell holds the error {value.strip()}", hint)
     return tidied

@@ -78,22 +78,22 @@ def reads_as_data(row: Row) -> bool:
     texts = [text_of(value).strip() for value in row if is_filled(value)]
     if all(map(is_number, texts)):
         return texts != [str(number) for number in range(len(texts))]
-    return any(_is_datum(text) and not text.isdecimal() for text in texts)
+    return any(is_datum(text) and not text.isdecimal() for text in texts)
 
 
 def stands_over_data(rows: Sequence[Row], index: int) -> bool:
     """Whether the row holds only words, and one of them has only numbers or names of files below it."""
-    if any(map(_is_datum, rows[index])):
+    if any(map(is_datum, rows[index])):
         return False
     body = rows[index + 1 : index + 1 + TITLE_ROWS]
     for position in used_positions([rows[index]]):
         below = [row[position] for row in body if position < len(row) and is_filled(row[position])]
-        if below and all(map(_is_datum, below)):
+        if below and all(map(is_datum, below)):
             return True
     return False
 
 
-def _is_datum(value: object) -> bool:
+def is_datum(value: object) -> bool:
     return is_number(value) or bool(_FILE_NAME.search(text_of(value)))
 
 
@@ -109,6 +109,11 @@ def count_named(row: Row, expect: Sequence[str]) -> int:
 
 def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("\ufeff", "").split())
+
+
+def words_in(value: object) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text_of(value))
+    return set(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def used_positions(rows: Sequence[Row]) -> list[int]:

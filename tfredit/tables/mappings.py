@@ -8,9 +8,11 @@ from typing import Any
 
 from tfredit.errors import Error, plural
 from tfredit.records.values import Word
+from tfredit.tables.batches import Batch
 from tfredit.tables.cells import Cell, Column, describe_columns, is_number
 from tfredit.tables.documents import Entries, parse_document
-from tfredit.tables.grids import Grid, under_header, under_names
+from tfredit.tables.first_row import COMMON_HEADINGS
+from tfredit.tables.grids import Grid, tidy, under_header, under_names
 from tfredit.tables.headers import (
     TITLE_ROWS,
     Row,
@@ -21,6 +23,7 @@ from tfredit.tables.headers import (
     text_of,
     used_positions,
     width,
+    words_in,
 )
 from tfredit.tables.options import DEFAULT_OPTIONS, TableOptions
 from tfredit.tables.sources import Path, Source
@@ -30,10 +33,10 @@ _DOCUMENTS = (".json", ".yaml", ".yml")
 _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _OLD = {"old", "from", "source", "src", "before", "original", "orig", "current", "previous", "wrong"}
 _NEW = {"new", "to", "target", "dst", "after", "replacement", "mapped", "corrected", "correct", "fixed"}
-_NEUTRAL = {"label", "class", "category", "id", "index", "idx", "name", "key", "value", "text", "code"}
-_HEADINGS = _OLD | _NEW | _NEUTRAL
+_HEADINGS = _OLD | _NEW | COMMON_HEADINGS
+_SAMPLE_CHARACTERS = 1 << 16
 _PAIR = ("old", "new")
-_YAML_ENTRY = re.compile(r"""("[^"]*"|'[^']*'|[^,;\t"]+?)\s*:(\s|$)""")
+_YAML_ENTRY = re.compile(r"""("[^"]*"|'[^']*'|[^,;\t"]+?)\s*+:(\s|$)""")
 
 
 def read_mapping(path: Path, options: TableOptions | None = None) -> list[tuple[object, object]]:
@@ -42,7 +45,7 @@ def read_mapping(path: Path, options: TableOptions | None = None) -> list[tuple[
     if options.delimiter is None and _holds_document(source):
         pairs = _document_pairs(source)
     else:
-        found = open_table(source, options, _PAIR, width=2)
+        found = open_table(source, options, _PAIR, is_map=True)
         pairs = list(_table_pairs(found if isinstance(found, Table) else _pair_table(found, options)))
     if not pairs:
         raise Error("the map is empty", hint="Write an old and a new value on each line.", path=source.path)
@@ -75,7 +78,8 @@ def _holds_document(source: Source) -> bool:
     if table_format(source) in ("xlsx", "parquet"):
         return False
     with source.text() as file:
-        lines = [line.strip() for line in file.readlines(1 << 16) if line.strip() and not line.startswith("#")]
+        start = file.read(_SAMPLE_CHARACTERS) + file.readline(_SAMPLE_CHARACTERS)
+    lines = [line.strip() for line in start.split("\n") if line.strip() and not line.startswith("#")]
     if not lines:
         return source.suffix in _DOCUMENTS
     if lines[0].startswith("{"):
@@ -124,7 +128,7 @@ def _pair_header(grid: Grid) -> int | None:
     if spaced and not _is_heading(rows[first]):
         return spaced[0]
     over_data = stands_over_data(rows, first)
-    if over_data and any(_words_in(value) & _HEADINGS for value in rows[first]):
+    if over_data and any(words_in(value) & _HEADINGS for value in rows[first]):
         return first
     if _is_heading(rows[first]):
         below = {fold(text_of(value)) for row in rows[first + 1 :] for value in row}
@@ -143,19 +147,14 @@ def _pair_header(grid: Grid) -> int | None:
     )
 
 
-def _words_in(value: object) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text_of(value))
-    return set(re.findall(r"[^\W_]+", spaced.casefold()))
-
-
 def _is_heading(row: Row) -> bool:
-    known = [value for value in row if not is_number(value) and set() < _words_in(value) <= _HEADINGS]
+    known = [value for value in row if not is_number(value) and set() < words_in(value) <= _HEADINGS]
     return len(known) >= 2
 
 
 def _table_pairs(table: Table) -> Iterator[tuple[object, object]]:
-    olds = [at for at, name in enumerate(table.columns) if _words_in(name) & _OLD]
-    news = [at for at, name in enumerate(table.columns) if _words_in(name) & _NEW]
+    olds = [at for at, name in enumerate(table.columns) if words_in(name) & _OLD]
+    news = [at for at, name in enumerate(table.columns) if words_in(name) & _NEW]
     if len(olds) == len(news) == 1 and olds != news:
         positions = olds + news
     elif len(table.columns) == 2:
@@ -163,13 +162,18 @@ def _table_pairs(table: Table) -> Iterator[tuple[object, object]]:
     else:
         message = f"a map has two columns, and this has {len(table.columns)}"
         raise Error(message, hint="Name the two to use old and new.", path=table.path)
-    for number, cells in table.rows():
+    for place, (number, cells) in enumerate(table.rows()):
         old, new = (cells[at] for at in positions)
         for at in positions:
             if cells[at] is None or isinstance(cells[at], list):
                 problem = "the cell is empty" if cells[at] is None else "the cell holds a list"
-                place = Cell("", number, Column(table.path, table.columns[at]))
-                raise place.misfit(problem, "Give each row one old and one new value, or remove the row.")
+                cell = Cell("", number, Column(table.path, table.columns[at]))
+                raise cell.misfit(problem, "Give each row one old and one new value, or remove the row.")
+            if isinstance(cells[at], Cell):
+                cells[at].check()
+        if place and all(fold(text_of(cells[at])) == fold(table.columns[at]) for at in positions):
+            hint = "Remove it. If it is a pair, move it up, to just below the header."
+            raise Error(f"row {number} repeats the header", hint=hint, path=table.path)
         yield old, new
 
 
@@ -184,7 +188,13 @@ def _line_words(path: str, lines: list[tuple[int, str]], header: str | None) -> 
     if lines and header and fold(lines[0][1]) == fold(header):
         lines = lines[1:]
     [column] = describe_columns(path, [None], [[text for _, text in lines[:1000]]], None)
-    return [Cell(text, number, column) for number, text in lines]
+    numbers, texts = [number for number, _ in lines], [text for _, text in lines]
+    cells = Batch(
+        [column], numbers, [tidy(texts, numbers, column, is_text_file=True) if texts else []], typed=False
+    ).cells(0)
+    for cell in cells:
+        cell.check()
+    return cells
 
 
 def _list_table(grid: Grid, options: TableOptions, header: str | None) -> Table:
@@ -196,7 +206,7 @@ def _list_table(grid: Grid, options: TableOptions, header: str | None) -> Table:
     count = len(used_positions(grid.sample))
     if count > 1:
         raise _several_columns(count, header, grid.path)
-    return Table(grid.path, under_names(grid, [header or "1"]))
+    return Table(grid.path, under_names(grid, [header or "the list"]))
 
 
 def _several_columns(count: int, header: str | None, path: str) -> Error:
@@ -208,7 +218,8 @@ def _words(cell: Any, row: int, column: Column) -> Iterator[Word]:
     if isinstance(cell, list):
         for item in cell:
             yield from _words(item, row, column)
-    elif isinstance(cell, Word):
+    elif isinstance(cell, Cell):
+        cell.check()
         yield cell
     elif cell is not None:
         yield Cell(cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else repr(cell), row, column)

@@ -9,21 +9,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.records.values import Word
 from tfredit.tables.batches import Batch
-from tfredit.tables.cells import Cell, Column, Text
+from tfredit.tables.cells import Column
 from tfredit.tables.delimited import read_delimited
-from tfredit.tables.grids import Grid, under_header, under_names
-from tfredit.tables.headers import find_header, fold, reads_as_data, row_naming, text_of
+from tfredit.tables.extra_rows import DataRows
+from tfredit.tables.first_row import may_be_data
+from tfredit.tables.grids import Grid, Layout, under_header, under_names
+from tfredit.tables.headers import find_header, fold, row_naming, text_of
 from tfredit.tables.options import DEFAULT_OPTIONS
 from tfredit.tables.options import TableOptions as TableOptions
 from tfredit.tables.sources import Source
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})')
-_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:nan|infinity|inf))"
-_ITEM = re.compile(f"{_QUOTED}|{_NUMBER}", re.DOTALL)
-_LIST = re.compile(rf"\s*\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]\s*", re.DOTALL)
 
 
 class Contents(Protocol):
@@ -81,21 +78,26 @@ def read_table(source: object, options: TableOptions = DEFAULT_OPTIONS, *, expec
     if isinstance(found, Table):
         return found
     if options.names:
-        return Table(found.path, under_names(found, options.names))
+        return _checked_table(found, under_names(found, options.names), options)
     header = find_header(found.sample, expect)
     if header is None:
         raise Error("the table is empty", hint="Check the path, and that the file was saved.", path=found.path)
-    if row_naming(found.sample, expect) is None and reads_as_data(found.sample[header]):
+    if row_naming(found.sample, expect) is None and may_be_data(found.sample, header):
         shown = ", ".join(map(text_of, found.sample[header]))
         raise Error(
-            f"row {header + 1} looks like data, not like a header: {shown!r:.80}",
-            hint="Add a header, or name the columns with --names a,b.",
+            f"row {header + 1} looks like data, but it may be the header: {shown!r:.80}",
+            hint="If it is data, name the columns with --names a,b. "
+            "If it is the header, list its names with --columns.",
             path=found.path,
         )
-    return Table(found.path, under_header(found, header))
+    return _checked_table(found, under_header(found, header), options)
 
 
-def open_table(source: Source, options: TableOptions, expect: Sequence[str], width: int | None = None) -> Table | Grid:
+def _checked_table(grid: Grid, layout: Layout, options: TableOptions) -> Table:
+    return Table(grid.path, layout if options.all_rows else DataRows(layout, grid.path))
+
+
+def open_table(source: Source, options: TableOptions, expect: Sequence[str], is_map: bool = False) -> Table | Grid:
     """The table of a format that names its columns; otherwise the grid in which it is still to be found."""
     form = table_format(source)
     if form == "xlsx":
@@ -105,7 +107,8 @@ def open_table(source: Source, options: TableOptions, expect: Sequence[str], wid
     if options.sheet is not None:
         raise Error("the file is not a workbook, so it has no sheets", hint="Leave out --sheet.", path=source.path)
     if form == "text":
-        return read_delimited(source, options.delimiter, expect, len(options.names) if options.names else width)
+        width = len(options.names) if options.names else 2 if is_map else None
+        return read_delimited(source, options.delimiter, expect, width, spaced=is_map)
     from tfredit.tables.typed import from_json, from_parquet
 
     return _named_table(source.path, from_parquet(source) if form == "parquet" else from_json(source), options)
@@ -130,35 +133,3 @@ def _named_table(path: str | None, contents: Contents, options: TableOptions) ->
         count = plural(len(contents.columns), "column")
         raise Error(f"the table already names its {count}", hint="Leave out --names; --columns renames.", path=path)
     return Table(path, contents)
-
-
-def split_list(cell: object) -> list[Any] | None:
-    """The values of a cell that is a list, or text such as `[1, 2]`, `["a", "b"]` or numpy's `[1 2]`; else None.
-
-    Text in a list needs quotes: `[UNK]` and `[citation needed]` are no lists. Nor is what its file marks as text.
-    """
-    if isinstance(cell, list):
-        return cell
-    if not isinstance(cell, Word) or isinstance(cell, Text) or "[" not in cell.text or not _LIST.fullmatch(cell.text):
-        return None
-    row, column = (cell.row, cell.column) if isinstance(cell, Cell) else (1, Column(None, None))
-    column = column._replace(decimal=".", thousands="")
-    try:
-        return [
-            Text(_unquote(item), row, column) if item[0] in "\"'" else Cell(item, row, column)
-            for item in _ITEM.findall(cell.text)
-        ]
-    except (ValueError, SyntaxError):
-        return None
-
-
-def _unquote(item: str) -> str:
-    if "\\" not in item:
-        return item[1:-1]
-    import ast
-    import json
-    import warnings
-
-    with warnings.catch_warnings(action="ignore"):
-        text: str = json.loads(item, strict=False) if item[0] == '"' else ast.literal_eval(item)
-    return text

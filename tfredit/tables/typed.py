@@ -58,7 +58,9 @@ def from_python(data: Any, path: str | None = None) -> Typed:
 def from_json(source: Source) -> Typed:
     """JSON Lines, or one JSON document that holds a list of rows."""
     with source.text() as file:
-        first = next((line.strip() for line in file if line.strip()), "{}")
+        is_array = file.read(4096).lstrip().startswith("[")  # Its first line may be all of it.
+        file.seek(0)
+        first = "[]" if is_array else next((line.strip() for line in file if line.strip()), "{}")
     if first[0] + first[-1] == "{}" or (first[0] != "[" and source.suffix in (".jsonl", ".ndjson")):
         return _from_objects(source.path, partial(json_lines, source))
     return from_python(_parse_json(source.read(MAX_DOCUMENT_BYTES), 1, source.path), source.path)

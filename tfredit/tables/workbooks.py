@@ -8,17 +8,20 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
-from typing import Any
+from itertools import compress, islice, repeat
+from operator import is_not
+from typing import Any, BinaryIO
 
 from tfredit.errors import Error, did_you_mean, import_extra
 from tfredit.tables.batches import BATCH_ROWS
 from tfredit.tables.cells import Fault
 from tfredit.tables.grids import Grid
 from tfredit.tables.headers import Row, count_named, fold, row_naming, used_positions, width
+from tfredit.tables.merged_cells import Merged
 from tfredit.tables.sources import Source
 
 _DIGITS_KEPT = 15
+_MERGE_CELL = re.compile(rb"""mergeCell\s[^<>]*?\bref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["'][^<>]*>""")
 
 
 def read_sheet(source: Source, sheet: str | int | None, expect: Sequence[str]) -> Grid:
@@ -27,8 +30,10 @@ def read_sheet(source: Source, sheet: str | int | None, expect: Sequence[str]) -
         visible = [each.title for each in book.worksheets if each.sheet_state == "visible"]
     if sheet is not None:
         return _grid(source, _title(str(sheet), titles, source.path))
-    grids = {title: _grid(source, title) for title in visible or titles}
-    ranks = {title: _rank(grid.sample, expect) for title, grid in grids.items()}
+    candidates = visible or titles
+    if len(candidates) == 1:
+        return _grid(source, candidates[0])
+    ranks = {title: _rank(next(_runs(source, title), []), expect) for title in candidates}
     best = [title for title, rank in ranks.items() if rank == max(ranks.values())]
     if not best:
         raise Error("the workbook has no sheet of cells", hint="Check the path.", path=source.path)
@@ -38,11 +43,28 @@ def read_sheet(source: Source, sheet: str | int | None, expect: Sequence[str]) -
             hint="Choose one with --sheet.",
             path=source.path,
         )
-    return grids[best[0]]
+    return _grid(source, best[0])
 
 
 def _grid(source: Source, title: str) -> Grid:
-    return Grid(source.path, partial(_runs, source, title))
+    return Grid(source.path, partial(_runs, source, title), merged=list(_merged_cells(source, title)))
+
+
+def _merged_cells(source: Source, title: str) -> Iterator[Merged]:
+    """openpyxl tells them only if it holds the whole sheet in memory, so they are picked from the sheet's XML."""
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.utils import range_boundaries
+
+    with _opened(source) as file, warnings.catch_warnings(action="ignore"):
+        reader = ExcelReader(file, read_only=True, keep_links=False)
+        reader.read_manifest()
+        reader.read_workbook()
+        member = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
+        with reader.archive.open(member) as xml:
+            rest = b""
+            while block := xml.read(1 << 20):
+                tags, _, rest = (rest[:200] + block).rpartition(b"<")
+                yield from (Merged(*range_boundaries(cells.decode())) for cells in _MERGE_CELL.findall(tags))
 
 
 def _rank(rows: Sequence[Row], expect: Sequence[str]) -> tuple[int, bool, bool]:
@@ -64,11 +86,17 @@ def _title(wanted: str, titles: list[str], path: str) -> str:
 @contextmanager
 def _workbook(source: Source, results: bool) -> Iterator[Any]:
     openpyxl = import_extra("openpyxl", "tables")
+    with _opened(source) as file:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
+        yield book
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[BinaryIO]:
     with source.binary() as file:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                book = openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
-            yield book
+            yield file
         except Error:
             raise
         except Exception as error:  # openpyxl passes on whatever zipfile, zlib and the XML parser raise.
@@ -91,6 +119,8 @@ def _runs(source: Source, title: str) -> Iterator[list[Row]]:
 
 def _rows(source: Source, title: str) -> Iterator[Row]:
     """openpyxl gives either formulas or their results, so a second reader follows from the first formula on."""
+    from openpyxl.cell.read_only import EMPTY_CELL
+
     with ExitStack() as books:
 
         def numbered(results: bool) -> Iterator[tuple[int, Any]]:
@@ -100,9 +130,15 @@ def _rows(source: Source, title: str) -> Iterator[Row]:
 
         computed = numbered(results=True)
         for number, cells in numbered(results=False):
+            if not cells:
+                yield ()
+                continue
+            # A cell that is only formatted can stand 16,000 columns to the right.
+            stored = compress(range(len(cells)), map(is_not, cells, repeat(EMPTY_CELL)))
+            cells = cells[: 1 + max((at for at in stored if cells[at].value is not None), default=-1)]
             if any(cell.data_type == "f" for cell in cells):
                 results = next(row for at, row in computed if at == number)
-                yield [_result(cell, result) for cell, result in zip(cells, results, strict=True)]
+                yield [_result(cell, result) for cell, result in zip(cells, results, strict=False)]
             else:
                 yield [_value(cell) for cell in cells]
 

@@ -1,0 +1,67 @@
+"""Whether the row that stands where a header should may be data instead."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tfredit.tables.cells import is_missing, is_number
+from tfredit.tables.headers import Row, fold, is_datum, is_filled, reads_as_data, text_of, words_in
+
+COMMON_HEADINGS = {"label", "class", "category", "id", "index", "idx", "name", "key", "value", "text", "code"}
+
+_HEADINGS = COMMON_HEADINGS | {"word", "token", "tag", "type", "title", "file", "filename", "path", "image", "source"}
+_SENTENCE_OR_ADDRESS = re.compile(r"(\S++\s++){4,}+\S*[.!]|\w++://.*", re.DOTALL)
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
+
+
+def may_be_data(rows: Sequence[Row], index: int) -> bool:
+    row, body = rows[index], rows[index + 1 :]
+    if reads_as_data(row):
+        return True
+    columns = [(text_of(value).strip(), _texts_below(body, at)) for at, value in enumerate(row) if is_filled(value)]
+    names = [name for name, _ in columns]
+    if all(map(is_number, names)):
+        # 0, 1, 2 is what pandas calls columns that have no names.
+        return len(row) == len(names) <= 3 and all(_is_among_integers(*column) for column in columns)
+    if any(_is_a_heading(*column) for column in columns):
+        return False
+    numbers = [name for name in names if is_number(name)]
+    if len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]:
+        columns = [column for column in columns if not is_number(column[0])]
+    repeats = [below for below in body if list(below) == list(row)]
+    return any(_is_like_those_below(name, below, len(repeats)) for name, below in columns)
+
+
+def _texts_below(body: Sequence[Row], at: int) -> list[str]:
+    texts = (text_of(row[at]).strip() for row in body if at < len(row))
+    return [text for text in texts if text and not is_missing(text)]
+
+
+def _is_among_integers(name: str, below: Sequence[str]) -> bool:
+    is_whole = all(re.fullmatch(r"-?[0-9]{1,18}", text) for text in below)
+    return bool(below) and is_whole and min(map(int, below)) <= int(name) + 1
+
+
+def _is_a_heading(name: str, below: Sequence[str]) -> bool:
+    if is_number(name) or is_missing(name):
+        return False
+    others = [text for text in below if text != name]
+    return set() < words_in(name) <= _HEADINGS or (bool(others) and all(map(is_datum, others)))
+
+
+def _is_like_those_below(name: str, below: Sequence[str], repeats: int) -> bool:
+    """`repeats` is how often the whole row comes again, which is no sign of data."""
+    if _YEAR.fullmatch(name):
+        return any(map(_YEAR.fullmatch, below))
+    if is_number(name) or _SENTENCE_OR_ADDRESS.fullmatch(name):
+        return True
+    shape = _shape(name)
+    if "0" in shape and 2 * sum(_shape(text) == shape for text in below) > len(below):
+        return True
+    return below.count(name) > repeats or (fold(name) in ("true", "false") and bool(below))
+
+
+def _shape(text: str) -> str:
+    """`img_017` and `img_5` have one shape, and so have any two lists of numbers."""
+    return re.sub(r"[0-9][-0-9., ]*", "0", text[:200])
