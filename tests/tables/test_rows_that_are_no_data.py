@@ -51,6 +51,8 @@ def test_a_row_that_is_no_data_is_refused(cli, text, row, problem):
     said = cli("import t.csv -o out", 2).err
     assert f"row {row} " in said and problem in said and "--all-rows" in said
     assert list(snapshot()) == ["t.csv"]
+    cli("import t.csv -o out --all-rows")
+    assert len(read("out")) >= row - 2
 
 
 @pytest.mark.parametrize(

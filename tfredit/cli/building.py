@@ -65,6 +65,7 @@ def import_command(
     names: Annotated[
         str | None, option("--names", metavar="A,B", help="The columns of a table with no header.")
     ] = None,
+    all_rows: options.AllRows = False,
     columns: Annotated[list[str] | None, _pairs("FEATURE[=COLUMN]", "--columns", "Pick and rename.")] = None,
     types: options.Types = None,
     embed: Annotated[
@@ -110,6 +111,7 @@ def import_command(
             label_map=label_map,
             skip_bad=skip_bad,
             names=names,
+            all_rows=all_rows,
             force=writing.force,
             progress=progress,
             **table._asdict(),

@@ -69,7 +69,7 @@ class BoxesImport:
         """Refuse what is wrong with the whole table. Returns the row in which each class first appears."""
         first_rows: dict[bytes, int] = {}
         has_pixels = has_fractions = False
-        for numbers, cells in read_rows(self._table, self._fields, self._findings, type_hint=False):
+        for numbers, cells in read_rows(self._table, self._fields, type_hint=False):
             for number, *row in zip(numbers, *cells, strict=True):
                 if list in map(type, row):
                     raise self._in_row(number, Error("a cell holds a list", hint="Give each box a row of its own."))
@@ -108,7 +108,7 @@ class BoxesImport:
 
     def _payloads(self) -> Iterator[bytes]:
         encoders = [FeatureEncoder(name, kind) for name, kind in _LAYOUT.items()]
-        runs = read_rows(self._table, self._fields, self._findings, type_hint=False)
+        runs = read_rows(self._table, self._fields, type_hint=False)
         images = groups(runs, 0, self._table.columns[self._fields[0].column], self._table.path)
         for group in self._embedder.fetching(images, lambda group: [_image_of(group)]):
             try:

@@ -74,9 +74,6 @@ class Embedder:
             )
         return data
 
-    def warnings(self) -> list[str]:
-        return []
-
     def _fetch(self, files: list[File]) -> dict[File, bytes | Error]:
         """The first of `files`, as many as may wait in memory. An error waits for its turn too."""
         fetched: dict[File, bytes | Error] = {}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfredit.convert.request import Findings
 from tfredit.records.values import Kind, Misfit
 from tfredit.tables.batches import Batch, PrecisionLoss
 from tfredit.tables.cells import Fault, split_list
@@ -39,7 +38,7 @@ def profile_columns(table: Table, columns: set[int]) -> tuple[dict[int, ColumnPr
     return profiles, rows
 
 
-def read_rows(table: Table, fields: Sequence[Field], findings: Findings, type_hint: bool = True) -> Iterator[Rows]:
+def read_rows(table: Table, fields: Sequence[Field], type_hint: bool = True) -> Iterator[Rows]:
     for batch in table.batches():
         yield Rows(batch.numbers, [_cells(batch, field, type_hint) for field in fields])
 

@@ -41,7 +41,7 @@ class TableImport:
     def incoming(self) -> Incoming:
         if self._key is not None:
             return Incoming(self._payloads(self._grouped(self._key)))
-        runs = read_rows(self._table, self._fields, self._findings)
+        runs = read_rows(self._table, self._fields)
         return Incoming(self._payloads(runs), None if self._request.skip_bad else self._rows)
 
     def _column(self, name: str) -> int:
@@ -139,7 +139,7 @@ class TableImport:
         from tfredit.convert.grouping import groups
 
         key = next((field for field in self._fields if field.column == column), Field("", column, "bytes"))
-        runs = read_rows(self._table, [*self._fields, key], self._findings)
+        runs = read_rows(self._table, [*self._fields, key])
         for group in groups(runs, -1, self._table.columns[column], self._table.path):
             cells = [
                 [self._gather(field, [(number, row[at]) for number, row in group])]

@@ -18,7 +18,7 @@ from tfredit.records.values import (
     fit,
     to_float32,
 )
-from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, Text, is_missing
+from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, LargeDouble, Text, is_missing
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 4 << 20
@@ -115,8 +115,7 @@ class Batch(NamedTuple):
         if isinstance(value, float) and not self.typed:
             return Cell(repr(value), row, Column(column.path, column.name))
         if isinstance(value, float) and _LARGEST_EXACT_DOUBLE <= abs(value) < 1e19:
-            # As a float it would pass for an int64, though it may be an id that has lost its last digits.
-            return Cell(f"{value:.14e}", row, column)
+            return LargeDouble(value, row, column)
         if isinstance(value, Fault):
             return FaultyCell(value, row, column)
         if isinstance(value, list):

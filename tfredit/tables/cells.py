@@ -120,6 +120,22 @@ class Text(Cell):
         return encode_text(self.text) if kind == "bytes" else super().as_kind(kind)
 
 
+class LargeDouble(Cell):
+    """A double that would pass for an int64, though it may be an id that has lost its last digits."""
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: float, row: int, column: Column) -> None:
+        super().__init__(f"{value:.14e}", row, column)
+        self._value = value
+
+    def as_double(self) -> float:
+        return self._value
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return LargeDouble, (self._value, self.row, self.column)
+
+
 class Fault(NamedTuple):
     """Why a cell has no usable value."""
 

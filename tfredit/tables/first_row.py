@@ -10,7 +10,10 @@ from tfredit.tables.headers import Row, fold, is_datum, is_filled, reads_as_data
 
 COMMON_HEADINGS = {"label", "class", "category", "id", "index", "idx", "name", "key", "value", "text", "code"}
 
-_HEADINGS = COMMON_HEADINGS | {"word", "token", "tag", "type", "title", "file", "filename", "path", "image", "source"}
+_HEADINGS = COMMON_HEADINGS | {
+    *("word", "token", "tag", "type", "title", "file", "filename", "path", "image", "source", "target", "split"),
+    *("score", "date", "url", "data", "list", "description", "sentence"),
+}
 _SENTENCE_OR_ADDRESS = re.compile(r"(\S++\s++){4,}+\S*[.!]|\w++://.*", re.DOTALL)
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 
