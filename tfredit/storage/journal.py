@@ -28,7 +28,8 @@ class Journal(NamedTuple):
         folder = folder_of(self.home)
         entries = [
             {"path": relative(path, folder), "old": old, "new": new, "staged": staged, "backup": backup}
-            for path, _, old, new, staged, backup in self.changes
+            | ({"forced": True} if is_forced else {})
+            for path, _, old, new, staged, backup, is_forced in self.changes
         ]
         self._write_note(JOURNAL, json.dumps({"version": VERSION, "changes": entries}, indent=1).encode())
 
@@ -121,4 +122,5 @@ def _read_change(entry: dict[str, str], home: str) -> Change:
     fields = [entry[key] for key in ("old", "new", "staged", "backup")]
     if not all(isinstance(field, str | None) for field in fields) or any("/" in (name or "") for name in fields[2:]):
         raise ValueError(entry)
-    return Change(path, workspace_in(parent(path), basename(home)), *fields)
+    old, new, staged, backup = fields
+    return Change(path, workspace_in(parent(path), basename(home)), old, new, staged, backup, "forced" in entry)

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from tfredit.errors import Error
-from tfredit.storage.local_io import LocalReader, LocalUpload, flush, same_content, version_of, write_all
+from tfredit.storage.local_io import LocalReader, LocalUpload, copy_file, flush, same_content, version_of, write_all
 from tfredit.storage.paths import basename, join, parent
-from tfredit.storage.store import Change, Listing, Shard, State
+from tfredit.storage.permissions import Permissions
+from tfredit.storage.store import Change, Listing, Origin, Shard, State
 
 _LOCK = "lock"
 _CLAIMS = "claims"
@@ -156,19 +157,18 @@ class LocalStore:
             with suppress(OSError):
                 os.rmdir(folder)
 
-    def stage(self, change: Change) -> LocalUpload:
-        return LocalUpload(change.inside(change.staged), change.path if change.old else None)
+    def stage(self, change: Change, origin: Origin) -> LocalUpload:
+        if origin.like:
+            return LocalUpload(change.inside(change.staged), like=origin.like, limits=origin.limits)
+        usual = Permissions.of(change.inside(_LOCK))  # It shows what the umask and the folder give a new file.
+        return LocalUpload(change.inside(change.staged), usual.mode_within(origin.limits))
 
     def back_up(self, change: Change) -> None:
         backup = change.inside(change.backup)
         try:
             os.link(change.path, backup)
         except OSError:  # A file system without hard links, or another user's file.
-            import shutil
-
-            shutil.copy2(change.path, backup)
-            with _opened(backup, os.O_RDONLY) as descriptor:
-                flush(descriptor)
+            copy_file(change.path, backup)
 
     def state(self, change: Change) -> State:
         found = self.find(change.path)

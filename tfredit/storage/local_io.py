@@ -5,12 +5,13 @@ from __future__ import annotations
 import errno
 import io
 import os
-import stat
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tfredit.kernel.types import Buffer
+from tfredit.storage.permissions import ACL, Permissions
 from tfredit.storage.store import STANDARD_STREAM
 
 if TYPE_CHECKING:
@@ -77,14 +78,15 @@ class Stream:
 
 
 class LocalUpload:
-    """A new file at `path`, with the attributes of the file `like` if there is one."""
+    """A new file at `path`. At its end it takes the attributes of the file `like`, within `limits`."""
 
-    def __init__(self, path: str, like: str | None = None) -> None:
+    def __init__(
+        self, path: str, mode: int = 0o600, like: str | None = None, limits: Collection[Permissions] = ()
+    ) -> None:
         self._path = path
-        self._like = like
+        self._like, self._limits = like, limits
         self._written = 0
         self._direct: DirectWriter | None = None
-        mode = 0o600 if like else 0o666
         self._descriptor: int | None = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
 
     def write(self, data: Buffer, /) -> None:
@@ -105,7 +107,8 @@ class LocalUpload:
             self._direct.finish()
         if self._like:
             with suppress(FileNotFoundError):  # The commit reports an original that has gone.
-                _take_over(self._like, descriptor)
+                _take_over(self._like, descriptor, self._limits)
+                _set_apart(self._like, descriptor)
         flush(descriptor)
         self._close()
         return version_of(os.stat(self._path))  # A network file system may settle the time only at the close.
@@ -138,24 +141,44 @@ def flush(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
-def _take_over(original: str, descriptor: int) -> None:
+def copy_file(original: str, path: str) -> None:
+    """Make a durable copy with the original's attributes and times."""
+    import shutil
+
+    with open(original, "rb") as source, open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as copy:
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        _take_over(original, copy.fileno(), ())
+        status = os.fstat(source.fileno())
+        os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
+        flush(copy.fileno())
+
+
+def _take_over(original: str, descriptor: int, limits: Collection[Permissions]) -> None:
     """Copy the owner, extended attributes and mode, as far as this user and file system may."""
-    status = os.stat(original)
-    for owner in (status.st_uid, -1):
+    status, old = os.stat(original), Permissions.of(original)
+    is_private = any(not limit.mode & 0o004 for limit in limits)  # Its owner can read a file, whatever the mode.
+    for owner in (-1,) if is_private else (status.st_uid, -1):
         with suppress(OSError):
             os.fchown(descriptor, owner, status.st_gid)
             break
     if sys.platform == "linux":
         with suppress(OSError):
+            os.removexattr(descriptor, ACL)  # The folder may have handed one down.
+        with suppress(OSError):
             for name in os.listxattr(original):
                 with suppress(OSError):
                     os.setxattr(descriptor, name, os.getxattr(original, name))
     try:
-        os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+        os.fchmod(descriptor, Permissions(old.mode, Permissions.of(descriptor).group).mode_within([old, *limits]))
     except OSError as error:
         if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):  # A file system without modes.
             raise
-    # Recovery tells old from new by size and time, so a coarse clock must not make them alike.
+
+
+def _set_apart(original: str, descriptor: int) -> None:
+    """Recovery tells old from new by size and time, so a coarse clock must not make them alike."""
+    status = os.stat(original)
     for step in (1, 2 * 10**9):
         own = os.fstat(descriptor)
         if same_content(version_of(own), version_of(status)):

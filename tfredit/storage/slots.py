@@ -11,7 +11,7 @@ from tfredit.kernel.types import Buffer
 from tfredit.storage.files import store_for
 from tfredit.storage.local_io import Stream
 from tfredit.storage.paths import new_id
-from tfredit.storage.store import Change, Upload
+from tfredit.storage.store import Change, Origin, Upload
 
 
 class Staged(NamedTuple):
@@ -41,6 +41,7 @@ class Slot(NamedTuple):
 
     path: str
     change: Change | None
+    origin: Origin = Origin()
 
     @property
     def is_stream(self) -> bool:
@@ -51,7 +52,7 @@ class Slot(NamedTuple):
     def open(self) -> Iterator[StagingFile]:
         change = self.change and self.change._replace(staged=f"{new_id()}.new")
         with os_errors("write", self.path):
-            upload = store_for(change.path).stage(change) if change else Stream(self.path)
+            upload = store_for(change.path).stage(change, self.origin) if change else Stream(self.path)
         try:
             file = StagingFile(self.path, upload)
             yield file

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
+
+if TYPE_CHECKING:
+    from tfredit.storage.permissions import Permissions
 
 State: TypeAlias = Literal["old", "new", "other"]
 
@@ -42,7 +45,7 @@ class Change(NamedTuple):
     """The step of a commit that concerns one file. `staged` and `backup` are names in `workspace`.
 
     `old` is the version to replace, or None for a new file. `new` identifies the staged content, or is None for a
-    removal.
+    removal. A change `is_forced` if it is an output that takes the place of an unrelated file, and not an edit of it.
     """
 
     path: str
@@ -51,11 +54,23 @@ class Change(NamedTuple):
     new: str | None = None
     staged: str | None = None
     backup: str | None = None
+    is_forced: bool = False
 
     def inside(self, name: str | None) -> str:
         """The path of `staged` or `backup`."""
         assert name
         return f"{self.workspace}/{name}"
+
+
+class Origin(NamedTuple):
+    """What staged content takes from the files that it is made from.
+
+    It gets the attributes of the file `like`, and on disk no permission that one of `limits` denies. `size` is a guess.
+    """
+
+    like: str | None = None
+    limits: frozenset[Permissions] = frozenset()
+    size: int = 0
 
 
 class Reader(Protocol):
@@ -115,8 +130,8 @@ class Store(Protocol):
     def clear(self, workspace: str, made_folders: int) -> None:
         """Remove a workspace, and up to `made_folders` folders above it if that leaves them empty."""
 
-    def stage(self, change: Change) -> Upload:
-        """Start the content of `change.staged`, which takes over the attributes of the file that it replaces."""
+    def stage(self, change: Change, origin: Origin) -> Upload:
+        """Start the content of `change.staged`."""
 
     def back_up(self, change: Change) -> None: ...
 

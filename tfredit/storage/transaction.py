@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cached_property
+from itertools import filterfalse
 from typing import Self
 
 from tfredit.errors import Error, os_errors
 from tfredit.kernel.types import Buffer
 from tfredit.storage import workspaces
 from tfredit.storage.backups import Backups
+from tfredit.storage.cleanup import CUT_SHORT, finishes_in_time, warn_of_leftovers
 from tfredit.storage.commit import Commit, check_unchanged
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import find_file, open_shard, resolve, store_for
+from tfredit.storage.files import find_file, open_shard, require_file, resolve, store_for
+from tfredit.storage.leases import check_no_writer
 from tfredit.storage.outputs import check_writable_name, is_stream, names_folder
 from tfredit.storage.paths import basename, is_remote, join, new_id, parent
+from tfredit.storage.permissions import Permissions, permissions_of
 from tfredit.storage.signals import commit_has_started, committing, signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
-from tfredit.storage.store import STANDARD_STREAM, Change, Shard
+from tfredit.storage.store import STANDARD_STREAM, Change, Origin, Shard
 
 __all__ = ["Slot", "Staged", "StagingFile", "Transaction", "commit_has_started"]
 
@@ -28,6 +32,7 @@ class Transaction:
     """Reserve slots, stage content in them, and commit. Leaving the `with` block discards all that is not committed.
 
     `inputs` are protected from `create`, and must be unchanged at the commit. `force` lets `create` replace a file.
+    What `create` makes is as private as the most private input.
     """
 
     def __init__(self, inputs: Sequence[Shard] = (), force: bool = False) -> None:
@@ -45,17 +50,20 @@ class Transaction:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        with signals_held(firmly=False):
-            self._close()
+    def __exit__(self, kind: object, *exception: object) -> None:
+        with signals_held() as signals:
+            self._close(signals, is_stopping=kind is KeyboardInterrupt)
 
-    def create(self, path: str) -> Slot:
-        """Reserve a new file."""
-        return self.create_all([path])[0]
+    def create(self, path: str, like: Shard | None = None) -> Slot:
+        """Reserve a new file. One that is `like` a file in its folder is that file under a new name."""
+        slot = self.create_all([path])[0]
+        return slot._replace(origin=Origin(like.path, size=like.size or 0)) if like else slot
 
     def create_all(self, paths: Sequence[str]) -> list[Slot]:
         found = self.check_all_free(paths)
-        return [self._reserve(each) if each else Slot(path, None) for path, each in zip(paths, found, strict=True)]
+        return [
+            self._reserve_output(each) if each else Slot(path, None) for path, each in zip(paths, found, strict=True)
+        ]
 
     def check_all_free(self, paths: Sequence[str]) -> list[Shard | None]:
         """`check_free` for each path, without waiting for a bucket's answers one after another."""
@@ -85,7 +93,8 @@ class Transaction:
         if shard.version is None:
             raise Error("a pipe cannot be edited in place", hint="Name an output with -o.", path=shard.path)
         check_writable_name(shard.path)
-        return self._reserve(shard)
+        change = self._reserve(shard)
+        return Slot(shard.path, change, Origin(change.path, size=shard.size or 0))
 
     def provisional(self, path: str) -> Slot:
         """A slot for a file whose name is not known yet, in the folder of `path`. Its content goes to `add_as`."""
@@ -94,36 +103,38 @@ class Transaction:
 
             with os_errors("write", "a temporary folder"):
                 folder = workspace = self._lock.enter_context(tempfile.TemporaryDirectory(prefix="tfredit-"))
+                self._lock.callback(store_for(workspace).make_workspace(workspace))
         else:
             with os_errors("write", path):
                 workspace = self._workspace_in(folder := resolve(parent(path)))
-        return Slot(path, Change(join(folder, basename(path)), workspace, None))
+        return Slot(path, Change(join(folder, basename(path)), workspace, None), self._origin)
 
     def add_as(self, staged: Staged, path: str) -> None:
         """Make the content of a provisional slot the new file `path`."""
-        slot, waiting = self.create(path), staged.change
+        self.add_to(staged, self.create(path))
+
+    def add_to(self, staged: Staged, slot: Slot) -> None:
+        """Make content that was staged on disk for another slot that of `slot`."""
+        waiting = staged.change
         assert waiting
         if slot.change and slot.change.workspace == waiting.workspace and not slot.change.old:
-            self.add(Staged(path, waiting._replace(path=slot.change.path)))
+            self.add(Staged(slot.path, slot.change._replace(staged=waiting.staged, new=waiting.new)))
             return
         # Only staging anew reaches another store, and takes over the attributes of a file that is replaced.
-        source = waiting.inside(waiting.staged)
-        self.copy(Shard(source, basename(source), None, None), slot)
-        with os_errors("write", path):
-            store_for(source).delete(source)
+        source = require_file(waiting.inside(waiting.staged))
+        self._copy(source, slot, slot.origin.limits)
+        with os_errors("write", slot.path):
+            store_for(source.path).delete(source.path)
 
     def copy(self, source: Shard, slot: Slot) -> None:
-        buffer = memoryview(bytearray(1024 * 1024))
-        with open_shard(source) as original, slot.open() as copy:
-            while size := original.readinto(buffer):
-                copy.write(buffer[:size])
-        self.add(copy.staged)
+        self._copy(source, slot, slot.origin.limits | permissions_of([source.path]))
 
     def add(self, staged: Staged) -> None:
         """Make staged content part of the commit. Of several for one slot, the last counts."""
         if staged.change:
             if basename(staged.change.workspace) != self._id:
                 raise Error("this content was staged for another transaction", path=staged.path)
+            self._check_no_writer(staged.change)
             self._changes[staged.change.path] = staged.change
             if len(self._changes) == 2 and is_remote(self._home):
                 workspaces.check_journal_can_go(self._home)
@@ -137,13 +148,13 @@ class Transaction:
         self.add(file.staged)
 
     def remove(self, shard: Shard) -> None:
-        self.add(Staged(*self.replace(shard)))
+        self.add(Staged(shard.path, self.replace(shard).change))
 
     def commit(self) -> None:
         """Publish all that was added. If this raises, no file has changed, unless the error says otherwise."""
         self._backups.wait()  # This can take hours, so it must be possible to interrupt.
         self._check_inputs()
-        with committing():
+        with committing() as signals:
             try:
                 changes = list(self._changes.values())
                 if len(changes) == 1:
@@ -151,7 +162,15 @@ class Transaction:
                 elif changes:
                     self._commit.publish_several(self._backups.finish(changes), self._home)
             finally:
-                self._close()
+                self._close(signals)
+
+    def _copy(self, source: Shard, slot: Slot, limits: frozenset[Permissions]) -> None:
+        slot = slot._replace(origin=Origin(slot.origin.like, limits, source.size or 0))
+        buffer = memoryview(bytearray(1024 * 1024))
+        with open_shard(source) as original, slot.open() as copy:
+            while size := original.readinto(buffer):
+                copy.write(buffer[:size])
+        self.add(copy.staged)
 
     def _refuse_input(self, path: str) -> None:
         if _identity(path, standard_descriptor=1) in self._input_identities:
@@ -165,7 +184,16 @@ class Transaction:
     def _input_identities(self) -> set[object]:
         return {_identity(shard.path, standard_descriptor=0) for shard in self._inputs} - {None}
 
-    def _reserve(self, shard: Shard) -> Slot:
+    @cached_property
+    def _origin(self) -> Origin:
+        largest = max((shard.size or 0 for shard in self._inputs), default=0)
+        return Origin(None, permissions_of(shard.path for shard in self._inputs), largest)
+
+    def _reserve_output(self, shard: Shard) -> Slot:
+        change = self._reserve(shard)._replace(is_forced=shard.version is not None)
+        return Slot(shard.path, change, self._origin._replace(like=change.path if change.is_forced else None))
+
+    def _reserve(self, shard: Shard) -> Change:
         target = resolve(shard.path)
         if target in self._reserved:
             raise Error("two outputs would go to this one file", hint="Give each its own name.", path=shard.path)
@@ -178,14 +206,15 @@ class Transaction:
                     if workspaces.has_journal(home):
                         raise workspaces.unfinished(parent(target))
         self._reserved[target] = shard
-        return Slot(shard.path, Change(target, workspace, shard.version))
+        return Change(target, workspace, shard.version)
 
     def _workspace_in(self, folder: str) -> str:
         if folder not in self._workspaces:
             workspaces.check_settled(folder)
             workspaces.sweep(folder)
             self._made_folders.update(workspaces.missing_folders(folder))
-            with signals_held():
+            # The home's lock must not get lost. The others' notes may wait for a server.
+            with nullcontext() if self._workspaces else signals_held():
                 workspace = self._workspaces[folder] = workspaces.workspace_in(folder, self._id)
                 unlock = workspaces.make_workspace(workspace, self._home, len(self._made_above(folder)))
                 if workspace == self._home:
@@ -204,17 +233,35 @@ class Transaction:
     def _check_inputs(self) -> None:
         files = [shard for shard in self._inputs if shard.version is not None]
         check_unchanged(list(dict.fromkeys(files + [self._reserved[path] for path in self._changes])))
+        for change in self._changes.values():
+            self._check_no_writer(change)
 
-    def _close(self) -> None:
-        self._backups.stop()
+    def _check_no_writer(self, change: Change) -> None:
+        if change.old and not change.is_forced and not is_remote(change.path):
+            check_no_writer(self._reserved[change.path].path)
+
+    def _close(self, signals: Sequence[int], is_stopping: bool = False) -> None:
+        folders = [] if self._commit.needs_recovery else list(reversed(self._workspaces))
         made, self._workspaces, self._changes = self._workspaces, {}, {}
-        with suppress(OSError), self._lock:
-            for folder, workspace in () if self._commit.needs_recovery else reversed(made.items()):
+        left = {folder: CUT_SHORT for folder in folders if is_remote(folder)}
+
+        def clear_buckets() -> None:
+            self._backups.stop()
+            for folder in list(left):
                 try:
-                    store_for(workspace).clear(workspace, len(self._made_above(folder)))
+                    store_for(folder).clear(made[folder], 0)
+                    del left[folder]
                 except (OSError, Error) as error:
-                    if is_remote(workspace):  # On disk, the next run takes it away.
-                        workspaces.warn_of_leftovers(folder, error)
+                    left[folder] = getattr(error, "message", str(error))
+
+        with suppress(OSError), self._lock:
+            if any(map(is_remote, made)):
+                finishes_in_time(clear_buckets, signals, is_stopping)
+            for folder in filterfalse(is_remote, folders):
+                with suppress(OSError):  # The next run takes it away.
+                    store_for(folder).clear(made[folder], len(self._made_above(folder)))
+        for folder, cause in left.copy().items():
+            warn_of_leftovers(folder, cause)
 
 
 def _identity(path: str, standard_descriptor: int) -> object:

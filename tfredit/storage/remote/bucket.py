@@ -5,14 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import basename, join
 from tfredit.storage.remote.faults import Absent, Conflict, changed
+from tfredit.storage.remote.metadata import still_true
 from tfredit.storage.remote.transfer import Batches, DeferredUpload, Download
-from tfredit.storage.store import Change, Listing, Shard, State, Upload
+from tfredit.storage.store import Change, Listing, Origin, Shard, State, Upload
 
 
 class Object(NamedTuple):
@@ -74,11 +75,22 @@ class BucketStore(ABC):
     def write_note(self, path: str, data: bytes) -> None: ...
 
     @abstractmethod
-    def _start_upload(self, change: Change, is_gzip: bool) -> Upload:
-        """Unless the content `is_gzip`, it must not take over a header that says so."""
+    def _attributes(self, url: str) -> dict[str, Any]:
+        """What a new object needs to have the metadata, permissions and encryption of this one."""
 
-    def stage(self, change: Change) -> Upload:
-        return DeferredUpload(lambda head: self._start_upload(change, head == b"\x1f\x8b"))
+    @abstractmethod
+    def _start_upload(self, change: Change, attributes: dict[str, Any], size: int) -> Upload:
+        """`size` is a guess."""
+
+    def stage(self, change: Change, origin: Origin) -> Upload:
+        def start(head: bytes) -> Upload:
+            try:
+                attributes = self._attributes(origin.like) if origin.like else {}
+            except Absent:
+                raise changed(origin.like or change.path) from None
+            return self._start_upload(change, still_true(attributes, is_gzip=head == b"\x1f\x8b"), origin.size)
+
+        return DeferredUpload(start)
 
     def resolve(self, path: str) -> str:
         return path.rstrip("/")
@@ -178,9 +190,7 @@ class BucketStore(ABC):
         if not change.backup:
             return self._ensure(change, "old", lambda: self._delete(change.path, version))
         if not (backup := self._stat(change.inside(change.backup))):
-            raise Error(
-                "the copy of the original has been removed", hint="Finish the commit instead.", path=change.path
-            )
+            raise Error("the copy of the original has been removed", path=change.path)
         return self._ensure(change, "old", lambda: self._copy(backup, change.path, version, change.workspace))
 
     def _cancel(self, staged: str) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import random
 import re
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -18,14 +19,17 @@ T = TypeVar("T")
 
 ATTEMPTS = 8
 THROTTLED_ATTEMPTS = 20  # A provider can take minutes to make room for more requests.
+LOGIN_ATTEMPTS = 3
 FIRST_PAUSE = 0.1
 _MOST_DOUBLINGS = 7
+
+EDIT_AGAIN = "Run the edit again, after `tfredit recover --roll-back` if a commit is unfinished."
 
 _THROTTLING_STATUSES = {429, 503}
 _THROTTLING_CODES = {"SlowDown", "Throttling", "ThrottlingException", "KMS.ThrottlingException"}
 _PASSING_STATUSES = {408, 499, 500, 502, 504}
 _PASSING_CODES = {"RequestTimeout", "InternalError", "BadDigest", "IncompleteBody", "OperationAborted"}
-_PASSING_CODES |= {"ConditionalRequestConflict", "XAmzContentSHA256Mismatch"}
+_PASSING_CODES |= {"XAmzContentSHA256Mismatch"}
 
 
 class Passing(Error):
@@ -38,6 +42,18 @@ class Throttled(Passing):
 
 class ServerError(Passing):
     """Status 500."""
+
+
+class Collision(Passing):
+    """Another request changed the object while a conditional one was under way."""
+
+
+class Unauthorized(Passing):
+    """A token that was refused or could not be renewed. The next one may do."""
+
+
+class SpentUpload(Error):
+    """An upload that can no longer be completed."""
 
 
 class Absent(Error):
@@ -58,6 +74,11 @@ def refusal(url: str, status: int, code: str, credentials_hint: str) -> Error:
         return Throttled(f"the server answered {answer}", path=url)
     if status in _PASSING_STATUSES or code in _PASSING_CODES:
         return (ServerError if status == 500 else Passing)(f"the server answered {answer}", path=url)
+    if code == "ConditionalRequestConflict":
+        return Collision(f"the server answered {answer}", path=url)
+    if code == "InvalidPart":
+        hint = "If the server limits the size of an object or its parts, write smaller shards with `tfredit reshard`."
+        return Error(f"the server refused the parts of an upload ({answer})", hint=hint, path=url)
     if code == "NoSuchBucket":
         return Error("the bucket does not exist", hint="Check its name, and the endpoint if you set one.", path=url)
     if code == "InvalidObjectState":
@@ -84,21 +105,29 @@ def lost_connection(url: str, cause: BaseException) -> Passing:
     return Passing(f"the connection failed ({type(cause).__name__})", path=url)
 
 
-def pause_or_give_up(fault: Passing, failures: int) -> None:
-    if failures >= (THROTTLED_ATTEMPTS if isinstance(fault, Throttled) else ATTEMPTS):
-        raise Error(
-            f"{fault.message}; gave up after {failures} attempts",
-            hint="Check the network and the endpoint, or try again later.",
-            path=fault.path,
-        ) from None
-    time.sleep(FIRST_PAUSE * 2 ** min(failures - 1, _MOST_DOUBLINGS) * random.uniform(0.75, 1.5))
+class Retries:
+    """The failures of one request. A token may expire at any attempt, so its refusals are counted apart."""
+
+    def __init__(self) -> None:
+        self._failures: Counter[bool] = Counter()
+
+    def pause_or_give_up(self, fault: Passing) -> None:
+        is_login = isinstance(fault, Unauthorized)
+        self._failures[is_login] += 1
+        failures = self._failures[is_login]
+        if failures >= {Throttled: THROTTLED_ATTEMPTS, Unauthorized: LOGIN_ATTEMPTS}.get(type(fault), ATTEMPTS):
+            raise Error(
+                f"{fault.message}; gave up after {failures} attempts",
+                hint=fault.hint or "Check the network and the endpoint, or try again later.",
+                path=fault.path,
+            ) from None
+        time.sleep(FIRST_PAUSE * 2 ** min(failures - 1, _MOST_DOUBLINGS) * random.uniform(0.75, 1.5))
 
 
 def retried(attempt: Callable[[], T]) -> T:
-    failures = 0
+    retries = Retries()
     while True:
         try:
             return attempt()
         except Passing as fault:
-            failures += 1
-            pause_or_give_up(fault, failures)
+            retries.pause_or_give_up(fault)

@@ -20,6 +20,7 @@ _KEPT = (
     *("cacheControl", "contentDisposition", "contentEncoding", "contentLanguage", "contentType", "customTime"),
     *("metadata", "storageClass", "acl"),
 )
+_KEY = "kmsKeyName"  # Requests take it as a parameter, and not among the metadata.
 _BINARY = "application/octet-stream"
 _GO_ON, _CANCELLED = 308, 499  # what a resumable upload answers
 
@@ -33,14 +34,9 @@ class GcsStore(BucketStore):
         headers = {"Content-Type": _BINARY}
         self._client.call("POST", path, self._uploads(path), params=params, headers=headers, data=data)
 
-    def _start_upload(self, change: Change, is_gzip: bool) -> _Upload:
-        fresh = {"contentType": content_type(change.path)}, None
-        try:
-            attributes, key = self._attributes(change.path) if change.old else fresh
-        except faults.Absent:
-            raise faults.changed(change.path) from None
-        if attributes.get("contentEncoding") == "gzip" and not is_gzip:
-            del attributes["contentEncoding"]
+    def _start_upload(self, change: Change, attributes: dict[str, Any], size: int) -> _Upload:
+        attributes = {"contentType": content_type(change.path), **attributes}
+        key = attributes.pop(_KEY, None)
         staged = change.inside(change.staged)
         name = split_url(staged)[1]
         reply = self._client.call(
@@ -94,9 +90,9 @@ class GcsStore(BucketStore):
         yield from self._client.batches(url, response)
 
     def _copy(self, source: Object, url: str, replacing: str | None, workspace: str) -> None:
-        attributes, key = self._attributes(source.url)
+        attributes = self._attributes(source.url)
         params = {"ifSourceGenerationMatch": source.version, "ifGenerationMatch": replacing or "0"}
-        if key:
+        if key := attributes.pop(_KEY, None):
             params["destinationKmsKeyName"] = key
         address = f"{self._address(source.url)}/rewriteTo/{object_path(url)}"
         while not (reply := self._client.call("POST", url, address, params=params, json=attributes).content)["done"]:
@@ -110,16 +106,15 @@ class GcsStore(BucketStore):
         if staged is None or staged.content != change.new:
             raise Error(
                 "the new content that was staged for this object has been changed or removed",
-                hint="Run the edit again, after `tfredit recover --roll-back` if a commit is unfinished.",
+                hint=faults.EDIT_AGAIN,
                 path=change.path,
             )
         self._copy(staged, change.path, change.old, change.workspace)
 
-    def _attributes(self, url: str) -> tuple[dict[str, Any], str | None]:
-        """What a new object needs to have the metadata of this one, and the name of its encryption key."""
+    def _attributes(self, url: str) -> dict[str, Any]:
         resource = self._client.call("GET", url, self._address(url), params={"projection": "full"}).content
-        key = resource.get("kmsKeyName", "").partition("/cryptoKeyVersions/")[0]
-        return {name: resource[name] for name in _KEPT if resource.get(name)}, key or None
+        resource[_KEY] = resource.get(_KEY, "").partition("/cryptoKeyVersions/")[0]
+        return {name: resource[name] for name in (*_KEPT, _KEY) if resource.get(name)}
 
     def _address(self, url: str) -> str:
         return self._client.api + object_path(url)

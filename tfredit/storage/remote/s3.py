@@ -17,7 +17,7 @@ from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import join, new_id, parent
-from tfredit.storage.remote import faults
+from tfredit.storage.remote import faults, transfer
 from tfredit.storage.remote.bucket import BucketStore, Object, Page, content_type, split_url
 from tfredit.storage.remote.s3_client import S3Client
 from tfredit.storage.remote.transfer import Batches, PartedUpload
@@ -26,6 +26,8 @@ from tfredit.storage.store import AccessDenied, Change
 # Up to 5 GiB would fit in one request, but parts are copied side by side.
 COPY_PART_BYTES = 1 << 30
 _UPLOAD_CONNECTIONS = 4
+_EQUAL_PARTS = 9000  # of the 10,000 that an upload may have
+_LARGEST_PART = 4 << 30
 
 
 class S3Store(BucketStore):
@@ -36,16 +38,12 @@ class S3Store(BucketStore):
     def write_note(self, path: str, data: bytes) -> None:
         self._client.call("put_object", path, Body=data)
 
-    def _start_upload(self, change: Change, is_gzip: bool) -> _Upload:
-        try:
-            attributes = (
-                self._client.attributes(change.path) if change.old else {"ContentType": content_type(change.path)}
-            )
-        except faults.Absent:
-            raise faults.changed(change.path) from None
-        if attributes.get("ContentEncoding") == "gzip" and not is_gzip:
-            del attributes["ContentEncoding"]
-        return _Upload(_Multipart.start(self._client, change.path, change.inside(change.staged), attributes))
+    def _attributes(self, url: str) -> dict[str, Any]:
+        return self._client.attributes(url)
+
+    def _start_upload(self, change: Change, attributes: dict[str, Any], size: int) -> _Upload:
+        attributes = {"ContentType": content_type(change.path), **attributes}
+        return _Upload(_Multipart.start(self._client, change.path, change.inside(change.staged), attributes), size)
 
     def _stat(self, url: str) -> Object | None:
         try:
@@ -88,17 +86,24 @@ class S3Store(BucketStore):
             arguments = {**origin, **attributes, **_condition(replacing)}
             self._client.call("copy_object", url, MetadataDirective="REPLACE", **arguments)
             return
-        upload = _Multipart.start(self._client, url, join(workspace, f"{new_id()}.new"), attributes)
 
-        def copy_part(start: int) -> str:
-            span = f"bytes={start}-{min(start + COPY_PART_BYTES, source.size) - 1}"
-            reply = upload.call(
-                "upload_part_copy", PartNumber=start // COPY_PART_BYTES + 1, CopySourceRange=span, **origin
-            )
-            return str(reply["CopyPartResult"]["ETag"])
+        def copy_in_parts() -> None:
+            upload = _Multipart.start(self._client, url, join(workspace, f"{new_id()}.new"), attributes)
 
-        upload.etags = map_requests(copy_part, range(0, source.size, COPY_PART_BYTES), remote=True)
-        upload.complete(replacing)
+            def copy_part(start: int) -> str:
+                span = f"bytes={start}-{min(start + COPY_PART_BYTES, source.size) - 1}"
+                reply = upload.call(
+                    "upload_part_copy", PartNumber=start // COPY_PART_BYTES + 1, CopySourceRange=span, **origin
+                )
+                return str(reply["CopyPartResult"]["ETag"])
+
+            upload.etags = map_requests(copy_part, range(0, source.size, COPY_PART_BYTES), remote=True)
+            try:
+                upload.complete(replacing)
+            except faults.SpentUpload as error:
+                raise faults.Passing(error.message, path=url) from None
+
+        faults.retried(copy_in_parts)
 
     def _delete(self, url: str, version: str | None) -> None:
         self._client.call("delete_object", url, **(_condition(version) if version else {}))
@@ -110,11 +115,8 @@ class S3Store(BucketStore):
                 raise faults.Absent("no note")
             etag = upload.complete(change.old)
         except faults.Absent:
-            raise Error(
-                "the upload of the new content has been aborted",
-                hint="Run the edit again, after `tfredit recover --roll-back` if a commit is unfinished.",
-                path=change.path,
-            ) from None
+            message = "the upload of the new content has been aborted"
+            raise Error(message, hint=faults.EDIT_AGAIN, path=change.path) from None
         self._completed.add(upload.note)
         if etag != change.new:  # The usual rule for ETags is not promised, so recovery is told of an exception.
             self.write_note(f"{upload.note}.etag", etag.encode())
@@ -194,8 +196,19 @@ class _Multipart:
 
     def complete(self, replacing: str | None) -> str:
         parts = [{"PartNumber": number, "ETag": etag} for number, etag in enumerate(self.etags, 1)]
-        reply = self.call("complete_multipart_upload", MultipartUpload={"Parts": parts}, **_condition(replacing))
-        return str(reply["ETag"]).strip('"')
+        arguments = {"UploadId": self.id, "MultipartUpload": {"Parts": parts}, **_condition(replacing)}
+
+        def attempt() -> dict[str, Any]:
+            try:
+                return self._client.attempt("complete_multipart_upload", self.url, **arguments)
+            except faults.Collision:  # Other requests can be repeated, but this upload must be made again.
+                raise faults.SpentUpload(
+                    "another program wrote to this object at the same moment, so the server refused the upload",
+                    hint=faults.EDIT_AGAIN,
+                    path=self.url,
+                ) from None
+
+        return str(faults.retried(attempt)["ETag"]).strip('"')
 
     def abort(self) -> None:
         if self.id is None:
@@ -216,8 +229,9 @@ class _Multipart:
 
 
 class _Upload(PartedUpload):
-    def __init__(self, multipart: _Multipart) -> None:
+    def __init__(self, multipart: _Multipart, size: int) -> None:
         super().__init__(_UPLOAD_CONNECTIONS)
+        self._expected_size = size
         self._multipart = multipart
         self._etags: dict[int, str] = {}
         self._digest = xxhash.xxh3_128()
@@ -225,6 +239,9 @@ class _Upload(PartedUpload):
     def write(self, data: Buffer, /) -> None:
         self._digest.update(data)
         super().write(data)
+
+    def _part_bytes(self, number: int) -> int:
+        return part_bytes(number, self._expected_size)
 
     def _send(self, number: int, offset: int, data: bytes, is_last: bool) -> None:
         self._etags[number] = self._multipart.call("upload_part", PartNumber=number, Body=data)["ETag"]
@@ -243,6 +260,15 @@ class _Upload(PartedUpload):
 
     def _cancel(self) -> None:
         self._multipart.abort()
+
+
+def part_bytes(number: int, expected_size: int) -> int:
+    """Cloudflare R2 takes only parts of one size, which is chosen so that twice the expected size fits.
+
+    Content that outgrows even that gets larger parts at the end, since equal ones would fail on every server.
+    """
+    equal = transfer.PART_BYTES * (1 + 2 * expected_size // (_EQUAL_PARTS * transfer.PART_BYTES))
+    return min(equal << max(0, (number - _EQUAL_PARTS + 99) // 100), _LARGEST_PART)
 
 
 def _object(url: str, size: int, etag: str) -> Object:

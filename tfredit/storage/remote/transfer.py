@@ -5,19 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable, Generator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
 from tfredit.kernel.types import Buffer
-from tfredit.storage.remote.faults import Passing, pause_or_give_up
+from tfredit.storage.remote.faults import Passing, Retries
 from tfredit.storage.store import Upload
-from tfredit.threads import read_ahead
+from tfredit.threads import Future, ThreadPool, read_ahead, start_thread
 
 Batches = Generator[list[bytes], None, None]
 
 PART_BYTES = 8 << 20
+_BYTES_IN_FLIGHT = 256 << 20
 _BATCH_BYTES = 2 << 20
 _BATCHES_AHEAD = 8
+_ABORT_SECONDS = 1
 
 
 async def read_batch(read: Callable[[int], Awaitable[bytes]]) -> list[bytes]:
@@ -70,19 +71,18 @@ class Download:
 
 
 def _resuming(url: str, size: int, request: Callable[[int], Batches]) -> Batches:
-    position = failures = 0
+    position, retries = 0, Retries()
     while position < size:
         try:
             with closing(request(position)) as batches:
                 for batch in batches:
                     position += sum(map(len, batch))
-                    failures = 0
+                    retries = Retries()
                     yield batch
             if position < size:
                 raise Passing("the reply ended early", path=url)
         except Passing as fault:
-            failures += 1
-            pause_or_give_up(fault, failures)
+            retries.pause_or_give_up(fault)
 
 
 class DeferredUpload:
@@ -111,7 +111,7 @@ class PartedUpload(ABC):
 
     def __init__(self, connections: int) -> None:
         self._connections = connections
-        self._pool = ThreadPoolExecutor(connections)
+        self._pool = ThreadPool(connections)
         self._sending: deque[Future[None]] = deque()
         self._pieces: list[bytes] = []
         self._gathered = self._offset = self._parts = 0
@@ -129,9 +129,9 @@ class PartedUpload(ABC):
     def write(self, data: Buffer, /) -> None:
         rest = memoryview(data).cast("B") if len(data) else memoryview(b"")
         while rest:
-            if self._gathered == self._part_bytes():
+            if self._gathered == self._part_bytes(self._parts + 1):
                 self._submit(is_last=False)
-            count = min(len(rest), self._part_bytes() - self._gathered)
+            count = min(len(rest), self._part_bytes(self._parts + 1) - self._gathered)
             self._pieces.append(bytes(rest[:count]))
             self._gathered += count
             rest = rest[count:]
@@ -139,21 +139,27 @@ class PartedUpload(ABC):
     def finish(self) -> str:
         self._submit(is_last=True)
         self._wait(0)
-        self._pool.shutdown()
+        self._pool.close()
         return self._conclude()
 
     def abort(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
-        self._cancel()
+        """The server may be silent, so this does not wait for long. The transaction clears what is left."""
 
-    def _part_bytes(self) -> int:
-        # S3 takes 10,000 parts, and the size is not known beforehand.
-        return PART_BYTES << (self._parts // 1000)
+        def cancel() -> None:
+            self._pool.close()
+            self._cancel()
+
+        cancelling = Future(cancel)
+        start_thread(cancelling.run)
+        cancelling.wait(_ABORT_SECONDS)
+
+    def _part_bytes(self, number: int) -> int:
+        return PART_BYTES
 
     def _submit(self, is_last: bool) -> None:
         data = b"".join(self._pieces)
         self._pieces.clear()
-        self._wait(self._connections >> (self._parts // 1000))
+        self._wait(min(self._connections, _BYTES_IN_FLIGHT // (len(data) or 1)))
         self._parts += 1
         self._sending.append(self._pool.submit(self._send, self._parts, self._offset, data, is_last))
         self._offset += len(data)
