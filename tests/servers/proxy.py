@@ -12,7 +12,13 @@ DELAY = "drop the connection, and let the server act only at `release`"
 CUT = "drop the connection halfway through the reply"
 SHORTEN = "send half of the reply as if it were whole"
 
-_CODES = {403: "AccessDenied", 412: "PreconditionFailed", 500: "InternalError", 503: "SlowDown"}
+_CODES = {
+    403: "AccessDenied",
+    409: "ConditionalRequestConflict",
+    412: "PreconditionFailed",
+    500: "InternalError",
+    503: "SlowDown",
+}
 
 
 class Request(NamedTuple):

@@ -71,8 +71,12 @@ class GcsClient:
         if response.status < 300 or response.status == expecting:
             return response
         self.release(response)
-        if response.status == 401 and self._fs.credentials.credentials is None:
-            raise AccessDenied("no Google credentials were found", hint=_LOGIN, path=url)
+        if response.status == 401:
+            if self._fs.credentials.credentials is None:
+                raise AccessDenied("no Google credentials were found", hint=_LOGIN, path=url)
+            with _translated(url):
+                self._renew_token(headers)
+            raise faults.Unauthorized("the server refused the Google credentials (401)", hint=_LOGIN, path=url)
         hint = "Check the Google credentials, and the permissions that they have on this bucket."
         raise faults.refusal(url, response.status, "", hint)
 
@@ -86,6 +90,16 @@ class GcsClient:
 
     def release(self, response: Any) -> None:
         self._fs.loop.call_soon_threadsafe(response.release)
+
+    def _renew_token(self, refused: dict[str, str]) -> None:
+        """A token can be revoked, or expire earlier than this machine's clock says. One renewal serves all threads."""
+        from google.auth.transport.requests import Request
+
+        credentials, current = self._fs.credentials.credentials, dict[str, str]()
+        with self._fs.credentials.lock:
+            credentials.apply(current)
+            if current.items() <= refused.items():
+                credentials.refresh(Request())
 
     def _run(self, function: Any, *arguments: Any) -> Any:
         from fsspec.asyn import sync
@@ -104,8 +118,13 @@ def _translated(url: str) -> Iterator[None]:
         yield
     except (aiohttp.ClientError, FSTimeoutError, TransportError, OSError) as error:
         raise faults.lost_connection(url, error) from None
-    except (GoogleAuthError, HttpError, NonRetryableError) as error:
+    except NonRetryableError as error:
         raise _bad_credentials(url, error) from None
+    except (GoogleAuthError, HttpError) as error:
+        cause = error.__cause__ if isinstance(error, HttpError) else error  # gcsfs calls every failed renewal a 401.
+        is_outage = getattr(cause, "retryable", False) or isinstance(cause and cause.__cause__, TransportError)
+        kind = faults.Passing if is_outage else faults.Unauthorized
+        raise kind("the Google token could not be renewed", hint=None if is_outage else _LOGIN, path=url) from None
 
 
 def _bad_credentials(url: str | None, cause: Exception) -> Error:
