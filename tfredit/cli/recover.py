@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import typer
+
 from tfredit.cli.options import Json, option, words
 from tfredit.cli.terminal import print_json, tell, warn
 from tfredit.cli.words import unmarked
@@ -14,14 +16,16 @@ def recover_command(
     roll_back: Annotated[bool, option("--roll-back", help="Restore the old files instead.")] = False,
     json: Json = False,
 ) -> None:
-    """Finish or undo a commit of several files that a crash cut short.
+    """Finish or undo a commit of several files that a crash cut short. Exit 1 if a file had to be left out.
 
     Example:
 
       tfredit recover data/
     """
     result = recover(unmarked(path), roll_back=roll_back)
-    warn(*(f"{path} has been changed by another program since, and was left alone" for path in result.left_alone))
+    warn(
+        *(f"{path} was left out: another program has changed it, or what was kept for it" for path in result.left_alone)
+    )
     if json:
         print_json(result.to_dict())
     elif result.action == "nothing":
@@ -29,3 +33,5 @@ def recover_command(
         tell(f"There is no unfinished commit.{cleared}")
     else:
         tell(f"{result.action.capitalize()} a commit of {plural(result.files, 'file')}.")
+    if result.left_alone:
+        raise typer.Exit(1)

@@ -44,8 +44,8 @@ def missing_folders(folder: str) -> list[str]:
 def make_workspace(workspace: str, home: str, made_folders: int) -> Callable[[], None]:
     """Returns the function that unlocks it."""
     store = store_for(workspace)
-    if workspace != home and is_remote(workspace):  # No later run sweeps a bucket, so `recover` must find it.
-        store_for(home).write_note(join(home, f"{new_id()}{_PART}"), os.fsencode(workspace))
+    if workspace != home:  # No later run may ever look into its folder, so the home must lead there.
+        store_for(home).write_note(join(home, f"{new_id()}{_PART}"), os.fsencode(relative(workspace, folder_of(home))))
     with ExitStack() as stack:
         stack.callback(store.make_workspace(workspace))
         if made_folders:
@@ -71,12 +71,17 @@ def home_of(workspace: str) -> str:
     return home if home.endswith(f"/{WORK_FOLDER}/{basename(workspace)}") else workspace
 
 
-def remote_parts(home: str) -> list[str]:
-    """The other workspaces of a transaction that lie in buckets, as far as they point back to `home`."""
+def noted_parts(home: str) -> list[str]:
+    """Where the other workspaces of a transaction were made."""
     store = store_for(home)
     notes = (store.read_note(file.path) for file in store.list(home).files if file.name.endswith(_PART))
-    parts = (os.fsdecode(note) for note in notes if note)
-    return [part for part in parts if is_remote(part) and part != home and home_of(part) == home]
+    parts = (absolute(os.fsdecode(note), folder_of(home)) for note in notes if note)
+    return [part for part in parts if part != home and part == workspace_in(folder_of(part), basename(home))]
+
+
+def belongs_to(workspace: str, home: str) -> bool:
+    """A transaction has a say only in workspaces that point back to it."""
+    return workspace == home or (resolve(workspace) == workspace and home_of(workspace) == home)
 
 
 def has_journal(home: str) -> bool:
@@ -118,7 +123,9 @@ def sweep(folder: str) -> None:
         with suppress(OSError), take_over(workspace) as (home, ended):
             if ended and not has_journal(home):
                 store_for(home).sync(home if is_folder(home) else workspace)  # The journal must not come back.
-                clear_workspace(workspace)
+                for part in [*noted_parts(workspace), workspace]:
+                    if not is_remote(part) and belongs_to(part, workspace):
+                        clear_workspace(part)
 
 
 def check_settled(folder: str, paths: Collection[str] = ()) -> None:
@@ -141,17 +148,6 @@ def check_settled(folder: str, paths: Collection[str] = ()) -> None:
 
 def in_use(path: str) -> Error:
     return Error("another tfredit is writing here", hint="Wait until it has ended, then try again.", path=path)
-
-
-def warn_of_leftovers(folder: str, cause: Exception) -> None:
-    import shlex
-    import warnings
-
-    warnings.warn(
-        f"copies or unfinished uploads may be left in {join(folder, WORK_FOLDER)}: {getattr(cause, 'message', cause)}\n"
-        f"They cost money until `tfredit recover {shlex.quote(folder)}` removes them.",
-        stacklevel=1,
-    )
 
 
 def unfinished(folder: str, cause: str | None = None, may_be_running: bool = False) -> Error:
