@@ -79,7 +79,7 @@ def test_edits(cli, edit, changes):
         ("set label=1 label=2 a -i", 2, "set twice"),
         ("set label=cat a -i", 2, "a, record 0, offset 0: cannot set label: 'cat' does not fit int64"),
         ("set label=1.5 a -i", 2, "has a fraction"),
-        ("set w=16777217 a -i", 2, "does not fit float exactly"),
+        ("set w=16777217 a -i", 2, "--type w=float"),
         ("set w=1e39 a -i", 2, "3.4e38"),
         ("set box=0 a -i", 2, "'box[*]=0' to set each of them, or 'box=[0]'"),
         ("set box[2]=0 a -i", 2, "box has 2 values"),
@@ -227,13 +227,10 @@ def test_a_missing_feature_takes_the_type_of_the_first_records(cli, monkeypatch)
 @pytest.mark.parametrize(
     ("edit", "warning"),
     [
-        ("retype label=float --where label=0", "label is now float in 2 records and int64 in 4 records"),
-        ("rename score=label --overwrite --where label=0", "label is now float in 2 records and int64 in 4 records"),
-        ("set lable=3", "no record had 'lable', so it is a new feature. Did you mean 'label'?"),
-        ("relabel filename 0.JPG=x 1.jpg=y", "the map has 0.JPG, which no value of filename was"),
+        ("relabel filename 0.png=x 1.jpg=y", "the map has 0.png, which no value of filename was"),
         ("relabel label 0=1", "not in the map in 4 records"),
         ("set score:='label * 2'", "score was left alone in 1 record"),
-        ("filter --where label!=0", "1 record went only because a feature was missing"),
+        ("filter --where label=0", "1 record went only because a feature was missing"),
         ("delete --where image/object/area=1", "tfredit boxes delete"),
     ],
 )

@@ -12,6 +12,9 @@ class Row:
             kind = common_kind(values)
             self.features[name] = (kind, [fit(value, kind) for value in values])
 
+    def __contains__(self, name):
+        return name in self.features
+
     def read(self, name):
         return self.features.get(name, (None, []))
 

@@ -25,7 +25,7 @@ tokens=2 ; tokens!=4 ; tokens>2 ; xmin > xmax ; xmin < xmax ; xmin != {xmax} ; b
 all(tokens>0) ; all(tokens!=4) ; all(tokens in (1,2,3)) ; all(names~'^...$') ; all(xmin > 0 and xmin < 1)
 any(xmin > 0.5 and xmax = 0.5) ; all(not has(gone) or gone > 0) ; any(gone=1 or tokens=1) ; sum(tokens > 1) = 2
 has(label) ; has(empty) ; has(box[3]) ; not has(gone) ; !has(none) ; not gone=1 ; gone=1 or label=3
-len(gone) = 0 ; len(none) = 0 ; len(none) in (0, 1) ; len(none) < 1 ; len(tokens) > 2 ; size(empty) = 0
+len(gone) = 0 ; len(none) = 0 ; len(none) in (0, 1) ; len(none) != 3 ; len(tokens) > 2 ; size(empty) = 0
 label=3 and id=007 ; label=3&&id=007 ; label=1||id=007 ; label=3 AND NOT id=1 ; label=1 and id=1 or zero=0
 zero = 0 or label / zero > 1 ; all(zero = 0 or label / zero > 1) ; not (label=1 or label=2)
 index()=7 ; record()<3 ; file()=train-1.tfrecord ; image/class-id.v2=1 ; {my name}}}=1 ; 3d/points=1 ; order=1
@@ -38,7 +38,7 @@ has(gone) and gone > 1 ; gone=1 and label=4 ; len(tokens) = 0 ; label=1 and (id=
 """
 UNDECIDED = r"""
 gone=1 ; gone!=1 ; none!=1 ; gone<1 ; gone~x ; gone!~x ; gone not in (1) ; label != {gone} ; gone + 1 > 0 ; box[9]=1
-all(gone > 0) ; len(gone) < 5 ; len(none) != 3 ; size(gone) = 0 ; sum(gone) = 0 ; decodes(gone)
+all(gone > 0) ; len(gone) < 5 ; len(gone) != 3 ; size(gone) = 0 ; sum(gone) = 0 ; decodes(gone)
 gone=1 and label=3 ; gone=1 or label=4 ; gone=1 and label=cat ; not not gone=1
 """
 
@@ -122,8 +122,8 @@ def test_a_bare_word_that_names_a_feature_shows_both_spellings(text):
 
 
 def test_sought():
-    condition = Condition(f"a=x and (b in (1, 'y z') or c!=w) and not d=v and e in ({','.join(map(str, range(99)))})")
-    assert condition.sought == (("a", b"x"), ("b", b"1"), ("b", b"y z"))
+    condition = Condition("a=x and (b in (1, 'y z') or c!=w) and not d=v and lower(e)=u and f>1")
+    assert sorted(condition.sought) == [("a", b"x"), ("b", b"1"), ("b", b"y z"), ("c", b"w"), ("d", b"v")]
 
 
 def test_a_draft_is_a_source():

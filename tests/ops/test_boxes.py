@@ -68,7 +68,7 @@ def test_lists_with_several_values_for_each_object(cli):
 )
 def test_a_list_that_cannot_be_aligned_is_named(cli, more):
     write("a.tfrecord", [scene("cat", "dog", **more)])
-    assert f"{OBJECT_PREFIX}{next(iter(more))} has" in cli(f"boxes delete --where text=cat {IN_PLACE}", 2).err
+    assert f"{OBJECT_PREFIX}{next(iter(more))} has" in cli(f"boxes delete --where label=1 {IN_PLACE}", 2).err
 
 
 def test_float_bits_survive():

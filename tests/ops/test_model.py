@@ -41,7 +41,7 @@ def steps(draw):
     name, other, n = draw(names), draw(names), draw(numbers)
     text, holds = draw(st.just((None, lambda r: True)) | conditions)
     choices = [
-        (ops.Set({name: [n, 1]}, where=text), lambda r: r | {name: [n, 1]}),
+        (ops.Set({f"{name}[:]": [n, 1]}, where=text), lambda r: r | {name: [n, 1]}),
         (ops.Set({name: [n]}, if_missing=True, where=text), lambda r: {name: [n]} | r),
         (ops.Set({f"{name}[*]": n}, where=text), each_value(name, lambda v: n)),
         (ops.Set({name: ops.Expr(f"{name} * 2 + {n}")}, where=text), each_value(name, lambda v: v * 2 + n)),
@@ -58,6 +58,7 @@ def steps(draw):
     ]
     if text and draw(st.integers(0, 3)) == 3:
         keeps = draw(st.booleans())
+        text = f"has({text[0]}) and {text}" if keeps and "!=" in text else text
         return (ops.Filter if keeps else ops.Delete)(text), lambda r: r if holds(r) == keeps else None
     operation, change = draw(st.sampled_from(choices))
     return operation, lambda r: change(r) if holds(r) else r

@@ -39,6 +39,7 @@ def test_a_recipe_runs_in_one_pass(cli, source):
     ]
     assert [step["matched"] for step in report["steps"]] == [3, 1, 2, 3, 3, 1, 0]
     assert (report["changed"], report["deleted"], report["written"]) == (2, 1, 2)
+    Path("recipes/fix.yaml").write_text(RECIPE.replace("{label: float}", "{label: int64}"))
     assert tfredit.edit("a", "recipes/fix.yaml", dry_run=True, where="label!=0").changed == 1
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tfredit.records.names import misspelling
+from tfredit.records.names import misspelling, misspellings
 
 KNOWN = {"label", "height", "lat", "x", "id", "bbox/xmin", "cov_xy", "image/class/text", "layer12", "address"}
 
@@ -16,6 +16,7 @@ KNOWN = {"label", "height", "lat", "x", "id", "bbox/xmin", "cov_xy", "image/clas
 )
 def test_a_misspelling_gives_the_name_that_was_meant(name, meant):
     assert misspelling(name, KNOWN) == meant
+    assert misspellings([name, "other"], KNOWN) == {name: meant}
 
 
 @pytest.mark.parametrize(

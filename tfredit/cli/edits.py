@@ -88,7 +88,9 @@ def retype_command(
     editing: Editing,
     table: TableFlags,
     given: Annotated[list[str] | None, _edits_then_inputs("NAME=TYPE")] = None,
-    lossy: Annotated[bool, option("--lossy", help="Allow dropping a fraction or changing an integer.")] = False,
+    lossy: Annotated[
+        bool, option("--lossy", help="Allow dropping a fraction or changing a number's whole part.")
+    ] = False,
     from_raw: Annotated[
         str | None, option("--from-raw", metavar="DTYPE", help="Read bytes as packed numbers, such as float32.")
     ] = None,

@@ -12,12 +12,15 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted, did_you_mean, plural
 from tfredit.ops.filter import Filter
+from tfredit.ops.missing import RemovedForLack
 from tfredit.ops.operation import Findings, Operation
-from tfredit.records.census import kinds_by_name, names_in
+from tfredit.ops.patch import leading_patch
+from tfredit.records.census import Census, kinds_by_name, names_in
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.reader import ShardReader
 
 _MAX_NAMES_SHOWN = 12
+_MAX_SOUGHT = 40
 
 
 class Guards(NamedTuple):
@@ -29,6 +32,9 @@ class Guards(NamedTuple):
 def check(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReader]) -> list[str]:
     """The warnings for an edit that may be committed. Otherwise raises the reason."""
     check_names(plan, tally, guards.allow_no_match)
+    for (_, note), count in tally.notes.items():
+        if isinstance(note, RemovedForLack):
+            raise note.refusal(count)
     for number, step in enumerate(plan.steps):
         matched = tally.by_step[number, "matched"]
         if not matched and not _may_match_nothing(step, guards):
@@ -42,7 +48,11 @@ def check(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReade
             f"the edit would remove every record, all {tally.totals['read']:,} of them",
             hint="Check the condition, or add --allow-empty.",
         )
-    return list(dict.fromkeys(_warnings(plan, tally, guards, readers)))
+    warnings = list(dict.fromkeys(_warnings(plan, tally, guards, readers)))
+    if plan.spellings and not guards.allow_no_match and guards.expect != 0:
+        unsearched = readers if tally.totals["searched"] < tally.totals["read"] else ()
+        plan.spellings.check(tally.spellings, unsearched, {name for _, name, kind in tally.census if kind == "bytes"})
+    return warnings
 
 
 def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
@@ -90,6 +100,7 @@ def _no_match(plan: Plan, number: int, readers: Sequence[ShardReader]) -> NotCom
     needs += filter(None, [step.why_no_match()])
     sought = [pair for condition in (plan.where.conditions if plan.where else ()) for pair in condition.sought]
     sought += step.sought()
+    sought = sorted(sought)[:_MAX_SOUGHT]
     similar = near_misses(sought, readers)
     allow = "allow_no_match: true" if len(plan.steps) > 1 else "--allow-no-match"
     hint = f"Did you mean {' or '.join(similar)}?" if similar else f"If that is fine, add {allow}."
@@ -124,7 +135,27 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
             lambda sought: near_misses(sought, readers),
         )
         yield from step.conclude(findings)
+    if not leading_patch(plan.steps):  # A patch says exactly what it wants, and must be able to undo a repair.
+        yield from _check_types(tally, after)
+
+
+def _check_types(tally: Tally, after: Census) -> Iterator[str]:
+    """Refuse to leave a feature with several types, unless it had them already."""
+    before = kinds_by_name(tally.census)
+    sources: dict[str, set[str]] = {}
+    for _, old, _, new, _ in tally.schema_changes:
+        if new is not None:
+            sources.setdefault(new, {new}).add(old or new)
     for name, kinds in sorted(kinds_by_name(after).items()):
-        if name in changed and (len(kinds) > 1 or "mixed" in kinds):
+        if name in sources and _is_mixed(kinds):
             counts = " and ".join(f"{kind} in {plural(count, 'record')}" for kind, count in sorted(kinds.items()))
-            yield f"{name} is now {counts}, and tf.io.parse_example reads only one type. `tfredit retype` unites them."
+            if not any(_is_mixed(before.get(source, ())) for source in sources[name]):
+                raise Error(
+                    f"{name} would be {counts}, and tf.io.parse_example reads only one type",
+                    hint=f"Give every record the same type first: `tfredit retype {name}=TYPE`, with no --where.",
+                )
+            yield f"{name} is still {counts}, which tf.io.parse_example cannot read. `tfredit retype` unites them."
+
+
+def _is_mixed(kinds: Collection[str]) -> bool:
+    return len(kinds) > 1 or "mixed" in kinds

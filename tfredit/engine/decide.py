@@ -12,6 +12,7 @@ from google.protobuf.message import EncodeError
 from tfredit import kernel
 from tfredit.changes.schema import SchemaChange, schema_change
 from tfredit.engine.plan import Plan
+from tfredit.engine.spellings import Searched
 from tfredit.engine.stacking import decide_in_stacks
 from tfredit.engine.tally import Case, Tally
 from tfredit.errors import Error
@@ -45,6 +46,7 @@ class Batch(NamedTuple):
     path: str
     position: int
     first_index: int
+    searched: Searched
 
 
 class Projected(NamedTuple):
@@ -52,10 +54,13 @@ class Projected(NamedTuple):
     first_index: int
     layout: kernel.Layout
     projection: Projection
+    searched: Searched
 
     def batch(self) -> Batch:
         _, payloads, firsts, weights, unusual = self.projection
-        return Batch(payloads, firsts, weights, unusual, self.chunk.path, self.chunk.position, self.first_index)
+        return Batch(
+            payloads, firsts, weights, unusual, self.chunk.path, self.chunk.position, self.first_index, self.searched
+        )
 
 
 class Decisions(NamedTuple):
@@ -70,14 +75,19 @@ class Decisions(NamedTuple):
 def project(plan: Plan, chunk: Chunk, index: int) -> Projected:
     layout = kernel.Layout(chunk.data, chunk.offsets, plan.needs_examples)
     projection = layout.project(plan.roles(layout.keys), plan.selector, index, chunk.position, not plan.places)
-    return Projected(chunk, index, layout, projection)
+    searched = plan.spellings.search(chunk, layout, projection) if plan.spellings else Searched()
+    return Projected(chunk, index, layout, projection, searched)
 
 
 def decide(plan: Plan, batch: Batch, start: int = 0) -> Decisions:
     """The outcomes of the groups from `start` on."""
     decider = _Decider(plan, batch)
     stop, failure = decider.one_by_one(range(start, len(batch.payloads)) if start else decider.in_stacks())
-    return Decisions(decider.outcomes[start:stop], decider.counted(), decider.largest, failure)
+    tally = decider.counted()
+    if not start:
+        tally.spellings.update(batch.searched.found)
+        tally.totals["searched"] += batch.searched.records
+    return Decisions(decider.outcomes[start:stop], tally, decider.largest, failure)
 
 
 class _Decider:
@@ -146,7 +156,7 @@ class _Decider:
         return decision
 
     def _run_plan(self, group: int) -> _Decision:
-        plan, (payloads, firsts, _, unusual, path, position, index) = self._plan, self._batch
+        plan, (payloads, firsts, _, unusual, path, position, index, _) = self._plan, self._batch
         if group in unusual:
             draft = open_draft(payloads[group]) if plan.needs_examples else Draft(b"")
             self._tally.census.update(census_keys(draft))
@@ -157,10 +167,10 @@ class _Decider:
         touched = draft.touched() if len(plan.steps) > 1 else ()
         if splices is DELETE:
             return DELETE, (trace, (), touched), census_keys(draft) if plan.edits_features else (), 0
-        changes: tuple[SchemaChange, ...] = ()
+        changes: list[SchemaChange] = []
         size = 0
         for splice in splices:
-            changes += (schema_change(draft, splice),)
+            changes.append(schema_change(draft, splice))
             size += len(splice[3] or b"")
         outcome = wire.splice(draft.payload, splices) if splices and group in unusual else splices or None
-        return outcome, (trace, changes, touched), (), size
+        return outcome, (trace, tuple(changes), touched), (), size

@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from tfredit import kernel
+from tfredit.engine.first_look import FirstLook
+from tfredit.engine.spellings import Spellings
 from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.where import Where
-from tfredit.records.census import Census, names_in, sample, usual_kinds
+from tfredit.records.census import Census, first_chunks, names_in, take_census, usual_kinds
 from tfredit.records.draft import Draft
 from tfredit.records.reader import ShardReader
 from tfredit.records.values import Kind
@@ -27,8 +29,10 @@ _MAX_REMEMBERED_ROLES = 100_000
 class Plan:
     """`steps` run in order on each record that `where` picks."""
 
-    def __init__(self, steps: Sequence[Operation], where: Where | None = None) -> None:
-        self.steps, self.where = list(steps), where
+    def __init__(
+        self, steps: Sequence[Operation], where: Where | None = None, spellings: Spellings | None = None
+    ) -> None:
+        self.steps, self.where, self.spellings = list(steps), where, spellings
         self.expressions: list[Condition | Formula] = [*(where.conditions if where else ())]
         self.expressions += [expression for step in steps for expression in step.expressions()]
         self.places = {place for expression in self.expressions for place in expression.places}
@@ -40,11 +44,16 @@ class Plan:
         self._decisions: dict[str, dict[bytes, Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, (self.steps, self.where)
+        return Plan, (self.steps, self.where, self.spellings)
 
     def for_input(self, types: Mapping[str, Kind], readers: Sequence[ShardReader]) -> Plan:
-        """This plan as an edit of these shards."""
-        return self.bound(types, sample(readers) if self.needs_examples else Counter())
+        """This plan as an edit of these shards, unless their first records show it to be a mistake."""
+        chunks = list(first_chunks(readers)) if self.needs_examples else []
+        census: Census = sum(map(take_census, chunks), Counter())
+        steps = self.bound(types, census).steps
+        look = FirstLook(steps, self.where, chunks, census)
+        look.check_constants()
+        return Plan(steps, self.where, look.spellings(any(reader.shard.size is None for reader in readers)))
 
     def bound(self, types: Mapping[str, Kind], sample: Census) -> Plan:
         """This plan for an input whose first records have this census."""
@@ -94,6 +103,9 @@ class Plan:
             for number, step in enumerate(self.steps):
                 verdict = step.run(draft)
                 if verdict.deleted:
+                    if self.where and self.where.may_pick_for_lack:
+                        notes = self.where.removed_for_lack(draft.unedited(), True)
+                        verdict = verdict._replace(notes=verdict.notes + notes)
                     return DELETE, (*trace, (number, verdict, False))
                 if verdict.matched or verdict.notes or draft.is_copied():
                     before, splices = splices, draft.splices()

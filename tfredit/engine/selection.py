@@ -11,7 +11,7 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.stream import Cores, numbered_chunks, pieces
 from tfredit.engine.tally import Tally
 from tfredit.kernel import Layout
-from tfredit.ops.filter import Delete
+from tfredit.ops.filter import Pick
 from tfredit.ops.where import WhereLike
 from tfredit.records.census import EVERY_RECORD, placed_draft, sample
 from tfredit.records.draft import Draft
@@ -39,7 +39,7 @@ def picking_plan(where: WhereLike, readers: Sequence[ShardReader]) -> Plan | Non
     """A plan whose "deleted" records are those that `where` picks; None if it picks all."""
     if where is None or where in ([], ()):
         return None
-    plan = Plan([Delete(where)])
+    plan = Plan([Pick(where)])
     return plan.bound({}, sample(readers)) if plan.needs_examples else plan
 
 

@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 
 from tfredit.changes.schema import SchemaChange
 from tfredit.engine.plan import Trace
+from tfredit.engine.spellings import Found
 from tfredit.records.census import Census
 
 # What happened to a record: its trace, its changes of schema, and the names that its steps came near.
@@ -39,7 +40,7 @@ class Marks:
 
 class Tally:
     def __init__(self) -> None:
-        self.totals: Counter[str] = Counter()  # read, matched, changed, deleted, added
+        self.totals: Counter[str] = Counter()  # read, matched, changed, deleted, added; searched for spellings
         self.by_step: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
         self.notes: Counter[tuple[int, Hashable]] = Counter()
         self.census: Census = Counter()  # of the input
@@ -47,6 +48,7 @@ class Tally:
         self.schema_changes: Counter[SchemaChange] = Counter()
         self.touched: Counter[str] = Counter()  # names that a step may have made, even if a later one removed them
         self.marks = Marks()
+        self.spellings: Found = set()
 
     def __iadd__(self, other: Tally) -> Self:
         for name, counts in vars(other).items():

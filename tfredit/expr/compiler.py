@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import methodcaller
 
 from tfredit.errors import Error
@@ -10,7 +10,7 @@ from tfredit.expr.arithmetic import compile_arithmetic
 from tfredit.expr.comparisons import comparison_flags, comparison_predicate
 from tfredit.expr.constants import own_value
 from tfredit.expr.functions import basename, compile_call
-from tfredit.expr.operands import MISSING, Flags, Operand, Predicate, Source, Typed, Verdict, aligned
+from tfredit.expr.operands import MISSING, Flags, Operand, Predicate, Source, Typed, Verdict, aligned, combine
 from tfredit.expr.tree import (
     Among,
     And,
@@ -23,6 +23,7 @@ from tfredit.expr.tree import (
     Node,
     Not,
     Or,
+    feature_names,
     is_condition,
 )
 from tfredit.records.values import encode_text
@@ -37,7 +38,7 @@ _PLACES: dict[str, Operand] = {
 
 
 def compile_operand(node: Node, counts_missing: bool) -> Operand:
-    """The values of `node`. With `counts_missing`, the `len` of a missing feature is 0; without, it is missing too."""
+    """The values of `node`. The `len` of an empty list is 0; with `counts_missing`, so is that of an absent one."""
     if is_condition(node):
         return _as_numbers(_flags(node))
     if isinstance(node, Feature):
@@ -49,8 +50,8 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if isinstance(node, Arithmetic):
         return compile_arithmetic(node, operands)
     assert isinstance(node, Call)
-    if node.function == "len" and counts_missing:
-        return lambda source: ("int64", [len(operands[0](source)[1])])
+    if node.function == "len":
+        return _length(operands[0], () if counts_missing else list(feature_names(node)))
     return _PLACES.get(node.function) or compile_call(node, operands)
 
 
@@ -87,7 +88,7 @@ def compile_verdict(node: Node) -> Predicate:
         if isinstance(node, Not):
             return lambda source: _opposite(parts[0](source))
         decisive = isinstance(node, Or)
-        return lambda source: _combine((part(source) for part in parts), decisive)
+        return lambda source: combine((part(source) for part in parts), decisive)
     predicate = _simple_predicate(node)
 
     def verdict(source: Source) -> Verdict:
@@ -108,7 +109,7 @@ def _simple_predicate(node: Node) -> Predicate:
         return lambda source: bool(feature(source)[1])
     flags = _flags(node if node.function == "decodes" else node.children[0])
     decisive = node.function != "all"
-    return lambda source: _combine(flags(source), decisive)
+    return lambda source: combine(flags(source), decisive)
 
 
 def _flags(node: Node) -> Flags:
@@ -133,24 +134,13 @@ def _joined_flags(parts: Sequence[Flags], decisive: bool) -> Flags:
         for part in parts:
             # Every part runs, because it may set the length; but an earlier part can guard it: y != 0 and x / y > 1.
             try:
-                flags = [_combine(pair, decisive) for pair in zip(*aligned(flags, part(source)), strict=True)]
+                flags = [combine(pair, decisive) for pair in zip(*aligned(flags, part(source)), strict=True)]
             except FAILURES:
                 if any(flag is not decisive for flag in flags):
                     raise
         return flags
 
     return joined
-
-
-def _combine(verdicts: Iterable[Verdict], decisive: bool) -> Verdict:
-    """`or` if True is decisive, `and` if False is."""
-    result: Verdict = not decisive
-    for verdict in verdicts:
-        if verdict is decisive:
-            return decisive
-        if verdict is None:
-            result = None
-    return result
 
 
 def _opposite(verdict: Verdict) -> Verdict:
@@ -163,6 +153,14 @@ def _as_numbers(flags: Flags) -> Operand:
         return MISSING if None in verdicts else ("int64", [1 if verdict else 0 for verdict in verdicts])
 
     return numbers
+
+
+def _length(operand: Operand, needed: Sequence[str]) -> Operand:
+    def length(source: Source) -> Typed:
+        count = len(operand(source)[1])
+        return ("int64", [count]) if count or all(name in source for name in needed) else MISSING
+
+    return length
 
 
 def _feature(node: Feature) -> Operand:
@@ -182,7 +180,7 @@ def _sides(node: Comparison) -> list[Operand]:
 
 
 def _asks_for_none(node: Comparison) -> bool:
-    """Whether `node` is `len(x) = 0` in some spelling, which could otherwise never hold."""
+    """Whether `node` is `len(x) = 0` in some spelling, which asks for an absent feature too."""
     if not (isinstance(node.subject, Call) and node.subject.function == "len"):
         return False
     if isinstance(node, Among):

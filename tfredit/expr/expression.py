@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict
+from tfredit.expr.functions import call_on_texts
+from tfredit.expr.negatives import NegativeTests
 from tfredit.expr.operands import Predicate, Source
 from tfredit.expr.parser import Parser
 from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
-from tfredit.expr.tree import Among, And, Arithmetic, Call, Constant, Feature, Node, Or, whole_feature
+from tfredit.expr.tree import Among, And, Arithmetic, Call, Constant, Feature, Node, feature_names
 from tfredit.kernel.types import Place, Test
 from tfredit.records.values import Value, encode_text
 from tfredit.storage.paths import starting_at
@@ -21,7 +23,6 @@ from tfredit.storage.paths import starting_at
 if TYPE_CHECKING:
     from tfredit.tables.options import TableOptions
 
-_MAX_SOUGHT = 20
 _MAX_SHOWN = 100
 _VALUE_BY_VALUE = {
     "abs",
@@ -37,6 +38,21 @@ _VALUE_BY_VALUE = {
     "file",
     "hash",
 }
+
+
+class Subject(NamedTuple):
+    """A feature's texts, after `functions` such as basename, innermost first."""
+
+    name: str
+    functions: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return reduce(lambda inner, function: f"{function}({inner})", self.functions, self.name)
+
+    def values(self, texts: list[bytes]) -> list[bytes]:
+        for function in self.functions:
+            texts = call_on_texts(function, texts)
+        return texts
 
 
 class _Expression:
@@ -70,16 +86,26 @@ class _Expression:
                     hint=f"Write {quote(word)} for the text, or {brace(word)} for the feature.",
                 )
 
+    @cached_property
+    def lists(self) -> dict[Subject, set[bytes]]:
+        """The texts that `=`, `!=`, `in` and `not in` compare each feature with."""
+        lists: dict[Subject, set[bytes]] = {}
+        for node in self._tree.walk():
+            if isinstance(node, Among) and (subject := _subject(node.subject)):
+                lists.setdefault(subject, set()).update(encode_text(constant.text) for constant in node.constants)
+        return lists
+
     def _parse(self) -> None:
         texts = self._texts
         parsers = [Parser(text, self._read_list) for text in texts]
         trees = [parser.parse(self._is_condition) for parser in parsers]
         self._tree = trees[0] if len(trees) == 1 else And(*trees)
         self._words = [word for parser in parsers for word in parser.words]
+        self._tests = {node: text for parser in parsers for node, text in parser.tests.items()}
         self.text: str = texts[0] if len(texts) == 1 else " and ".join(f"({text})" for text in texts)
 
         calls = [node for node in self._tree.walk() if isinstance(node, Call)]
-        self.reads: frozenset[str] = frozenset(_names(self._tree))
+        self.reads: frozenset[str] = frozenset(feature_names(self._tree))
         self.places: frozenset[Place] = frozenset(PLACES[call.function] for call in calls if call.function in PLACES)
         self._compile()
 
@@ -87,7 +113,7 @@ class _Expression:
         raise NotImplementedError
 
     def _read_list(self, path: str, subject: Node) -> list[str]:
-        header = next(_names(subject), f"{subject.function}()" if isinstance(subject, Call) else None)
+        header = next(feature_names(subject), f"{subject.function}()" if isinstance(subject, Call) else None)
         if (path, header) not in self._lists:
             from tfredit.tables.mappings import read_list
 
@@ -132,8 +158,14 @@ class Condition(_Expression):
 
     @cached_property
     def sought(self) -> tuple[tuple[str, bytes], ...]:
-        """(feature, text) for what `=` and short `in` lists look for, to suggest near misses."""
-        return tuple(dict.fromkeys(_sought(self._tree)))
+        """(feature, text) for what it looks for in a feature as it is stored."""
+        plain = [(subject.name, texts) for subject, texts in self.lists.items() if not subject.functions]
+        return tuple((name, text) for name, texts in plain for text in texts)
+
+    @cached_property
+    def negative_tests(self) -> dict[bool, NegativeTests]:
+        """For the records where it holds, and for those where it does not."""
+        return {holds: NegativeTests(self._tree, self._tests, holds) for holds in (True, False)}
 
     @cached_property
     def _verdict(self) -> Predicate:
@@ -164,6 +196,7 @@ class Formula(_Expression):
         return bool(self.reads) and not self.places and all(map(_is_value_by_value, self._tree.walk()))
 
     def _compile(self) -> None:
+        self.is_copy = isinstance(self._tree, Feature)
         self._operand = compile_operand(self._tree, counts_missing=True)
 
 
@@ -173,15 +206,10 @@ def _is_value_by_value(node: Node) -> bool:
     return isinstance(node, Constant | Arithmetic) or (isinstance(node, Feature) and node.item is None)
 
 
-def _names(tree: Node) -> Iterator[str]:
-    return (node.name for node in tree.walk() if isinstance(node, Feature))
-
-
-def _sought(node: Node) -> Iterator[tuple[str, bytes]]:
-    if isinstance(node, And | Or):
-        for child in node.children:
-            yield from _sought(child)
-    elif isinstance(node, Among) and not node.negated and len(node.constants) <= _MAX_SOUGHT:
-        name = whole_feature(node.subject)
-        if name is not None:
-            yield from ((name, encode_text(constant.text)) for constant in node.constants)
+def _subject(node: Node) -> Subject | None:
+    if isinstance(node, Feature):
+        return Subject(node.name)
+    if isinstance(node, Call) and node.function in ("basename", "lower", "upper", "text"):
+        inner = _subject(node.children[0])
+        return inner and inner._replace(functions=(*inner.functions, node.function))
+    return None

@@ -64,6 +64,10 @@ def compile_call(node: Call, operands: Sequence[Operand]) -> Operand:
     return call
 
 
+def call_on_texts(name: str, texts: list[bytes]) -> list[bytes]:
+    return _FUNCTIONS[name].compute(("bytes", texts))[1]
+
+
 def basename(path: bytes) -> bytes:
     # Datasets that were labelled on Windows hold its paths.
     return path[max(path.rfind(b"/"), path.rfind(b"\\")) + 1 :]
@@ -172,7 +176,6 @@ def _decodes(data: bytes) -> bool:
 
 
 _FUNCTIONS = {
-    "len": Function(lambda x: ("int64", [len(x[1])]), "anything"),
     "size": Function(_each("int64", len), "bytes"),
     "min": Function(_extreme(min), "numbers", "x, ...", most=_MANY),
     "max": Function(_extreme(max), "numbers", "x, ...", most=_MANY),
@@ -198,5 +201,6 @@ ARGUMENT_COUNTS = {
     **{name: (f.fewest, f.most, f"{name}({f.parameters})") for name, f in _FUNCTIONS.items()},
     **{name: (0, 0, f"{name}()") for name in ("index", "record", "file")},
     **{name: (1, 1, f"{name}(x > 0)") for name in ("all", "any")},
+    "len": (1, 1, "len(x)"),
     "has": (1, 1, "has(name)"),
 }

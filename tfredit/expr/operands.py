@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 from tfredit.errors import Error
@@ -25,6 +25,9 @@ class Source(Protocol):
     @property
     def file(self) -> str:
         """The file's path, as given."""
+
+    def __contains__(self, name: str, /) -> bool:
+        """Whether the record has the feature, even if it is empty."""
 
     def read(self, name: str) -> tuple[Kind | None, list[Any]]:
         """The type and values of a feature. A missing feature has no values."""
@@ -54,6 +57,17 @@ def aligned(*lists: Sequence[Any]) -> list[Sequence[Any]]:
         )
     length = max(lengths, default=1)
     return [values if len(values) == length else [values[0]] * length for values in lists]
+
+
+def combine(verdicts: Iterable[Verdict], decisive: bool) -> Verdict:
+    """`or` if True is decisive, `and` if False is."""
+    result: Verdict = not decisive
+    for verdict in verdicts:
+        if verdict is decisive:
+            return decisive
+        if verdict is None:
+            result = None
+    return result
 
 
 def widest(*types: Type) -> Type:

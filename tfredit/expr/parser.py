@@ -55,7 +55,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class Parser:
-    """Parses one text. Afterwards `words` holds its bare words, numbers aside."""
+    """Parses one text. Afterwards `words` holds its bare words, numbers aside, and `tests` each test as written."""
 
     def __init__(self, text: str, read_list: ListReader) -> None:
         self._scanner = Scanner(text)
@@ -63,6 +63,7 @@ class Parser:
         self._depth = 0
         self._commas_allowed = False
         self.words: list[str] = []
+        self.tests: dict[Node, str] = {}
 
     def parse(self, condition: bool) -> Node:
         scanner = self._scanner
@@ -102,6 +103,8 @@ class Parser:
         parts: list[Node] = []
         while True:
             start, node = self._scanner.at, parse()
+            if join is And and is_condition(node) and not isinstance(node, And | Or):
+                self.tests.setdefault(node, self._scanner.text[start : self._scanner.end])
             if not parts and not self._scanner.sees(keyword):
                 return node
             parts.append(self._condition(node, start))

@@ -77,6 +77,12 @@ def quote(text: str) -> str:
     return '"' + printable(text).replace('"', '""') + '"'
 
 
+def feature_name(name: str) -> str:
+    """Like `brace`, but bare where that is plainly safe."""
+    is_plain = re.fullmatch(r"[A-Za-z_][\w/.-]*", name) and name.lower() not in ("and", "or", "not", "in")
+    return name if is_plain else brace(name)
+
+
 def brace(name: str) -> str:
     """How an expression spells the feature `name`, for a message."""
     return "{" + printable(name).replace("}", "}}") + "}"

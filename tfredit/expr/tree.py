@@ -114,6 +114,10 @@ def whole_feature(node: Node) -> str | None:
     return node.name if isinstance(node, Feature) and node.item is None else None
 
 
+def feature_names(tree: Node) -> Iterator[str]:
+    return (node.name for node in tree.walk() if isinstance(node, Feature))
+
+
 def label(node: Node) -> str:
     """What to call `node` in a message."""
     if isinstance(node, Feature):

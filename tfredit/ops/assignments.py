@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 from tfredit.errors import Error
 from tfredit.expr import Formula
+from tfredit.expr.constants import is_number
 from tfredit.records.draft import Draft
-from tfredit.records.messages import LIST_FIELDS, Message, kind_of, store, values_of
+from tfredit.records.messages import (
+    LIST_FIELDS,
+    Message,
+    exact_values_of,
+    has_nan,
+    kind_of,
+    restore_nans,
+    store,
+    values_of,
+)
 from tfredit.records.names import plain_name
 from tfredit.records.python_values import plain
-from tfredit.records.values import Kind, Misfit, Value, common_kind, fit_all
+from tfredit.records.values import Kind, Misfit, Value, Word, changes_whole_part, common_kind, fit_all, to_float32
 
 _TARGET = re.compile(r"(\{[^}]*\}|.+?)(?:\[([^][]*)\])?", re.DOTALL)
 
@@ -42,13 +54,26 @@ class Assignment:
         self.is_partial = self.part not in (WHOLE, AS_LIST)
         self.formula = value.formula if isinstance(value, Expr) else None
         self.constant: list[Any] = []
+        self.loses_whole_part = False
         if self.formula is None:
             value = plain(value)
             self.constant = value if isinstance(value, list) else [value]
             common_kind(self.constant)  # refuses what no feature can hold
             if isinstance(value, list) and self.is_partial:
                 raise Error(f"{self.target} takes one value, not a list", hint=f"Write {self.name}=[...].")
+            self.loses_whole_part = any(changes_whole_part(_number(each)) for each in self.constant)
             self.part = AS_LIST if isinstance(value, list) else self.part
+
+    def rounded(self, chosen: Kind | None) -> list[Any]:
+        """For a float feature, a constant that `loses_whole_part`: that takes the user's choice of the type."""
+        if chosen:
+            return [float(number) if (number := _number(value)) else value for value in self.constant]
+        value = next(value for value in self.constant if changes_whole_part(_number(value)))
+        raise Misfit(
+            f"cannot set {self.target}: a float keeps about 7 digits, and would turn {value} into "
+            f"{to_float32(float(_number(value))):.0f}",
+            hint=f"Add --type {self.name}=float to round it. An int64 or bytes feature can hold every digit.",
+        )
 
     def put(self, feature: Message, kind: Kind, values: list[Any]) -> None:
         """Change `feature`, which is to be of `kind`."""
@@ -66,6 +91,10 @@ class Assignment:
             raise self._one_onto_several(count)
         else:
             store(feature, kind, fitted)
+        if self.formula and self.formula.is_copy and has_nan(values):
+            count = len(values_of(feature))
+            positions = [self.part % count] if isinstance(self.part, int) else range(count)
+            restore_nans(feature, zip(positions, cycle(values)))
 
     def _put_part(self, feature: Message, kind: Kind, values: list[Value]) -> None:
         if kind_of(feature) not in (kind, None):
@@ -95,15 +124,30 @@ class Assignment:
         )
 
 
-class StepView:
-    """A record in which each feature list stands for one of its steps, for a formula to read."""
+def _number(value: object) -> int | float:
+    """The number that a constant is or spells; else 0."""
+    if isinstance(value, Word) and is_number(value.text):
+        return int(value.text) if value.text.lstrip("+-").isdigit() else float(value.text)
+    return value if isinstance(value, int | float) else 0
 
-    def __init__(self, draft: Draft, step: int) -> None:
+
+class StepView:
+    """A record for a formula to read: each feature list stands for its `step`, if one is given, and NaNs are exact."""
+
+    def __init__(self, draft: Draft, step: int | None) -> None:
         self._draft, self._step = draft, step
         self.index, self.position, self.file = draft.index, draft.position, draft.file
 
+    def __contains__(self, name: str) -> bool:
+        return bool(self._steps(name)) if self._step is not None else name in self._draft
+
     def read(self, name: str) -> tuple[Kind | None, list[Any]]:
-        if name not in self._draft.lists:
-            return self._draft.read(name)
-        steps = self._draft.lists[name].feature
-        return (kind_of(steps[self._step]), values_of(steps[self._step])) if self._step < len(steps) else (None, [])
+        steps = self._steps(name)
+        kind = kind_of(steps[0]) if len(steps) == 1 else self._draft.read(name)[0] if steps else None
+        return kind, [value for step in steps for value in exact_values_of(step)]
+
+    def _steps(self, name: str) -> Sequence[Message]:
+        if self._step is None or name not in self._draft.lists:
+            return self._draft.steps(name)
+        steps: Sequence[Message] = self._draft.lists[name].feature[self._step : self._step + 1]
+        return steps

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
     from tfredit.tables.label_map import LabelMap
 
-_EMPTIED, _UNDECIDED, _FLATTENED = "no object is left", "a list was missing", "a box has no area"
+_EMPTIED, _MISSING, _FLATTENED = "no object is left", "a list was missing", "a box has no area"
 
 
 class _Removal(BoxOperation):
@@ -44,10 +44,12 @@ class _Removal(BoxOperation):
 
     def change(self, frame: Frame, views: Mapping[int, ObjectView]) -> Change:
         removed = {number for number in range(frame.count) if (number in views) == self._removes_picked}
-        notes = [_EMPTIED] if removed and len(removed) == frame.count else []
-        if not self._removes_picked:
-            rejected: Iterable[Any] = (self.view(frame, number) for number in removed)
-            notes += [_UNDECIDED] if any(map(self.where.undecided, rejected)) else []
+        notes: list[Hashable] = [_EMPTIED] if removed and len(removed) == frame.count else []
+        for view in (views.get(number) or self.view(frame, number) for number in removed):
+            if self._removes_picked:
+                notes += self.where.removed_for_lack(view, True)
+            elif self.where.undecided(view):
+                notes += self.where.removed_for_lack(view, False) or [_MISSING]
         return Change(bool(views), removed, notes=notes)
 
     def class_ids(self, old: LabelMap) -> Mapping[str, int]:
@@ -57,7 +59,7 @@ class _Removal(BoxOperation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from super().conclude(findings)
-        if count := findings.notes[_UNDECIDED]:
+        if count := findings.notes[_MISSING]:
             yield (
                 f"in {plural(count, 'record')}, objects went only because a feature was missing. "
                 "To keep such objects, add `or not has(NAME)`."

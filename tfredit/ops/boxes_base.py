@@ -14,9 +14,11 @@ from tfredit.ops.boxes_view import Ending, Frame, ObjectView, full_name
 from tfredit.ops.operation import Findings, Operation, Options, Verdict
 from tfredit.ops.where import call
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, objects_in
+from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
 from tfredit.records.names import Pattern
 from tfredit.records.record import Record
+from tfredit.records.spelling import check_spellings
 from tfredit.records.values import Kind, encode_text
 
 if TYPE_CHECKING:
@@ -192,6 +194,10 @@ class BoxOperation(Operation):
         return {self.save_label_map: encode_text(self.classes.new.to_text())}
 
     def conclude(self, findings: Findings) -> Iterator[str]:
+        text_list = self.prefix + CLASS_TEXT
+        if self.classes and text_list not in names_in(findings.before) and not findings.allow_no_match:
+            listed = {text for name, text in self.sought() if name == text_list}
+            check_spellings("class of the label map", listed, set(map(encode_text, self.classes.old.ids)))
         return class_warnings(findings.notes)
 
     def _old_map(self) -> LabelMap | None:

@@ -12,8 +12,8 @@ from tfredit.ops.assignments import Assignment
 from tfredit.ops.boxes_base import BoxOperation, BoxOptions, Change, Path
 from tfredit.ops.boxes_view import Frame, ObjectView
 from tfredit.ops.operation import Findings, as_pairs
-from tfredit.ops.relabel import parse_pairs
-from tfredit.ops.set import check_inferred, infer, recipe_values
+from tfredit.ops.relabel import parse_pairs, sought_texts
+from tfredit.ops.set import LeftAlone, check_inferred, infer, recipe_values
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, class_name
 from tfredit.records.display import show_value
 from tfredit.records.messages import store
@@ -26,12 +26,6 @@ if TYPE_CHECKING:
     from tfredit.tables.label_map import LabelMap
 
 _CLASS_KINDS: dict[str, Kind] = {CLASS_TEXT: "bytes", CLASS_ID: "int64"}
-
-
-class _LeftAlone(NamedTuple):
-    """A note: a formula lacked a feature."""
-
-    target: str
 
 
 class _Used(NamedTuple):
@@ -67,9 +61,13 @@ class BoxesSet(BoxOperation):
                 raise Error(f"{self.prefix}{name} is set twice", hint="Give it once.")
             given = {at: each.formula.values(view) if each.formula else each.constant for at, view in views.items()}
             found = {at: values for at, values in given.items() if values is not None}
-            notes += [_LeftAlone(each.target)] * (len(found) < len(given))
+            notes += [LeftAlone(each.target)] * (len(found) < len(given))
             if found:
                 kinds[name] = self._kind(each, name, frame, [value for one in found.values() for value in one], notes)
+                if kinds[name] == "float" and each.loses_whole_part:
+                    found = dict.fromkeys(
+                        found, each.rounded(self.types.get(self.prefix + name) or self.types.get(each.name))
+                    )
                 planned[name] = {at: self._fitted(name, frame, at, values, kinds[name]) for at, values in found.items()}
         texts, ids = (planned.get(name, {}) for name in (CLASS_TEXT, CLASS_ID))
         classes = {at: (texts.get(at, [None])[0], ids.get(at, [None])[0]) for at in {*texts, *ids}}
@@ -95,10 +93,7 @@ class BoxesSet(BoxOperation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from super().conclude(findings)
-        yield from check_inferred(findings)
-        for note, count in findings.notes.items():
-            if isinstance(note, _LeftAlone):
-                yield f"{note.target} was left alone in {plural(count, 'record')}, where its formula lacks a feature"
+        yield from check_inferred(findings, self.prefix)
 
     def _list_for(self, assignment: Assignment, frame: Frame) -> str:
         name = self.resolve(assignment.name, frame)
@@ -207,6 +202,9 @@ class BoxesRelabel(BoxOperation):
             freed = {old.ids[source] for source in gone if class_name(moves[source]) == name} - {*new_ids.values()}
             new_ids[name] = min(freed, default=max([*old.names, *new_ids.values()]) + 1)
         return new_ids
+
+    def sought(self) -> list[tuple[str, bytes]]:
+        return super().sought() + [(self.prefix + CLASS_TEXT, text) for text in sought_texts(self._texts.items())]
 
     def why_no_match(self) -> str | None:
         return (

@@ -101,6 +101,9 @@ class ObjectView:
         self._frame, self._number, self._resolve = frame, number, resolve
         self.index, self.position, self.file = frame.draft.index, frame.draft.position, frame.draft.file
 
+    def __contains__(self, name: str) -> bool:
+        return self._resolve(name) in self._frame.draft
+
     def read(self, name: str) -> tuple[Kind | None, list[Any]]:
         frame, name = self._frame, self._resolve(name)
         short = name.removeprefix(frame.objects.prefix)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
 
 _REJECTED = Verdict(False, deleted=True)
-_REJECTED_FOR_LACK = Verdict(False, deleted=True, notes=("missing",))
+_MISSING = "a feature was missing"
 
 
 class _ByCondition(Operation):
@@ -48,6 +48,16 @@ class Delete(_ByCondition):
     verb = "delete"
 
     def apply(self, draft: Draft) -> Verdict:
+        notes = self.where.removed_for_lack(draft, True) if self.where.may_pick_for_lack else ()
+        return DELETED._replace(notes=notes) if notes else DELETED
+
+
+class Pick(_ByCondition):
+    """What a command that only reads makes of --where: the records that it picks come out as deleted."""
+
+    verb = "pick"
+
+    def apply(self, draft: Draft) -> Verdict:
         return DELETED
 
 
@@ -59,13 +69,15 @@ class Filter(_ByCondition):
     def run(self, draft: Draft) -> Verdict:
         if self.where.holds(draft):
             return MATCHED
-        return _REJECTED_FOR_LACK if self.where.undecided(draft) else _REJECTED
+        if not self.where.undecided(draft):
+            return _REJECTED
+        return _REJECTED._replace(notes=self.where.removed_for_lack(draft, False) or (_MISSING,))
 
     def tests(self) -> tuple[Test, ...]:
         return ()  # it acts on the records that do not match
 
     def conclude(self, findings: Findings) -> Iterator[str]:
-        if count := findings.notes["missing"]:
+        if count := findings.notes[_MISSING]:
             yield (
                 f"{plural(count, 'record')} went only because a feature was missing. "
                 "To keep such records, add `or not has(NAME)`."

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE
-from tfredit.ops.operation import DELETED, MATCHED, Operation, Options, Verdict
+from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Options, Verdict
+from tfredit.ops.set import check_new_names
 from tfredit.ops.where import call
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
@@ -43,6 +44,10 @@ class Map(Operation):
             raise Error("the function returned None", hint="End it with `return record`, or return tfredit.DELETE.")
         draft.become(open_draft(serialised(result)))
         return MATCHED
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        check_new_names(set(findings.changed) - set(self.types), findings)
+        return super().conclude(findings)
 
     def runs_python(self) -> bool:
         return True

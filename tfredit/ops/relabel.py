@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from tfredit.errors import Error, plural
 from tfredit.ops.operation import Findings, Operation, Options, Verdict, as_pairs
@@ -16,6 +16,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern, plain_name
 from tfredit.records.python_values import plain
+from tfredit.records.spelling import fold
 from tfredit.records.values import Kind, Misfit, Value, Word, fit
 from tfredit.tables.options import TableOptions
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 MAX_CLASSES = 10_000_000
 _MAX_TYPED_PAIRS = 30
+_TEXT = (Word, str, bytes)
 
 
 class Relabel(Operation):
@@ -109,6 +111,12 @@ class Relabel(Operation):
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *self.names.patterns]
 
+    def sought(self) -> list[tuple[str, bytes]]:
+        named = {pattern.text for pattern in self.names.patterns if len(pattern.parts) == 1} | set(self.usual_kinds)
+        names = [name for name in named if self.writes(name) and self.usual_kinds.get(name, "bytes") == "bytes"]
+        texts = sought_texts(self.pairs) if names else []
+        return super().sought() + [(name, text) for name in names for text in texts]
+
     def why_no_match(self) -> str | None:
         return None if self._touches_all else f"has a value of {self.names} that is in the map"
 
@@ -181,6 +189,17 @@ class Relabel(Operation):
 
 def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:
     return [(parse_scalar(plain_name(old)), parse_scalar(new)) for old, new in split_edits(words)]
+
+
+def sought_texts(pairs: Iterable[tuple[object, object]]) -> list[bytes]:
+    """The keys of a map that are text. A pair such as Cat=cat knows of both spellings, and is content with either."""
+    texts: list[Any] = []
+    for old, new in pairs:
+        if isinstance(old, _TEXT):
+            texts.append(fit(old, "bytes"))
+            if isinstance(new, _TEXT) and fold(other := cast(bytes, fit(new, "bytes"))) == fold(texts[-1]):
+                texts.append(other)
+    return texts
 
 
 def _key(value: Value) -> object:

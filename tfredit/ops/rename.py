@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -24,13 +25,15 @@ class Rename(Operation):
         super().__init__(**options)
         self.pairs = [(Pattern(old), Pattern(new)) for old, new in as_pairs(names, "{'img': 'image'}")]
         self.overwrite = overwrite
-        olds = [old.text for old, _ in self.pairs]
+        olds = Counter(old.text for old, _ in self.pairs)
         for old, new in self.pairs:
             if len(old.parts) != len(new.parts):
                 raise Error(f"{old.text!r} and {new.text!r} need the same number of *", hint="Write 'old/*=new/*'.")
-            if olds.count(old.text) > 1:
+            if olds[old.text] > 1:
                 raise Error(f"{old.text!r} is renamed twice", hint="To copy a feature, use `tfredit set copy:=name`.")
-        self.pairs.sort(key=lambda pair: len(pair[0].parts) > 1)  # a plain name wins over a pattern
+        self._plain = {old.text: new.text for old, new in self.pairs if len(old.parts) == 1}
+        self._wild = [(old, new) for old, new in self.pairs if len(old.parts) > 1]
+        self._plain_names = {*self._plain, *self._plain.values()}
 
     @classmethod
     def from_recipe(cls, step: RecipeStep) -> Self:
@@ -51,7 +54,9 @@ class Rename(Operation):
         return MATCHED if matches else UNMATCHED
 
     def role(self, name: str) -> Role:
-        is_involved = any(pattern.match(name) is not None for pair in self.pairs for pattern in pair)
+        is_involved = name in self._plain_names or any(
+            each.match(name) is not None for pair in self._wild for each in pair
+        )
         return max(super().role(name), Role.PLACEHOLDER if is_involved else Role.ABSENT)
 
     def new_name(self, name: str) -> str:
@@ -65,4 +70,6 @@ class Rename(Operation):
         return [*super().required(), *(old for old, _ in self.pairs)]
 
     def _match(self, name: str) -> str | None:
-        return next((new.fill(stars) for old, new in self.pairs if (stars := old.match(name)) is not None), None)
+        if name in self._plain:
+            return self._plain[name]
+        return next((new.fill(stars) for old, new in self._wild if (stars := old.match(name)) is not None), None)

@@ -12,7 +12,17 @@ from tfredit.ops.operation import Findings, Operation, Options, Verdict, as_pair
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
 from tfredit.records.names import Pattern
-from tfredit.records.values import Kind, Misfit, Value, fit, format_float, parse_kind, parse_number, to_float32
+from tfredit.records.values import (
+    Kind,
+    Misfit,
+    Value,
+    changes_whole_part,
+    fit,
+    format_float,
+    parse_kind,
+    parse_number,
+    to_float32,
+)
 
 if TYPE_CHECKING:
     from tfredit.ops.recipe_step import RecipeStep
@@ -59,6 +69,8 @@ class Retype(Operation):
         rounded = []
         for name, kind in targets:
             try:
+                if kind != "bytes" and not self.from_raw and _drop_blanks(draft, name, kind):
+                    continue
                 if any([self._convert(step, kind) for step in draft.edit(name) if kind_of(step)]):  # noqa: C419
                     rounded.append(name)
             except Misfit as error:
@@ -128,8 +140,14 @@ class Retype(Operation):
 
     def _from_text(self, data: bytes, kind: Kind) -> Value:
         text = data.decode(errors="backslashreplace").strip()
+        if not text:
+            hint = "Give it a value first, as with `tfredit relabel NAME '\"\"=0'`."
+            raise Misfit("a blank among several values cannot be left out, since the others would move", hint=hint)
         try:
-            return parse_number(text, kind)
+            parsed = parse_number(text, kind)
+            if kind == "float":
+                _check_whole_part(float(text))
+            return parsed
         except Misfit as error:
             try:
                 number = float(text.replace("_", "?"))
@@ -145,6 +163,8 @@ class Retype(Operation):
         if self.lossy and math.isfinite(number):
             return fit(int(number), kind) if kind == "int64" else to_float32(float(number))
         try:
+            if kind == "float":
+                _check_whole_part(number)
             is_exact_integer = isinstance(number, float) and number.is_integer() and abs(number) <= 2**53
             return fit(int(number) if is_exact_integer and number else number, kind)
         except Misfit as error:
@@ -157,10 +177,28 @@ class Retype(Operation):
         except (struct.error, OverflowError, ValueError):
             raise Misfit(f"{number} is outside the range of {self.to_raw}") from None
         stored: int | float = struct.unpack(f"<{code}", packed)[0]
-        may_round = code in "efd" and not float(number).is_integer()
+        is_fraction = code in "efd" and not float(number).is_integer()
+        may_round = is_fraction and not (abs(stored - number) > 0.5 and stored != int(number))
         if stored != number and not may_round and not self.lossy:
             raise Misfit(f"{self.to_raw} would turn {number} into {stored}", hint=_LOSSY)
         return stored
+
+
+def _drop_blanks(draft: Draft, name: str, kind: Kind) -> bool:
+    """Make blank text a missing number: an empty step, or no feature. Returns whether the feature is gone."""
+    for step in draft.edit(name):
+        if kind_of(step) == "bytes" and len(values := step.bytes_list.value) == 1 and not values[0].strip():
+            if name not in draft.lists:
+                # Not an empty list, for which tf.io.FixedLenFeature fails instead of using its default.
+                draft.remove(name)
+                return True
+            store(step, kind, [])
+    return False
+
+
+def _check_whole_part(number: float) -> None:
+    if changes_whole_part(number):
+        raise Misfit(f"a float keeps about 7 digits, and would turn {number} into {to_float32(number):.0f}")
 
 
 def _raw_type(name: str | None) -> str | None:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
-from tfredit.errors import Error, did_you_mean, plural
+from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
 from tfredit.ops.assignments import EACH, WHOLE, Assignment, Expr, StepView
+from tfredit.ops.constants import check_file_name, file_names
 from tfredit.ops.operation import MATCHED, Findings, Operation, Options, Verdict, as_pairs
 from tfredit.ops.syntax import parse_value, read_file, split_edit
-from tfredit.records.census import kinds_by_name, names_in
+from tfredit.records.census import kinds_by_name, names_in, usual_kinds
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message, kind_of, values_of
-from tfredit.records.names import Pattern, exactly
+from tfredit.records.messages import Message, has_nan, kind_of, values_of
+from tfredit.records.names import Pattern, exactly, misspellings
 from tfredit.records.values import Kind, common_kind
 
 if TYPE_CHECKING:
@@ -26,6 +28,12 @@ class Inferred(NamedTuple):
 
     name: str
     kind: Kind
+
+
+class LeftAlone(NamedTuple):
+    """A note: a formula lacked a feature."""
+
+    target: str
 
 
 class Set(Operation):
@@ -44,9 +52,10 @@ class Set(Operation):
         self.assignments = [Assignment(*pair) for pair in as_pairs(values, "{'label': 3}")]
         self.if_missing = if_missing
         self._names = {assignment.name for assignment in self.assignments}
-        targets = [(each.name, each.part if each.is_partial else None) for each in self.assignments]
-        for name, part in targets:
-            if targets.count((name, part)) > 1:
+        self.file_names = {each: paths for each in self.assignments if (paths := file_names(each))}
+        targets = Counter((each.name, each.part if each.is_partial else None) for each in self.assignments)
+        for (name, _), count in targets.items():
+            if count > 1:
                 raise Error(f"{name!r} is set twice", hint="Give it once. A condition goes after --where.")
 
     @classmethod
@@ -62,11 +71,17 @@ class Set(Operation):
             features: Sequence[Message] = ()
             for step, values in steps.items():
                 if values is None:
-                    notes.append(assignment.target)
+                    notes.append(LeftAlone(assignment.target))
                     continue
                 features = features or draft.edit(assignment.name)
-                kind = self.types.get(assignment.name) or kind_of(features[step])
-                assignment.put(features[step], kind or infer(self, draft, assignment.name, values, notes), values)
+                chosen = self.types.get(assignment.name)
+                kind = chosen or kind_of(features[step]) or infer(self, draft, assignment.name, values, notes)
+                if assignment.loses_whole_part and kind == "float":
+                    values = assignment.rounded(chosen)
+                # The first records have answered this already, if they have the feature.
+                if assignment.name not in self.usual_kinds and assignment in self.file_names and not chosen:
+                    check_file_name(assignment, self.file_names[assignment][0], values_of(features[step]))
+                assignment.put(features[step], kind, values)
                 matched = True
         return MATCHED if matched and not notes else Verdict(matched, notes=tuple(dict.fromkeys(notes)))
 
@@ -80,7 +95,10 @@ class Set(Operation):
             steps = [step for step in steps if filled[step] != self.if_missing]
         if formula is None:
             return dict.fromkeys(steps, assignment.constant)
-        return {step: formula.values(StepView(draft, step) if is_list else draft) for step in steps}
+        computed = {step: formula.values(StepView(draft, step) if is_list else draft) for step in steps}
+        if formula.is_copy and not is_list and has_nan(computed.get(0) or ()):
+            return {0: formula.values(StepView(draft, None))}
+        return computed
 
     def works_value_by_value(self) -> bool:
         formulas = [each.formula if each.part is WHOLE else None for each in self.assignments]
@@ -96,10 +114,7 @@ class Set(Operation):
         return [*super().required(), *(exactly(each.name) for each in self.assignments if each.is_partial)]
 
     def conclude(self, findings: Findings) -> Iterator[str]:
-        yield from check_inferred(findings)
-        for target, count in findings.notes.items():
-            if isinstance(target, str):
-                yield f"{target} was left alone in {plural(count, 'record')}, where its formula lacks a feature"
+        return check_inferred(findings)
 
 
 def infer(operation: Operation, draft: Draft, name: str, values: list[Any], notes: list[object]) -> Kind:
@@ -111,18 +126,38 @@ def infer(operation: Operation, draft: Draft, name: str, values: list[Any], note
     return kind
 
 
-def check_inferred(findings: Findings) -> Iterator[str]:
-    """Refuse a chosen type that other records contradict, and point out a new name that may be a slip."""
-    kinds, known = kinds_by_name(findings.after), names_in(findings.before)
-    for name, kind in sorted(note for note in findings.notes if isinstance(note, Inferred)):
+def check_inferred(findings: Findings, prefix: str | None = None) -> Iterator[str]:
+    """Refuse a chosen type that other records contradict, and a misspelled new name. Says what was left alone."""
+    kinds = kinds_by_name(findings.after)
+    inferred = sorted(note for note in findings.notes if isinstance(note, Inferred))
+    for name, kind in inferred:
         for other, count in kinds.get(name, {}).items():
             if other != kind:
                 raise Error(
                     f"{name!r} was added as {kind}, but it is {other} in {plural(count, 'record')}",
                     hint=f"Choose its type with --type {name}={other}.",
                 )
-        if name not in known and (similar := did_you_mean(name, known, closeness=0.8)):
-            yield f"no record had {name!r}, so it is a new feature. {similar}"
+    check_new_names([name for name, _ in inferred], findings, prefix)
+    for note, count in findings.notes.items():
+        if isinstance(note, LeftAlone):
+            yield f"{note.target} was left alone in {plural(count, 'record')}, where its formula lacks a feature"
+
+
+def check_new_names(names: Iterable[str], findings: Findings, prefix: str | None = None) -> None:
+    """Refuse a new feature that misspells one which stays. A list under `prefix` also goes by its endings."""
+    kinds, kept = usual_kinds(findings.after), names_in(findings.after)
+    new = (set(names) & kept) - names_in(findings.before)
+    known = {name: name for name in kept - new}
+    for name in list(known) if prefix else ():
+        if prefix and name.startswith(prefix):
+            parts = name.removeprefix(prefix).split("/")
+            known |= {prefix + "/".join(parts[start:]): name for start in range(1, len(parts))}
+    for name, meant in sorted(misspellings(new, known).items()):
+        raise Error(
+            f"no record has a feature {name!r}, and it looks like a misspelling",
+            hint=f"Did you mean {known[meant]!r}? To add it as a new feature, "
+            f"give its type: --type {name}={kinds.get(name, 'TYPE')}.",
+        )
 
 
 def parse_assignments(

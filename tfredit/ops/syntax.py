@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Iterable
 
 from tfredit.errors import Error
+from tfredit.kernel.types import MAX_RECORD_SIZE
 from tfredit.records.values import Word
-from tfredit.storage.files import read_bytes, require_file
+from tfredit.storage.files import open_shard, require_file
 from tfredit.storage.paths import starting_at
 
 _EDIT = re.compile(r'((?:\{[^}]*\}|"[^"]*")?[^=]*)=(.*)', re.DOTALL)
 _JOINED_EDIT = re.compile(r",[-\w/.*]+:?=")
 _LIST_ITEM = re.compile(r'\s*("[^"]*"|[^,"\[\]]*?)\s*(?:,|\Z)', re.DOTALL)
 _TEXT_WITH_AT = "For text that starts with @, use double quotes: 'name=\"@text\"'."
+
+
+class Quoted(str):
+    """Text that was typed in double quotes, and so is meant as text."""
 
 
 def split_edit(word: str) -> tuple[str, str]:
@@ -47,7 +53,7 @@ def split_edits(words: Iterable[str]) -> list[tuple[str, str]]:
 
 def parse_scalar(text: str) -> Word | str:
     """Text in double quotes, or a Word."""
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else Word(text)
+    return Quoted(text[1:-1]) if len(text) > 1 and text[0] == text[-1] == '"' else Word(text)
 
 
 def parse_value(text: str, folder: str = "") -> object:
@@ -70,7 +76,15 @@ def parse_value(text: str, folder: str = "") -> object:
 
 def read_file(path: str) -> bytes:
     try:
-        return read_bytes(require_file(path))
+        file = require_file(path)
     except Error as error:
         error.hint = f"{error.hint or 'Check the path.'} {_TEXT_WITH_AT}"
         raise
+    if (file.size or 0) < MAX_RECORD_SIZE:
+        data, block = io.BytesIO(), memoryview(bytearray(1 << 20))
+        with open_shard(file) as stream:
+            while data.tell() < MAX_RECORD_SIZE:  # A pipe has no size to go by.
+                if not (count := stream.readinto(block)):
+                    return data.getvalue()
+                data.write(block[:count])
+    raise Error("a record must be under 2 GiB, and this file is not", hint="Store its path, or split it.", path=path)

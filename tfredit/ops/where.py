@@ -7,7 +7,9 @@ from typing import Any, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.expr import Condition
+from tfredit.expr.operands import Source
 from tfredit.kernel.types import Test
+from tfredit.ops.missing import RemovedForLack
 from tfredit.records.draft import Draft
 from tfredit.records.record import LiveList, Record
 
@@ -23,6 +25,7 @@ class Where:
         self.conditions = [Condition(*texts)] if texts else []
         self.conditions += [part for part in parts if isinstance(part, Condition)]
         self.functions = [part for part in parts if not isinstance(part, str | Condition)]
+        self.may_pick_for_lack = any(condition.negative_tests[True] for condition in self.conditions)
         if not all(map(callable, self.functions)):
             raise Error(f"where is an expression or a function of a Record, not {self.functions[0]!r:.60}")
 
@@ -44,10 +47,26 @@ class Where:
                 return False
         return not self.functions or all(_ask(function, draft) for function in self.functions)
 
-    def undecided(self, draft: Draft) -> bool:
+    def undecided(self, source: Source) -> bool:
         """For a record that it does not pick: whether that is only because a feature is missing."""
-        failed = [condition for condition in self.conditions if not condition.holds(draft)]
-        return bool(failed) and all(condition.undecided(draft) for condition in failed)
+        failed = self._failed(source)
+        return bool(failed) and all(condition.undecided(source) for condition in failed)
+
+    def removed_for_lack(self, source: Source, is_picked: bool) -> tuple[RemovedForLack, ...]:
+        """For a record that is to be removed: a note, if that hangs on a negative test of a missing feature."""
+        notes: tuple[RemovedForLack, ...] = ()
+        for condition in self.conditions if is_picked else self._failed(source):
+            if test := condition.negative_tests[is_picked].open_test(source):
+                notes = notes or (RemovedForLack(*test, is_picked),)
+            elif not is_picked:
+                return ()
+        return notes
+
+    def _failed(self, source: Source) -> list[Condition]:
+        """The conditions that do not hold, for a record that it does not pick."""
+        if len(self.conditions) == 1 and not self.functions:
+            return self.conditions
+        return [condition for condition in self.conditions if not condition.holds(source)]
 
 
 def _ask(function: Callable[[Record], object], draft: Draft) -> bool:

@@ -39,7 +39,7 @@ class Draft:
         # For every (section, name) that an edit came near: whether its value was written.
         self._touched: dict[tuple[int, str], bool] = {}
         # For every (section, name) that a rename filled or emptied: its name in the original, if it had one.
-        self._moved: Mapping[tuple[int, str], str | None] = _NOTHING
+        self._moved: dict[tuple[int, str], str | None] = {}
 
     def __contains__(self, name: object) -> bool:
         return name in self.features or name in self.lists
@@ -96,7 +96,7 @@ class Draft:
         self._touch(section, name, written=False)
         del self._map(section)[name]
         if (section, name) in self._moved:
-            self._moved = {**self._moved, (section, name): None}
+            self._moved[section, name] = None
 
     def rename(self, new_names: Mapping[str, str]) -> None:
         """Rename features all at once. Each new name is free, or is itself renamed."""
@@ -120,13 +120,14 @@ class Draft:
     def splices(self) -> list[Splice]:
         """What turns the bytes of the original into the copy. Empty if the two mean the same."""
         splices: list[Splice] = []
+        carried_on = {(section, source) for (section, _), source in self._moved.items()} if self._moved else ()
         for (section, name), written in self._touched.items():
             before, after = self._originals[section], self.features if section == CONTEXT else self.lists
             source = name if name in before else None
             stays = is_there = name in after
             was_there = source is not None
             if self._moved:
-                stays = (is_there and (section, name) not in self._moved) or self._has_heir(section, name)
+                stays = (is_there and (section, name) not in self._moved) or (section, name) in carried_on
                 source = self._moved.get((section, name), source)
             if was_there and not stays:
                 splices.append((section, name, None, None))
@@ -154,6 +155,14 @@ class Draft:
         splices = self.splices()
         return wire.splice(self.payload, splices) if splices else self.payload
 
+    def unedited(self) -> Draft:
+        """The record as it was read."""
+        if not self.is_copied():
+            return self
+        draft = Draft(self.payload, self.original.SerializeToString())
+        draft.file, draft.position, draft.index = self.file, self.position, self.index
+        return draft
+
     def is_copied(self) -> bool:
         return self.message is not self.original
 
@@ -170,9 +179,6 @@ class Draft:
             entries = self._originals[section] if original else self._map(section)
             for name in sorted(entries):
                 yield section, name, entries[name]
-
-    def _has_heir(self, section: int, name: str) -> bool:
-        return any(source == name and place[0] == section for place, source in self._moved.items())
 
     def _touch(self, section: int, name: str, written: bool) -> None:
         if name in self.disputed:

@@ -6,8 +6,10 @@ SequenceExample: on the wire, an Example is one that has no feature lists.
 
 from __future__ import annotations
 
+import math
 import operator
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -20,6 +22,8 @@ Message: TypeAlias = Any
 
 LIST_FIELDS: dict[Kind, str] = {"bytes": "bytes_list", "float": "float_list", "int64": "int64_list"}
 KIND_OF_FIELD: dict[str | None, Kind | None] = {None: None} | {field: kind for kind, field in LIST_FIELDS.items()}
+
+_QUIET = 1 << 22  # the bit of a float32 NaN
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
@@ -100,3 +104,35 @@ def store_float_bits(feature: Message, packed: bytes) -> None:
 def float_bits(feature: Message) -> bytes:
     """The floats of `feature` as little-endian float32s, bit for bit."""
     return b"".join(run.body for run in wire.fields(feature.float_list.SerializeToString()))
+
+
+def exact_values_of(feature: Message) -> list[Any]:
+    """Like `values_of`, but a signalling NaN stays one, where the processor's own conversion makes it quiet."""
+    values = values_of(feature)
+    if has_nan(values):
+        for position, (bits,) in enumerate(struct.iter_unpack("<I", float_bits(feature))):
+            if math.isnan(values[position]):
+                wide = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
+                values[position] = struct.unpack("<d", wide.to_bytes(8, "little"))[0]
+    return values
+
+
+def has_nan(values: Sequence[Any]) -> bool:
+    """For values of one type. It may also say yes to infinities of both signs."""
+    return bool(values) and type(values[0]) is float and math.isnan(sum(values))
+
+
+def restore_nans(feature: Message, values: Iterable[tuple[int, Any]], signalling_only: bool = False) -> None:
+    """After these (position, value) were stored in a list of floats: give each NaN the bits that it came with."""
+    nans = {}
+    for position, value in values:
+        if isinstance(value, float) and math.isnan(value):
+            wide = int.from_bytes(struct.pack("<d", value), "little")
+            payload = wide >> 29 & 0x7FFFFF
+            if payload and not (signalling_only and payload & _QUIET):
+                nans[position] = wide >> 63 << 31 | 0xFF << 23 | payload
+    if nans:
+        packed = bytearray(float_bits(feature))
+        for position, bits in nans.items():
+            struct.pack_into("<I", packed, 4 * position, bits)
+        store_float_bits(feature, bytes(packed))

@@ -70,6 +70,17 @@ def misspelling(name: str, known: Collection[str]) -> str | None:
     return min(same or [other for other in near if _differs_by_a_typo(folded, other.casefold())], default=None)
 
 
+def misspellings(names: Collection[str], known: Iterable[str]) -> dict[str, str]:
+    """`misspelling` for many names, without comparing each with every known one."""
+    by_letters: dict[str, list[str]] = {}
+    for other in known if names else ():
+        letters = "".join(sorted(set(other.casefold())))
+        for key in (letters, *(letters.replace(letter, "") for letter in letters if letter.isalpha())):
+            by_letters.setdefault(key + "".join(_WORD.split(other)[::2]), []).append(other)
+    keys = {name: "".join([*sorted(set(name.casefold())), *_WORD.split(name)[::2]]) for name in names}
+    return {name: meant for name, key in keys.items() if (meant := misspelling(name, by_letters.get(key, ())))}
+
+
 def _differs_by_a_typo(name: str, other: str) -> bool:
     parts, other_parts = _WORD.split(name), _WORD.split(other)
     if len(parts) != len(other_parts) or parts[::2] != other_parts[::2]:

@@ -8,7 +8,10 @@ from tfredit.records.messages import (
     Feature,
     FeatureList,
     Message,
+    exact_values_of,
+    has_nan,
     kind_of,
+    restore_nans,
     steps_of,
     store,
     store_float_bits,
@@ -76,6 +79,7 @@ def assign(target: Message, source: Message, exact: bool) -> None:
     for old, new in zip(old_steps, new_steps, strict=True):
         if kind_of(old) == kind_of(new) == "float" and any(value != value for value in values_of(old)):
             store(old, "float", values_of(new))
+            restore_nans(old, enumerate(exact_values_of(new)), signalling_only=True)
         elif old is target or kind_of(old) or values_of(new):
             old.CopyFrom(new)
 
@@ -83,5 +87,7 @@ def assign(target: Message, source: Message, exact: bool) -> None:
 def _to_feature(items: list[Any], kind: Kind | None) -> Message:
     feature = Feature()
     if kind := kind or common_kind(items):
-        store(feature, kind, fit_all(items, kind))
+        store(feature, kind, fitted := fit_all(items, kind))
+        if has_nan(fitted):
+            restore_nans(feature, enumerate(items))
     return feature

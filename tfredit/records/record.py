@@ -11,7 +11,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
-from tfredit.records.messages import FeatureList, kind_of, kind_of_entry, store, values_of
+from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
 from tfredit.records.python_values import SCALARS, assign, message_name, plain, to_entry
 from tfredit.records.values import KINDS, Kind, Misfit, fit, parse_kind
 
@@ -66,11 +66,12 @@ class Record(MutableMapping[str, list[Any]]):
         if values is None:
             draft = self._draft
             if name in draft.lists:
-                values = LiveList(values_of(step) for step in draft.steps(name))
+                values = LiveList(exact_values_of(step) for step in draft.steps(name))
                 values.owner = self, name, None
                 values.enliven_steps()
             else:
-                values = LiveList(values_of(draft.features[name] if name in draft.features else self._entry(name)))
+                feature = draft.features[name] if name in draft.features else self._entry(name)
+                values = LiveList(exact_values_of(feature))
                 values.owner = self, name, None
             self._lent[name] = weakref.ref(values)
         return values
@@ -80,6 +81,7 @@ class Record(MutableMapping[str, list[Any]]):
         draft = self._draft
         if (
             value.__class__ in SCALARS
+            and value == value
             and name in draft.features
             and name not in draft.lists
             and self._types is not None

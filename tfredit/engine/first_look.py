@@ -1,0 +1,103 @@
+"""What an edit learns from the input's first records, before the pass."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from tfredit import kernel
+from tfredit.engine.spellings import Spellings
+from tfredit.expr import Condition, Formula
+from tfredit.expr.expression import Subject
+from tfredit.kernel.types import Test
+from tfredit.ops.constants import check_file_name, check_list
+from tfredit.ops.operation import Operation
+from tfredit.ops.patch import Patch
+from tfredit.ops.set import Set
+from tfredit.ops.where import Where
+from tfredit.records.census import Census, usual_kinds
+from tfredit.records.draft import Draft
+from tfredit.records.forms import open_draft
+from tfredit.records.reader import Chunk
+
+
+class FirstLook:
+    """`steps` are bound. A step sees the records as earlier ones left them, so only what those keep is judged."""
+
+    def __init__(
+        self, steps: Sequence[Operation], where: Where | None, chunks: Sequence[Chunk], census: Census
+    ) -> None:
+        self._steps, self._where, self._chunks = steps, where, chunks
+        self._kinds = usual_kinds(census)
+
+    def check_constants(self) -> None:
+        for number, step in enumerate(self._steps):
+            for assignment, paths in step.file_names.items() if isinstance(step, Set) else ():
+                if assignment.name not in step.types and (name := self._in_input(assignment.name, number)):
+                    check_file_name(
+                        assignment, paths[0], (value for each in self._drafts for value in each.read(name)[1])
+                    )
+            for assignment in step.assignments if isinstance(step, Set) and not (step.where or self._where) else ():
+                is_bare_list = len(assignment.constant) > 1 and not assignment.target.endswith("[:]")
+                if is_bare_list and (name := self._in_input(assignment.name, number)):
+                    check_list(assignment, name, self._drafts)
+
+    def spellings(self, is_piped: bool) -> Spellings:
+        """The texts that the edit lists, to be looked for unless the first records have them."""
+        listed: dict[Subject, set[bytes]] = defaultdict(set)
+        wanted: dict[Subject, set[bytes]] = defaultdict(set)
+        for subject, texts, must_match in self._lists():
+            listed[subject] |= texts
+            if must_match:
+                wanted[subject] |= texts
+        spellings = Spellings(listed, wanted, is_piped)
+        layouts = (kernel.Layout(chunk.data, chunk.offsets) for chunk in (self._chunks if spellings else ()))
+        return spellings.without([each for layout in layouts for each in spellings.search_all(layout)])
+
+    def _lists(self) -> Iterator[tuple[Subject, set[bytes], bool]]:
+        if self._where:
+            sought = [pair for condition in self._where.conditions for pair in condition.sought]
+            yield from self._lists_of(0, sought, self._where.conditions, self._where.tests, may_miss=False)
+        for number, step in enumerate(self._steps):
+            tests = step.where.tests if step.where else ()
+            may_miss = step.allow_no_match or step.expect == 0
+            yield from self._lists_of(number, step.sought(), step.expressions(), tests, may_miss)
+
+    def _lists_of(
+        self,
+        number: int,
+        sought: Sequence[tuple[str, bytes]],
+        expressions: Sequence[Condition | Formula],
+        tests: Sequence[Test],
+        may_miss: bool,
+    ) -> Iterator[tuple[Subject, set[bytes], bool]]:
+        by_name: dict[str, set[bytes]] = defaultdict(set)
+        for name, text in sought:
+            by_name[name].add(text)
+        lists = [(Subject(name), texts) for name, texts in by_name.items()]
+        for expression in expressions:  # `sought` has only what conditions compare with a feature as it is stored
+            lists += [each for each in expression.lists.items() if each[0].functions or isinstance(expression, Formula)]
+        for subject, texts in lists:
+            name = self._in_input(subject.name, number)
+            if name is not None and self._kinds.get(name, "bytes") == "bytes":
+                # Without the one text that a test asks for nothing matches, which is refused anyway.
+                is_required = len(texts) == 1 and any(
+                    (test.name, test.texts) == (subject.name, texts) for test in tests
+                )
+                yield subject._replace(name=name), texts, not (may_miss or is_required)
+
+    def _in_input(self, name: str, number: int) -> str | None:
+        """The input's name for the feature that a step calls `name`; None if an earlier step may have changed it."""
+        for step in reversed(self._steps[:number]):
+            if step.writes(name) or isinstance(step, Patch):
+                return None
+            sources = [old for old in step.usual_kinds if old != name and step.new_name(old) == name]
+            if not sources and step.new_name(name) != name and not step.where:
+                return None
+            name = sources[0] if sources else name
+        return name
+
+    @cached_property
+    def _drafts(self) -> list[Draft]:
+        return [open_draft(chunk.payload(record)) for chunk in self._chunks for record in range(chunk.records)]

@@ -1,0 +1,51 @@
+"""Constants of a `set` that the input's first records show to be mistakes."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from tfredit.errors import Error
+from tfredit.ops.assignments import Assignment
+from tfredit.ops.syntax import Quoted
+from tfredit.records.content import content_of
+from tfredit.records.draft import Draft
+from tfredit.records.values import Word
+
+_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9_]{0,11}\Z")
+
+
+def file_names(assignment: Assignment) -> list[str]:
+    """The texts among the constants that look like the name of a file."""
+    typed = (value for value in assignment.constant if isinstance(value, Word | str) and not isinstance(value, Quoted))
+    texts = (value.text if isinstance(value, Word) else value for value in typed)
+    return [text for text in texts if _EXTENSION.search(text) or os.path.isfile(text)]
+
+
+def check_file_name(assignment: Assignment, path: str, old_values: Iterable[object]) -> None:
+    """Refuse to put the name of a file where records hold the content of one."""
+    for value in old_values:
+        if isinstance(value, bytes) and (content := content_of(value)) != "text" and not _is_a_name_too(value):
+            name, target = assignment.name, assignment.target
+            raise Error(
+                f"{name} holds {content} data, and would get the text {path!r}",
+                hint=f"For the file's content, write {target}=@{path}: in a recipe {{file: {path}}}, in Python its "
+                f"bytes. For the text, add --type {name}=bytes.",
+            )
+
+
+def check_list(assignment: Assignment, name: str, sample: Sequence[Draft]) -> None:
+    """Refuse a list that looks meant to be dealt out, one value to each record. `name` is the feature's in `sample`."""
+    if sample and all(len(draft.read(name)[1]) == 1 for draft in sample):
+        raise Error(
+            f"{assignment.name} has one value in each record, and every record would get the whole list of "
+            f"{len(assignment.constant):,}",
+            hint="To give each record its own value, use `tfredit update` (ops.Update). "
+            f"To give them all this list, set '{assignment.target}[:]' instead.",
+        )
+
+
+def _is_a_name_too(value: bytes) -> bool:
+    """A file's name in another encoding than UTF-8 is not text either."""
+    return b"\0" not in value and _EXTENSION.search(value[-16:].decode("latin-1")) is not None
