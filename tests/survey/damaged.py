@@ -43,7 +43,7 @@ def salvage(data):
         covered = found.end if isinstance(found, Loss) else found.start + found.size
         assert covered > found.start
     assert covered == reader.size
-    assert reader.compression != "none" or reader.size == len(data)
+    assert reader.compression != "none" or reader.size == len(data) or reader.flaws[-1].kind == "joined"
     return Salvaged(payloads, searched, losses, [flaw.kind for flaw in reader.flaws])
 
 

@@ -85,13 +85,6 @@ def test_a_dataset_comes_out_whole_with_true_sidecars(cli, jobs):
     assert "15 records in 3 files" in cli("verify fixed").out
 
 
-@pytest.mark.parametrize("parts", [(WHOLE, gzip.compress(WHOLE)), (gzip.compress(WHOLE), WHOLE)], ids=["plain", "gzip"])
-def test_a_joined_file_of_another_compression_is_one_lost_range(parts):
-    Path("a").write_bytes(b"".join(parts))
-    (lost,) = tfredit.repair("a", "b").files[0].lost
-    assert Path("a").read_bytes()[lost.start : lost.end] == parts[1]
-
-
 def test_no_output_is_an_error():
     Path("a").write_bytes(WHOLE)
     for call in (tfredit.repair, tfredit.reshard, tfredit.export, tfredit.import_):

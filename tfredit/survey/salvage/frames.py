@@ -10,6 +10,7 @@ from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE
 from tfredit.records import damage, line_ends
 from tfredit.storage import impostors
 from tfredit.survey.salvage.findings import Loss, Run
+from tfredit.survey.salvage.joins import file_starting_at
 from tfredit.survey.salvage.window import LOOK_BACK, Window
 
 _FOOTER_SIZE = FRAME_OVERHEAD - HEADER_SIZE
@@ -29,22 +30,26 @@ _NESTED = "; the frames inside it are taken for its data"
 
 
 class Frames:
-    """`gaps` are the losses ahead in the compressed stream, across which a record's length means nothing."""
+    """`gaps` are the losses ahead in the compressed stream, across which a record's length means nothing.
 
-    def __init__(self, window: Window, gaps: Iterable[Loss] = ()) -> None:
-        self._window, self._gaps = window, gaps
+    If the window `is_stored` as it is, the frames end where a compressed file begins. `end` is known after the last.
+    """
+
+    def __init__(self, window: Window, gaps: Iterable[Loss] = (), start: int = 0, is_stored: bool = False) -> None:
+        self._window, self._gaps, self._is_stored = window, gaps, is_stored
+        self.end = start
         self._stride = _FIRST_STRIDE
         self._converted_stride = 0
         self._wasted = 0
         self.records = 0  # so far, with the damaged ones that have a header
-        self._has_searched = False
+        self.has_searched = False
 
     def __iter__(self) -> Iterator[Run | Loss]:
-        window, at = self._window, 0
-        while window.take(at, 1):
+        window, at = self._window, self.end
+        while window.take(at, 1) and not self._is_join(at):
             found = self._intact(at) or self._unconverted(at)
             if isinstance(found, Run):
-                yield found._replace(record=self.records, searched=self._has_searched)
+                yield found._replace(record=self.records, searched=self.has_searched)
                 self.records += found.records
                 at += found.size
             else:
@@ -55,6 +60,10 @@ class Frames:
                 self.records += has_header or bool(found)
                 at = loss.end
             window.release(at)
+        self.end = at
+
+    def _is_join(self, at: int) -> bool:
+        return self._is_stored and at > self.end and file_starting_at(self._window, at) not in (None, "none")
 
     def _intact(self, at: int) -> Run | None:
         window, length = self._window, self._window.length_at(at)
@@ -101,13 +110,14 @@ class Frames:
         is_confirmed = is_whole and (
             (len(follower) < HEADER_SIZE and not self._ends_with_page())
             or window.length_at(end) is not None
+            or self._is_join(end)
             or impostors.describe_foreign_bytes(follower) == impostors.WEB_PAGE
         )
         ends_in_zeros = is_whole and not any(data[-_FOOTER_SIZE:])
         is_explained = is_confirmed or ends_in_zeros or follower.startswith(bytes(HEADER_SIZE))
         other_writer, holds_frames = self._search_inside(start, end, is_explained)
         if other_writer is not None:
-            self._has_searched = True
+            self.has_searched = True
             return Loss("interrupted", _INTERRUPTED, start, other_writer)
         stop = end if is_confirmed else self._search(min(end, window.end))
         if stop == window.size and not is_confirmed and self._ends_with_page():
@@ -183,7 +193,7 @@ class Frames:
 
     def _search(self, start: int) -> int:
         """Where the next header is, or else the end."""
-        self._has_searched = True
+        self.has_searched = True
         found = self._window.find_header(start)
         return self._window.skip_to_end() if found is None else found
 

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 
 from zlib_ng import zlib_ng
 
+from tfredit.kernel.types import HEADER_SIZE
 from tfredit.records.damage import STOPPED_EARLY
 from tfredit.storage import impostors
-from tfredit.storage.compression import WINDOW_BITS, Compression, is_frame_header
+from tfredit.storage.compression import WINDOW_BITS, Compression, detect_compression, is_frame_header
 from tfredit.survey.salvage.findings import Flaw, Loss
+from tfredit.survey.salvage.joins import file_starting_at
 from tfredit.survey.salvage.window import LOOK_BACK, Window
 
 _STEP = 256 * 1024
@@ -58,18 +60,28 @@ def try_inflating(inflater: Any, data: bytes | memoryview, step: int = _STEP) ->
 
 
 class Inflater:
-    """`losses` grows as the bytes are read. `blocks_start` is where the blocks follow a damaged first header."""
+    """`losses` grows as the bytes are read. `blocks_start` is where the blocks follow a damaged first header.
 
-    def __init__(self, window: Window, compression: Compression, blocks_start: int = 0) -> None:
-        self._window, self._compression = window, compression
+    If the window `is_stored` as it is, the bytes end where a file of another compression begins.
+    """
+
+    def __init__(
+        self, window: Window, compression: Compression, start: int = 0, blocks_start: int = 0, is_stored: bool = False
+    ) -> None:
+        self._window, self._compression, self._is_stored = window, compression, is_stored
         self._member_start = re.compile(_MEMBER_STARTS[compression])
         self._any_start = re.compile(_MEMBER_STARTS[compression] + b"|" + _FLUSH_POINT)
-        self._at = blocks_start
-        self._blocks = self._inflate_all()
+        self._at = blocks_start or start
+        self._blocks = self._inflate_all(is_bare=blocks_start > 0)
         self._block = memoryview(b"")
         self.size = 0
         self.losses: deque[Loss] = deque()
         self.flaw: Flaw | None = None
+
+    @property
+    def position(self) -> int:
+        """How far the window has been read."""
+        return self._at
 
     def readinto(self, buffer: memoryview, /) -> int:
         self._block = self._block or memoryview(next(self._blocks, b""))
@@ -77,12 +89,14 @@ class Inflater:
         buffer[:count], self._block = self._block[:count], self._block[count:]
         return count
 
-    def _inflate_all(self) -> Iterator[bytes]:
-        is_bare, risk = self._at > 0, None
+    def _inflate_all(self, is_bare: bool) -> Iterator[bytes]:
+        risk = None
         if is_bare:
             self._lose("compression", f"the {self._compression} header is damaged", 0)
         while self._window.take(self._at, 1):
             start, size = self._at, self.size
+            if not is_bare and start and self._is_join():
+                return
             if not is_bare and start and not self._member_start.match(self._window.take(start, 4)):
                 stray = impostors.describe_foreign_bytes(bytes(self._window.take(start, 1024)))
                 kind = {impostors.WEB_PAGE: "page", impostors.ZEROS: "zeros"}.get(stray or "", "foreign")
@@ -132,6 +146,14 @@ class Inflater:
             elif not data and not inflater.eof:
                 return "cut", f"{stream} is cut short: {STOPPED_EARLY}"
         return None
+
+    def _is_join(self) -> bool:
+        if (
+            not self._is_stored
+            or detect_compression(bytes(self._window.take(self._at, HEADER_SIZE))) == self._compression
+        ):
+            return False
+        return file_starting_at(self._window, self._at) is not None
 
     def _is_restart(self, inflater: Any) -> bool:
         """Whether new members begin here, in the middle of one, rather than data that only looks like them."""

@@ -17,6 +17,7 @@ from tfredit.storage.store import Shard
 from tfredit.survey.salvage.echoes import without_echoes
 from tfredit.survey.salvage.findings import Flaw, Loss, Run
 from tfredit.survey.salvage.frames import Frames
+from tfredit.survey.salvage.joins import file_starting_at, join_flaw
 from tfredit.survey.salvage.window import Window, first_header
 
 if TYPE_CHECKING:
@@ -30,43 +31,63 @@ _CONVERTED = Flaw("crlf", impostors.CRLF, damage.UNDO_HINT)
 class SalvagingReader:
     """The runs and losses of one shard, in order. Without the compressed losses, they cover it exactly.
 
-    `compression`, the innermost, is known once the first has been asked for; `flaws` and `size` after the last.
+    `compression` is known once the first has been asked for; `flaws` and `size` after the last. Of several layers it
+    is the innermost, and of joined files that of the first.
     """
 
     def __init__(self, shard: Shard, advance: Advance) -> None:
         self._shard, self._advance = shard, advance
         self._inflaters: list[Inflater] = []
-        self._has_had_gap = False
+        self._has_searched = False
         self.compression: Compression = "none"
         self.flaws: list[Flaw] = []
         self.size = 0  # after decompression
 
     def read(self) -> Generator[Run | Loss, None, None]:
         with open_shard(self._shard) as file:
-            window = self._unwrap(Window(_Metered(file, self._advance), self._shard.size or None))
-            gaps = self._inflaters[-1].losses if self._inflaters else ()
-            frames = Frames(window, gaps)
-            for found in without_echoes(frames, gaps) if self._inflaters else frames:
-                if isinstance(found, Loss):
-                    yield from self._gaps(found.start, found.record)
-                    yield found
-                    yield from self._gaps(found.end, found.record)
-                    continue
-                if found.is_converted and _CONVERTED not in self.flaws:
-                    self.flaws.append(_CONVERTED)
-                for run in self._split_at_gaps(found):
-                    yield from self._gaps(run.start, run.record)
-                    yield run._replace(searched=True) if self._has_had_gap else run
-            self.size = window.end
-            yield from self._gaps(self.size, frames.records)
+            stored, window = self._unwrap(Window(_Metered(file, self._advance), self._shard.size or None))
+            at, records, joins = 0, 0, []
+            while True:
+                start, gaps = (0, self._inflaters[-1].losses) if self._inflaters else (at, ())
+                frames = Frames(window, gaps, start, is_stored=not self._inflaters)
+                yield from (_moved(found, self.size - start, records) for found in self._read_part(frames))
+                self.size, records = self.size + frames.end - start, records + frames.records
+                at = self._inflaters[0].position if self._inflaters else frames.end
+                if (compression := file_starting_at(stored, at)) is None:
+                    break
+                joins = joins or [join_flaw(self.compression, compression, at)]
+                window = self._open_joined(stored, compression, at)
+        self.flaws += joins
+
+    def _read_part(self, frames: Frames) -> Iterator[Run | Loss]:
+        """One of the files that were joined. Most often there is only one."""
+        for found in without_echoes(frames, self._inflaters[-1].losses) if self._inflaters else frames:
+            if isinstance(found, Loss):
+                yield from self._gaps(found.start, found.record)
+                yield found
+                yield from self._gaps(found.end, found.record)
+                continue
+            if found.is_converted and _CONVERTED not in self.flaws:
+                self.flaws.append(_CONVERTED)
+            for run in self._split_at_gaps(found):
+                yield from self._gaps(run.start, run.record)
+                yield run._replace(searched=True) if self._has_searched else run
+        yield from self._gaps(frames.end, frames.records)
+        self._has_searched |= frames.has_searched
         self.flaws += [inflater.flaw for inflater in self._inflaters if inflater.flaw]
+
+    def _open_joined(self, stored: Window, compression: Compression, start: int) -> Window:
+        from tfredit.survey.salvage.inflater import Inflater
+
+        self._inflaters = [] if compression == "none" else [Inflater(stored, compression, start, is_stored=True)]
+        return Window(self._inflaters[0]) if self._inflaters else stored
 
     def _gaps(self, offset: int, record: int) -> Iterator[Loss]:
         """The compressed losses up to `offset`. Those of an outer layer have no exact place among the records."""
         for inflater in self._inflaters:
             is_outer = inflater is not self._inflaters[-1]
             while inflater.losses and (is_outer or inflater.losses[0].offset <= offset):
-                gap, self._has_had_gap = inflater.losses.popleft(), True
+                gap, self._has_searched = inflater.losses.popleft(), True
                 yield gap._replace(record=record, offset=offset if is_outer else gap.offset)
 
     def _split_at_gaps(self, run: Run) -> Iterator[Run]:
@@ -83,7 +104,9 @@ class SalvagingReader:
         rest = run.frames[start:]
         yield Run(rest, kernel.scan(rest)[0], run.start + start, len(rest), record, run.searched) if start else run
 
-    def _unwrap(self, window: Window) -> Window:
+    def _unwrap(self, window: Window) -> tuple[Window, Window]:
+        """The windows on what the outermost layer reads, and on what the innermost gives."""
+        stored = window
         while len(self._inflaters) < _MAX_LAYERS and window.length_at(0) is None:
             from tfredit.survey.salvage.inflater import Inflater
 
@@ -100,9 +123,19 @@ class SalvagingReader:
                 )
                 self.flaws.append(Flaw("compressed twice", twice, damage.UNDO_HINT))
             self.compression = compression
-            self._inflaters.append(Inflater(window, compression, blocks_start))
+            stored = stored if self._inflaters else window
+            self._inflaters.append(Inflater(window, compression, 0, blocks_start, is_stored=window is stored))
             window = Window(self._inflaters[-1])
-        return window
+        return stored, window
+
+
+def _moved(found: Run | Loss, size: int, records: int) -> Run | Loss:
+    """`found` in its place in the file, after the parts that have this size and so many records."""
+    found = found._replace(record=found.record + records)
+    if isinstance(found, Run):
+        return found._replace(start=found.start + size)
+    shift = 0 if found.compressed else size
+    return found._replace(start=found.start + shift, end=found.end + shift, offset=found.offset + size)
 
 
 def _find_compression(head: bytes) -> tuple[Compression, int]:
