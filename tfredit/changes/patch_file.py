@@ -6,18 +6,16 @@ import codecs
 import json
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NamedTuple, NoReturn
 
 from tfredit.changes.patch_items import Conflict
 from tfredit.changes.patch_lines import COUNTS, FORMAT, VERSION, Json, expect, with_keys
+from tfredit.changes.patch_text import CUT_IN_LINE, NOT_JSON, PatchText, not_a_patch
 from tfredit.errors import Error, plural
-from tfredit.storage.files import find_file, is_unchanged, open_shard, read_bytes
+from tfredit.storage.files import find_file
 from tfredit.storage.store import STANDARD_STREAM, Shard
 
-# A patch up to this size is held in memory, and so travels to workers with the plan.
-MAX_HELD_BYTES = 8 * 1024 * 1024
-_BLOCK_SIZE = 256 * 1024
 _SAVE_AGAIN = "Get an intact copy, or save the patch again."
 
 # For each kind of line about a record: what it counts as, the key of its position, and its other keys.
@@ -60,7 +58,7 @@ class PatchFile:
         if file is None:
             raise Error("there is no such patch", hint="Check the path. The patch comes before the inputs.", path=path)
         self.file = file
-        self._held = read_bytes(file) if file.size is None or file.size <= MAX_HELD_BYTES else None
+        self._text = PatchText(file)
         self.shard_names: list[str] = []
         self.parts: dict[int, Part] = {}
         self._check_whole()
@@ -68,19 +66,19 @@ class PatchFile:
     @property
     def is_held(self) -> bool:
         """Whether it is in memory, and so travels to workers. Otherwise each reads its part of the file."""
-        return self._held is not None
+        return self._text.is_held
 
     def lines(self, shard: int) -> Generator[Line, None, None]:
         part = self.parts.get(shard)
         if part is None:
             return
-        if not self.is_held and not is_unchanged(self.file):
+        if self._text.has_changed():
             raise Error("the patch changed while it was being applied", hint="Try again.", path=self.file.path)
-        numbers = range(part.first_line, part.first_line + part.lines)
-        for number, text in zip(numbers, self._texts(part.start), strict=False):
-            with self.blaming(number):
-                line = _line(number, _parse(text))
-            yield line
+        with closing(self._text.lines(part.start)) as texts:
+            for number in range(part.first_line, part.first_line + part.lines):
+                with self.blaming(number):
+                    line = _line(number, _parse(next(texts, b"")))
+                yield line
 
     @contextmanager
     def blaming(self, number: int) -> Iterator[None]:
@@ -93,43 +91,27 @@ class PatchFile:
             raise self._damage(number, error) from None
 
     def _damage(self, number: int, error: Error) -> Error:
+        if error.path:  # It could not be read or kept.
+            return error
         return Error(f"line {number}: {error.message}", hint=error.hint or _SAVE_AGAIN, path=self.file.path)
 
     def _check_whole(self) -> None:
-        texts = self._texts(0)
-        first = next(texts, b"")
-        with self.blaming(1):
-            self.shard_names = _shard_names(first)
-        order, offset, number = _Order(len(self.shard_names), self.parts), len(first), 1
-        for number, text in enumerate(texts, 2):
+        with closing(self._text.lines(0)) as texts:
+            with self.blaming(1):
+                first = next(texts, b"")
+                self.shard_names = _shard_names(first)
+            if (last := self._text.last_line()) is not None and b'"end"' not in last:
+                cause = "the patch is cut short, or has more after its closing line"
+                raise Error(cause, hint=_SAVE_AGAIN, path=self.file.path)
+            order, offset, number = _Order(len(self.shard_names), self.parts), len(first), 2
             try:
-                order.take(number, offset, text)
+                for text in texts:
+                    order.take(number, offset, text)
+                    offset, number = offset + len(text), number + 1
             except Error as error:
                 raise self._damage(number, error) from None
-            offset += len(text)
         if not order.has_ended:
-            raise self._damage(number, Error("the patch is cut short: it stops here, without its closing line"))
-
-    def _texts(self, start: int) -> Iterator[bytes]:
-        """The lines from the byte `start` on, with their ends."""
-        begun: list[bytes] = []
-        for block in self._blocks(start):
-            *whole, rest = block.split(b"\n")
-            for text in whole:
-                yield b"".join([*begun, text, b"\n"])
-                begun = []
-            begun.append(rest)
-        if any(begun):
-            yield b"".join(begun)
-
-    def _blocks(self, start: int) -> Iterator[bytes]:
-        if self._held is not None:
-            yield from (self._held[at : at + _BLOCK_SIZE] for at in range(start, len(self._held), _BLOCK_SIZE))
-            return
-        buffer = memoryview(bytearray(_BLOCK_SIZE))
-        with open_shard(self.file, start=start) as file:
-            while size := file.readinto(buffer):
-                yield bytes(buffer[:size])
+            raise self._damage(number - 1, Error("the patch is cut short: it stops here, without its closing line"))
 
 
 class _Order:
@@ -142,7 +124,7 @@ class _Order:
         self._next = self._lines = self._shift = 0
         self._needs_landmarks = self._is_open = self.has_ended = False
 
-    def take(self, number: int, offset: int, text: bytes) -> None:
+    def take(self, number: int, offset: int, text: bytes | bytearray) -> None:
         if self.has_ended:
             if text.strip():
                 raise Error(
@@ -214,21 +196,21 @@ def _refuse_constant(name: str) -> NoReturn:
 _decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
 
 
-def _parse(text: bytes) -> Json:
+def _parse(text: bytes | bytearray) -> Json:
     try:
         form: Json = expect(_decode(text.decode()), dict, "an object")
     except (ValueError, RecursionError):
-        raise Error("this is not JSON" if text.endswith(b"\n") else "the patch is cut short in this line") from None
+        raise Error(NOT_JSON if text.endswith(b"\n") else CUT_IN_LINE) from None
     return form
 
 
-def _shard_names(first: bytes) -> list[str]:
+def _shard_names(first: bytes | bytearray) -> list[str]:
     first = first.removeprefix(codecs.BOM_UTF8)
     if not first:
         raise Error("the patch is cut short: the file is empty")
     form = _parse(first) if first.startswith(b"{") else {}
     if form.get("format") != FORMAT:
-        raise Error("this is not a tfredit patch", hint="Name the patch first: tfredit patch FILE INPUT.")
+        raise not_a_patch()
     if (version := expect(form.get("version"), int, "a version")) != VERSION:
         raise Error(
             f"this patch is of version {version}, and this tfredit reads version {VERSION}",
