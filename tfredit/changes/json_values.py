@@ -43,7 +43,7 @@ def entry_from_json(form: object) -> Message:
     return entry
 
 
-def to_base64(data: bytes) -> str:
+def to_base64(data: bytes | memoryview) -> str:
     return binascii.b2a_base64(data, newline=False).decode()
 
 

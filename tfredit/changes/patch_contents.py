@@ -1,49 +1,47 @@
 """A record as a patch sees it: its entries in their order, each in the one usual encoding.
 
-Protobuf does the walking. A map is a repeated field number 1 on the wire, so a BytesList can split and join one.
+Protobuf walks a small record: a map is a repeated field number 1 on the wire, so a BytesList can split and join one.
+The entries of a large record are views.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import xxhash
 from google.protobuf.message import DecodeError
 
+from tfredit.changes.wire_views import LARGE, Data, check_usual, field_head, repeated, usual_fields
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.forms import NotAnExample, examine
 from tfredit.records.messages import Feature, FeatureList, Message, SequenceExample
 
 # The serialised map entries of each section that the record has.
-Sections: TypeAlias = dict[int, list[bytes]]
+Sections: TypeAlias = dict[int, list[Data]]
 
 _BytesList = type(Feature().bytes_list)
 
 
 class Contents(NamedTuple):
-    payload: bytes
+    payload: Data
     sections: Sections | None  # None if the record is not an Example
     is_plain: bool  # whether the sections encode to the payload
     disputed: Mapping[str, str] = {}
 
     @classmethod
-    def of(cls, payload: bytes) -> Contents:
+    def of(cls, payload: Data) -> Contents:
+        payload = bytes(payload) if len(payload) < LARGE else memoryview(payload)
+        with suppress(wire.Malformed, DecodeError, UnicodeDecodeError):
+            return cls(payload, _small_sections(payload) if isinstance(payload, bytes) else _viewed(payload), True)
         try:
-            sections, usual = _split(payload), _usual_entries(payload)
-            is_usual = all(
-                sorted(entries) == sorted(usual.get(section, [b""])) for section, entries in sections.items()
-            )
-            if is_usual and encode(sections) == payload:
-                return cls(payload, sections, True)
-        except (wire.Malformed, DecodeError, UnicodeDecodeError):
-            pass
-        try:
-            form = examine(payload)
+            form = examine(bytes(payload))
         except NotAnExample:
             return cls(payload, None, False)
-        sections = {
+        sections: Sections = {
             section: [_usual_entries(encode({section: [entry]}))[section][0] for entry in entries]
             for section, entries in _split(form.usual).items()
         }
@@ -55,20 +53,17 @@ class Contents(NamedTuple):
 
 
 def encode(sections: Sections) -> bytes:
-    return b"".join(
-        [
-            wire.delimited(section, _BytesList(value=sections[section]).SerializeToString())
-            for section in (CONTEXT, LISTS)
-            if section in sections
-        ]
-    )
+    return b"".join(_encoded_parts(sections))
 
 
 def digest_of(sections: Sections) -> str:
-    return digest_of_bytes(encode({section: sorted(entries) for section, entries in sections.items() if entries}))
+    digest = xxhash.xxh3_64()
+    for part in _encoded_parts({section: entries for section, entries in sections.items() if entries}, sort=True):
+        digest.update(part)
+    return digest.hexdigest()
 
 
-def digest_of_bytes(data: bytes) -> str:
+def digest_of_bytes(data: Data) -> str:
     return xxhash.xxh3_64_hexdigest(data)
 
 
@@ -77,24 +72,67 @@ def key_of(name: str) -> bytes:
     return wire.delimited(1, name.encode())
 
 
-def join_entry(name: str, value: bytes) -> bytes:
-    return key_of(name) + wire.delimited(2, value)
+def join_entry(name: str, value: Data) -> Data:
+    entry = b"".join((key_of(name), field_head(2, len(value)), value))
+    return entry if len(entry) < LARGE else memoryview(entry)
 
 
-def split_entry(entry: bytes) -> tuple[str, bytes]:
+def split_entry(entry: Data) -> tuple[str, Data]:
     size, start = wire.read_varint(entry, 1)
-    return entry[start : start + size].decode(), entry[wire.read_varint(entry, start + size + 1)[1] :]
+    return str(entry[start : start + size], "utf-8"), entry[wire.read_varint(entry, start + size + 1)[1] :]
 
 
-def parse_value(section: int, value: bytes) -> Message:
+def parse_value(section: int, value: Data) -> Message:
     return (Feature if section == CONTEXT else FeatureList).FromString(value)
+
+
+def _encoded_parts(sections: Sections, sort: bool = False) -> Iterator[Data]:
+    for section, entries in sorted(sections.items()):
+        if sum(map(len, entries)) < LARGE:
+            small = sorted(map(bytes, entries)) if sort else map(bytes, entries)
+            yield wire.delimited(section, _BytesList(value=small).SerializeToString())
+            continue
+        # Names are unique, so the keys decide the order.
+        entries = sorted(entries, key=lambda entry: key_of(split_entry(entry)[0])) if sort else entries
+        parts = [part for entry in entries for part in (field_head(1, len(entry)), entry)]
+        yield field_head(section, sum(map(len, parts)))
+        yield from parts
+
+
+def _small_sections(payload: bytes) -> Sections:
+    """Raises Malformed unless the payload is in the usual encoding."""
+    sections, usual = _split(payload), _usual_entries(payload)
+    for section, entries in sections.items():
+        if section not in usual or sorted(map(bytes, entries)) != sorted(usual[section]):
+            raise wire.Malformed
+    if encode(sections) != payload:
+        raise wire.Malformed
+    return sections
+
+
+def _viewed(payload: memoryview) -> Sections:
+    """Raises Malformed unless the payload is in the usual encoding."""
+    sections: Sections = {}
+    for section, body in usual_fields(payload):
+        if not max(sections, default=0) < section <= LISTS:
+            raise wire.Malformed
+        sections[section], names = [], set()
+        for entry in repeated(body):
+            match list(islice(usual_fields(entry), 3)):
+                case [(1, key), (2, value)] if (name := str(key, "utf-8")) not in names:
+                    check_usual(section, value)
+                    names.add(name)
+                    sections[section].append(entry)
+                case _:
+                    raise wire.Malformed
+    return sections
 
 
 def _split(payload: bytes) -> Sections:
     return {piece.number: _BytesList.FromString(piece.body).value[:] for piece in wire.fields(payload)}
 
 
-def _usual_entries(payload: bytes) -> Sections:
+def _usual_entries(payload: bytes) -> dict[int, list[bytes]]:
     message = SequenceExample.FromString(payload)
     message.DiscardUnknownFields()
     lists = _entries_of(message.feature_lists) if message.HasField("feature_lists") else []

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from tfredit.changes.patch_contents import Sections, join_entry, key_of, parse_value, split_entry
-from tfredit.changes.schema import SchemaChange
+from tfredit.changes.schema import SchemaChange, kind_of_value
+from tfredit.changes.wire_views import Data, fingerprint
 from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT, LISTS, Splice
 from tfredit.records.display import show_entry
-from tfredit.records.messages import kind_of_entry
 
 # A value of this size that turns up under another name has moved there; a smaller one may be a coincidence.
 _TELLING_SIZE = 32
@@ -26,29 +27,33 @@ class Item(NamedTuple):
     section: int
     old_name: str | None
     new_name: str | None
-    old: bytes | None
-    new: bytes | None
+    old: Data | None
+    new: Data | None
     at: int | None = None  # the place in its section of a feature that only one side has; None for the end
+
+    @property
+    def is_rename(self) -> bool:
+        return self.old is None and self.new is None
 
     def reversed(self) -> Item:
         return Item(self.section, self.new_name, self.old_name, self.new, self.old, self.at)
 
     def splice(self) -> Splice:
-        return self.section, self.old_name, self.new_name, self.new
+        return self.section, self.old_name, self.new_name, None if self.new is None else bytes(self.new)
 
 
 class _Entry(NamedTuple):
     place: int
     name: str
-    value: bytes
+    value: Data
 
 
 # How an old entry finds its new version, from the best evidence to the weakest. None finds nothing.
 _PAIRINGS: tuple[Callable[[_Entry], Hashable], ...] = (
-    lambda entry: (entry.place, entry.value),
-    lambda entry: entry.value if len(entry.value) >= _TELLING_SIZE else None,
+    lambda entry: (entry.place, fingerprint(entry.value)),
+    lambda entry: fingerprint(entry.value) if len(entry.value) >= _TELLING_SIZE else None,
     lambda entry: entry.name,
-    lambda entry: entry.value,
+    lambda entry: fingerprint(entry.value),
 )
 
 
@@ -71,20 +76,23 @@ def apply_items(sections: Sections, items: Sequence[Item]) -> Sections:
 
 
 def schema_changes(old: Sections, new: Sections) -> tuple[SchemaChange, ...]:
+    items = items_between(old, new)
+    renamed = {
+        section: _find(entries, [item.old_name for item in items if item.is_rename and item.old_name is not None])
+        for section, entries in old.items()
+    }
     changes: list[SchemaChange] = []
-    for section, old_name, new_name, before, after, _ in items_between(old, new):
-        if old_name is not None and before is None and after is None:
-            before = after = _find(old[section], [old_name])[old_name].value
-        changes.append((section, old_name, _kind(section, before), new_name, _kind(section, after)))
+    for item in items:
+        section, old_name, new_name, before, after, _ = item
+        if item.is_rename and old_name is not None:
+            before = after = renamed[section][old_name].value
+        changes.append((section, old_name, kind_of_value(section, before), new_name, kind_of_value(section, after)))
     return tuple(changes)
 
 
-def _kind(section: int, value: bytes | None) -> str | None:
-    return None if value is None else kind_of_entry(parse_value(section, value))
-
-
-def _section_items(section: int, old: list[bytes], new: list[bytes]) -> list[Item]:
-    gone, come = _lacking_from(new, old), _lacking_from(old, new)
+def _section_items(section: int, old: list[Data], new: list[Data]) -> list[Item]:
+    before, after = list(map(fingerprint, old)), list(map(fingerprint, new))
+    gone, come = _lacking_from(set(after), old, before), _lacking_from(set(before), new, after)
     items: dict[int, Item] = {}
     for key in _PAIRINGS:
         if not (gone and come):
@@ -102,9 +110,9 @@ def _section_items(section: int, old: list[bytes], new: list[bytes]) -> list[Ite
     return [items[place] for place in sorted(items)] + added
 
 
-def _lacking_from(others: list[bytes], entries: list[bytes]) -> dict[int, _Entry]:
-    known = set(others)
-    return {place: _Entry(place, *split_entry(entry)) for place, entry in enumerate(entries) if entry not in known}
+def _lacking_from(others: set[bytes], entries: list[Data], fingerprints: list[bytes]) -> dict[int, _Entry]:
+    places = (place for place, each in enumerate(fingerprints) if each not in others)
+    return {place: _Entry(place, *split_entry(entries[place])) for place in places}
 
 
 def _with_places(entries: dict[int, _Entry], size: int) -> list[tuple[_Entry, int | None]]:
@@ -113,7 +121,7 @@ def _with_places(entries: dict[int, _Entry], size: int) -> list[tuple[_Entry, in
     return [(entry, place if place < size else None) for place, entry in entries.items()]
 
 
-def _apply_to_section(entries: list[bytes], items: Sequence[Item]) -> list[bytes]:
+def _apply_to_section(entries: list[Data], items: Sequence[Item]) -> list[Data]:
     found = _find(entries, [name for item in items for name in {item.old_name, item.new_name} if name is not None])
     changed = list(entries)
     for item in items:
@@ -128,15 +136,26 @@ def _apply_to_section(entries: list[bytes], items: Sequence[Item]) -> list[bytes
             changed[place] = b"" if item.new_name is None else join_entry(item.new_name, new)
     for name in found:
         raise Conflict(f"the record has {name!r} already")
-    result = list(filter(None, changed))
+    return _with_additions(list(filter(None, changed)), items)
+
+
+def _with_additions(entries: list[Data], items: Sequence[Item]) -> list[Data]:
+    """Places rise from item to item, so turning the ring to each one in turn goes round it once."""
+    ring, start = deque(entries), 0  # the place of the ring's first entry
     for item in items:
         if item.old_name is None and item.new_name is not None:
-            place = len(result) if item.at is None else min(item.at, len(result))
-            result.insert(place, join_entry(item.new_name, item.new or b""))
-    return result
+            place = len(ring) if item.at is None else min(item.at, len(ring))
+            ring.rotate(start - place)
+            ring.append(join_entry(item.new_name, item.new or b""))
+            start = place + 1
+    ring.rotate(start)
+    return list(ring)
 
 
-def _find(entries: list[bytes], names: Iterable[str]) -> dict[str, _Entry]:
-    keys = tuple(map(key_of, names))
-    found = [_Entry(place, *split_entry(entry)) for place, entry in enumerate(entries) if entry.startswith(keys)]
-    return {entry.name: entry for entry in found}
+def _find(entries: list[Data], names: Iterable[str]) -> dict[str, _Entry]:
+    wanted = set(names)
+    # The second byte is the length of the name, or at most that, so only likely entries are split.
+    starts = {key[: key[1] + 2] for key in map(key_of, wanted)}
+    places = [place for place, entry in enumerate(entries) if bytes(entry[: entry[1] + 2]) in starts]
+    found = (_Entry(place, *split_entry(entries[place])) for place in places)
+    return {entry.name: entry for entry in found if entry.name in wanted}

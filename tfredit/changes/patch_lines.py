@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from tfredit.changes.json_values import entry_from_json, entry_to_json, from_base64, to_base64
+from tfredit.changes.json_stream import base64_to_json, text_parts, to_text, value_to_json
+from tfredit.changes.json_values import entry_from_json, from_base64
 from tfredit.changes.patch_contents import (
     Contents,
     Sections,
@@ -15,11 +15,11 @@ from tfredit.changes.patch_contents import (
     digest_of_bytes,
     encode,
     join_entry,
-    parse_value,
     split_entry,
 )
 from tfredit.changes.patch_items import Conflict, Item, apply_items, items_between
 from tfredit.changes.patch_wire import from_pieces, to_pieces
+from tfredit.changes.wire_views import Data
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
@@ -31,7 +31,6 @@ Json: TypeAlias = dict[str, Any]
 
 _NAME_KEYS = {CONTEXT: "feature", LISTS: "feature_list"}
 _SECTION_KEYS = {CONTEXT: "features", LISTS: "feature_lists"}
-_to_text = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 # What would break a line, steer a terminal, or hide or reorder text in a review.
 _UNSEEN = re.compile("[\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
 _OTHER_RECORD = "this is not the record that the patch was made for"
@@ -45,11 +44,16 @@ class Edit(NamedTuple):
     new: Contents | None
 
 
+def line_parts(form: Json) -> Iterator[bytes]:
+    for text in text_parts(form):
+        if not text.isascii() or "\x7f" in text:
+            text = _UNSEEN.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+        yield text.encode()
+    yield b"\n"
+
+
 def to_line(form: Json) -> bytes:
-    text = _to_text(form)
-    if not text.isascii() or "\x7f" in text:
-        text = _UNSEEN.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-    return f"{text}\n".encode()
+    return b"".join(line_parts(form))
 
 
 def describe_change(old: Contents, new: Contents, keeps_order: bool = False) -> Json:
@@ -101,9 +105,9 @@ def check_same(found: Contents, expected: Contents) -> None:
 
 def record_to_json(record: Contents) -> Json:
     if record.sections is None:
-        return {"base64": to_base64(record.payload)}
+        return {"base64": base64_to_json(record.payload)}
     form: Json = {
-        _SECTION_KEYS[section]: {name: _value_to_json(section, value) for name, value in map(split_entry, entries)}
+        _SECTION_KEYS[section]: {name: value_to_json(section, value) for name, value in map(split_entry, entries)}
         for section, entries in record.sections.items()
     }
     return form if record.is_plain else form | {"wire": to_pieces(encode(record.sections), record.payload)}
@@ -127,7 +131,7 @@ def record_from_json(form: object) -> Contents:
 
 def expect(value: object, kind: type, what: str) -> Any:
     if type(value) is not kind or (isinstance(value, int) and value < 0):
-        raise Error(f"expected {what}, not {_to_text(value):.60}")
+        raise Error(f"expected {what}, not {to_text(value):.60}")
     return value
 
 
@@ -142,7 +146,10 @@ def with_keys(form: object, allowed: Collection[str]) -> Json:
 
 def _leads_to(source: Contents, items: Sequence[Item], target: Contents) -> bool:
     try:
-        return _rebuilt(source, items, apply_items(source.sections or {}, items)).payload == target.payload
+        sections = apply_items(source.sections or {}, items)
+        if source.is_plain:
+            return target.is_plain and sections == target.sections
+        return _rebuilt(source, items, sections).payload == target.payload
     except Conflict:
         return False
 
@@ -154,13 +161,13 @@ def _rebuilt(source: Contents, items: Sequence[Item], sections: Sections) -> Con
     for item in items:
         if item.old_name in source.disputed:
             raise Conflict(f"protobuf and TensorFlow read {item.old_name!r} differently")
-    result = Contents.of(wire.splice(source.payload, [item.splice() for item in items]))
+    result = Contents.of(wire.splice(bytes(source.payload), [item.splice() for item in items]))
     if result.sections is None or result.digest() != digest_of(sections):
         raise Conflict("the record is in a wire form that this change would not leave intact")
     return result
 
 
-def _exact_bytes(source: bytes, pieces: object, sections: Sections) -> Contents:
+def _exact_bytes(source: Data, pieces: object, sections: Sections) -> Contents:
     # Nobody reviews base64, so it may choose the encoding but never the values.
     result = Contents.of(from_pieces(source, pieces))
     if result.sections is None or result.digest() != digest_of(sections):
@@ -170,12 +177,12 @@ def _exact_bytes(source: bytes, pieces: object, sections: Sections) -> Contents:
 
 def _item_to_json(item: Item) -> Json:
     form: Json = {_NAME_KEYS[item.section]: item.new_name if item.old_name is None else item.old_name}
-    if item.old is None and item.new is None:
+    if item.is_rename:
         form["rename"] = item.new_name
     if item.old is not None:
-        form["old"] = _value_to_json(item.section, item.old)
+        form["old"] = value_to_json(item.section, item.old)
     if item.new is not None:
-        form["new"] = _value_to_json(item.section, item.new)
+        form["new"] = value_to_json(item.section, item.new)
     if item.at is not None:
         form["at"] = item.at
     return form
@@ -200,10 +207,6 @@ def _name(name: object) -> str:
     if text.encode(errors="replace").decode() != text:
         raise Error(f"the name {text!r:.60} is not Unicode")
     return text
-
-
-def _value_to_json(section: int, value: bytes) -> object:
-    return entry_to_json(parse_value(section, value))
 
 
 def _value_from_json(section: int, form: object) -> bytes:

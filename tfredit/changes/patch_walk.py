@@ -11,6 +11,7 @@ from tfredit.changes.patch_contents import Contents
 from tfredit.changes.patch_file import Line, Part, PatchFile
 from tfredit.changes.patch_items import Conflict
 from tfredit.changes.patch_lines import Edit, apply_change, check_same, record_from_json, with_keys
+from tfredit.changes.wire_views import payload_view
 from tfredit.errors import plural
 from tfredit.records.reader import Chunk
 
@@ -104,7 +105,7 @@ class _Walk:
         self._records = stop = chunk.position + chunk.records
         for position, digest in self._landmarks.items():
             if 0 <= (record := position - chunk.position) < chunk.records:
-                is_found = Contents.of(chunk.payload(record)).digest() == digest
+                is_found = Contents.of(payload_view(chunk.frames(record, record + 1))).digest() == digest
                 self._landmarks_found += is_found
                 self._last_known = max(self._last_known, position if is_found else -1)
         while (line := self._line) and (line.position < stop or not chunk.records):
@@ -122,7 +123,7 @@ class _Walk:
         if line.kind == "add":
             with self._patch.blaming(line.number):
                 added = self._whole_record(line)
-            is_picked = not self._picks or self._picks(line.position, added.payload)
+            is_picked = not self._picks or self._picks(line.position, bytes(added.payload))
             return Edit(line.position, None, added) if is_picked else None
         payload = chunk.payload(line.position - chunk.position)
         if self._picks and not self._picks(line.position, payload):

@@ -8,7 +8,18 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from tfredit.changes.patch_contents import Contents
-from tfredit.changes.patch_lines import COUNTS, FORMAT, VERSION, Edit, Json, describe_change, record_to_json, to_line
+from tfredit.changes.patch_lines import (
+    COUNTS,
+    FORMAT,
+    VERSION,
+    Edit,
+    Json,
+    describe_change,
+    line_parts,
+    record_to_json,
+    to_line,
+)
+from tfredit.changes.wire_views import payload_view
 from tfredit.errors import Error
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.store import Shard
@@ -60,7 +71,8 @@ class ShardLines:
             count, form = "added", {"add": record_to_json(new)}
         if not form:
             return
-        self._write(to_line({"shard": self.number, "record" if old else "before": position, **form}))
+        for part in line_parts({"shard": self.number, "record" if old else "before": position, **form}):
+            self._write(part)
         self.counts[count] += 1
         self._next = position + 1 if old else position
         if not (old and new):
@@ -95,8 +107,8 @@ class ShardLines:
 
     def _take_digests(self, chunk: Chunk) -> None:
         for mark in (*self._marks.values(), *self._after_shift.values()):
-            if len(mark) == 2 and 0 <= mark[0] - chunk.position < chunk.records:
-                mark.append(Contents.of(chunk.payload(mark[0] - chunk.position)).digest())
+            if len(mark) == 2 and 0 <= (record := mark[0] - chunk.position) < chunk.records:
+                mark.append(Contents.of(payload_view(chunk.frames(record, record + 1))).digest())
 
     def _pass_over(self, stop: int) -> None:
         """The records from `_next` up to `stop` are untouched."""

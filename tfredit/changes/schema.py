@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from tfredit.kernel.types import CONTEXT, Splice
+from tfredit.kernel.types import CONTEXT, Buffer, Splice
 from tfredit.records.census import Census
 from tfredit.records.draft import Draft
 from tfredit.records.messages import FeatureList, kind_of_entry
@@ -36,8 +36,14 @@ def schema_change(draft: Draft, splice: Splice) -> SchemaChange:
     old_kind = None if old is None else kind_of_entry(draft.original_entry(section, old))
     if value is None:
         return section, old, old_kind, new, None if new is None else old_kind
-    new_kind = _KIND_OF_TAG[value[:1]] if section == CONTEXT else kind_of_entry(FeatureList.FromString(value))
-    return section, old, old_kind, new, new_kind
+    return section, old, old_kind, new, kind_of_value(section, value)
+
+
+def kind_of_value(section: int, value: Buffer | None) -> str | None:
+    """The type of a serialised Feature or FeatureList in the usual encoding."""
+    if value is None:
+        return None
+    return _KIND_OF_TAG[bytes(value[:1])] if section == CONTEXT else kind_of_entry(FeatureList.FromString(value))
 
 
 def census_after(before: Census, changes: Counter[SchemaChange], deleted: Census) -> Census:

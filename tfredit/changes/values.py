@@ -118,14 +118,17 @@ class ValueChanges:
                 return []
             old = Draft(payload).features
             dropped = [before for _, before, after, _ in splices if after is None]
+        gone_by_value: dict[bytes, list[str]] = {}
+        for gone in dropped if any(source not in old for source, _, _ in writes) else ():
+            gone_by_value.setdefault(old[gone].SerializeToString(), []).append(gone)
         resized = []
         for source, name, feature in writes:
             written = self.written.get(name) or self.written.setdefault(name, Written())
             length = written.add(feature, records, self.interest)
             if source not in old:
                 resized.append(name)
-                for gone in dropped:
-                    self.moves[gone, name] += records * _same(old[gone], feature)
+                for gone in gone_by_value.get(feature.SerializeToString(), ()) if gone_by_value else ():
+                    self.moves[gone, name] += records
             elif length != _length(old[source]):
                 resized.append(name)
                 written.is_resized = True

@@ -88,6 +88,8 @@ class FeatureCounts:
                     self._give_up(name)
         self._pending.clear()
         total = sum(map(len, self._labels.values()))
+        if total <= _MAX_ALL_TRANSITIONS:
+            return
         for name in sorted(self._labels, key=lambda name: -len(self._labels[name])):
             if total > _MAX_ALL_TRANSITIONS:
                 total -= len(self._labels[name])

@@ -57,11 +57,11 @@ class ByKey:
             self._report(old, new)
 
     def _spill(self, table: str, chunks: Iterable[Chunk]) -> None:
-        numbers = count()
+        numbers, is_key = count(), set(self._keys).__contains__
         for chunk in chunks:
             reading = Reading(chunk)
             meanings = list(map(digest, reading.meanings(self._keep)))
-            keys = map(digest, reading.meanings(self._keys.__contains__, of_form=False)) if self._keys else meanings
+            keys = map(digest, reading.meanings(is_key, of_form=False)) if self._keys else meanings
             rows = [
                 (key + number.to_bytes(8) + meaning,)
                 for key, meaning, number in zip(keys, meanings, numbers, strict=False)

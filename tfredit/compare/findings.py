@@ -124,7 +124,7 @@ class Findings:
     def _shown_key(self, record: Found | None) -> str | None:
         if not (self._keys and record):
             return None
-        values = self._shown(changes_between(b"", meaning_of(record.payload, self._keys.__contains__)) or [])
+        values = self._shown(changes_between(b"", meaning_of(record.payload, set(self._keys).__contains__)) or [])
         return ", ".join(f"{name}={values[name][1] if name in values else '(absent)'}" for name in self._keys)
 
 

@@ -29,7 +29,7 @@ class Sought:
     def look_in(self, chunk: Chunk) -> None:
         if self._unseen:
             names, self._has_looked = Reading(chunk).names(), True
-            self._unseen = [each for each in self._unseen if all(each.match(name) is None for name in names)]
+            self._unseen = [each for each in self._unseen if not _is_among(each, names)]
             self._known |= names if len(self._known) < _MAX_NAMES_KEPT else set()
 
     def check(self, path: str | None = None) -> None:
@@ -37,6 +37,10 @@ class Sought:
             pattern = self._unseen[0]
             message = f"{self._option}: no record has a feature {pattern.text!r}"
             raise Error(message, hint=suggest_names(pattern, self._known), path=path)
+
+
+def _is_among(pattern: Pattern, names: set[str]) -> bool:
+    return pattern.text in names or (len(pattern.parts) > 1 and any(pattern.match(name) is not None for name in names))
 
 
 class Side:

@@ -55,7 +55,7 @@ class PatchedPiece(NamedTuple):
         done = self.start
         for position, old, new in self.edits:
             record = position - self.chunk.position
-            parts += [self.chunk.frames(done, record), kernel.frame([new.payload]) if new else b""]
+            parts += [self.chunk.frames(done, record), kernel.frame([bytes(new.payload)]) if new else b""]
             done = record + 1 if old else record
         rest = self.chunk.frames(done, self.stop)
         return b"".join([*parts, rest]) if parts else rest
@@ -63,7 +63,7 @@ class PatchedPiece(NamedTuple):
     def changed(self) -> Iterator[tuple[int, Outcome]]:
         for position, old, new in self.edits:
             if old:
-                yield position - self.chunk.position, new.payload if new else DELETE
+                yield position - self.chunk.position, bytes(new.payload) if new else DELETE
 
     def show_to(self, values: ValueChanges) -> None:
         """Each edit is a group of its own. An added record counts as an empty one that gains its features."""
@@ -75,11 +75,12 @@ class PatchedPiece(NamedTuple):
         each = range(len(pairs))
         projection = Projection(each, [encode(old or {}) for old, _ in pairs], each, [1] * len(pairs), frozenset())
         outcomes = [[item.splice() for item in items_between(old or {}, new.sections or {})] for old, new in pairs]
-        values.observe(projection, outcomes, each, lambda record, _: pairs[record][1].payload)
+        values.observe(projection, outcomes, each, lambda record, _: bytes(pairs[record][1].payload))
 
     def samples(self) -> Iterator[Sample]:
         for position, old, new in self.edits:
-            yield sample_between(self.chunk.path, position, old.payload if old else None, new.payload if new else None)
+            before, after = (bytes(each.payload) if each else None for each in (old, new))
+            yield sample_between(self.chunk.path, position, before, after)
 
 
 def patched_pieces(
@@ -171,13 +172,14 @@ class _Patching:
         trace: Trace = ((0, MATCHED if new else DELETED, bool(old and new)),)
         touched: tuple[str, ...] = ()
         if new and self._later_steps:
+            payload = bytes(new.payload)
             try:
-                draft = self._draft(position, new.payload)
+                draft = self._draft(position, payload)
                 splices, later = self._later_steps.run(draft)
             except Error as error:
                 raise error.at(self._path, position) from error.__cause__
             trace, touched = trace + later, (*draft.names(), *draft.touched())
-            new = None if splices is DELETE else Contents.of(wire.splice(new.payload, splices)) if splices else new
+            new = None if splices is DELETE else Contents.of(wire.splice(payload, splices)) if splices else new
         is_changed = (old and old.payload) != (new and new.payload)
         self._count(old, new, trace, touched, is_changed)
         return Edit(position, old, new) if is_changed else None

@@ -12,9 +12,10 @@ from tfredit import kernel
 from tfredit.changes.patch_contents import Contents
 from tfredit.changes.patch_lines import Edit
 from tfredit.changes.patch_writer import ShardLines, closing_line, opening_line
+from tfredit.changes.wire_views import payload_view
 from tfredit.engine.stream import Piece
 from tfredit.errors import os_errors
-from tfredit.kernel.types import DELETE, FRAME_OVERHEAD, HEADER_SIZE, Buffer
+from tfredit.kernel.types import DELETE, Buffer
 from tfredit.storage.files import is_remote, open_shard, store_for
 from tfredit.storage.store import Shard
 from tfredit.storage.transaction import Slot, Staged, StagingFile, Transaction
@@ -80,13 +81,12 @@ def _edits_in(piece: Piece, frames: Buffer) -> Iterator[Edit]:
     chunk, offsets, view = piece.chunk, kernel.scan(frames)[0], memoryview(frames)
     skipped = piece.start
     for record, outcome in piece.changed():
-        old, at = Contents.of(chunk.payload(record)), record - skipped
+        old, at = Contents.of(payload_view(chunk.frames(record, record + 1))), record - skipped
         if outcome is DELETE:
             skipped += 1
             yield Edit(chunk.position + record, old, None)
         else:
-            payload = bytes(view[offsets[at] + HEADER_SIZE : offsets[at + 1] + HEADER_SIZE - FRAME_OVERHEAD])
-            yield Edit(chunk.position + record, old, Contents.of(payload))
+            yield Edit(chunk.position + record, old, Contents.of(payload_view(view[offsets[at] : offsets[at + 1]])))
 
 
 class SavedPatch:
