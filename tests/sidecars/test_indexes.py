@@ -136,9 +136,21 @@ def test_index_writes_beside_each_shard(cli, small_chunks):
     write("data/empty.tfrecord", [])
     Path("data/b.tfindex").write_text("stale")
     report = json.loads(cli("index data --json").out)
-    files = ["data/a.tfrecord.idx", "data/b.tfindex", "data/empty.tfrecord.idx"]
+    files = ["data/indexes/a.tfrecord.idx", "data/b.tfindex", "data/indexes/empty.tfrecord.idx"]
     assert report == {"records": 42, "files": files, "files_changed": 3}
     assert all(map(is_true, files, ["data/a.tfrecord", "data/b.tfrecord", "data/empty.tfrecord"]))
+
+
+def test_the_pattern_of_a_set_matches_no_index_and_they_follow_edits(cli):
+    tfredit.reshard(write("a.tfrecord", pets(30)), "data/train@5")
+    cli("index data")
+    cli("delete --where label=1 data -i")
+    cli("delete --where label=2 'data/train-*' -o out")
+    for folder in map(Path, ("data", "out")):
+        shards = list(folder.glob("train-*"))
+        assert len(shards) == 5
+        assert all(is_true(folder / "indexes" / f"{shard.name}.idx", shard) for shard in shards)
+    assert tfredit.index("a.tfrecord").files == ["a.tfrecord.idx"]
 
 
 def test_index_writes_elsewhere(cli):

@@ -336,3 +336,19 @@ def test_a_reversed_patch_restores_the_metadata(cli, robot, load, info):
     assert (robot / "dataset_info.json").read_bytes() == before
     assert info(robot).features["steps"]["action"].names == ["left", "right"]
     assert column(load(robot), "id") == [0, 1, 2, 3]
+
+
+def test_a_split_is_emptied_only_on_request(cli, pets):
+    line = "delete --where 'file() ~ test' pets -i"
+    assert "no record would be left in the split test" in cli(line, code=2).err
+    cli(f"{line} --allow-empty")
+
+
+def test_a_listed_shard_is_replaced_only_by_one_that_tfds_reads(cli, pets, load):
+    write("two", payloads(TRAIN_0)[:2])
+    before = snapshot()
+    for output in ("pets/pets-train.tfrecord@3", f"{TRAIN_0} --compression gzip"):
+        assert "TFDS could no longer load" in cli(f"reshard two -o {output} --force", code=2).err
+    assert snapshot() == before
+    cli(f"reshard two -o {TRAIN_0} --force")
+    assert column(load(pets), "id") == [0, 1, 4, 5, 6, 7]

@@ -44,7 +44,7 @@ class ShardedOutput:
         self._shards, self._size = target.sharding
         self._total: int | None = None
         self._counts: list[int] = []
-        self._staged: list[Staged] = []
+        self._written: list[tuple[Staged, int]] = []  # with its size
         self._stack, self._open_file = ExitStack(), ExitStack()
         self._spool: Spool | None = None
         self.files: dict[str, int] = {}
@@ -126,7 +126,7 @@ class ShardedOutput:
     def _close_file(self) -> None:
         self._open_file.close()
         if self._counts:
-            self._staged.append(self._sink.staged)
+            self._written.append((self._sink.staged, self._sink.size))
 
     def _path(self, number: int) -> str:
         target = self._target
@@ -141,7 +141,7 @@ class ShardedOutput:
             self._next_file()
         self._close_file()
         self.files = {self._path(number): count for number, count in enumerate(self._counts)}
-        for path, staged in zip(self.files, self._staged, strict=True):
+        for path, (staged, _) in zip(self.files, self._written, strict=True):
             self._transaction.add_as(staged, path) if self._size else self._transaction.add(staged)
         if self.replaced:
             self._clear_away()
@@ -158,4 +158,7 @@ class ShardedOutput:
             self._transaction.remove(file)
         if old:
             self.warnings.append(f"removed {plural(len(old), 'old shard')}, starting with {old[0].path}")
-        self.warnings += retire_sidecars((file.path for file in self.replaced), self._transaction)
+        contents = zip(self.files.items(), self._written, strict=True)
+        is_plain = self._target.format.compression == "none"
+        plain = {path: (records, size) for (path, records), (_, size) in contents if is_plain}
+        self.warnings += retire_sidecars((file.path for file in self.replaced), self._transaction, plain)

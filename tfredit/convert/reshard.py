@@ -9,10 +9,11 @@ from tfredit.convert.output import ShardedOutput, threads_for
 from tfredit.convert.results import Written
 from tfredit.convert.runs import Run
 from tfredit.convert.shard_set import ShardSet, check_seed
-from tfredit.convert.sharding import Sharding, Target
+from tfredit.convert.sharding import Sharding
 from tfredit.convert.tfds_folders import refuse_tfds_version
 from tfredit.errors import Error
 from tfredit.records.sink import Format
+from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.datasets import Inputs
 from tfredit.storage.mixing import within_input
 from tfredit.storage.outputs import as_output
@@ -43,7 +44,7 @@ def reshard(
     seed, threads = check_seed(seed or 0), threads_for(jobs)
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
     source = ShardSet(inputs, threads)
-    target = Target.parse(as_output(output), source.name, sharding, format, source.compression())
+    target = source.target(as_output(output), sharding, format)
     refuse_tfds_version(source.shards, target.path)
     with Transaction(source.shards, force) as transaction:
         with ShardedOutput(transaction, source.shards, target, threads) as sharded:
@@ -59,6 +60,8 @@ def reshard(
                 else:
                     for chunk in chunks:
                         sharded.write(Run(chunk.data, chunk.offsets))
+        if shuffle:
+            refuse_mixers(sharded.files)
         transaction.commit()
     warnings = sharded.warnings + within_input(sharded.files, source.dataset)
     return Written(records=sharded.records, files=sharded.files, warnings=warnings)

@@ -27,6 +27,7 @@ from tfredit.records.ordering import sorted_by_name
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.records.values import Value, format_float
+from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.datasets import Inputs
 from tfredit.storage.files import find_file
 from tfredit.storage.mixing import within_input
@@ -81,11 +82,12 @@ def split(
                     check.add(chunk)
             if check:
                 check.refuse_leaks()
+        files = {path: count for sharded in outputs.values() for path, count in sharded.files.items()}
+        refuse_mixers(files)
         transaction.commit()
     splits = {name: sharded.records for name, sharded in outputs.items()}
     warnings = [warning for sharded in outputs.values() for warning in sharded.warnings]
     warnings += [f"no record went to {name}: there are too few, or too few keys" for name in splits if not splits[name]]
-    files = {path: count for sharded in outputs.values() for path, count in sharded.files.items()}
     warnings += within_input(files, source.dataset)
     return Split(records=sum(splits.values()), files=files, warnings=warnings, splits=splits)
 

@@ -117,7 +117,8 @@ class Writer:
 
     def _commit(self) -> None:
         self._transaction.add(self._sink.staged)
-        stale = retire_sidecars([self._path], self._transaction) if self._force else ()
+        plain = {self._path: (self._written, self._sink.size)} if self._format.compression == "none" else {}
+        stale = retire_sidecars([self._path], self._transaction, plain) if self._force else ()
         self._transaction.commit()
         for warning in stale:
             warnings.warn(warning, stacklevel=1)

@@ -56,36 +56,36 @@ class Destination(NamedTuple):
             for at, group in enumerate(groups)
         ]
 
-    def follower(self, dataset: Dataset, transaction: Transaction, sidecars: bool) -> Follower:
+    def follower(self, dataset: Dataset, transaction: Transaction, sidecars: bool, allow_empty: bool) -> Follower:
         if self.is_stream:
             return Bystander(dataset, Placement([], None), transaction, self.dry_run)
         placement = Placement(None, None)
         if self.output is not None:
             folder = self.output if output_is_folder(dataset, self.output) else None
-            placement = Placement(self._paths(self.output, dataset), folder)
-        return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run)
+            placement = Placement(self.paths(self.output, dataset), folder)
+        return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run, allow_empty)
 
     def warnings(self, dataset: Dataset) -> list[str]:
         paths = () if self.is_stream else (self.output, self.rejects)
-        return [each for path in paths if path for each in within_input(self._paths(path, dataset), dataset)]
+        return [each for path in paths if path for each in within_input(self.paths(path, dataset), dataset)]
 
-    def retire_beside_rejects(self, tasks: Sequence[Task], transaction: Transaction) -> list[str]:
-        replaced = [slot.path for task in tasks if (slot := task.rejects) and slot.change and slot.change.old]
+    def retire_beside_rejects(self, slots: Sequence[Slot], transaction: Transaction) -> list[str]:
+        replaced = [slot.path for slot in slots if slot.change and slot.change.old]
         return retire_sidecars(replaced, transaction)
 
-    def _paths(self, path: str, dataset: Dataset) -> list[str]:
+    def paths(self, path: str, dataset: Dataset) -> list[str]:
         return [path] if self.is_stream else output_paths(dataset, path, self.format.compression)
 
     def _formats(self, path: str | None, dataset: Dataset) -> list[Format]:
         if path is not None:
-            targets = zip(self._paths(path, dataset), dataset.shards, strict=False)
+            targets = zip(self.paths(path, dataset), dataset.shards, strict=False)
             return [self.format.for_output(target, shard.path) for target, shard in targets]
         if self.in_place and self.format.compression:
             return [self.format.for_output(shard.path, shard.path) for shard in dataset.shards]
         return [self.format] * len(dataset.shards)
 
     def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
-        targets = [] if path is None else self._paths(path, dataset)
+        targets = [] if path is None else self.paths(path, dataset)
         if path and (output_is_folder(dataset, path) or stem_and_total(path)[1]):  # One file is not worth a listing.
             refuse_older_sets(targets, dataset.shards)
         if self.dry_run:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tfredit.engine.checks import Guards, check
+from tfredit.engine.delivery import Delivery
 from tfredit.engine.destinations import Destination
 from tfredit.engine.executors import Executor
 from tfredit.engine.extra_files import stage_extra_files
@@ -71,11 +72,14 @@ def edit(
         patching.check_shards(dataset.shards)
     with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
-        follower = destination.follower(dataset, transaction, sidecars)
+        follower = destination.follower(dataset, transaction, sidecars, allow_empty)
         watches = follower.watches([task.format.compression for task in tasks])
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         plan = plan.for_input(parse_types(types), readers)
         stage_extra_files(plan, transaction, dry_run)
+        rejected = [task.rejects for task in tasks if task.rejects and sidecars]
+        delivery = Delivery(destination, dataset, transaction, sidecars)
+        tasks = delivery.prepared(tasks, plan, cluster is not None)
         run = _Run(plan, guards, readers)
         with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None) as saved:
             tasks = [task._replace(saves_patch=True, patch=saved.scratch) for task in tasks] if saved else tasks
@@ -83,14 +87,13 @@ def edit(
             results = run.rewrite_all(tasks, executor, meter(progress, dataset.shards))
             with closing(results):
                 for result in results:
-                    for staged in filter(None, (result.output, result.rejects)):
-                        transaction.add(staged)
-                    follower.take(result.changes(), result.indexes)
+                    follower.take(result.changes(), result.counts(), result.indexes)
+                    delivery.take(result)
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
         report.warnings.extend([*follower.finish(), *destination.warnings(dataset)])
-        report.warnings.extend(destination.retire_beside_rejects(tasks, transaction) if sidecars else ())
+        report.warnings.extend([*destination.retire_beside_rejects(rejected, transaction), *delivery.finish()])
         if saved or not dry_run:
             transaction.commit()
     return report

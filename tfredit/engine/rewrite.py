@@ -18,6 +18,7 @@ from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.follow import Watch
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
+from tfredit.sidecars.mixers import Counts
 from tfredit.storage.compression import Compression
 from tfredit.storage.progress import Advance
 from tfredit.storage.transaction import Slot, Staged
@@ -61,6 +62,9 @@ class Rewritten(NamedTuple):
     indexes: Sequence[Staged] = ()
     values: ValueChanges | None = None
     fragment: Fragment | None = None
+
+    def counts(self) -> Counts:
+        return Counts(self.tally.written, self.tally.totals["deleted"], self.tally.totals["added"])
 
     def changes(self) -> ShardChanges:
         tally, compression = self.tally, self.compression or "none"

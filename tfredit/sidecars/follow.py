@@ -11,6 +11,7 @@ from tfredit.errors import Error
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
 from tfredit.sidecars.catalogue import Catalogue, Member
 from tfredit.sidecars.indexes import IndexSlot
+from tfredit.sidecars.mixers import Counts, check_mixers, find_mixers
 from tfredit.storage.datasets import Dataset
 from tfredit.storage.files import basename, join, parent, read_bytes, resolve
 from tfredit.storage.store import Shard
@@ -19,7 +20,7 @@ from tfredit.storage.transaction import Staged, Transaction
 if TYPE_CHECKING:
     from tfredit.changes.values import Interest, ValueChanges
     from tfredit.sidecars.tfds_edit import TfdsEdit
-    from tfredit.sidecars.tfds_info import Contents, DatasetInfo
+    from tfredit.sidecars.tfds_info import DatasetInfo
 
 _LABEL_MAP = r"(?i).*(label|map).*\.pbtxt"
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
@@ -56,8 +57,10 @@ class _Shard(NamedTuple):
 class Follower:
     """Ask for the `watches`, `take` the changes of each shard in order, and `finish` before the commit."""
 
-    def __init__(self, dataset: Dataset, placement: Placement, transaction: Transaction, dry_run: bool) -> None:
-        self._dataset, self._placement = dataset, placement
+    def __init__(
+        self, dataset: Dataset, placement: Placement, transaction: Transaction, dry_run: bool, allow_empty: bool = False
+    ) -> None:
+        self._dataset, self._placement, self._allow_empty = dataset, placement, allow_empty
         sources = [shard.path for shard in dataset.shards if shard.version]
         self._neighbours = Neighbours([*sources, *(placement.targets or ())])
         self._catalogue = Catalogue(self._neighbours)
@@ -65,10 +68,11 @@ class Follower:
         self._shards: list[_Shard] = []
         self._edits: dict[DatasetInfo, TfdsEdit] = {}
         self._homes: dict[DatasetInfo, str] = {}  # where each dataset's metadata goes, if not in place
-        self._overwritten: dict[DatasetInfo, dict[str, Contents]] = {}
+        self._overwritten: dict[DatasetInfo, dict[str, tuple[int, int]]] = {}
         self._not_copied: set[str] = set()
         self._warnings: dict[str, None] = {}
-        self._taken = 0
+        self._counts: list[Counts] = []
+        self._has_changed = False
 
     def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
         """One for each shard. A compression is None where the shard's own stays."""
@@ -78,24 +82,22 @@ class Follower:
             self._shards = self._elsewhere(self._placement.targets)
         return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
 
-    def take(self, changes: ShardChanges, indexes: Sequence[Staged]) -> None:
-        shard, self._taken = self._shards[self._taken], self._taken + 1
+    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged]) -> None:
+        shard = self._shards[len(self._counts)]
+        self._counts.append(counts)
         if changes.has_changed or self._placement.targets is not None:
             _check_plain(shard, changes.compression)
-            for path in shard.places:
+            for path in [*shard.places, *(staged.path for staged in indexes)]:
                 self._updates.remove_checksum(path)
-            for staged in indexes:
-                self._updates.add(staged)
         if shard.source:
             self._edits[shard.source.info].take(shard.source.name, changes)
         if shard.overwritten:
-            from tfredit.sidecars.tfds_info import Contents
-
             info, name = shard.overwritten
-            self._overwritten.setdefault(info, {})[name] = Contents(changes.records, changes.size)
+            self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
 
     def finish(self) -> list[str]:
         """Stage the sidecars, or refuse the edit. Returns warnings."""
+        self._follow_mixers()
         warnings = list(self._warnings)
         for path, name in self._catalogue.strays.items():
             warnings.append(f"{path} does not list {name}, so it does not follow what happens to that file.")
@@ -113,6 +115,20 @@ class Follower:
             warnings.append(overwrite_counts(info, shards, self._updates))
         self._fill_folder()
         return warnings
+
+    def _follow_mixers(self) -> None:
+        """Those beside the files that are written, and those that go with the input to a folder."""
+        shards, targets, folder = self._dataset.shards, *self._placement
+        if any(counts.has_shifted for counts in self._counts):
+            check_mixers(zip((shard.places for shard in self._shards), self._counts, strict=True), self._neighbours)
+        if folder is None or targets is None:
+            return
+        sources = [[shard.path] if shard.version else [] for shard in shards]
+        whole = check_mixers(zip(sources, self._counts, strict=True), self._neighbours)
+        copied = {file.path for file in self._dataset.companions()}
+        for file, number in whole.items():
+            if file.path not in copied:
+                self._updates.put(_moved(file, shards[number], targets[number]), read_bytes(file), may_replace=False)
 
     def _in_place(self, shard: Shard) -> _Shard:
         places = self._neighbours.spellings(shard.path) if shard.version else []
@@ -170,7 +186,7 @@ class Follower:
         if info not in self._edits:
             from tfredit.sidecars.tfds_edit import TfdsEdit
 
-            self._edits[info] = TfdsEdit(info, self._neighbours)
+            self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty)
             self._not_copied.update(join(info.folder, name) for name in self._edits[info].own_files())
         return Watch(indexes, self._edits[info].interest)
 
@@ -205,18 +221,19 @@ class Bystander(Follower):
     def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)
 
-    def take(self, changes: ShardChanges, indexes: Sequence[Staged]) -> None:
-        self._taken += changes.has_changed
+    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged]) -> None:
+        self._has_changed |= changes.has_changed
 
     def finish(self) -> list[str]:
         paths, targets = [shard.path for shard in self._dataset.shards if shard.version], self._placement.targets
         if self._placement.folder is not None:
             self._not_copied = {file.path for path in paths for file in self._sidecars_of(path)}
+            self._not_copied |= {file.path for file in find_mixers(paths)}
             others = [file.path for file in self._dataset.companions()]
             homes = {parent(path) for path in others if basename(path) == TFDS_INFO}
             self._not_copied |= {p for p in others if parent(p) in homes and re.fullmatch(_TFDS_FILE, basename(p))}
             self._fill_folder()
-        for path in (paths if self._taken else ()) if targets is None else targets:
+        for path in (paths if self._has_changed else ()) if targets is None else targets:
             for file in [*self._neighbours.find_all(parent(path), [TFDS_INFO]), *self._sidecars_of(path)]:
                 return [f"Sidecars such as {file.path} stay as they are, and may no longer be true."]
         return []

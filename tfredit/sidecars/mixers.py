@@ -2,42 +2,79 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tfredit.errors import Error
-from tfredit.sidecars.beside import Neighbours
+from tfredit.sidecars.beside import Neighbours, cannot_follow
 from tfredit.storage.files import basename, parent, read_bytes
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 
-MISPLACED = "Earth Engine places patches by their order, so this mixer would put them in the wrong place"
+_MISPLACED = "Earth Engine places patches by their order, so this mixer would put them in the wrong place"
 
 _AFTER_PREFIX = r"(?i)([-_]?\d+-of-\d+|[-_]?\d{5,})?(\.[a-z]\w*)*$"
 _MOST_BYTES = 1024 * 1024
 
 
-class Mixer(NamedTuple):
-    file: Shard
-    patches: int
+class Counts(NamedTuple):
+    """What an edit did to the records of one shard."""
+
+    written: int
+    deleted: int
+    added: int
+
+    @property
+    def has_shifted(self) -> bool:
+        return bool(self.deleted or self.added)
 
 
-def mixers_of(path: str, neighbours: Neighbours) -> Iterator[Mixer]:
-    """`area-00000.tfrecord.gz` is described by `area-mixer.json`, and every shard by a bare `mixer.json`."""
-    prefix = re.sub(_AFTER_PREFIX, "", basename(path))
-    names = dict.fromkeys(f"{start}mixer.json" for start in (f"{prefix}-", f"{prefix}_", prefix, ""))
-    for file in neighbours.find_all(parent(path), list(names)):
-        with suppress(LookupError, RecursionError, TypeError, ValueError):  # Other programs have mixers too.
-            yield Mixer(file, int(json.loads(read_bytes(file, _MOST_BYTES))["totalPatches"]))
+def check_mixers(shards: Iterable[tuple[Sequence[str], Counts]], neighbours: Neighbours) -> dict[Shard, int]:
+    """Refuse an edit that moves the patches of shards with these paths, unless it puts back all that were missing.
+
+    Returns the mixers that have all their patches, each with the number of its first shard.
+    """
+    described: dict[Shard, dict[int, Counts]] = {}
+    for number, (paths, counts) in enumerate(shards):
+        for file in (file for path in paths for file in _candidates(path, neighbours)):
+            described.setdefault(file, {})[number] = counts
+    whole = {}
+    for file, members in described.items():
+        if (patches := _total_patches(file)) is not None:
+            written, deleted, added = map(sum, zip(*members.values(), strict=True))
+            if deleted or (added and written != patches):
+                raise cannot_follow(_MISPLACED, file.path)
+            if written == patches:
+                whole[file] = min(members)
+    return whole
+
+
+def find_mixers(shards: Iterable[str]) -> list[Shard]:
+    paths = [path for path in shards if not is_stream(path)]
+    neighbours = Neighbours(paths)
+    files = dict.fromkeys(file for path in paths for file in _candidates(path, neighbours))
+    return [file for file in files if _total_patches(file) is not None]
 
 
 def refuse_mixers(written: Iterable[str]) -> None:
-    """For new files whose records have been shuffled or shared out."""
-    paths = [path for path in written if not is_stream(path)]
-    neighbours = Neighbours(paths)
-    for path in paths:
-        for mixer in mixers_of(path, neighbours):
-            raise Error(MISPLACED, hint="Write the output to another folder.", path=mixer.file.path)
+    """For new files whose records have been shuffled, shared out or lost in part."""
+    if mixers := find_mixers(written):
+        raise Error(_MISPLACED, hint="Write the output to another folder.", path=mixers[0].path)
+
+
+def _candidates(path: str, neighbours: Neighbours) -> list[Shard]:
+    """`area-00000.tfrecord.gz` goes with `area-mixer.json`, and every shard with a bare `mixer.json`."""
+    prefix = re.sub(_AFTER_PREFIX, "", basename(path))
+    return neighbours.find_all(
+        parent(path), [f"{start}mixer.json" for start in (f"{prefix}-", f"{prefix}_", prefix, "")]
+    )
+
+
+def _total_patches(file: Shard) -> int | None:
+    import json
+
+    try:
+        return int(json.loads(read_bytes(file, _MOST_BYTES))["totalPatches"])
+    except (LookupError, OverflowError, RecursionError, TypeError, ValueError):  # Other programs have mixers too.
+        return None

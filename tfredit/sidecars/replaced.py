@@ -2,30 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
+from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.catalogue import Catalogue
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.transaction import Transaction
 
+if TYPE_CHECKING:
+    from tfredit.sidecars.tfds_info import DatasetInfo
 
-def retire_sidecars(paths: Iterable[str], transaction: Transaction) -> list[str]:
-    """Remove the indexes and Hadoop checksums beside the files that `transaction` writes. Returns warnings."""
+
+def retire_sidecars(
+    paths: Iterable[str], transaction: Transaction, plain: Mapping[str, tuple[int, int]] | None = None
+) -> list[str]:
+    """Remove the indexes and Hadoop checksums beside the files that `transaction` writes or removes. Returns warnings.
+
+    `plain` has the records and bytes of each uncompressed new file. Only such a file can replace a shard of TFDS's.
+    """
     files = [path for path in paths if not is_stream(path)]
     neighbours = Neighbours(files)
     catalogue, updates = Catalogue(neighbours), Updates(transaction, neighbours)
-    removed, outdated = [], set()
-    for path in (spelling for file in files for spelling in neighbours.spellings(file)):
-        updates.remove_checksum(path)
-        for index in neighbours.indexes(path):
-            updates.remove(index)
-            removed.append(index.path)
-        if member := catalogue.member(path):
-            outdated.add(member.info.path)
-    warnings = [
-        f"{path} may no longer fit its shards. `tfredit verify --fix-sidecars` mends it." for path in sorted(outdated)
-    ]
+    removed, warnings = [], []
+    overwritten: dict[DatasetInfo, dict[str, tuple[int, int]]] = {}
+    for file in files:
+        for path in neighbours.spellings(file):
+            updates.remove_checksum(path)
+            for index in neighbours.indexes(path):
+                if not transaction.is_reserved(index.path):
+                    updates.remove(index)
+                    removed.append(index.path)
+            if member := catalogue.member(path):
+                if not plain or file not in plain:
+                    raise Error(
+                        f"TFDS could no longer load this dataset without {member.name} as one of its plain shards",
+                        hint="Write to another folder.",
+                        path=member.info.path,
+                    )
+                overwritten.setdefault(member.info, {})[member.name] = plain[file]
+    for info, shards in overwritten.items():
+        from tfredit.sidecars.tfds_edit import overwrite_counts
+
+        warnings.append(overwrite_counts(info, shards, updates))
     if removed:
         others = f" and {len(removed) - 1:,} more" if len(removed) > 1 else ""
         warnings.append(f"Removed the old index {removed[0]}{others}. `tfredit index` writes a new one.")

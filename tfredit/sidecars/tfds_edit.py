@@ -8,7 +8,7 @@ from typing import Any
 
 from tfredit.changes.schema import ShardChanges
 from tfredit.changes.values import Interest, ValueChanges
-from tfredit.errors import plural
+from tfredit.errors import Error, plural
 from tfredit.kernel.types import LISTS
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
 from tfredit.sidecars.tfds_info import MALFORMED, Contents, DatasetInfo, Document, Split, unexpected_content
@@ -24,8 +24,8 @@ _ALSO_TFDS = ("metadata.json", "LICENSE")
 class TfdsEdit:
     """`take` each shard's changes; then `update_in_place` or `write_to` a new folder. Both return warnings."""
 
-    def __init__(self, info: DatasetInfo, neighbours: Neighbours) -> None:
-        self.info, self._neighbours = info, neighbours
+    def __init__(self, info: DatasetInfo, neighbours: Neighbours, allow_empty: bool) -> None:
+        self.info, self._neighbours, self._allow_empty = info, neighbours, allow_empty
         file = neighbours.find(info.folder, _FEATURES)
         self._features = Document(file) if file else None
         self._tree: Tree | None = None
@@ -136,6 +136,12 @@ class TfdsEdit:
         before = sum(split.lengths)
         self.info.recount(split, self._contents)
         if (after := sum(split.lengths)) != before:
+            if not after and not self._allow_empty:
+                raise Error(
+                    f"no record would be left in the split {split.name}, so TFDS could not load it",
+                    hint="Check the condition, or add --allow-empty (allow_empty=True).",
+                    path=self.info.path,
+                )
             effect = f"slices such as {split.name}[:50%] have moved" if after else "TFDS cannot load it"
             yield f"The split {split.name} has {plural(after, 'record')} instead of {before:,}, so {effect}."
         if split.entry.get("statistics", {}).pop("features", None):
@@ -196,10 +202,10 @@ def _renamed(keys: Any, new_keys: Mapping[str, str]) -> Any:
     return [_renamed(key, new_keys) for key in keys] if isinstance(keys, list) else keys and new_keys[keys]
 
 
-def overwrite_counts(info: DatasetInfo, shards: Mapping[str, Contents], updates: Updates) -> str:
+def overwrite_counts(info: DatasetInfo, shards: Mapping[str, tuple[int, int]], updates: Updates) -> str:
     """Follow shards of a dataset that are replaced from elsewhere. Returns a warning."""
     for split in info.splits:
         if not shards.keys().isdisjoint(split.shards):
-            info.recount(split, shards)
+            info.recount(split, {name: Contents(*shards[name]) for name in split.shards if name in shards})
     updates.put(info.path, info.document.to_bytes())
     return f"{info.path} has the new counts, but its features were not checked against the new records."
