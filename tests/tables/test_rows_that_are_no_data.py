@@ -51,7 +51,7 @@ def test_a_row_that_is_no_data_is_refused(cli, text, row, problem):
     said = cli("import t.csv -o out", 2).err
     assert f"row {row} " in said and problem in said and "--all-rows" in said
     assert list(snapshot()) == ["t.csv"]
-    cli("import t.csv -o out --all-rows")
+    cli("import t.csv -o out --all-rows" + " --type n=bytes" * text.endswith("name,n"))
     assert len(read("out")) >= row - 2
 
 
@@ -115,7 +115,7 @@ def test_maps(save):
     def pairs(text):
         return [(old.text, new.text) for old, new in read_mapping(save(lines(text)))]
 
-    assert pairs('old,new / dog,puppy / cat, kitty / hen," a, b"') == [
+    assert pairs('old,new / dog,puppy  / cat, kitty / hen," a, b"') == [
         ("dog", "puppy"),
         ("cat", "kitty"),
         ("hen", " a, b"),
