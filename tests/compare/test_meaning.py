@@ -136,6 +136,20 @@ def test_unordered_pairs_close_records():
     assert (result.unchanged, result.changed, result.added, result.removed) == (399, 0, 1, 1)
 
 
+def test_unordered_pairs_many_probabilities():
+    old, new = ([{"p": [n / 4096 + noise, 1 - n / 4096 - noise]} for n in range(3000)] for noise in (0.0, 2**-20))
+    assert compare(old, new[::-1], unordered=True, atol=1e-5).same
+
+
+def test_unordered_refuses_a_search_that_it_cannot_finish(monkeypatch):
+    monkeypatch.setattr("tfredit.compare.near._TRIES_PER_OLD", 10)
+    old, new = ([{"id": n, "x": [far] + [0.0] * 9} for n in range(300)] for far in (0.0, 2.0))
+    with pytest.raises(tfredit.Error, match="--key"):
+        compare(old, new, unordered=True, atol=1, ignore="id")
+    assert compare(old, new, key="id", atol=1).changed == 300
+    assert compare(old[:50], new[:50], unordered=True, atol=1, ignore="id").added == 50
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_ignore(mode):
     old = [{"id": n, "debug/a": n} for n in range(50)]

@@ -8,18 +8,19 @@ from collections.abc import Iterable
 
 from tfredit.changes.delta import Tolerance
 from tfredit.compare.meaning import changes_between, digest
+from tfredit.errors import Error
 from tfredit.records.messages import SequenceExample, steps_of
 
-_MAX_CANDIDATES = 1000
+# The comparisons that may fail, for each record that has been looked up and for each that could be a partner.
+_TRIES_PER_OLD, _TRIES_PER_NEW = 1000, 100
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 _TABLES = """
 CREATE TABLE near_old (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, meaning BLOB);
 CREATE TABLE near_new (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, meaning BLOB);
 CREATE INDEX near_totals ON near_new (outline, total);
 """
-_CANDIDATES = f"""
-SELECT number, meaning FROM near_new WHERE outline = ? AND total BETWEEN ? AND ? ORDER BY total LIMIT {_MAX_CANDIDATES}
-"""
+_CANDIDATES = "SELECT number, meaning FROM near_new WHERE outline = ? AND total BETWEEN ? AND ? ORDER BY total"
 
 
 def pair_near(
@@ -30,20 +31,29 @@ def pair_near(
 ) -> int:
     """Of the records in `differing`, given by number and meaning, take out those that have a close partner.
 
-    Close records agree in all but their floats, and have close sums of those, which an index can look up.
+    Close records agree in all but their floats, and have close weighted sums of those, which an index can look up.
     """
     database.executescript(_TABLES)
     for table, records in (("near_old", old), ("near_new", new)):
         rows = ((number, *_outline(meaning, tolerance), meaning) for number, meaning in records)
         database.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", rows)
     database.execute("DELETE FROM differing")
-    paired = 0
+    paired, tries = 0, _TRIES_PER_NEW * database.execute("SELECT count(*) FROM near_new").fetchone()[0]
     for number, outline, total, reach in database.execute(
         "SELECT number, outline, total, reach FROM near_old ORDER BY outline, total"
     ):
         (meaning,) = database.execute("SELECT meaning FROM near_old WHERE number = ?", [number]).fetchone()
         candidates = database.execute(_CANDIDATES, [outline, total - reach, total + reach])
-        partner = next((at for at, other in candidates if changes_between(meaning, other, tolerance) is None), None)
+        partner, tries = None, tries + _TRIES_PER_OLD
+        for at, other in candidates:
+            if changes_between(meaning, other, tolerance) is None:
+                partner = at
+                break
+            if (tries := tries - 1) < 0:
+                raise Error(
+                    "too many records are nearly alike to pair them within a tolerance and without a key",
+                    hint="Name a feature that tells them apart with --key, or give a smaller tolerance.",
+                )
         candidates.close()
         if partner is None:
             database.execute("INSERT INTO differing VALUES (?, NULL)", [number])
@@ -55,10 +65,14 @@ def pair_near(
 
 
 def _outline(meaning: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]:
-    """A digest of all but the floats; the sum of the finite ones; how far from it the sum of a close record can be."""
+    """A digest of all but the floats; the sum of the finite ones; how far from it the sum of a close record can be.
+
+    Each place has its own weight below 1, since the plain sums of probabilities are all the same.
+    """
     record = SequenceExample.FromString(meaning)
     floats: list[float] = []
-    for entry in [*record.context.feature.values(), *record.feature_lists.feature_list.values()]:
+    sections = record.context.feature, record.feature_lists.feature_list
+    for entry in (section[name] for section in sections for name in sorted(section)):
         for step in steps_of(entry):
             if step.HasField("float_list"):
                 floats += filter(math.isfinite, step.float_list.value)
@@ -66,4 +80,5 @@ def _outline(meaning: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]
     size = math.fsum(map(abs, floats))
     reach = len(floats) * tolerance.absolute + size * tolerance.relative
     reach = reach / (1 - tolerance.relative) + size * 1e-12 if tolerance.relative < 1 else math.inf
-    return digest(record.SerializeToString(deterministic=True)), math.fsum(floats), reach
+    total = math.fsum(value * (place * _GOLDEN_RATIO % 1) for place, value in enumerate(floats, 1))
+    return digest(record.SerializeToString(deterministic=True)), total, reach
