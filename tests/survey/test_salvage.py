@@ -84,7 +84,7 @@ def test_records_inside_a_damaged_record_are_not_taken(outer):
     for size in range(start, end):
         assert salvage(data[:size]).payloads == [b"first"]
     assert salvage(data[: end - 30] + bytes(45) + WHOLE).payloads == [b"first", *PETS]
-    assert salvage(flipped(data, start)).searched == [*PETS, b"last"]
+    assert salvage(flipped(data, start)).searched == [b"last"]
 
 
 def test_a_page_is_named_wherever_it_is():

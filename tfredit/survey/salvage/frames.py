@@ -157,14 +157,16 @@ class Frames:
         return None, holds_frames
 
     def _starts_value(self, first: int, last: int) -> bool:
-        """Whether the tag and the length of a protobuf value that can hold these bytes stand before them."""
-        before = bytes(self._window.view(first - 6, first))
+        return any(length >= last - first for length in self._value_lengths(first))
+
+    def _value_lengths(self, start: int) -> Iterator[int]:
+        """The lengths of the protobuf values that, by the tag and the length before it, may begin at `start`."""
+        before = bytes(self._window.view(start - 6, start))
         for tag in range(len(before) - 1):
             if before[tag] == 0x0A and before[-1] < 0x80:
                 length, end = wire.read_varint(before, tag + 1)
-                if end == len(before) and length >= last - first:
-                    return True
-        return False
+                if end == len(before):
+                    yield length
 
     def _no_header(self, start: int) -> Loss:
         window, length = self._window, self._window.length_at(start)
@@ -192,10 +194,21 @@ class Frames:
         return Loss("header", damage.BAD_HEADER + doubt, start, end)
 
     def _search(self, start: int) -> int:
-        """Where the next header is, or else the end."""
+        """Where the next header is that is not known to lie inside a record, or else the end."""
         self.has_searched = True
-        found = self._window.find_header(start)
-        return self._window.skip_to_end() if found is None else found
+        while (first := self._window.find_header(start)) is not None:
+            if (start := self._end_of_nested(first)) == first:
+                return first
+        return self._window.skip_to_end()
+
+    def _end_of_nested(self, first: int) -> int:
+        """Where the frames from `first` end, if they are the whole of a value or of a record's data. Else `first`."""
+        lengths, last = list(self._value_lengths(first)), first
+        while last - first < _LONG_SERIES and (run := self._intact(last)):
+            last += run.size
+        footer = self._window.take(last, _FOOTER_SIZE)
+        is_data = kernel.checksum(self._window.view(first, last)).to_bytes(_FOOTER_SIZE, "little") == footer
+        return last if is_data or last - first in lengths else first
 
     def _ends_with_page(self) -> bool:
         return impostors.ends_with_page(self._window.view(self._window.end - LOOK_BACK, self._window.end))
