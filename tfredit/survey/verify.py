@@ -22,11 +22,15 @@ from tfredit.storage.transaction import Transaction
 from tfredit.survey.salvage.findings import Loss, Run
 from tfredit.survey.salvage.reader import SalvagingReader
 from tfredit.survey.verify_images import image_features, image_warnings
+from tfredit.survey.verify_names import misleading_names, mixed_sets
 from tfredit.survey.verify_records import Checks, Contents, Inspection, Place
 from tfredit.survey.verify_report import Fault, Faults, Verification
 from tfredit.threads import read_ahead, threaded_map
 
-_SIDECAR_HINT = "`tfredit verify --fix-sidecars` mends an index, a checksum file or the counts of intact shards."
+_SIDECAR_HINT = (
+    "A file that was cut between two records shows in no other way, so fetch the shard again if it has too few.\n"
+    "If the shards are right, `tfredit verify --fix-sidecars` mends an index, a checksum file or the counts."
+)
 _RETYPE_HINT = "tf.io.parse_example reads only one type. `tfredit retype` unites them."
 _MIX_HINT = (
     "A parser of Examples fails on the others, or takes them for empty. `tfredit delete` removes them by position."
@@ -67,7 +71,8 @@ def verify(
         checked = list(results)
     files, facts = [each.contents for each in checked], [each.facts for each in checked if each.facts]
     _add_mixed_types(files)
-    warnings = [*_conclude(files, checks), *rival_sets(shards)]
+    sets = [each for each in mixed_sets(shards) if each.counts]
+    warnings = [*_conclude(files, checks), *misleading_names(facts), *(() if sets else rival_sets(shards))]
     damaged = [shard for shard, each in zip(shards, checked, strict=True) if not each.facts]
     mended = _mend(facts, damaged) if fix_sidecars else []
     if fix_sidecars and damaged:
@@ -79,7 +84,7 @@ def verify(
         else:
             hint = own_hint or (None if fix_sidecars else _SIDECAR_HINT)
             sidecars.setdefault(path, Faults(path)).add("sidecar", message, hint)
-    found = [*(file.faults for file in files), *sidecars.values()]
+    found = [*(file.faults for file in files), *sets, *sidecars.values()]
     counts = sum((each.counts for each in found), Counter[str]())
     return Verification(
         ok=not counts,
