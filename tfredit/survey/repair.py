@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 from tfredit.engine.executors import Executor
@@ -15,10 +14,11 @@ from tfredit.engine.stream import Cores
 from tfredit.errors import NotCommitted
 from tfredit.records.damage import REPAIR_HINT
 from tfredit.records.sink import Format, Sink
+from tfredit.sidecars.counted_names import CountedNames
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.tfds_info import Contents
 from tfredit.storage.datasets import Inputs, Shard, find_dataset
-from tfredit.storage.mixing import mixed_by_output
+from tfredit.storage.mixing import refuse_older_sets, within_input
 from tfredit.storage.outputs import is_stream, output_paths
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.transaction import Slot, Staged, Transaction
@@ -35,6 +35,7 @@ _TOTALS = ("records", "found_by_search", "bytes_kept", "bytes_lost", "compressed
 class _Task(NamedTuple):
     shards: Sequence[Shard]  # several only for a stream
     slot: Slot
+    format: Format
     indexes: Sequence[IndexSlot]
 
 
@@ -42,6 +43,7 @@ class _Saved(NamedTuple):
     files: list[RepairedFile]
     staged: list[Staged]
     contents: Contents
+    is_plain: bool
 
 
 def repair(
@@ -56,39 +58,51 @@ def repair(
 ) -> Repair:
     """Write the intact records of `inputs` to `output`. If there is none, nothing is written: `NotCommitted`."""
     format, dataset = Format.parse(compression, level), find_dataset(inputs)
-    shards, targets = dataset.shards, output_paths(dataset, output)
+    shards, targets = dataset.shards, output_paths(dataset, output, format.compression)
+    formats = [format.for_output(target, shard.path) for target, shard in zip(targets, shards, strict=True)]
     executor, advance = Executor(jobs), meter(progress, shards)
     with Transaction(shards, force) as transaction:
         sidecars = OutputSidecars(dataset, os.fspath(output), transaction)
+        names = CountedNames(() if is_stream(targets[0]) else shards, transaction)
         if is_stream(targets[0]):
-            results = [_save(format, _Task(shards, transaction.create(targets[0]), ()), executor.cores, advance)]
+            task = _Task(shards, transaction.create(targets[0]), formats[0], ())
+            results = [_save(None, task, executor.cores, advance)]
         else:
-            slots = zip(shards, map(transaction.create, targets), strict=True)
-            tasks = [_Task([shard], slot, sidecars.index_slots(shard)) for shard, slot in slots]
-            with closing(executor.map(_save, format, tasks, shards, advance)) as saved:
+            refuse_older_sets(targets, shards)
+            names.expect_new_counts(targets)
+            tasks = [
+                _Task([shard], names.hold(slot), each, names.hold_indexes(sidecars.index_slots(shard)))
+                for shard, slot, each in zip(shards, transaction.create_all(targets), formats, strict=True)
+            ]
+            with closing(executor.map(_save, None, tasks, shards, advance)) as saved:
                 results = list(saved)
         files = [file for result in results for file in result.files]
         totals = {name: sum(getattr(file, name) for file in files) for name in _TOTALS}
         report = Repair(**totals, files=files, warnings=[])
         if not report.records:
             raise _nothing_to_save(report)
-        for staged in chain.from_iterable(result.staged for result in results):
-            transaction.add(staged)
-        warnings = sidecars.finish(targets, [result.contents for result in results])
-        warnings += mixed_by_output(dataset, os.fspath(output))
+        for shard, file, result in zip(shards, files, results, strict=False):
+            names.note_input(shard, file.records, is_damaged=bool(file.ranges_lost))
+            names.add(shard, file.output, file.records, result.staged, is_given=file.output == os.fspath(output))
+        plain = {target: result.contents for target, result in zip(targets, results, strict=False) if result.is_plain}
+        warnings = sidecars.leave_mixers([file for file in files if file.ranges_lost])
+        warnings += sidecars.finish(targets, [result.contents for result in results], plain)
+        warnings += names.finish() + within_input(targets, dataset)
         transaction.commit()
     emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]
-    return replace(report, warnings=[*emptied, *warnings])
+    files = [replace(file, output=names.renamed.get(file.output, file.output)) for file in files]
+    return replace(report, files=files, warnings=[*emptied, *warnings])
 
 
-def _save(format: Format, task: _Task, cores: Cores, advance: Advance) -> _Saved:
-    index, sink, files = IndexWriter(()), None, []
+def _save(_: None, task: _Task, cores: Cores, advance: Advance) -> _Saved:
+    index, sink, files, is_plain = IndexWriter(()), None, [], True
     with ExitStack() as stack:
 
         def open_sink(reader: SalvagingReader) -> Sink:
-            nonlocal index
-            chosen = format.following(reader.compression)
-            if not task.indexes or chosen.compression != "none":
+            nonlocal index, is_plain
+            chosen = task.format.following(reader.compression)
+            is_plain = chosen.compression == "none"
+            if not task.indexes or not is_plain:
                 return stack.enter_context(Sink(task.slot, chosen, cores.threads))
             index = stack.enter_context(IndexWriter(task.indexes))
             return stack.enter_context(IndexedSink(task.slot, chosen, cores.threads, index))
@@ -102,7 +116,7 @@ def _save(format: Format, task: _Task, cores: Cores, advance: Advance) -> _Saved
         if not sink and not task.slot.is_stream:  # An empty shard keeps its set complete.
             sink = open_sink(reader)
     contents = Contents(sum(file.records for file in files), sink.size if sink else 0)
-    return _Saved(files, [sink.staged, *index.staged] if sink else [], contents)
+    return _Saved(files, [sink.staged, *index.staged] if sink else [], contents, is_plain)
 
 
 class _Account:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.catalogue import Catalogue
 from tfredit.sidecars.indexes import IndexSlot
+from tfredit.sidecars.mixers import find_mixers, refuse_mixers
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.sidecars.tfds_info import Contents, DatasetInfo
 from tfredit.storage.datasets import Dataset, Shard
 from tfredit.storage.files import join, resolve
 from tfredit.storage.outputs import output_is_folder
 from tfredit.storage.transaction import Transaction
+from tfredit.survey.repair_report import RepairedFile
 
 
 class OutputSidecars:
@@ -35,10 +37,16 @@ class OutputSidecars:
             if (target := self._take(index.path))
         ]
 
-    def finish(self, targets: Sequence[str], saved: Sequence[Contents]) -> list[str]:
+    def leave_mixers(self, damaged: Sequence[RepairedFile]) -> list[str]:
+        """Earth Engine's mixer would misplace the patches after a lost one. Returns warnings."""
+        refuse_mixers(file.output for file in damaged)
+        left = [mixer.path for mixer in find_mixers(file.path for file in damaged) if self._take(mixer.path)]
+        return [f"{path} was left out, since it cannot place the patches that remain" for path in left]
+
+    def finish(self, targets: Sequence[str], saved: Sequence[Contents], plain: Mapping[str, Contents]) -> list[str]:
         """Stage the other files, and return the warnings."""
         if not self._is_whole_folder:
-            return retire_sidecars(targets, self._transaction)
+            return retire_sidecars(targets, self._transaction, plain)
         updates = Updates(self._transaction, Neighbours(targets))
         warnings = list(dict.fromkeys(self._recount(saved, updates)))
         for file in self._to_copy.values():
