@@ -74,3 +74,10 @@ def test_values_are_shown_safely(value, shown):
 def test_float32_changes_the_whole_part_of_a_unix_time_but_not_of_a_rounded_fraction():
     assert all(map(changes_whole_part, [1_700_000_001, -1_700_000_001.5, 2**24 + 1, 1.7e18 + 4096]))
     assert not any(map(changes_whole_part, [0.1, 0.9999999999, 2**24 + 0.5, 2**40, 1e30, math.inf, math.nan, 10**400]))
+
+
+@pytest.mark.parametrize("ending", ["", ".0", "x"])
+@pytest.mark.parametrize("kind", ["int64", "float"])
+def test_a_million_digits_are_refused(kind, ending):
+    with pytest.raises(Misfit, match="does not fit"):
+        Word("1" * 1_000_000 + ending).as_kind(kind)

@@ -79,13 +79,13 @@ class FirstLook:
         for expression in expressions:  # `sought` has only what conditions compare with a feature as it is stored
             lists += [each for each in expression.lists.items() if each[0].functions or isinstance(expression, Formula)]
         for subject, texts in lists:
-            name = self._in_input(subject.name, number)
-            if name is not None and self._kinds.get(name, "bytes") == "bytes":
+            source = self._in_input(subject.name, number)
+            if source is not None and self._kinds.get(source, "bytes") == "bytes":
                 # Without the one text that a test asks for nothing matches, which is refused anyway.
                 is_required = len(texts) == 1 and any(
-                    (test.name, test.texts) == (subject.name, texts) for test in tests
+                    test.name == subject.name and test.texts == frozenset(texts) for test in tests
                 )
-                yield subject._replace(name=name), texts, not (may_miss or is_required)
+                yield subject._replace(name=source), texts, not (may_miss or is_required)
 
     def _in_input(self, name: str, number: int) -> str | None:
         """The input's name for the feature that a step calls `name`; None if an earlier step may have changed it."""

@@ -22,7 +22,7 @@ _FLOAT32 = struct.Struct("<f")
 _PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]*)")
 _PLAIN_FRACTION = re.compile(r"-?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|-?[1-9][0-9]*[eE][-+][0-9]+")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
-_DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
+_DECIMAL = re.compile(r"[-+]?([0-9]++(\.[0-9]*+)?|\.[0-9]++)([eE][-+]?[0-9]{1,4})?")
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 
 
@@ -183,6 +183,8 @@ def _parse_whole(text: str) -> int:
     from decimal import Decimal
 
     number = Decimal(text)
+    if number and number.adjusted() > 18:  # Making an int of a million digits takes minutes.
+        raise Misfit(f"{text:.60} does not fit int64: it needs more than 64 bits")
     if number != number.to_integral_value():
         raise Misfit(f"{text:.60} does not fit int64: it has a fraction")
     return _to_int64(int(number))
