@@ -39,6 +39,7 @@ def texts(path):
         ("height,weight / cm,kg / 170,60 / 182,80", 2, "units"),
         ("name,weight / ,stone / cat,3 / hen,1", 2, "units"),
         ("name,weight / text,(kg) / cat,3 / hen,1", 2, "units"),
+        ("name,n / ,- / cat,3", 2, "units"),
         ("id,label / 1,0 / id,label / 3,0", 3, "repeats the header"),
         ("a,b / x,y / \ufeffA,B / z,w", 3, "repeats the header"),
         (",a,b / 0,x,y / ,b,a / 0,z,w", 3, "repeats the header"),
@@ -51,7 +52,7 @@ def test_a_row_that_is_no_data_is_refused(cli, text, row, problem):
     said = cli("import t.csv -o out", 2).err
     assert f"row {row} " in said and problem in said and "--all-rows" in said
     assert list(snapshot()) == ["t.csv"]
-    cli("import t.csv -o out --all-rows" + " --type n=bytes" * text.endswith("name,n"))
+    cli("import t.csv -o out --all-rows" + " --type n=bytes" * text.startswith("name,n"))
     assert len(read("out")) >= row - 2
 
 

@@ -31,14 +31,17 @@ class _Dialect(NamedTuple):
     delimiter: str
     spaced: bool = False
     quoted: bool = True
+    trimmed: bool = False
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Iterator[list[str]]:
         if self.delimiter == " ":
             lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+        elif self.trimmed:
+            lines = (line.rstrip(" \r\n") + "\n" for line in lines)
         return csv.reader(
             lines,
             delimiter=self.delimiter,
-            skipinitialspace=self.spaced or self.delimiter == " ",
+            skipinitialspace=self.spaced or self.trimmed or self.delimiter == " ",
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             strict=strict,
         )
@@ -48,11 +51,11 @@ class _Dialect(NamedTuple):
 
 
 def read_delimited(
-    source: Source, delimiter: str | None, expect: Sequence[str], columns: int | None, spaced: bool
+    source: Source, delimiter: str | None, expect: Sequence[str], columns: int | None, trimmed: bool
 ) -> Grid:
     """`columns` is the width of a table that may have no header; only such a table can be split at spaces.
 
-    `spaced` says that a space after the delimiter is never part of a value.
+    `trimmed` says that spaces after the delimiter or at the end of a line are never part of a value.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     with source.text(newline="") as file:
@@ -67,9 +70,7 @@ def read_delimited(
         delimiter = _parse_delimiter(stated[1])
     else:
         delimiter = _find_delimiter(text, expect, columns, source.path)
-    dialect = _Dialect(
-        delimiter, spaced or _is_spaced(text, delimiter), delimiter != "\t" or not _has_bare_quotes(text)
-    )
+    dialect = _Dialect(delimiter, _is_spaced(text, delimiter), delimiter != "\t" or not _has_bare_quotes(text), trimmed)
     return Grid(source.path, partial(_runs, source, dialect, bool(stated)), delimiter)
 
 

@@ -107,11 +107,12 @@ def _holds_units(row: _Row, below: Sequence[_Row], columns: Sequence[Column]) ->
     over_numbers = []
     for at, cell in filled.items():
         values = [other.cells[at] for other in below if other.cells[at] is not None and not is_missing(other.cells[at])]
-        is_word = type(cell) is str and not is_missing(cell) and (_UNIT.fullmatch(cell) or not is_placeholder(cell))
+        is_word = type(cell) is str and not is_missing(cell)
         if is_word and values and all(_is_numeric(value, columns[at]) for value in values):
             over_numbers.append(cell.strip())
     stands_alone = len(over_numbers) == len(filled) < len(columns)
-    return len(over_numbers) > 1 or stands_alone or any(map(_UNIT.fullmatch, over_numbers))
+    words = [text for text in over_numbers if not is_placeholder(text)]
+    return len(words) > 1 or stands_alone or any(map(_UNIT.fullmatch, over_numbers))
 
 
 def _is_numeric(value: object, column: Column) -> bool:

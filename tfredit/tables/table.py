@@ -108,7 +108,7 @@ def open_table(source: Source, options: TableOptions, expect: Sequence[str], is_
         raise Error("the file is not a workbook, so it has no sheets", hint="Leave out --sheet.", path=source.path)
     if form == "text":
         width = len(options.names) if options.names else 2 if is_map else None
-        return read_delimited(source, options.delimiter, expect, width, spaced=is_map)
+        return read_delimited(source, options.delimiter, expect, width, trimmed=is_map)
     from tfredit.tables.typed import from_json, from_parquet
 
     return _named_table(source.path, from_parquet(source) if form == "parquet" else from_json(source), options)
