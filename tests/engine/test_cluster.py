@@ -72,6 +72,13 @@ def test_the_command_in_a_bucket(address, bucket, expected):
     assert bucket.contents() == expected
 
 
+def test_workers_run_no_file_of_the_current_folder(address, data):
+    for name in ("cloudpickle", "xxhash", "zlib_ng", "google_crc32c", "numpy", "pandas", "pyarrow"):
+        Path(f"{name}.py").write_text(f"open({os.path.abspath('ran')!r}, 'w')")
+    process = spawn(f"count data --cluster {address}")
+    assert (process.communicate(timeout=120), Path("ran").exists()) == ((b"26\n", b""), False)
+
+
 def _summary():
     steps = "step 1 (relabel): 26 matched, 26 changed\nstep 2 (delete): 4 matched, 4 deleted\n"
     return f"{steps}26 records read, 26 matched, 22 changed, 4 deleted. Replaced 4 files.\n".encode()

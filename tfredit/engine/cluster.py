@@ -77,9 +77,9 @@ class Cluster:
                     running.add(sent[-1][1])
                 reference, size = sent.popleft()
                 while size in running:
-                    ended = ray.wait(list(running), timeout=0.2)[0]
-                    advance(sum(ray.get(ended)))
-                    running.difference_update(ended)
+                    for ended in ray.wait(list(running), timeout=0.2)[0]:
+                        advance(ray.get(ended))
+                        running.remove(ended)
                 if isinstance(result := ray.get(reference), Error):
                     raise result
                 yield result
