@@ -8,6 +8,7 @@ import pytest
 
 import tfredit
 from tests.servers.fixtures import on
+from tests.storage.helpers import tree
 from tests.support import payloads, snapshot, write
 from tfredit import ops
 
@@ -132,7 +133,7 @@ def test_the_shape_of_images_follows(pets, load, info, tf, where, shape):
         ("rename label=species --where id=0", "renamed to 'species' in only 1 of 12"),
         ("drop label --where id=0", "dropped in only 1 of 12"),
         ("set new=1 --where id=0", "added in only 1 of 12"),
-        ("retype id=float --where id=0", "float in only 1 of 12"),
+        ("retype id=float --where id=0", "float in 1 record and int64 in 11"),
         ("set label=3 --where id=0", "numClasses is 3"),
         ("set owner/age=256", "dtype is uint8"),
         ("set 'point=[1]' --where id=0", "1 value in some records"),
@@ -200,11 +201,11 @@ def test_a_shard_that_is_overwritten_from_elsewhere_is_recounted(cli, pets, load
 @on("moto")
 def test_a_bucket_ends_up_like_a_disk(cli, pets, bucket):
     cli("index pets")
-    bucket.fill(snapshot(pets), "pets/")
+    bucket.fill(tree(pets), "pets/")
     for root in (".", bucket.url):
         cli(f"delete --where id=1 {root}/{TRAIN_0} -i")
         cli(f"rename label=species {root}/pets -i")
-    assert bucket.contents("pets/") == snapshot(pets)
+    assert bucket.contents("pets/") == tree(pets)
 
 
 def test_a_folder_for_each_split(cli, pets, load):
@@ -261,7 +262,7 @@ def test_resize_updates_the_shape(cli, pets, load):
 
 def test_the_rarer_kinds_of_feature(cli, assorted, load):
     assert "keeps one feature in" in cli("drop text/de assorted -i", code=2).err
-    assert "out of step" in cli("set 'objects/kind=[0,1]' assorted -i", code=2).err
+    assert "out of step" in cli("set 'objects/kind[:]=[0,1]' assorted -i", code=2).err
     assert "3 bytes" in cli("set packed=abc assorted -i", code=2).err
     cli("rename 'text/*=words/*' objects/box=objects/area 'grid/*=map/*' packed=raw assorted -i")
     cli("drop note --where 'index() = 0' assorted -i")

@@ -26,7 +26,7 @@ def is_download(request):
 
 def test_folders_globs_and_sets(bucket):
     shards = ["day=1/odd name+%41?#é", "train-00000-of-00002", "train-00001-of-00002"]
-    bucket.fill(dict.fromkeys([*shards, "info.json"], FRAME), "d/")
+    bucket.fill({**dict.fromkeys(shards, FRAME), "info.json": b"{}"}, "d/")
     bucket.put("d2/other.tfrecord", FRAME)
     dataset = find_dataset(f"{bucket.url}/d")
     assert [shard[:3] for shard in dataset.shards] == [(f"{bucket.url}/d/{name}", name, 21) for name in shards]

@@ -19,10 +19,7 @@ def test_an_output_beside_another_set_of_the_same_name_is_refused(cli, command):
     assert "out/train-00000-of-00002.tfrecord: this belongs to an older set" in said
     assert snapshot() == before
     shutil.copytree("d", "out", dirs_exist_ok=True)
-    assert tfredit.verify("out").warnings == [
-        "out/train-00000-of-00002.tfrecord and out/train-00000-of-00003.tfrecord belong to different sets of one name, "
-        "which would be read together"
-    ]
+    assert tfredit.verify("out").counts == {"mixed sets": 1}
 
 
 def test_other_names_and_the_rest_of_a_set_are_no_rivals(cli):

@@ -190,14 +190,19 @@ class CountedNames:
         return [(file, name) for file in files if (name := _Name.parse(file.path))]
 
 
+def stated_count(path: str) -> int | None:
+    """The number that ends the name of a .tfrec shard, which may or may not be its count."""
+    name = _Name.parse(path)
+    return int(name.number) if name else None
+
+
 def _taken(output: _Output) -> Error:
     reason = f"with its new count this would be {basename(output.new_path)}, which takes another shard's name or place"
     return cannot_follow(reason, output.path, "Give the shards names that differ before their counts")
 
 
 def _is_counted(shard: Shard) -> bool:
-    name = _Name.parse(shard.path)
-    return name is not None and _count(shard) == int(name.number)
+    return _count(shard) == stated_count(shard.path)
 
 
 def _count(shard: Shard) -> int | None:

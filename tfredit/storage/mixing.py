@@ -8,7 +8,7 @@ from tfredit.errors import Error
 from tfredit.storage.datasets import Dataset, Shard
 from tfredit.storage.files import basename, join, list_folder, parent, resolve
 from tfredit.storage.naming import select_shards, stem_and_total
-from tfredit.storage.outputs import compression_in_name, is_stream, output_is_folder, output_paths
+from tfredit.storage.outputs import compression_in_name, is_stream
 
 
 def rival_sets(shards: Iterable[Shard]) -> Iterator[str]:
@@ -56,15 +56,6 @@ def within_input(written: Iterable[str], dataset: Dataset) -> list[str]:
             if real.startswith(inside) and "/." not in f"/{real.removeprefix(inside)}":
                 return [f"{path} is inside the input {folder}, so whatever reads that folder now gets both"]
     return []
-
-
-def mixed_by_output(dataset: Dataset, output: str) -> list[str]:
-    """For an output that takes each shard under its own name. One new file is not worth listing its folder."""
-    if not output_is_folder(dataset, output):
-        return []
-    written = output_paths(dataset, output)
-    refuse_older_sets(written, dataset.shards)
-    return within_input(written, dataset)
 
 
 def _files_in(folder: str) -> list[Shard]:
