@@ -284,3 +284,12 @@ def test_version_1_applies_for_ever(cli):
     assert snapshot("applied") == snapshot("new")
     cli("patch all.patch --reverse new -o undone")
     assert snapshot("undone") == snapshot("old")
+
+
+def test_a_list_in_another_encoding_picks_the_lines(cli):
+    write("a.tfrecord", [{"name": "café", "label": 0}, {"name": "tea", "label": 0}])
+    Path("names.txt").write_bytes("café\n".encode("cp1252"))
+    cli("set label=1 a.tfrecord --dry-run --save-patch fix.patch")
+    assert "--encoding" in refused(cli, "patch fix.patch --where 'name in @names.txt' a.tfrecord -i")
+    cli("patch fix.patch --where 'name in @names.txt' --encoding cp1252 a.tfrecord -i")
+    assert [each["label"] for each in read("a.tfrecord")] == [[1], [0]]

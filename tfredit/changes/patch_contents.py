@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import xxhash
 from google.protobuf.message import DecodeError
 
-from tfredit.changes.wire_views import LARGE, Data, check_usual, field_head, repeated, usual_fields
+from tfredit.changes.wire_views import LARGE, Data, check_usual, field_head, read_length, repeated, usual_fields
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.forms import NotAnExample, examine
@@ -78,8 +78,8 @@ def join_entry(name: str, value: Data) -> Data:
 
 
 def split_entry(entry: Data) -> tuple[str, Data]:
-    size, start = wire.read_varint(entry, 1)
-    return str(entry[start : start + size], "utf-8"), entry[wire.read_varint(entry, start + size + 1)[1] :]
+    size, start = read_length(entry, 1)
+    return str(entry[start : start + size], "utf-8"), entry[read_length(entry, start + size + 1)[1] :]
 
 
 def parse_value(section: int, value: Data) -> Message:

@@ -51,7 +51,7 @@ class PatchText:
         is_piped, begun, size = self._is_unread_pipe, b"", 0
         with closing(self._keep_pipe() if is_piped else self._blocks(start)) as blocks:
             for block in blocks:
-                *whole, rest = block.split(b"\n")
+                *whole, rest = block.split(b"\n") if b"\n" in block else [block]  # `in` is much the faster
                 for text in whole:
                     size += len(text) + 1
                     yield begun + text + b"\n" if len(begun) <= _BLOCK_SIZE else self._long_line(start, size)
@@ -73,10 +73,14 @@ class PatchText:
         return self._read(start, size)
 
     def _read(self, start: int, size: int) -> bytearray:
-        data = bytearray()
+        try:
+            data, filled = bytearray(size), 0
+        except MemoryError:
+            raise Error(f"its {size:,} bytes do not fit in memory", hint="Apply the patch with more memory.") from None
         with closing(self._blocks(start)) as blocks:
-            while len(data) < size and (block := next(blocks, None)):
-                data += block[: size - len(data)]
+            while filled < size and (block := next(blocks, b"")[: size - filled]):
+                data[filled : filled + len(block)] = block
+                filled += len(block)
         return data
 
     def _blocks(self, start: int) -> Generator[bytes, None, None]:

@@ -24,12 +24,18 @@ def payload_view(frame: memoryview) -> memoryview:
     return frame[HEADER_SIZE : HEADER_SIZE - FRAME_OVERHEAD]
 
 
+def read_length(data: Data, at: int) -> tuple[int, int]:
+    """The length at `at`, and where it ends."""
+    length, size = wire.read_varint(bytes(data[at : at + 5]), 0)
+    return length, at + size
+
+
 def usual_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
     """The number and the body of each field. Raises Malformed unless it is length-delimited, in the shortest way."""
     at = 0
     while at < len(message):
         tag = message[at]
-        size, start = wire.read_varint(message, at + 1, 5)
+        size, start = read_length(message, at + 1)
         is_padded = start > at + 2 and not message[start - 1]
         if tag & 0x87 != wire.DELIMITED or is_padded or start + size > len(message):
             raise wire.Malformed

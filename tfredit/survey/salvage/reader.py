@@ -46,7 +46,8 @@ class SalvagingReader:
     def read(self) -> Generator[Run | Loss, None, None]:
         with open_shard(self._shard) as file:
             stored, window = self._unwrap(Window(_Metered(file, self._advance), self._shard.size or None))
-            at, records, joins = 0, 0, []
+            at = records = 0
+            joins: list[Flaw] = []
             while True:
                 start, gaps = (0, self._inflaters[-1].losses) if self._inflaters else (at, ())
                 frames = Frames(window, gaps, start, is_stored=not self._inflaters)
