@@ -97,7 +97,7 @@ class _Builder:
         return node
 
     def _children(self, level: int, max_steps: int | None) -> list[tuple[_Event, _Node]]:
-        children = []
+        children: list[tuple[_Event, _Node]] = []
         while (event := next(self._events)).what != "end":
             if len(children) == max_steps:
                 hint = "For one change to each of many records, use `tfredit update --from TABLE`."

@@ -16,10 +16,11 @@ _HEADINGS = COMMON_HEADINGS | {
 }
 _SENTENCE_OR_ADDRESS = re.compile(r"(\S++\s++){4,}+\S*[.!]|\w++://.*", re.DOTALL)
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
+_ROWS_SAMPLED = 200
 
 
 def may_be_data(rows: Sequence[Row], index: int) -> bool:
-    row, body = rows[index], rows[index + 1 :]
+    row, body = rows[index], rows[index + 1 : index + 1 + _ROWS_SAMPLED]
     if reads_as_data(row):
         return True
     columns = [(text_of(value).strip(), _texts_below(body, at)) for at, value in enumerate(row) if is_filled(value)]

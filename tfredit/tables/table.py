@@ -16,8 +16,7 @@ from tfredit.tables.extra_rows import DataRows
 from tfredit.tables.first_row import may_be_data
 from tfredit.tables.grids import Grid, Layout, under_header, under_names
 from tfredit.tables.headers import find_header, fold, row_naming, text_of
-from tfredit.tables.options import DEFAULT_OPTIONS
-from tfredit.tables.options import TableOptions as TableOptions
+from tfredit.tables.options import DEFAULT_OPTIONS, TableOptions
 from tfredit.tables.sources import Source
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})')
