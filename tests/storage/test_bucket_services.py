@@ -5,8 +5,9 @@ import itertools
 import pytest
 
 from tests.servers.fixtures import on
-from tests.storage.helpers import replace_all
+from tests.storage.helpers import FRAME, replace_all
 from tfredit.errors import Error
+from tfredit.storage.datasets import find_dataset
 from tfredit.storage.files import find_file, read_bytes
 from tfredit.storage.recovery import recover
 from tfredit.storage.remote import s3, schemes
@@ -53,6 +54,14 @@ def test_an_object_under_a_new_name_keeps_its_metadata(bucket):
         transaction.write(transaction.create(f"{bucket.url}/b", like=find_file(f"{bucket.url}/a")), b"new")
         transaction.commit()
     assert bucket.describe("b") == ("application/x-tfrecord", {"origin": "lab"})
+
+
+@on("moto")
+def test_an_empty_object_with_the_name_of_a_prefix_marks_a_folder(bucket):
+    bucket.fill({"d": b"", "d/x.tfrecord": b"", "d/x.tfrecord/a.tfrecord": FRAME, "d/empty.tfrecord": b""})
+    names = [shard.name for shard in find_dataset(f"{bucket.url}/d").shards]
+    assert names == ["empty.tfrecord", "x.tfrecord/a.tfrecord"]
+    assert find_file(f"{bucket.url}/d/empty.tfrecord").size == 0
 
 
 @pytest.mark.parametrize(("expected", "size"), [(0, 70 << 30), (100 << 30, 200 << 30), (2 << 40, 4 << 40)])

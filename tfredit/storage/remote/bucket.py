@@ -13,7 +13,7 @@ from tfredit.storage.paths import basename, join
 from tfredit.storage.remote.faults import Absent, Conflict, changed
 from tfredit.storage.remote.metadata import still_true
 from tfredit.storage.remote.transfer import Batches, DeferredUpload, Download
-from tfredit.storage.store import Change, Listing, Origin, Shard, State, Upload
+from tfredit.storage.store import AccessDenied, Change, Listing, Origin, Shard, State, Upload
 
 
 class Object(NamedTuple):
@@ -97,6 +97,9 @@ class BucketStore(ABC):
 
     def find(self, path: str) -> Shard | None:
         found = self._stat(path) if split_url(path)[1] and not path.endswith("/") else None
+        with suppress(AccessDenied):  # Reading an object needs no right to list.
+            if found and not found.size and self.is_folder(path):  # Some tools mark a folder with an empty object.
+                return None
         return found.shard() if found else None
 
     def is_folder(self, path: str) -> bool:
@@ -112,7 +115,8 @@ class BucketStore(ABC):
         for objects, prefixes in self._pages(join(folder, ""), 1000):
             listing.files.extend(found.shard() for found in objects if not found.url.endswith("/"))
             listing.folders.extend(prefix[:-1].rpartition("/")[2] for prefix in prefixes)
-        return listing
+        folders = set(listing.folders)
+        return listing._replace(files=[file for file in listing.files if file.size or file.name not in folders])
 
     def open(self, shard: Shard, limit: int | None = None, start: int = 0) -> Download:
         path, _, size, version = shard
