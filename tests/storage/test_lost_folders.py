@@ -54,6 +54,13 @@ def test_a_commit_is_rolled_back_without_the_patch_folder(here, cli, old, lost, 
     assert not list(here.glob("patches/*"))
 
 
+def test_nor_does_it_need_the_folder_of_the_rejects(here, cli, old):
+    crash("a.tfrecord", "delete --where label=1 data -i --rejects rejects/")
+    shutil.rmtree("rejects")
+    cli("recover data --roll-back")
+    assert tree(here / "data") == old
+
+
 def test_it_is_finished_only_if_the_patch_is_in_place(here, old):
     crash("a.tfrecord")
     Path("patches").rename("away")

@@ -21,11 +21,11 @@ from tfredit.storage.leases import check_no_writer
 from tfredit.storage.outputs import check_writable_name, is_stream, names_folder
 from tfredit.storage.paths import basename, is_remote, join, new_id, parent
 from tfredit.storage.permissions import Permissions, permissions_of
-from tfredit.storage.signals import commit_has_started, committing, signals_held
+from tfredit.storage.signals import committing, signals_held
 from tfredit.storage.slots import Slot, Staged, StagingFile
 from tfredit.storage.store import STANDARD_STREAM, Change, Origin, Shard
 
-__all__ = ["Slot", "Staged", "StagingFile", "Transaction", "commit_has_started"]
+__all__ = ["Slot", "Staged", "StagingFile", "Transaction"]
 
 
 class Transaction:
