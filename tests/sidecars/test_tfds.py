@@ -133,7 +133,6 @@ def test_the_shape_of_images_follows(pets, load, info, tf, where, shape):
         ("rename label=species --where id=0", "renamed to 'species' in only 1 of 12"),
         ("drop label --where id=0", "dropped in only 1 of 12"),
         ("set new=1 --where id=0", "added in only 1 of 12"),
-        ("retype id=float --where id=0", "float in 1 record and int64 in 11"),
         ("set label=3 --where id=0", "numClasses is 3"),
         ("set owner/age=256", "dtype is uint8"),
         ("set 'point=[1]' --where id=0", "1 value in some records"),

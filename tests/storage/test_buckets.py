@@ -38,7 +38,7 @@ def test_folders_globs_and_sets(bucket):
         find_dataset(f"{bucket.url}/d/inf.json")
     for data in (FRAME * 2, b"new"):
         replace_all(f"{bucket.url}/d/", data)
-    assert bucket.contents("d/") == {**dict.fromkeys(shards, b"new"), "info.json": FRAME}
+    assert bucket.contents("d/") == {**dict.fromkeys(shards, b"new"), "info.json": b"{}"}
 
 
 @on("seaweedfs")

@@ -58,8 +58,8 @@ def _ending(file: Shard) -> str:
 def check_complete(paths: Iterable[str], is_wanted: Callable[[str], bool] = lambda path: True) -> None:
     """Refuse a set named `-00000-of-0000N` that lacks a shard for which `is_wanted` holds."""
     sets: dict[tuple[str, str, str], set[str]] = {}
-    for stem, number, total, suffix in _numberings(paths):
-        sets.setdefault((stem, total, suffix), set()).add(number)
+    for stem, spelling, total, suffix in _numberings(paths):
+        sets.setdefault((stem, total, suffix), set()).add(spelling)
     for (stem, total, suffix), spellings in sets.items():
         numbers, width = set(map(int, spellings)), min(map(len, spellings))
         first = 1 if int(total) in numbers and 0 not in numbers else 0  # Some writers count from 1.
