@@ -38,3 +38,20 @@ def test_two_numbered_sets_of_one_name_are_a_fault():
     for name in ("train-0-of-2", "train-1-of-2"):
         Path(name).write_bytes(CONTENTS[""])
     assert tfredit.verify(".").counts == {"mixed sets": 1}
+
+
+@pytest.mark.parametrize(
+    ("names", "faults", "warnings"),
+    [
+        (["train00-8", "train01-8"], 0, 0),
+        (["train00-8", "train01-9"], 1, 0),
+        (["train00-9", "train01-9"], 0, 2),
+        (["train-7", "train-8"], 0, 0),
+        (["train-2024"], 0, 0),
+    ],
+)
+def test_counts_in_names(names, faults, warnings):
+    for name in names:
+        Path(f"{name}.tfrec").write_bytes(CONTENTS[""])
+    found = tfredit.verify(".")
+    assert (found.counts.get("count in name", 0), len(found.warnings)) == (faults, warnings)

@@ -22,7 +22,7 @@ from tfredit.storage.transaction import Transaction
 from tfredit.survey.salvage.findings import Loss, Run
 from tfredit.survey.salvage.reader import SalvagingReader
 from tfredit.survey.verify_images import image_features, image_warnings
-from tfredit.survey.verify_names import misleading_names, mixed_sets
+from tfredit.survey.verify_names import misleading_names, mixed_sets, wrong_counts
 from tfredit.survey.verify_records import Checks, Contents, Inspection, Place
 from tfredit.survey.verify_report import Fault, Faults, Verification
 from tfredit.threads import read_ahead, threaded_map
@@ -31,6 +31,7 @@ _SIDECAR_HINT = (
     "A file that was cut between two records shows in no other way, so fetch the shard again if it has too few.\n"
     "If the shards are right, `tfredit verify --fix-sidecars` mends an index, a checksum file or the counts."
 )
+_COUNT_HINT = "Training code adds these numbers up. Fetch the shard again if it has lost records, or else rename it."
 _RETYPE_HINT = "tf.io.parse_example reads only one type. `tfredit retype` unites them."
 _MIX_HINT = (
     "A parser of Examples fails on the others, or takes them for empty. `tfredit delete` removes them by position."
@@ -78,6 +79,11 @@ def verify(
     if fix_sidecars and damaged:
         warnings.append("the sidecars of a damaged shard are left as they are: repair it, or fetch it again")
     sidecars: dict[str, Faults] = {}
+    for path, message, is_certain in wrong_counts(facts):
+        if is_certain:
+            sidecars.setdefault(path, Faults(path)).add("count in name", message, _COUNT_HINT)
+        else:
+            warnings.append(f"{path}: {message}")
     for path, message, is_warning, own_hint in stale_sidecars(facts):
         if is_warning:
             warnings.append(f"{path}: {message}")

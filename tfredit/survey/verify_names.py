@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import string
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tfredit.errors import plural
 from tfredit.sidecars.audit import ShardFacts
+from tfredit.sidecars.counted_names import stated_count
 from tfredit.storage.compression import Compression
 from tfredit.storage.mixing import rival_sets
 from tfredit.storage.naming import stem_and_total
@@ -29,6 +32,21 @@ def misleading_names(facts: Sequence[ShardFacts]) -> Iterator[str]:
         claim = f"though the name says {named}" if named else "which the name does not say"
         state, setting = ("not compressed", "") if actual == "none" else (f"compressed with {actual}", actual.upper())
         yield f'{files} {state}, {claim}. TensorFlow must be told compression_type="{setting}".'
+
+
+def wrong_counts(facts: Sequence[ShardFacts]) -> Iterator[tuple[str, str, bool]]:
+    """The path, the message, and whether other shards bear out that the number which ends the name is a count."""
+    stated = {each: count for each in facts if (count := stated_count(each.shard.path)) is not None}
+    stems = {each: each.shard.path.rpartition(".tfrec")[0].rstrip(string.digits) for each in stated}
+    uses = Counter(stems.values())
+    counted = [each for each in stated if uses[stems[each]] == 1]  # Otherwise the number may tell shards apart.
+    wrong = [each for each in counted if each.records != stated[each]]
+    is_certain = 2 * len(wrong) <= len(counted)
+    for each in wrong:
+        if is_certain or stems[each][:-1].endswith(tuple(string.digits)):
+            states = "states" if is_certain else "seems to state"
+            message = f"the name {states} {plural(stated[each], 'record')}, but the file has {each.records:,}"
+            yield each.shard.path, message, is_certain
 
 
 def mixed_sets(shards: Sequence[Shard]) -> Iterator[Faults]:
