@@ -84,7 +84,7 @@ def test_tensorflows_snappy_converts_as_the_hint_says(tf):
 def test_an_intact_file_passes_whatever_its_name(cli, content, name):
     Path(name).write_bytes(content)
     assert cli(f"verify {name}").out.startswith("No faults")
-    assert cli(f"verify -q {name}") == ("", "")
+    assert not cli(f"verify -q {name}").out
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -6,7 +6,7 @@ The entries of a large record are views.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -36,7 +36,7 @@ class Contents(NamedTuple):
     def of(cls, payload: Data) -> Contents:
         payload = bytes(payload) if len(payload) < LARGE else memoryview(payload)
         with suppress(wire.Malformed, DecodeError, UnicodeDecodeError):
-            return cls(payload, _small_sections(payload) if isinstance(payload, bytes) else _viewed(payload), True)
+            return cls(payload, _copied(payload) if isinstance(payload, bytes) else _viewed(payload), True)
         try:
             form = examine(bytes(payload))
         except NotAnExample:
@@ -89,8 +89,8 @@ def parse_value(section: int, value: Data) -> Message:
 def _encoded_parts(sections: Sections, sort: bool = False) -> Iterator[Data]:
     for section, entries in sorted(sections.items()):
         if sum(map(len, entries)) < LARGE:
-            small = sorted(map(bytes, entries)) if sort else map(bytes, entries)
-            yield wire.delimited(section, _BytesList(value=small).SerializeToString())
+            small = sorted(map(bytes, entries)) if sort else list(map(bytes, entries))
+            yield _encode_section(section, small)
             continue
         # Names are unique, so the keys decide the order.
         entries = sorted(entries, key=lambda entry: key_of(split_entry(entry)[0])) if sort else entries
@@ -99,13 +99,17 @@ def _encoded_parts(sections: Sections, sort: bool = False) -> Iterator[Data]:
         yield from parts
 
 
-def _small_sections(payload: bytes) -> Sections:
+def _encode_section(section: int, entries: Sequence[Data]) -> bytes:
+    return wire.delimited(section, _BytesList(value=entries).SerializeToString())
+
+
+def _copied(payload: bytes) -> Sections:
     """Raises Malformed unless the payload is in the usual encoding."""
     sections, usual = _split(payload), _usual_entries(payload)
     for section, entries in sections.items():
-        if section not in usual or sorted(map(bytes, entries)) != sorted(usual[section]):
+        if section not in usual or set(entries) != set(usual[section]) or len(entries) != len(usual[section]):
             raise wire.Malformed
-    if encode(sections) != payload:
+    if b"".join(_encode_section(*each) for each in sorted(sections.items())) != payload:
         raise wire.Malformed
     return sections
 

@@ -77,15 +77,13 @@ def apply_items(sections: Sections, items: Sequence[Item]) -> Sections:
 
 def schema_changes(old: Sections, new: Sections) -> tuple[SchemaChange, ...]:
     items = items_between(old, new)
-    renamed = {
-        section: _find(entries, [item.old_name for item in items if item.is_rename and item.old_name is not None])
-        for section, entries in old.items()
-    }
+    renamed = [item.old_name for item in items if item.is_rename and item.old_name is not None]
+    found = {section: _find(entries, renamed) for section, entries in old.items() if renamed}
     changes: list[SchemaChange] = []
     for item in items:
         section, old_name, new_name, before, after, _ = item
         if item.is_rename and old_name is not None:
-            before = after = renamed[section][old_name].value
+            before = after = found[section][old_name].value
         changes.append((section, old_name, kind_of_value(section, before), new_name, kind_of_value(section, after)))
     return tuple(changes)
 
@@ -154,8 +152,8 @@ def _with_additions(entries: list[Data], items: Sequence[Item]) -> list[Data]:
 
 def _find(entries: list[Data], names: Iterable[str]) -> dict[str, _Entry]:
     wanted = set(names)
-    # The second byte is the length of the name, or at most that, so only likely entries are split.
-    starts = {key[: key[1] + 2] for key in map(key_of, wanted)}
-    places = [place for place, entry in enumerate(entries) if bytes(entry[: entry[1] + 2]) in starts]
+    # The second byte tells the length of the name, so only likely entries are split.
+    sizes = {key_of(name)[1] for name in wanted}
+    places = [place for place, entry in enumerate(entries) if entry[1] in sizes]
     found = (_Entry(place, *split_entry(entries[place])) for place in places)
     return {entry.name: entry for entry in found if entry.name in wanted}

@@ -26,6 +26,8 @@ def payload_view(frame: memoryview) -> memoryview:
 
 def read_length(data: Data, at: int) -> tuple[int, int]:
     """The length at `at`, and where it ends."""
+    if at < len(data) and data[at] < 0x80:
+        return data[at], at + 1
     length, size = wire.read_varint(bytes(data[at : at + 5]), 0)
     return length, at + size
 
