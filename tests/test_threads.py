@@ -1,13 +1,11 @@
 import itertools
 import os
 import queue
-import signal
 import sys
 from contextlib import closing
 
 import pytest
 
-from tfredit.storage.signals import signals_held
 from tfredit.threads import Cancelled, ThreadPool, read_ahead, threaded_map
 
 
@@ -52,15 +50,3 @@ def test_closing_cancels_what_has_not_begun_and_can_leave_the_rest():
     assert running.result() == "late"
     with pytest.raises(Cancelled):
         waiting.result()
-
-
-@pytest.mark.parametrize(("firmly", "expected"), [(True, 3), (False, 1)])
-def test_a_repeated_ctrl_c_ends_only_what_is_not_held_firmly(request, firmly, expected):
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
-    survived = 0
-    with pytest.raises(KeyboardInterrupt), signals_held(firmly):
-        for _ in range(3):
-            signal.raise_signal(signal.SIGINT)
-            survived += 1
-    assert survived == expected

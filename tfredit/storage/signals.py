@@ -43,11 +43,10 @@ def committing() -> Iterator[Sequence[int]]:
 
 
 @contextmanager
-def signals_held(firmly: bool = True) -> Iterator[Sequence[int]]:
+def signals_held() -> Iterator[Sequence[int]]:
     """Hold the signals that ask a program to stop until the block ends, then deliver them to their handlers.
 
-    The block is given those that have arrived so far. Unless they are held `firmly`, a repeated Ctrl-C gets through,
-    since the block may be waiting for a silent server.
+    The block is given those that have arrived so far.
     """
     if threading.current_thread() is not threading.main_thread():
         yield ()
@@ -55,25 +54,15 @@ def signals_held(firmly: bool = True) -> Iterator[Sequence[int]]:
     arrived: list[int] = []
     found = {int(number): signal.getsignal(number) for number in (REMINDER, *STOP_SIGNALS)}
     handlers = {number: handler for number, handler in found.items() if handler is not None}
-
-    def deliver(number: int) -> None:
-        if callable(handler := handlers[number]):
-            handler(number, None)  # Raised again, it would count twice for whoever reads `set_wakeup_fd`.
-        elif handler == signal.SIG_DFL:
-            signal.signal(number, handler)
-            signal.raise_signal(number)
-
-    def hold(number: int, frame: object) -> None:
-        if number == signal.SIGINT and number in arrived and not firmly:
-            deliver(number)
-        arrived.append(number)
-
     try:
         for number in handlers:
-            signal.signal(number, hold)
+            signal.signal(number, lambda number, _: arrived.append(number))
         yield arrived
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
         for number in dict.fromkeys(arrived):
-            deliver(number)
+            if callable(handler := handlers[number]):
+                handler(number, None)  # Raised again, it would count twice for whoever reads `set_wakeup_fd`.
+            else:
+                signal.raise_signal(number)
