@@ -192,7 +192,7 @@ def test_the_driver_alone_needs_to_see_what_it_writes(address, bucket, monkeypat
 
 
 def test_workers_are_checked_for_a_large_patch(address, bucket, data, monkeypatch):
-    monkeypatch.setattr("tfredit.changes.patch_file.MAX_HELD_BYTES", 0)
+    monkeypatch.setattr("tfredit.changes.patch_text.MAX_HELD_BYTES", 0)
     tfredit.edit(bucket.url, PLAN, in_place=True, save_patch="fix.patch")
     lost = ops.Patch(shutil.copy("fix.patch", "lost.patch"), reverse=True)
     os.remove("lost.patch")
