@@ -12,7 +12,7 @@ import tfredit
 from tfredit.cli.main import run
 from tfredit.kernel.wire import delimited
 from tfredit.records.reader import ShardReader
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.discovery.datasets import find_dataset
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"

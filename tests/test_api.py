@@ -108,7 +108,9 @@ def test_threads_can_share_a_writer(here):
 
 
 def test_a_failed_write_fails_the_block_even_if_it_is_caught(here, small_chunks, monkeypatch):
-    monkeypatch.setattr("tfredit.storage.local_io.write_all", mock.Mock(side_effect=OSError(28, "No space left")))
+    monkeypatch.setattr(
+        "tfredit.storage.local.open_files.write_all", mock.Mock(side_effect=OSError(28, "No space left"))
+    )
     with pytest.raises(tfredit.Error, match="No space left"), tfredit.Writer("a") as writer:
         for record in pets(20):
             with suppress(tfredit.Error):

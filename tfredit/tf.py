@@ -6,13 +6,13 @@ import warnings
 from typing import Any
 
 from tfredit.errors import Error, import_extra
+from tfredit.inspect.schema.code import Spec, files_for_tensorflow, has_lists, omissions, readable, spec_of
+from tfredit.inspect.schema.survey import Schema, schema
 from tfredit.ops.map import Map
 from tfredit.ops.operation import Verdict
 from tfredit.ops.where import call
 from tfredit.records.draft import Draft
-from tfredit.storage.datasets import Inputs, find_dataset
-from tfredit.survey.schema import Schema, schema
-from tfredit.survey.schema_code import Spec, files_for_tensorflow, has_lists, omissions, readable, spec_of
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 __all__ = ["MapExample", "dataset", "feature_spec"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Table, Timing, tfredit
 from tfredit.records.reader import ShardReader
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.discovery.datasets import find_dataset
 
 
 def run(bench: Bench) -> Iterator[Table]:

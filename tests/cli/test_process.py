@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import TFREDIT, pets, read, snapshot, spawn, write
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.discovery.datasets import find_dataset
 
 
 def finish(process, given=None):
@@ -145,7 +145,7 @@ def test_a_full_disk(here):
 def test_an_unreadable_file(cli, monkeypatch):
     write("a", pets()).chmod(0)
     if os.access("a", os.R_OK):  # root can read anything
-        monkeypatch.setattr("tfredit.storage.local.LocalStore.open", refuse)
+        monkeypatch.setattr("tfredit.storage.local.store.LocalStore.open", refuse)
     assert "a: cannot read: Permission denied" in cli("set label=2 a -o b", code=2).err
     assert os.listdir() == ["a"]
 
@@ -222,7 +222,7 @@ def test_a_signal_that_a_library_swallows_still_forbids_the_commit(here, reactio
     program = f"""if True:
         import signal
         from tfredit.cli.main import main
-        from tfredit.storage.transaction import Transaction
+        from tfredit.storage.commit.transaction import Transaction
         commit = Transaction.commit
         def swallowing(transaction):
             try:
@@ -247,7 +247,7 @@ def test_a_signal_during_the_commit_lets_it_finish(here):
     program = """if True:
         import os, signal
         from tfredit.cli.main import main
-        from tfredit.storage.local import LocalStore
+        from tfredit.storage.local.store import LocalStore
         publish = LocalStore.publish
         def interrupted(*arguments):
             os.kill(os.getpid(), signal.SIGINT), os.kill(os.getpid(), signal.SIGTERM)

@@ -118,7 +118,7 @@ def test_a_failed_request_is_no_bad_row(cli, sources, proxy, status):
 @on("moto")
 @pytest.mark.parametrize("room", [0, 1 << 20])
 def test_each_file_is_fetched_once(cli, sources, proxy, monkeypatch, room):
-    monkeypatch.setattr("tfredit.convert.embedding._BYTES_AHEAD_A_RECORD", room)
+    monkeypatch.setattr("tfredit.convert.imports.embedding._BYTES_AHEAD_A_RECORD", room)
     cli(f"import {sources}/pets -o a")
     assert [request.method for request in proxy.requests if request.path.endswith(".jpg")] == ["GET"] * 8
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tfredit
 from tests.support import FIXTURES, read, snapshot
-from tfredit.convert.encoding import FeatureEncoder, examples
+from tfredit.convert.imports.encoding import FeatureEncoder, examples
 from tfredit.tables.batches import BATCH_ROWS
 
 JPEG = b"\xff\xd8\xff"

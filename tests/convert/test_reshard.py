@@ -8,7 +8,7 @@ import pytest
 
 import tfredit
 from tests.support import payloads, snapshot, spawn, write
-from tfredit.convert.sharding import Sharding
+from tfredit.convert.shards.sharding import Sharding
 
 RECORDS = [b"record %03d" % number for number in range(103)]  # no Examples, and 26 bytes with their frames
 
@@ -151,7 +151,7 @@ def test_shuffle_depends_on_the_seed_alone(monkeypatch):
     tfredit.reshard("a.tfrecord", "one", shuffle=True, seed=7, jobs=1)
     tfredit.reshard("a.tfrecord", "cut/", shards=5)
     monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 1 << 20)
-    monkeypatch.setattr("tfredit.convert.shuffle._LARGEST_SORTED", 0)
+    monkeypatch.setattr("tfredit.convert.shards.shuffle._LARGEST_SORTED", 0)
     tfredit.reshard("cut", "several/", shuffle=True, seed=7, shards=3, jobs=2)
     tfredit.reshard("a.tfrecord", "other", shuffle=True)
     assert payloads("one") == payloads("several") == expected != payloads("other")

@@ -15,8 +15,8 @@ from tests.servers.ray_cluster import ray_cluster
 from tests.support import payloads, pets, read, snapshot, spawn, write
 from tfredit import ops
 from tfredit.engine import edit, recording
-from tfredit.engine.cluster import Cluster
-from tfredit.storage.datasets import find_dataset
+from tfredit.engine.executors.cluster import Cluster
+from tfredit.storage.discovery.datasets import find_dataset
 
 ray = pytest.importorskip("ray")
 
@@ -121,7 +121,7 @@ def test_a_task_that_is_repeated_in_the_same_worker(data, monkeypatch):
 
 
 def test_a_worker_that_always_dies(address, data, monkeypatch):
-    monkeypatch.setattr("tfredit.engine.cluster.MAX_RETRIES", 0)
+    monkeypatch.setattr("tfredit.engine.executors.cluster.MAX_RETRIES", 0)
     with pytest.raises(tfredit.Error, match="the cluster could not finish"):
         tfredit.edit("data", ops.Map(lambda r: os._exit(1) if r.position == 7 else r), in_place=True, cluster=address)
     assert snapshot("data") == data
@@ -166,7 +166,7 @@ def test_workers_are_checked_before_any_work(address, data, monkeypatch):
         Path("only_here.py").write_text("def fix(record): return record")
         monkeypatch.syspath_prepend(Path.cwd())
         tfredit.edit(Path("data").resolve(), ops.Map(__import__("only_here").fix), in_place=True, cluster=address)
-    monkeypatch.setattr("tfredit.engine.cluster.VERSION", "0.0.0")
+    monkeypatch.setattr("tfredit.engine.executors.cluster.VERSION", "0.0.0")
     with pytest.raises(tfredit.Error, match=rf"has tfredit {tfredit.__version__}, not 0\.0\.0"):
         tfredit.edit("data", PLAN, in_place=True, cluster=address)
     assert snapshot("data") == data
@@ -192,7 +192,7 @@ def test_the_driver_alone_needs_to_see_what_it_writes(address, bucket, monkeypat
 
 
 def test_workers_are_checked_for_a_large_patch(address, bucket, data, monkeypatch):
-    monkeypatch.setattr("tfredit.changes.patch_text.MAX_HELD_BYTES", 0)
+    monkeypatch.setattr("tfredit.patches.text.MAX_HELD_BYTES", 0)
     tfredit.edit(bucket.url, PLAN, in_place=True, save_patch="fix.patch")
     lost = ops.Patch(shutil.copy("fix.patch", "lost.patch"), reverse=True)
     os.remove("lost.patch")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT, pets, read, write
-from tfredit.engine.workers import Workers
+from tfredit.engine.executors.workers import Workers
 from tfredit.errors import Error
 
 # Modules that tfredit imports, or that a library tries to import. Python itself needs none of them for `-m`.
@@ -98,7 +98,7 @@ def test_workers_of_a_python_call_run_no_file_of_the_current_folder(shards):
     plant(SHADOWED)
     os.chdir("..")
     program = """if True:
-        import os, tfredit, tfredit.api, tfredit.engine.workers
+        import os, tfredit, tfredit.api, tfredit.engine.executors.workers
         os.chdir("data")
         print(tfredit.count(["a", "b"], jobs=2))
     """

@@ -252,7 +252,7 @@ def test_a_recipe_can_start_with_a_patch(cli, fix):
 
 
 def test_a_patch_larger_than_its_buffers_is_the_same_with_any_jobs(cli, monkeypatch):
-    monkeypatch.setattr("tfredit.changes.patch_text.MAX_HELD_BYTES", 0)
+    monkeypatch.setattr("tfredit.patches.text.MAX_HELD_BYTES", 0)
     for name in "ab":
         write(f"data/{name}.tfrecord", [each | {"image": IMAGE * 4} for each in pets(120)])
     before = snapshot("data")

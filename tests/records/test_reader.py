@@ -10,7 +10,7 @@ import tfredit
 from tests.support import payloads, snapshot, write
 from tfredit import kernel, ops
 from tfredit.records.reader import ShardReader
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.discovery.datasets import find_dataset
 
 RECORDS = [b"first", b"", bytes(range(200)) * 2, b"last"]
 FRAMES = bytes(kernel.frame(RECORDS))
@@ -119,7 +119,7 @@ def test_a_record_of_300_megabytes(here):
 def test_a_record_past_the_limit_is_not_written(here, monkeypatch):
     write("a", [{"text": "short"}])
     monkeypatch.setattr("tfredit.records.sink.MAX_RECORD_SIZE", 1000)
-    monkeypatch.setattr("tfredit.convert.writer.MAX_RECORD_SIZE", 1000)
+    monkeypatch.setattr("tfredit.convert.shards.writer.MAX_RECORD_SIZE", 1000)
     with pytest.raises(tfredit.Error, match="2 GiB"):
         tfredit.edit("a", ops.Set({"text": bytes(1000)}), output="b")
     with pytest.raises(tfredit.Error, match="2 GiB"):

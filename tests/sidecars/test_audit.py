@@ -10,8 +10,8 @@ from tests.support import pets as some_records
 from tests.support import snapshot, write
 from tfredit.records.reader import ShardReader
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
-from tfredit.storage.datasets import find_dataset
-from tfredit.storage.transaction import Transaction
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 
 
 def facts_of(inputs):

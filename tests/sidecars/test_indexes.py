@@ -16,7 +16,7 @@ from tests.support import pets, snapshot, write
 from tfredit import kernel
 from tfredit.kernel import twin
 from tfredit.sidecars.replaced import retire_sidecars
-from tfredit.storage.transaction import Transaction
+from tfredit.storage.commit.transaction import Transaction
 
 # The package defines TensorFlow's messages a second time, so it cannot be imported where TensorFlow is.
 create_index = runpy.run_path(Path(find_spec("tfrecord").origin).parent / "tools/tfrecord2idx.py")["create_index"]

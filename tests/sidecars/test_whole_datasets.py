@@ -8,7 +8,7 @@ import pytest
 
 import tfredit
 from tests.support import pets, snapshot, spawn, write
-from tfredit.storage.local import LocalStore
+from tfredit.storage.local.store import LocalStore
 
 
 def dataset(shards):

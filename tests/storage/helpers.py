@@ -1,7 +1,7 @@
 """Small datasets for the storage tests. Their content is arbitrary: storage never looks past a file's first bytes."""
 
-from tfredit.storage.datasets import find_dataset
-from tfredit.storage.transaction import Transaction
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 
 FRAME = bytes.fromhex("0500000000000000eab2043e68656c6c6fbb1f1c19")
 

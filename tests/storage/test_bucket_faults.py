@@ -12,11 +12,11 @@ from tests.servers.fixtures import on
 from tests.servers.proxy import DELAY, DROP, LOSE_REPLY
 from tests.storage.helpers import replace_all
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.commit.recovery import recover
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 from tfredit.storage.files import find_file
-from tfredit.storage.recovery import recover
 from tfredit.storage.remote import s3
-from tfredit.storage.transaction import Transaction
 
 OLD = {"a.tfrecord": b"old a", ".a.tfrecord.crc": b"sum"}
 NEW = {"a.tfrecord": b"new a", "a.idx": b"index"}

@@ -7,12 +7,12 @@ import pytest
 from tests.servers.fixtures import on
 from tests.storage.helpers import FRAME, replace_all
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.commit.recovery import recover
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 from tfredit.storage.files import find_file, read_bytes
-from tfredit.storage.recovery import recover
 from tfredit.storage.remote import s3, schemes
 from tfredit.storage.remote.metadata import still_true
-from tfredit.storage.transaction import Transaction
 
 PAIR = {"a.tfrecord": b"old a", "b.tfrecord": b"old b"}
 SYNCED = {"mtime": "1700000000.5", "md5chksum": "1B2M2Y8A", "goog-reserved-file-mtime": "1700000000", "origin": "lab"}

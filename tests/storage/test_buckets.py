@@ -10,12 +10,12 @@ from tests.servers.fixtures import on
 from tests.servers.proxy import CUT, DROP, LOSE_REPLY, SHORTEN
 from tests.storage.helpers import FRAME, replace_all, tree
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.commit.recovery import recover
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 from tfredit.storage.files import find_file, open_shard, read_bytes
 from tfredit.storage.outputs import output_paths
-from tfredit.storage.recovery import recover
 from tfredit.storage.remote import faults
-from tfredit.storage.transaction import Transaction
 
 LARGE = random.Random(0).randbytes(17 << 20)
 

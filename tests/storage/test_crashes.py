@@ -15,10 +15,10 @@ import pytest
 from tests.storage.helpers import make, replace_all, tree
 from tests.storage.power_cut import Disk, lay_out
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.commit.recovery import recover
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 from tfredit.storage.files import find_file
-from tfredit.storage.recovery import recover
-from tfredit.storage.transaction import Transaction
 
 OLD = {"a.tfrecord": b"old a", ".a.tfrecord.crc": b"sum", "sub/b.tfrecord": b"old b"}
 NEW = {"a.tfrecord": b"new a", "a.idx": b"index", "sub/b.tfrecord": b"new b"}

@@ -7,10 +7,10 @@ import pytest
 
 from tests.storage.helpers import FRAME, make
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset, looks_like_input, shard_sets
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset, looks_like_input, shard_sets
 from tfredit.storage.files import list_folder, read_bytes
 from tfredit.storage.outputs import output_paths
-from tfredit.storage.transaction import Transaction
 
 SET = [f"train-0000{number}-of-00003.gz" for number in range(3)]
 

@@ -5,18 +5,18 @@ import random
 
 import pytest
 
-from tfredit.storage import local_io
+from tfredit.storage.local import open_files
 
 BLOCK = 8192
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(local_io, "BLOCK_SIZE", BLOCK)
+    monkeypatch.setattr(open_files, "BLOCK_SIZE", BLOCK)
 
 
 def upload(path, data, step):
-    file = local_io.LocalUpload(str(path))
+    file = open_files.LocalUpload(str(path))
     try:
         for start in range(0, len(data), step):
             file.write(data[start : start + step])

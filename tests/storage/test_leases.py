@@ -9,8 +9,8 @@ import pytest
 
 from tests.storage.helpers import FRAME, make, replace_all, tree
 from tfredit.errors import Error
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file
-from tfredit.storage.transaction import Transaction
 
 OLD = dict.fromkeys(["a.tfrecord", "b.tfrecord"], FRAME)
 
@@ -49,14 +49,14 @@ def test_readers_copies_and_unchanged_shards_are_no_obstacle(here):
 
 
 def test_nfs_is_not_asked(here):
-    with mock.patch("tfredit.storage.leases._file_system", return_value="nfs4"), open("a.tfrecord", "ab"):
+    with mock.patch("tfredit.storage.local.leases._file_system", return_value="nfs4"), open("a.tfrecord", "ab"):
         replace_all(".", b"new")
     assert tree(here) == dict.fromkeys(OLD, b"new")
 
 
 BREAK_THE_LEASE = """
 import fcntl, os
-from tfredit.storage.leases import check_no_writer
+from tfredit.storage.local.leases import check_no_writer
 
 def interfering(file, command, argument, call=fcntl.fcntl):
     call(file, command, argument)

@@ -9,7 +9,7 @@ import pytest
 
 import tfredit
 from tests.storage.helpers import make, tree
-from tfredit.storage.recovery import recover
+from tfredit.storage.commit.recovery import recover
 
 KILLED = """
 import os, sys

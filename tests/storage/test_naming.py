@@ -13,7 +13,7 @@ from tests.support import pets, read, snapshot, write
 from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel.wire import delimited
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.discovery.datasets import find_dataset
 
 NOISE = random.Random(0).randbytes(5 * 1024 * 1024)
 

@@ -10,9 +10,9 @@ import pytest
 
 import tfredit
 from tests.storage.helpers import make, replace_all
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file
 from tfredit.storage.permissions import ACL
-from tfredit.storage.transaction import Transaction
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 

@@ -5,10 +5,10 @@ import pytest
 
 from tests.storage.helpers import make, replace_all, tree
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.commit.recovery import recover
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 from tfredit.storage.files import find_file
-from tfredit.storage.recovery import recover
-from tfredit.storage.transaction import Transaction
 
 WORKSPACE = ".tfredit/0123456789abcdef"
 

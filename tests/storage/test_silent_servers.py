@@ -9,7 +9,7 @@ from tests.servers.fixtures import on
 from tests.servers.proxy import DROP
 from tests.storage.helpers import replace_all
 from tests.support import pets, read, spawn, write
-from tfredit.storage.recovery import recover
+from tfredit.storage.commit.recovery import recover
 
 FOR_EVER = 100  # seconds, which is less than a request's own timeout
 
@@ -64,7 +64,7 @@ def test_the_command_ends_and_names_recover(bucket, proxy, fall_silent, here, is
 
 
 def test_one_ctrl_c_is_enough_in_python(bucket, fall_silent, monkeypatch):
-    monkeypatch.setattr("tfredit.storage.cleanup.GRACE_SECONDS", 0)
+    monkeypatch.setattr("tfredit.storage.commit.cleanup.GRACE_SECONDS", 0)
     bucket.put("a", b"old")
     fall_silent(sends_a_part, then=lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
     with pytest.warns(UserWarning, match="tfredit recover"), pytest.raises(KeyboardInterrupt):

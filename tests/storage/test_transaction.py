@@ -13,10 +13,10 @@ import pytest
 
 from tests.storage.helpers import make, replace_all, tree
 from tfredit.errors import Error
-from tfredit.storage.datasets import find_dataset
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import find_dataset
 from tfredit.storage.files import find_file
 from tfredit.storage.signals import commit_has_started
-from tfredit.storage.transaction import Transaction
 
 OLD = {"a.tfrecord": b"old a", "b.tfrecord": b"old b"}
 

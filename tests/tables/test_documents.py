@@ -2,10 +2,10 @@ import pickle
 
 import pytest
 
+from tfredit.documents import yaml_and_json
+from tfredit.documents.yaml_and_json import read_document
 from tfredit.errors import Error
 from tfredit.records.values import Word
-from tfredit.tables import documents
-from tfredit.tables.documents import read_document
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -66,6 +66,6 @@ def test_refuses_with_the_place(save, name, text, message):
 
 
 def test_size_limit(save, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_DOCUMENT_BYTES", 1 << 20)
+    monkeypatch.setattr(yaml_and_json, "MAX_DOCUMENT_BYTES", 1 << 20)
     with pytest.raises(Error, match="limit of 1 MiB"):
         read_document(save("#" * (1 << 20) + "\n", "r.yaml"))

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tfredit.documents.label_map import LabelMap, read_label_map
 from tfredit.errors import Error
-from tfredit.tables.label_map import LabelMap, read_label_map
 
 VARIED = """# classes
 item { id: 1 name: 'cat' descendant_ids: [2, 3] }  # pets

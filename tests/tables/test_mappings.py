@@ -1,8 +1,8 @@
 import pytest
 
+from tfredit.documents.mappings import read_list, read_mapping
 from tfredit.errors import Error
 from tfredit.records.values import Word, fit
-from tfredit.tables.mappings import read_list, read_mapping
 
 
 def pairs(path):

@@ -6,9 +6,9 @@ import openpyxl
 import pytest
 
 from tests.support import read, snapshot, write
+from tfredit.documents.mappings import read_list, read_mapping
 from tfredit.errors import Error
 from tfredit.tables.batches import BATCH_ROWS
-from tfredit.tables.mappings import read_list, read_mapping
 from tfredit.tables.table import read_table
 
 LONG = "name,n\n" + "x,2\n" * (2 * BATCH_ROWS)

@@ -13,11 +13,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from tfredit.documents.label_map import read_label_map
+from tfredit.documents.yaml_and_json import read_document
 from tfredit.errors import Error
 from tfredit.records.values import Misfit, Word, fit, natural_kind
 from tfredit.tables.cells import split_list
-from tfredit.tables.documents import read_document
-from tfredit.tables.label_map import read_label_map
 from tfredit.tables.options import TableOptions
 from tfredit.tables.table import read_table
 

@@ -7,7 +7,7 @@ from tfredit.cli.app import Command, new_app
 from tfredit.cli.editing import Editing
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits
-from tfredit.ops.boxes_base import MapOptions
+from tfredit.ops.boxes.base import MapOptions
 from tfredit.ops.relabel import parse_pairs
 from tfredit.ops.set import parse_assignments
 from tfredit.records.boxes import OBJECT_PREFIX
@@ -106,7 +106,7 @@ def _relabel(
     edits, inputs = take_edits(given)
     pairs = parse_pairs(edits)
     if map_file is not None:
-        from tfredit.tables.mappings import read_mapping
+        from tfredit.documents.mappings import read_mapping
 
         pairs += read_mapping(map_file, table.options())
     editing.run([ops.BoxesRelabel(pairs or None, where=editing.condition(table), **flags.options())], inputs)

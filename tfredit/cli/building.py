@@ -95,7 +95,7 @@ def import_command(
       tfredit import boxes.csv --boxes --root images/ -o train.tfrecord
       tfredit import mnist.npz --columns image=x_train,label=y_train -o train.tfrecord
     """
-    from tfredit.convert.importing import import_
+    from tfredit.convert.imports.importing import import_
 
     output = writing.destination("data.tfrecord")
     with progress_bar(writing.quiet) as progress:
@@ -151,7 +151,7 @@ def export_command(
       tfredit export a.tfrecord -o a.csv --blobs images/
       tfredit export a.tfrecord -o labels.csv --columns filename,label
     """
-    from tfredit.convert.export import export
+    from tfredit.convert.exports.export import export
     from tfredit.records.names import split_names
 
     output = writing.destination("data.jsonl", is_binary=False)
@@ -189,7 +189,7 @@ def reshard_command(
       tfredit reshard a.tfrecord b.tfrecord -o both.tfrecord
       tfredit reshard data/ -o shuffled/train.tfrecord --size 150MB --shuffle --seed 1
     """
-    from tfredit.convert.reshard import reshard
+    from tfredit.convert.shards.reshard import reshard
 
     output, paths = writing.destination("train.tfrecord"), inputs_from(inputs, context.obj)
     with progress_bar(writing.quiet) as progress:
@@ -220,7 +220,7 @@ def split_command(
 
       tfredit split train=0.8 val=0.2 a.tfrecord --key filename -o splits/
     """
-    from tfredit.convert.split import split
+    from tfredit.convert.shards.split import split
     from tfredit.ops.syntax import split_edits
 
     edits, inputs = take_edits(arguments, _SPLIT_EXAMPLE)

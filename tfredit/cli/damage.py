@@ -8,9 +8,9 @@ import typer
 from tfredit.cli.options import Cluster, Compression, Force, Inputs, Jobs, Json, Level, Output, Quiet, option
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
+from tfredit.damage.repair.report import Repair, RepairedFile
+from tfredit.damage.verify.report import Verification
 from tfredit.errors import Error, NotCommitted, describe_place, plural
-from tfredit.survey.repair_report import Repair, RepairedFile
-from tfredit.survey.verify_report import Verification
 
 _RANGES_SHOWN = 20  # for each file
 
@@ -40,7 +40,7 @@ def verify_command(
       tfredit verify data/
       tfredit verify --images --boxes --label-map label_map.pbtxt scenes.tfrecord
     """
-    from tfredit.survey.verify import verify
+    from tfredit.damage.verify.shards import verify
 
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
@@ -82,7 +82,7 @@ def repair_command(
 
       tfredit repair broken.tfrecord -o saved.tfrecord
     """
-    from tfredit.survey.repair import repair
+    from tfredit.damage.repair.shards import repair
 
     paths = inputs_from(inputs, context.obj, () if output is not None else ("-o", "repaired.tfrecord"))
     if output is None and inputs:

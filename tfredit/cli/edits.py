@@ -146,7 +146,7 @@ def relabel_command(
     edits, inputs = take_edits(rest)
     pairs = parse_pairs(edits)
     if map_file is not None:
-        from tfredit.tables.mappings import read_mapping
+        from tfredit.documents.mappings import read_mapping
 
         pairs += read_mapping(map_file, table.options())
     relabel = ops.Relabel(

@@ -12,11 +12,11 @@ from tfredit.cli.terminal import Line, print_json, print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
 from tfredit.engine.selection import read
 from tfredit.errors import describe_place
+from tfredit.inspect.count import count_per_file
 from tfredit.records.content import as_text
 from tfredit.records.display import show_entry
 from tfredit.records.record import Record
 from tfredit.records.values import format_float
-from tfredit.survey.count import count_per_file
 
 
 @option_groups

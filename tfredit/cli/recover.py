@@ -8,7 +8,7 @@ from tfredit.cli.options import Json, option, words
 from tfredit.cli.terminal import print_json, tell, warn
 from tfredit.cli.words import unmarked
 from tfredit.errors import plural
-from tfredit.storage.recovery import recover
+from tfredit.storage.commit.recovery import recover
 
 
 def recover_command(

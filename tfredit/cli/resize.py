@@ -7,7 +7,7 @@ from tfredit.cli.editing import Editing
 from tfredit.cli.edits import Features
 from tfredit.cli.options import TableFlags, option, option_groups
 from tfredit.cli.words import take_features
-from tfredit.ops.resize import DEFAULT_QUALITY
+from tfredit.ops.resize.operation import DEFAULT_QUALITY
 from tfredit.records.names import split_names
 
 

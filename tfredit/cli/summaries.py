@@ -9,11 +9,11 @@ from tfredit.cli.options import Cluster, Force, Inputs, Jobs, Json, Quiet, Table
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, tell, warn
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, plural
+from tfredit.inspect.schema.survey import FeatureSchema, Schema, schema
+from tfredit.inspect.stats.survey import DEFAULT_TOP, DEFAULT_TOP_OF_CHOSEN, FeatureStats, Stats, stats
+from tfredit.inspect.view.page import DEFAULT_LIMIT, view
 from tfredit.records.display import escape, format_size
 from tfredit.records.names import split_names
-from tfredit.survey.schema import FeatureSchema, Schema, schema
-from tfredit.survey.stats import DEFAULT_TOP, DEFAULT_TOP_OF_CHOSEN, FeatureStats, Stats, stats
-from tfredit.survey.view import DEFAULT_LIMIT, view
 
 _BAR_WIDTH = 30
 _MAX_PADDING = 44

@@ -98,7 +98,7 @@ def inputs_from(words: Sequence[str] | None, typed: Sequence[str], ending: Seque
 
 
 def _is_edit(word: str) -> bool:
-    from tfredit.storage.datasets import looks_like_input
+    from tfredit.storage.discovery.datasets import looks_like_input
 
     if "=" not in word or word.startswith(_INPUT):
         return False
@@ -115,8 +115,8 @@ def _is_edit(word: str) -> bool:
 
 
 def _nearby_shard() -> str:
+    from tfredit.storage.discovery.naming import select_shards
     from tfredit.storage.files import list_folder
-    from tfredit.storage.naming import select_shards
 
     try:
         shards = select_shards([file for file in list_folder(".") if file.size][:_MAX_FILES_TRIED])

@@ -13,7 +13,7 @@ from tfredit.changes.delta import Tolerance
 from tfredit.compare.result import Diff
 from tfredit.errors import Error
 from tfredit.records.names import Names, plain_name
-from tfredit.storage.datasets import Inputs, find_dataset
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
 
 if TYPE_CHECKING:

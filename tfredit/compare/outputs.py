@@ -10,7 +10,7 @@ from tfredit.compare.findings import Findings
 from tfredit.compare.result import Diff
 from tfredit.compare.sides import Side
 from tfredit.errors import Error
-from tfredit.storage.transaction import Transaction
+from tfredit.storage.commit.transaction import Transaction
 
 
 def compare_and_save(
@@ -33,8 +33,8 @@ def compare_and_save(
             findings.on_listed = page.add_pictures
         with ExitStack() as stack:
             if save_patch is not None:
-                from tfredit.changes.patch_writer import PatchWriter
                 from tfredit.compare.patching import Patching
+                from tfredit.patches.writer import PatchWriter
 
                 writer = stack.enter_context(PatchWriter(transaction, os.fspath(save_patch), old.shards))
                 findings.patch = Patching(writer, old, is_partial)

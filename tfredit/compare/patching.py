@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfredit.changes.patch_writer import PatchWriter
 from tfredit.compare.cursor import Found
 from tfredit.compare.meaning import Change, has_disputes
 from tfredit.compare.sides import Side
 from tfredit.kernel import wire
+from tfredit.patches.writer import PatchWriter
 
 
 class Patching:

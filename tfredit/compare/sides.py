@@ -10,7 +10,7 @@ from tfredit.engine.checks import suggest_names
 from tfredit.errors import Error, describe_place
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.reader import Chunk, ShardReader
-from tfredit.storage.datasets import Shard
+from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import find_file
 from tfredit.storage.progress import Advance
 from tfredit.threads import read_ahead

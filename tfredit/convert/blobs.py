@@ -8,10 +8,10 @@ import re
 from tfredit.errors import Error
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_format
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file, is_remote, join, parent, resolve
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.paths import WORK_FOLDER, relative
-from tfredit.storage.transaction import Transaction
 
 # A column of paths has this after its feature's name, so that `update` cannot put a path in place of an image.
 FILE_COLUMN = "@file"

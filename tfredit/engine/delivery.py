@@ -10,8 +10,8 @@ from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.map import Map
 from tfredit.ops.patch import Patch
 from tfredit.sidecars.counted_names import CountedNames
-from tfredit.storage.datasets import Dataset
-from tfredit.storage.transaction import Transaction
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import Dataset
 
 
 class Delivery:

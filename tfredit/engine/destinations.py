@@ -11,11 +11,11 @@ from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
 from tfredit.sidecars.follow import Bystander, Follower, Placement
 from tfredit.sidecars.replaced import retire_sidecars
-from tfredit.storage.datasets import Dataset
-from tfredit.storage.mixing import refuse_older_sets, within_input
-from tfredit.storage.naming import stem_and_total
+from tfredit.storage.commit.transaction import Slot, Transaction
+from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.mixing import refuse_older_sets, within_input
+from tfredit.storage.discovery.naming import stem_and_total
 from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
-from tfredit.storage.transaction import Slot, Transaction
 
 
 class Destination(NamedTuple):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tfredit.engine.checks import Guards, check
 from tfredit.engine.delivery import Delivery
 from tfredit.engine.destinations import Destination
-from tfredit.engine.executors import Executor
+from tfredit.engine.executors.executor import Executor
 from tfredit.engine.extra_files import stage_extra_files
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report, StepReport
@@ -20,14 +20,14 @@ from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted
 from tfredit.ops.operation import Operation, checked_count, parse_types
 from tfredit.ops.patch import Patch, leading_patch
-from tfredit.ops.recipes import read_recipe
+from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
-from tfredit.storage.datasets import Inputs, find_dataset
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.store import Shard
-from tfredit.storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from tfredit.engine.recording import SavedPatch

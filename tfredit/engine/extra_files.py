@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tfredit.engine.plan import Plan
 from tfredit.errors import Error
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file, read_bytes
 from tfredit.storage.outputs import is_stream
-from tfredit.storage.transaction import Transaction
 
 
 def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> None:

@@ -11,10 +11,6 @@ from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
-from tfredit.changes.patch_contents import Contents, encode
-from tfredit.changes.patch_items import items_between, schema_changes
-from tfredit.changes.patch_lines import Edit
-from tfredit.changes.patch_walk import Picks, edits_by_chunk
 from tfredit.engine.plan import Plan, Trace
 from tfredit.engine.report import Sample, sample_between
 from tfredit.engine.stream import Cores, Piece, pieces_of_chunk
@@ -24,6 +20,10 @@ from tfredit.kernel import wire
 from tfredit.kernel.types import DELETE, Buffer, Outcome, Projection
 from tfredit.ops.operation import DELETED, MATCHED
 from tfredit.ops.patch import Patch
+from tfredit.patches.contents import Contents, encode
+from tfredit.patches.items import items_between, schema_changes
+from tfredit.patches.lines import Edit
+from tfredit.patches.walk import Picks, edits_by_chunk
 from tfredit.records.census import Census, take_census
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, open_draft

@@ -9,16 +9,16 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
-from tfredit.changes.patch_contents import Contents
-from tfredit.changes.patch_lines import Edit
-from tfredit.changes.patch_writer import ShardLines, closing_line, opening_line
 from tfredit.changes.wire_views import payload_view
 from tfredit.engine.stream import Piece
 from tfredit.errors import os_errors
 from tfredit.kernel.types import DELETE, Buffer
+from tfredit.patches.contents import Contents
+from tfredit.patches.lines import Edit
+from tfredit.patches.writer import ShardLines, closing_line, opening_line
+from tfredit.storage.commit.transaction import Slot, Staged, StagingFile, Transaction
 from tfredit.storage.files import is_remote, open_shard, store_for
 from tfredit.storage.store import Shard
-from tfredit.storage.transaction import Slot, Staged, StagingFile, Transaction
 
 if TYPE_CHECKING:
     from tfredit.engine.patching import PatchedPiece

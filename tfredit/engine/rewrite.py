@@ -19,9 +19,9 @@ from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.follow import Watch
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.mixers import Counts
+from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.compression import Compression
 from tfredit.storage.progress import Advance
-from tfredit.storage.transaction import Slot, Staged
 from tfredit.threads import threaded_map
 
 if TYPE_CHECKING:

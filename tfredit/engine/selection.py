@@ -17,7 +17,7 @@ from tfredit.records.census import EVERY_RECORD, placed_draft, sample
 from tfredit.records.draft import Draft
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.records.record import Record
-from tfredit.storage.datasets import Inputs, find_dataset
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance
 
 

@@ -123,7 +123,7 @@ def _decided(
             break
     else:
         return
-    from tfredit.engine.workers import Workers
+    from tfredit.engine.executors.workers import Workers
 
     waiting: deque[Projected] = deque()
     with Workers(processes, plan, plan.runs_python) as workers:

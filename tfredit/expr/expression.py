@@ -115,7 +115,7 @@ class _Expression:
     def _read_list(self, path: str, subject: Node) -> list[str]:
         header = next(feature_names(subject), f"{subject.function}()" if isinstance(subject, Call) else None)
         if (path, header) not in self._lists:
-            from tfredit.tables.mappings import read_list
+            from tfredit.documents.mappings import read_list
 
             words = read_list(starting_at(self._folder, os.path.expanduser(path)), self._table_options, header=header)
             self._lists[path, header] = [word.text for word in words]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.expr import slips
+from tfredit.expr import syntax_errors
 from tfredit.expr.constants import NUMBER, is_number
 from tfredit.expr.functions import ARGUMENT_COUNTS
 from tfredit.expr.operands import compile_pattern
@@ -72,12 +72,12 @@ class Parser:
         start = scanner.at
         node = self._either()
         if scanner.next:
-            raise slips.unexpected(scanner, "an operator or the end of the expression")
+            raise syntax_errors.unexpected(scanner, "an operator or the end of the expression")
         return self._condition(node, start) if condition else node
 
     def _condition(self, node: Node, start: int) -> Node:
         if not is_condition(node):
-            raise slips.not_a_condition(self._scanner, node, start)
+            raise syntax_errors.not_a_condition(self._scanner, node, start)
         return node
 
     def _nested(self, parse: Callable[[], Node], commas_allowed: bool = False) -> Node:
@@ -148,7 +148,7 @@ class Parser:
         if scanner.take("@"):
             path = scanner.enclosed(scanner.next) if scanner.next in _QUOTES else scanner.take(_PATH)
             if not path:
-                raise slips.unexpected(scanner, "a path")
+                raise syntax_errors.unexpected(scanner, "a path")
             return Among(subject, [Constant(text) for text in self._read_list(path, subject)], negated, path)
         if not scanner.take("("):
             raise scanner.error(
@@ -170,7 +170,7 @@ class Parser:
         scanner = self._scanner
         start, word = scanner.at, scanner.take(_WORD)
         if not word:
-            raise slips.unexpected(scanner, "a value")
+            raise syntax_errors.unexpected(scanner, "a value")
         if negated and "*" in word:
             # Taken for a wildcard by its author, it would pick the very records that it was meant to spare.
             hint = f"Write {quote(word)} for exactly this text, or use !~ with a regular expression."
@@ -181,7 +181,7 @@ class Parser:
         scanner = self._scanner
         ends = scanner.next in ("", ")") or (commas_allowed and scanner.next == ",")
         if not (ends or scanner.sees(_AND) or scanner.sees(_OR)):
-            raise slips.word_goes_on(scanner, start)
+            raise syntax_errors.word_goes_on(scanner, start)
         word = scanner.text[start : scanner.end]
         if not is_number(word):
             self.words.append(word)
@@ -237,7 +237,7 @@ class Parser:
         if scanner.next == "{":
             return self._feature(scanner.enclosed("}"))
         if scanner.sees(_AND) or scanner.sees(_OR) or not (name := scanner.take(_NAME)):
-            raise slips.unexpected(scanner, "a feature or a value")
+            raise syntax_errors.unexpected(scanner, "a feature or a value")
         if scanner.next == "(":
             return self._call(name, start)
         if not name.strip("0123456789/.-"):
@@ -276,7 +276,7 @@ class Parser:
 
     def _close(self) -> None:
         if not self._scanner.take(")"):
-            raise slips.unexpected(self._scanner, "a closing )")
+            raise syntax_errors.unexpected(self._scanner, "a closing )")
 
 
 def _end_of_bare_pattern(text: str, at: int) -> int:

@@ -12,7 +12,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.names import Names, Pattern
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
 
 
 class _Removal(Operation):

@@ -13,7 +13,7 @@ from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.draft import Draft
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
 
 _REJECTED = Verdict(False, deleted=True)
 _MISSING = "a feature was missing"

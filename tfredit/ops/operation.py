@@ -17,7 +17,7 @@ from tfredit.records.names import Pattern, exactly
 from tfredit.records.values import Kind, parse_kind
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
 
 
 class Verdict(NamedTuple):

@@ -14,7 +14,7 @@ from tfredit.records.draft import Draft
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
 
 
 class Patch(Operation):
@@ -35,7 +35,7 @@ class Patch(Operation):
         expect: int | None = None,
         allow_no_match: bool = False,
     ) -> None:
-        from tfredit.changes.patch_file import PatchFile
+        from tfredit.patches.file import PatchFile
 
         if not isinstance(path, str | os.PathLike):
             raise Error(f"Patch needs the path of a patch, not {path!r:.60}")

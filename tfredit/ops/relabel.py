@@ -21,7 +21,7 @@ from tfredit.records.values import Kind, Misfit, Value, Word, fit
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
 
 MAX_CLASSES = 10_000_000
 _MAX_TYPED_PAIRS = 30
@@ -50,7 +50,7 @@ class Relabel(Operation):
     ) -> None:
         super().__init__(**options)
         if isinstance(map, str | os.PathLike):
-            from tfredit.tables.mappings import read_mapping
+            from tfredit.documents.mappings import read_mapping
 
             map = read_mapping(map, TableOptions(encoding))
         self.names = Names(feature)

@@ -13,7 +13,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.names import Pattern
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
 
 
 class Rename(Operation):

@@ -19,7 +19,7 @@ from tfredit.records.names import Pattern, exactly, misspellings
 from tfredit.records.values import Kind, common_kind
 
 if TYPE_CHECKING:
-    from tfredit.ops.recipe_step import RecipeStep
+    from tfredit.ops.recipes.step import RecipeStep
     from tfredit.tables.options import TableOptions
 
 

@@ -7,7 +7,7 @@ from tfredit.kernel import wire
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop, claimed_length
 from tfredit.records.content import as_text
 from tfredit.records.forms import is_example
-from tfredit.storage import impostors
+from tfredit.storage import file_types
 from tfredit.storage.compression import is_frame_header
 
 REPAIR_HINT = "Fetch the file again if you can; otherwise `tfredit repair FILE -o OUT` saves every intact record."
@@ -16,8 +16,8 @@ STOPPED_EARLY = "a download or a writer stopped early"
 BAD_DATA = "the checksum of the record's data is wrong"
 BAD_HEADER = "the checksum of the record's length is wrong"
 CUT_HEADER = f"the file ends inside a record's header: {STOPPED_EARLY}"
-CUT_BY_PAGE = f"the record is cut short and followed by {impostors.WEB_PAGE}"
-CUT_BY_ZEROS = f"the record ends in {impostors.ZEROS}: a part of the file was never written"
+CUT_BY_PAGE = f"the record is cut short and followed by {file_types.WEB_PAGE}"
+CUT_BY_ZEROS = f"the record ends in {file_types.ZEROS}: a part of the file was never written"
 COMPRESSED_TWICE = "gzip was applied twice"
 
 _BARE_EXAMPLE = "one bare Example, without the frame that TFRecordWriter adds"
@@ -36,15 +36,15 @@ _FROM_HADOOP_SNAPPY = f"""{_WITH_PYTHON_SNAPPY}\
         while left > 0:
             left -= out.write(snappy.uncompress(source.read(int.from_bytes(source.read(4)))))"""
 _NEXT_STEPS = {
-    impostors.LFS_POINTER: "Run `git lfs pull` to fetch the real file.",
-    impostors.WEB_PAGE: "Read it to see why the download failed, and fetch the file again.",
-    impostors.TENSORFLOW_SNAPPY: _FROM_TENSORFLOW_SNAPPY,
-    impostors.HADOOP_SNAPPY: _FROM_HADOOP_SNAPPY,
-    impostors.FRAMED_SNAPPY: _WITH_PYTHON_SNAPPY + "    snappy.stream_decompress(source, out)",
-    impostors.ZEROS: REPAIR_HINT,
+    file_types.LFS_POINTER: "Run `git lfs pull` to fetch the real file.",
+    file_types.WEB_PAGE: "Read it to see why the download failed, and fetch the file again.",
+    file_types.TENSORFLOW_SNAPPY: _FROM_TENSORFLOW_SNAPPY,
+    file_types.HADOOP_SNAPPY: _FROM_HADOOP_SNAPPY,
+    file_types.FRAMED_SNAPPY: _WITH_PYTHON_SNAPPY + "    snappy.stream_decompress(source, out)",
+    file_types.ZEROS: REPAIR_HINT,
     _BARE_EXAMPLE: "Pass its bytes to the `write` of a `tfredit.Writer`.",
 }
-SNAPPY_FORMATS = (impostors.TENSORFLOW_SNAPPY, impostors.HADOOP_SNAPPY, impostors.FRAMED_SNAPPY)
+SNAPPY_FORMATS = (file_types.TENSORFLOW_SNAPPY, file_types.HADOOP_SNAPPY, file_types.FRAMED_SNAPPY)
 
 
 def diagnose(rest: bytes | bytearray, stop: Stop, at_start: bool) -> DamageError:
@@ -53,16 +53,16 @@ def diagnose(rest: bytes | bytearray, stop: Stop, at_start: bool) -> DamageError
 
     needed = line_ends.bytes_needed(rest)
     if needed and line_ends.restore(rest[:needed]):
-        return DamageError(impostors.CRLF, hint=UNDO_HINT)
-    if needed and rest.count(b"\r\n") > 16 and impostors.has_only_crlf(rest):  # The proof lies past `rest`.
-        return DamageError(f"{BAD_DATA}: probably {impostors.CRLF}", hint=REPAIR_HINT)
+        return DamageError(file_types.CRLF, hint=UNDO_HINT)
+    if needed and rest.count(b"\r\n") > 16 and file_types.has_only_crlf(rest):  # The proof lies past `rest`.
+        return DamageError(f"{BAD_DATA}: probably {file_types.CRLF}", hint=REPAIR_HINT)
     if is_frame_header(bytes(rest[:HEADER_SIZE])):
         return DamageError(_describe_record(rest), hint=REPAIR_HINT)
     if at_start and (impostor := describe_impostor(bytes(rest))):
-        if impostor == impostors.GZIP:
+        if impostor == file_types.GZIP:
             return DamageError(COMPRESSED_TWICE, hint="Undo one with `gzip -d`, or run `tfredit repair`.")
         return not_a_tfrecord(impostor)
-    if stray := impostors.describe_foreign_bytes(bytes(rest[:1024])):
+    if stray := file_types.describe_foreign_bytes(bytes(rest[:1024])):
         return DamageError(f"the records are followed by {stray}", hint=REPAIR_HINT)
     if stop == Stop.NEEDS_DATA:
         return DamageError(CUT_HEADER, hint=REPAIR_HINT)
@@ -85,10 +85,10 @@ def describe_cut(missing: int) -> str:
 def describe_impostor(content: bytes) -> str | None:
     """What a file is that starts with `content` instead of a frame."""
     # TensorFlow writes `u32be size | block`, and Hadoop one more u32be in front.
-    for start, snappy in ((4, impostors.TENSORFLOW_SNAPPY), (8, impostors.HADOOP_SNAPPY)):
+    for start, snappy in ((4, file_types.TENSORFLOW_SNAPPY), (8, file_types.HADOOP_SNAPPY)):
         if is_frame_header(_start_of_snappy_block(content[start : start + 128])):
             return snappy
-    if known := impostors.describe_foreign_bytes(content[:1024]):
+    if known := file_types.describe_foreign_bytes(content[:1024]):
         return known
     if len(content) >= HEADER_SIZE and is_example(content):
         return _BARE_EXAMPLE
@@ -101,7 +101,7 @@ def _describe_record(rest: bytes | bytearray) -> str:
     end = length + FRAME_OVERHEAD
     if length > MAX_RECORD_SIZE:
         return describe_oversize(length)
-    if impostors.ends_with_page(rest) and not is_frame_header(bytes(rest[end : end + HEADER_SIZE])):
+    if file_types.ends_with_page(rest) and not is_frame_header(bytes(rest[end : end + HEADER_SIZE])):
         return CUT_BY_PAGE
     if end > len(rest):
         return describe_cut(end - len(rest))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tfredit import kernel
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Buffer, claimed_length
 from tfredit.storage.compression import is_frame_header
-from tfredit.storage.impostors import before_bare_line_feed
+from tfredit.storage.file_types import before_bare_line_feed
 
 CONVERTED_HEADER_SIZE = 2 * HEADER_SIZE + 1
 

@@ -10,7 +10,7 @@ from tfredit.errors import DamageError, Error, os_errors
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop, claimed_length
 from tfredit.records.damage import REPAIR_HINT, diagnose
 from tfredit.storage.compression import Compression, Decompressed
-from tfredit.storage.datasets import Shard
+from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import open_shard
 
 CHUNK_SIZE = 2 * 1024 * 1024

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from tfredit.errors import Error, plural
 from tfredit.records.reader import ShardReader
 from tfredit.sidecars.beside import Neighbours, Updates
-from tfredit.sidecars.catalogue import Catalogue
 from tfredit.sidecars.hadoop import checksums_fit
 from tfredit.sidecars.indexes import IndexDigest, IndexSlot, index_fits, write_index
-from tfredit.sidecars.tfds_info import Contents, DatasetInfo, Split
+from tfredit.sidecars.tfds.catalogue import Catalogue
+from tfredit.sidecars.tfds.info import Contents, DatasetInfo, Split
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import basename
 from tfredit.storage.store import Shard
-from tfredit.storage.transaction import Transaction
 
 __all__ = ["IndexDigest", "ShardFacts", "Stale", "indexed_shards", "mend_sidecars", "stale_sidecars"]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from tfredit.errors import Error
+from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import (
     basename,
@@ -20,7 +21,6 @@ from tfredit.storage.files import (
     resolve,
 )
 from tfredit.storage.store import AccessDenied, Shard
-from tfredit.storage.transaction import Slot, Staged, Transaction
 
 TFDS_INFO = "dataset_info.json"
 INDEX_SUFFIXES = (".idx", ".index", ".tfindex")

@@ -13,9 +13,9 @@ from tfredit.records.reader import ShardReader
 from tfredit.sidecars.beside import Neighbours, cannot_follow
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.replaced import retire_sidecars
+from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.files import basename, find_file, is_remote, join, parent, resolve
 from tfredit.storage.store import Shard
-from tfredit.storage.transaction import Slot, Staged, Transaction
 
 _ENDING = r"\.tfrec(?:\.gz)?"
 _COUNTED = rf"(?s)(.*[-_](?<!-of-))([0-9]+)({_ENDING})"

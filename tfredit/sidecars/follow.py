@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
-from tfredit.sidecars.catalogue import Catalogue, Member
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import Counts, check_mixers, find_mixers
-from tfredit.storage.datasets import Dataset
+from tfredit.sidecars.tfds.catalogue import Catalogue, Member
+from tfredit.storage.commit.transaction import Staged, Transaction
+from tfredit.storage.discovery.datasets import Dataset
 from tfredit.storage.files import basename, join, parent, read_bytes, resolve
 from tfredit.storage.store import Shard
-from tfredit.storage.transaction import Staged, Transaction
 
 if TYPE_CHECKING:
     from tfredit.changes.values import Interest, ValueChanges
-    from tfredit.sidecars.tfds_edit import TfdsEdit
-    from tfredit.sidecars.tfds_info import DatasetInfo
+    from tfredit.sidecars.tfds.edit import TfdsEdit
+    from tfredit.sidecars.tfds.info import DatasetInfo
 
 _LABEL_MAP = r"(?i).*(label|map).*\.pbtxt"
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
@@ -110,7 +110,7 @@ class Follower:
             there = None if isinstance(there, Error) else there
             warnings += edit.write_to(self._homes[info], there, self._updates, is_whole=info.path in copied)
         for info, shards in self._overwritten.items():
-            from tfredit.sidecars.tfds_edit import overwrite_counts
+            from tfredit.sidecars.tfds.edit import overwrite_counts
 
             warnings.append(overwrite_counts(info, shards, self._updates))
         self._fill_folder()
@@ -184,7 +184,7 @@ class Follower:
             return Watch(indexes)
         info = shard.source.info
         if info not in self._edits:
-            from tfredit.sidecars.tfds_edit import TfdsEdit
+            from tfredit.sidecars.tfds.edit import TfdsEdit
 
             self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty)
             self._not_copied.update(join(info.folder, name) for name in self._edits[info].own_files())

@@ -12,10 +12,10 @@ from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.records.sink import Format, Sink
+from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.files import open_shard
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
-from tfredit.storage.transaction import Slot, Staged
 
 _BLOCK_SIZE = 1024 * 1024
 

@@ -9,11 +9,11 @@ from typing import Any
 from tfredit.errors import Error
 from tfredit.sidecars.beside import INDEX_FOLDER, INDEX_SUFFIXES, Neighbours, Updates
 from tfredit.sidecars.indexes import IndexSlot, write_index
-from tfredit.storage.datasets import Dataset, Inputs, Shard, find_dataset
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import Dataset, Inputs, Shard, find_dataset
 from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
 from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.progress import Progress, meter
-from tfredit.storage.transaction import Transaction
 
 
 @dataclass(frozen=True, kw_only=True)

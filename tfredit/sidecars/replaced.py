@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
-from tfredit.sidecars.catalogue import Catalogue
+from tfredit.sidecars.tfds.catalogue import Catalogue
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import is_stream
-from tfredit.storage.transaction import Transaction
 
 if TYPE_CHECKING:
-    from tfredit.sidecars.tfds_info import DatasetInfo
+    from tfredit.sidecars.tfds.info import DatasetInfo
 
 
 def retire_sidecars(
@@ -43,7 +43,7 @@ def retire_sidecars(
                     )
                 overwritten.setdefault(member.info, {})[member.name] = plain[file]
     for info, shards in overwritten.items():
-        from tfredit.sidecars.tfds_edit import overwrite_counts
+        from tfredit.sidecars.tfds.edit import overwrite_counts
 
         warnings.append(overwrite_counts(info, shards, updates))
     if removed:

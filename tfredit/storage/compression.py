@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeAlias, cast, get_args
 from tfredit import kernel
 from tfredit.errors import DamageError, Error
 from tfredit.kernel.types import HEADER_SIZE
-from tfredit.storage.impostors import CRLF, describe_foreign_bytes, has_only_crlf
+from tfredit.storage.file_types import CRLF, describe_foreign_bytes, has_only_crlf
 
 Compression: TypeAlias = Literal["none", "gzip", "zlib"]
 

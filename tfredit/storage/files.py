@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tfredit.errors import Error, os_errors
-from tfredit.storage.local import LocalStore
-from tfredit.storage.local_io import same_content
+from tfredit.storage.local.open_files import same_content
+from tfredit.storage.local.store import LocalStore
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
 from tfredit.storage.store import Listing, Reader, Shard, Store
 

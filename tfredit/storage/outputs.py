@@ -15,7 +15,7 @@ from tfredit.storage.store import STANDARD_STREAM, AccessDenied
 
 if TYPE_CHECKING:
     from tfredit.storage.compression import Compression
-    from tfredit.storage.datasets import Dataset
+    from tfredit.storage.discovery.datasets import Dataset
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 _COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}

@@ -17,6 +17,7 @@ from tfredit.tables.options import TableOptions
 
 Path: TypeAlias = str | os.PathLike[str]
 
+MAX_DOCUMENT_BYTES = 64 << 20
 MAX_HELD_BYTES = 16 << 20
 
 _MARKS = (

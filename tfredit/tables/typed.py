@@ -15,8 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tfredit.errors import Error, import_extra
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, Batch
 from tfredit.tables.cells import Cell, Column, Fault
-from tfredit.tables.documents import MAX_DOCUMENT_BYTES
-from tfredit.tables.sources import Source
+from tfredit.tables.sources import MAX_DOCUMENT_BYTES, Source
 
 _Runs: TypeAlias = Iterator[tuple[Sequence[int], list[Sequence[Any]]]]
 _Objects: TypeAlias = Iterator[tuple[int, Any, int]]

@@ -1,0 +1,66 @@
+"""The ids of classes: from a label map, or from their names."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from tfredit.documents.label_map import LabelMap, read_label_map
+from tfredit.errors import Error, did_you_mean
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.files import find_file, join, parent
+from tfredit.storage.outputs import is_stream
+from tfredit.tables.headers import fold
+
+_DEFAULT_MAP = "label_map.pbtxt"
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """By the alphabet, but 9 before 10."""
+    return sorted(names, key=lambda name: (len(name) if name.isdecimal() else float("inf"), name))
+
+
+def second_spelling(names: Iterable[str], listed: Collection[str]) -> tuple[str, str] | None:
+    """The first of `names` that is not `listed` and differs from another class only in case or spaces, and that one."""
+    spellings = {_bare(name): name for name in listed}
+    for name in names:
+        if name not in listed and (other := spellings.setdefault(_bare(name), name)) != name:
+            return name, other
+    return None
+
+
+def _bare(name: str) -> str:
+    return fold(name).replace(" ", "")
+
+
+def unknown_class(name: str, ids: Mapping[str, int], label_map: str | None) -> Error:
+    hint = did_you_mean(name, ids) or "Add an item for it to the map."
+    return Error(f"the class {name!r} is not in {label_map}", hint=hint)
+
+
+class MapFile(NamedTuple):
+    """The label map of a detection table. One beside the output is used again, so that all splits share their ids."""
+
+    path: str
+    may_grow: bool
+    transaction: Transaction
+
+    @classmethod
+    def choose(cls, given: str | None, output: str, force: bool, transaction: Transaction) -> MapFile:
+        if given is not None:
+            return cls(given, False, transaction)
+        if is_stream(output):
+            raise Error("a new label map cannot go beside a stream", hint="Give --label-map, or give -o a file.")
+        path = join(parent(output), _DEFAULT_MAP)
+        return cls(path, force or not find_file(path), transaction)
+
+    def read(self) -> LabelMap:
+        return LabelMap([]) if self.may_grow and not find_file(self.path) else read_label_map(self.path)
+
+    def ids_for(self, names: Iterable[str], known: LabelMap) -> dict[str, int]:
+        """Where the map may grow, new classes are staged after the `known` ones, whose ids never change."""
+        added = in_order(set(names) - set(known.ids)) if self.may_grow else []
+        ids = known.ids | {name: number for number, name in enumerate(added, max(known.names, default=0) + 1)}
+        if added:
+            self.transaction.write(self.transaction.create(self.path), known.renumbered(ids).to_text().encode())
+        return ids

@@ -1,0 +1,116 @@
+"""Records from arrays of one length: row N of each becomes a feature of record N."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from tfredit.convert.imports.arrays import Array
+from tfredit.convert.imports.encoding import FeatureEncoder, examples
+from tfredit.convert.imports.request import Findings, Incoming, Request
+from tfredit.errors import Error, did_you_mean, import_extra
+from tfredit.records.python_values import KIND_OF_DTYPE
+from tfredit.records.values import Kind, Misfit, Word, changes_whole_part, fit, to_float32
+from tfredit.tables.batches import PrecisionLoss
+
+_BYTES_AT_ONCE = 1024 * 1024
+_ROWS_AT_ONCE = 4096
+
+
+def import_arrays(arrays: Mapping[str, Array], request: Request, findings: Findings) -> Incoming:
+    picked = {name: _pick(arrays, key) for name, key in (request.columns or {key: key for key in arrays}).items()}
+    request.check_types(picked)
+    lengths = {array.shape[0] for array in picked.values()}
+    if len(lengths) > 1:
+        raise Error(
+            f"the arrays differ in length: {_listed(picked)}",
+            hint="Pick those that belong together, as in --columns image=x_train,label=y_train.",
+        )
+    if not any(lengths):
+        raise Error("there is no array with a row", hint="Save some with numpy.savez.")
+    kinds = {name: request.type.get(name) or KIND_OF_DTYPE[array.dtype.kind] for name, array in picked.items()}
+    findings.types.update(kinds)
+    findings.dtypes.update((name, array.dtype.name) for name, array in picked.items() if _is_raw(array, kinds[name]))
+    return Incoming(_payloads(picked, kinds, request.type), lengths.pop())
+
+
+def _is_raw(array: Any, kind: Kind) -> bool:
+    return kind == "bytes" and array.dtype.kind not in "SU" and len(array.shape) > 1
+
+
+def _listed(arrays: Mapping[str, Array]) -> str:
+    return f"{', '.join(f'{name} {array.shape}' for name, array in arrays.items()):.400}"
+
+
+def _pick(arrays: Mapping[str, Array], key: str) -> Array:
+    if key not in arrays:
+        raise Error(f"there is no array {key!r}", hint=did_you_mean(key, arrays) or f"There are {_listed(arrays)}.")
+    array, others = arrays[key], "or pick the others with --columns"
+    if array.dtype.hasobject:
+        raise Error(
+            f"the array {key!r} holds Python objects, and unpickling them could run any code",
+            hint=f"Save it as numbers or as text (.astype(str)), {others}.",
+        )
+    if array.dtype.kind not in KIND_OF_DTYPE:
+        raise Error(f"a feature cannot hold {key!r}, which is {array.dtype}", hint=f"Convert it, {others}.")
+    if not array.shape:
+        raise Error(f"{key!r} is one value, not one for each record", hint=f"Repeat it for each, {others}.")
+    return array
+
+
+def _payloads(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], chosen: Collection[str]) -> Iterator[bytes]:
+    rows = max(1, min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // max(1, sum(array.row_bytes for array in arrays.values()))))
+    encoders = {name: FeatureEncoder(name, kind) for name, kind in kinds.items()}
+    for run, parts in enumerate(zip(*(array.read(rows) for array in arrays.values()), strict=True)):
+        named = list(zip(arrays, parts, strict=True))
+        for name, part in named:
+            if kinds[name] == "float" and name not in chosen and part.itemsize > 4:
+                _check_whole_parts(name, part, run * rows)
+        yield from examples([_encode(encoders[name], name, kinds[name], part, run * rows) for name, part in named])
+
+
+def _check_whole_parts(name: str, part: Any, first: int) -> None:
+    large = abs(part) > 2**24
+    for row, number in zip(large.nonzero()[0].tolist(), part[large].tolist(), strict=True):
+        if changes_whole_part(number):
+            exact = "int64" if number % 1 == 0 else "bytes"
+            raise PrecisionLoss(
+                f"{name}[{first + row}]: {number!r} would become {to_float32(number):.1f} as a float",
+                hint=f"{PrecisionLoss.hint_for(name)} To keep every digit, add --type {name}={exact}.",
+            )
+
+
+def _encode(encoder: FeatureEncoder, name: str, kind: Kind, part: Any, first: int) -> list[bytes]:
+    flat, is_numbers = part.reshape(len(part), part.size // len(part)), part.dtype.kind not in "SU"
+    if _is_raw(part, kind):
+        return encoder.packed(row.tobytes() for row in flat.astype(flat.dtype.newbyteorder("<"), copy=False))
+    converted = _convert(flat, kind) if is_numbers and kind != "bytes" and flat.size else None
+    if converted is not None and kind == "float":
+        return encoder.packed(row.tobytes() for row in converted)
+    if converted is not None:
+        return encoder.column((converted[:, 0] if flat.shape[1] == 1 else converted).tolist())
+    cells = []
+    for number, row in enumerate(flat.astype(str) if is_numbers and kind == "bytes" else flat, first):
+        try:
+            cells.append([fit(_as_word(value) if kind != "bytes" else value, kind) for value in row.tolist()])
+        except Misfit as error:
+            hint = error.hint or "Choose another type with --type."
+            raise Error(f"{name}[{number}]: {error.message}", hint=hint) from None
+    return encoder.column(cells)
+
+
+def _convert(numbers: Any, kind: Kind) -> Any:
+    """The numbers as `kind` stores them; None if one may not fit, which `fit` then decides and words."""
+    numpy = import_extra("numpy", "tables")
+    with numpy.errstate(all="ignore"):
+        converted = numbers.astype("<f4" if kind == "float" else "<i8")
+        if kind == "float":
+            fits = numpy.isinf(converted) == numpy.isinf(numbers)
+        else:
+            fits = (converted.astype(numbers.dtype) == numbers) & (converted == numbers) & (abs(converted) < 2**62)
+    return converted if fits.all() else None
+
+
+def _as_word(value: object) -> object:
+    text = value.decode(errors="replace") if isinstance(value, bytes) else value
+    return Word(text) if isinstance(text, str) else value

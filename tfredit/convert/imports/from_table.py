@@ -1,0 +1,161 @@
+"""Records from the rows of a table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tfredit.convert.blobs import FILE_COLUMN
+from tfredit.convert.imports.embedding import Embedder, File
+from tfredit.convert.imports.encoding import FeatureEncoder, example, examples
+from tfredit.convert.imports.fields import Field, Rows, profile_columns, read_rows
+from tfredit.convert.imports.neighbours import Precedent, precedents
+from tfredit.convert.imports.request import Findings, Incoming, Request
+from tfredit.convert.imports.roots import BadRow
+from tfredit.convert.shards.sharding import Target
+from tfredit.errors import Error
+from tfredit.tables.profiles import ColumnProfile
+from tfredit.tables.table import Table
+
+
+class TableImport:
+    def __init__(
+        self, table: Table, request: Request, embedder: Embedder, findings: Findings, target: Target | None = None
+    ) -> None:
+        """The shards beside `target` have a say in the types."""
+        self._table, self._request, self._embedder, self._findings = table, request, embedder, findings
+        columns = self._pick_columns()
+        self._key = None if request.group_by is None else self._column(request.group_by)
+        profiles, self._rows = profile_columns(table, set(columns.values()))
+        if not self._rows:
+            raise Error("the table has no rows", hint="If its only line is data, add --names.", path=table.path)
+        filled = [name for name, at in columns.items() if not profiles[at].is_empty]
+        beside = precedents(target, columns, filled) if target else {}
+        fields = (self._field(name, profiles[at], beside.get(name)) for name, at in columns.items())
+        self._fields = list(filter(None, fields))
+        if not self._fields:
+            raise Error("the chosen columns are empty", hint="Check --columns.", path=table.path)
+        findings.types.update((field.name, field.kind) for field in self._fields)
+
+    def incoming(self) -> Incoming:
+        if self._key is not None:
+            return Incoming(self._payloads(self._grouped(self._key)))
+        runs = read_rows(self._table, self._fields)
+        return Incoming(self._payloads(runs), None if self._request.skip_bad else self._rows)
+
+    def _column(self, name: str) -> int:
+        """A column by its own name, or by the feature that --columns makes of it."""
+        return self._table.column(name if name in self._table.columns else self._request.columns.get(name, name))
+
+    def _pick_columns(self) -> dict[str, int]:
+        request, columns = self._request, dict[str, int]()
+        self._blobs, embedded = set[str](), {name: self._column(column) for name, column in request.embed.items()}
+        for name, column in (request.columns or {column: column for column in self._table.columns}).items():
+            at, feature = self._table.column(column), name.removesuffix(FILE_COLUMN)
+            if self._table.columns[at].endswith(FILE_COLUMN) and name not in request.type:
+                if at in embedded.values():
+                    continue
+                self._blobs.add(name := feature)
+            if columns.setdefault(name, at) != at or embedded.get(name, at) != at:
+                raise Error(
+                    f"two columns would both be the feature {name!r}",
+                    hint="Pick or rename them with --columns.",
+                    path=self._table.path,
+                )
+        columns |= embedded
+        request.check_types(columns)
+        self._files = self._blobs | set(embedded)
+        for name in self._files:
+            if request.type.get(name, "bytes") != "bytes":
+                raise Error(f"{name!r} holds files, so its type is bytes", hint="Leave it out of --type.")
+        if not self._files:
+            for option in ("root", "skip_bad"):
+                if getattr(request, option):
+                    hint = "Add --embed FEATURE=COLUMN to store the files that a column names."
+                    raise Error(f"--{option.replace('_', '-')} is about files, and none is embedded", hint=hint)
+        return columns
+
+    def _field(self, name: str, profile: ColumnProfile, precedent: Precedent | None) -> Field | None:
+        if chosen := "bytes" if name in self._files else self._request.type.get(name):
+            return Field(name, profile.column, chosen, profile.has_lists(chosen), is_chosen=True)
+        own = "bytes" if precedent and precedent.kind == "bytes" and profile.holds_text else profile.kind(name)
+        if own is None:
+            self._findings.warnings.append(f"{name!r} has no values, so it has no type and is left out")
+            return None
+        if precedent is None and (cell := profile.odd_cell):
+            self._findings.warnings.append(f"{name!r} is bytes, because row {cell.row} has {cell.text!r:.40}")
+        if precedent is None or precedent.kind == own:
+            return Field(name, profile.column, own, profile.has_lists(own))
+        hint = precedent.hint(name, own)
+        if profile.holds_text:  # As a number, 007 would lose its zeros.
+            raise Error(f"the column for {name!r} holds text", hint=hint, path=self._table.path)
+        return Field(name, profile.column, precedent.kind, profile.has_lists(precedent.kind), hint=hint)
+
+    def _payloads(self, runs: Iterable[Rows]) -> Iterator[bytes]:
+        encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
+        files = {at: field for at, field in enumerate(self._fields) if field.name in self._files}
+
+        def encoded(rows: Rows) -> list[Any]:
+            return [cells if at in files else encoders[at].column(cells) for at, cells in enumerate(rows.cells)]
+
+        def files_of(row: tuple[Any, ...]) -> list[File]:
+            cells = [(field, row[at + 1]) for at, field in files.items()]
+            named = [(field, each) for field, cell in cells for each in (cell if isinstance(cell, list) else [cell])]
+            return [self._file(field, name) for field, name in named if name]
+
+        if not files:
+            for rows in runs:
+                yield from examples(encoded(rows))
+            return
+        numbered = (row for rows in runs for row in zip(rows.numbers, *encoded(rows), strict=True))
+        for number, *entries in self._embedder.fetching(numbered, files_of):
+            try:
+                for at, field in files.items():
+                    entries[at] = encoders[at].entry(self._read(field, number, entries[at]))
+            except BadRow as error:
+                self._findings.reject(error)
+            else:
+                yield example(entries)
+
+    def _file(self, field: Field, name: bytes) -> File:
+        return File(os.fsdecode(name), is_blob=field.name in self._blobs)
+
+    def _read(self, field: Field, number: int, cell: Any) -> Any:
+        if isinstance(cell, list):
+            return [self._read(field, number, each) for each in cell]
+        if cell is None and field.name in self._blobs:
+            return None
+        try:
+            if not cell:
+                raise BadRow("the cell names no file", hint="Fill it.")
+            return self._embedder.read(self._file(field, cell))
+        except Error as error:
+            error.message = f"row {number}, column {self._table.columns[field.column]!r}: {error.message}"
+            raise error.at(self._table.path) from None
+
+    def _grouped(self, column: int) -> Iterator[Rows]:
+        """Each group as one row, whose cells are lists."""
+        from tfredit.convert.imports.grouping import groups
+
+        key = next((field for field in self._fields if field.column == column), Field("", column, "bytes"))
+        runs = read_rows(self._table, [*self._fields, key])
+        for group in groups(runs, -1, self._table.columns[column], self._table.path):
+            cells = [
+                [self._gather(field, [(number, row[at]) for number, row in group])]
+                for at, field in enumerate(self._fields)
+            ]
+            yield Rows([group[0][0]], cells)
+
+    def _gather(self, field: Field, cells: list[tuple[int, Any]]) -> Any:
+        empty = [number for number, cell in cells if cell is None]
+        if field.column == self._key or len(empty) == len(cells):
+            return cells[0][1]
+        if empty:
+            raise Error(
+                f"row {empty[0]}, column {self._table.columns[field.column]!r}: the cell is empty, "
+                "so this list would fall out of step with the others of its group",
+                hint="Fill the cell, or leave out the column with --columns.",
+                path=self._table.path,
+            )
+        return [value for _, cell in cells for value in (cell if isinstance(cell, list) else [cell])]

@@ -1,0 +1,144 @@
+"""import: new records from a table, class folders, arrays or an export."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from tfredit.convert.imports.embedding import Embedder
+from tfredit.convert.imports.request import Findings, Request
+from tfredit.convert.results import Imported
+from tfredit.convert.shards.output import ShardedOutput, threads_for
+from tfredit.convert.shards.runs import Run, gathered
+from tfredit.convert.shards.sharding import Sharding, Target
+from tfredit.errors import Error, NotCommitted, plural
+from tfredit.records.sink import Format
+from tfredit.records.values import Kind, parse_kind
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.files import basename, find_file, is_folder, parent
+from tfredit.storage.outputs import as_output
+from tfredit.storage.progress import Progress
+
+
+def import_(
+    source: object,
+    output: str | os.PathLike[str],
+    *,
+    columns: Mapping[str, str] | Sequence[str] | None = None,
+    types: Mapping[str, str] | None = None,
+    embed: Mapping[str, str] | None = None,
+    root: str | os.PathLike[str] | None = None,
+    group_by: str | None = None,
+    boxes: bool = False,
+    label_map: str | os.PathLike[str] | None = None,
+    skip_bad: bool = False,
+    names: Sequence[str] | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    sheet: str | int | None = None,
+    all_rows: bool = False,
+    shards: int | None = None,
+    size: int | str | None = None,
+    compression: str | None = None,
+    level: int | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Imported:
+    """Make records from a table, a folder of class folders, an .npz file or an export.
+
+    `source` is a path, a DataFrame, an Arrow table, a list of dicts, or a dict of columns or arrays. `columns` and
+    `embed` map features to columns; `embed` stores the files that a column names, which must be within `root`.
+    """
+    from tfredit.convert.imports.classes import MapFile
+    from tfredit.convert.imports.from_folders import import_folder
+    from tfredit.convert.imports.sources import open_source
+
+    request = Request(
+        columns=_columns(columns),
+        type={name: _kind(name, kind) for name, kind in _mapping(types, 'types={"id": "int64"}').items()},
+        embed=_mapping(embed, 'embed={"image": "filename"}'),
+        root=None if root is None else os.fspath(root),
+        group_by=group_by,
+        boxes=boxes,
+        label_map=None if label_map is None else os.fspath(label_map),
+        skip_bad=skip_bad,
+        names=_listed(names) or None,
+        encoding=encoding,
+        delimiter=delimiter,
+        sheet=sheet,
+        all_rows=all_rows,
+    )
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    file = find_file(path) if path and path != "-" else None
+    name = basename(os.path.abspath(path)).partition(".")[0] if path and path != "-" else ""
+    target = Target.parse(
+        as_output(output), name or "data", Sharding.parse(shards, size), Format.parse(compression, level)
+    )
+    inputs, findings = [file] if file else [], Findings(skip_bad)
+    folder = path if path and path != "-" and not file and is_folder(path) else None
+    embedder = Embedder(folder or (parent(file.path) if file and file.version else "."), request.root, folder)
+    with Transaction(inputs, force) as transaction:
+        labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
+        with ShardedOutput(transaction, inputs, target, threads_for(jobs)) as sharded:
+            if folder:
+                incoming = import_folder(folder, request, embedder, findings)
+            else:
+                incoming = open_source(source if path is None else path, request, embedder, findings, labels, target)
+            if incoming.total is not None:
+                sharded.expect(incoming.total)
+            written = 0
+            for run in map(Run.of_payloads, gathered(incoming.payloads)):
+                sharded.write(run)
+                written += len(run.data)
+                if progress:
+                    progress(written, None)
+        if findings.skipped and not sharded.records:
+            raise NotCommitted(
+                f"all of {plural(len(findings.skipped), 'record')} would be left out, as for {findings.skipped[0]}",
+                hint="Check --root, where the paths start.",
+                path=path,
+            )
+        transaction.commit()
+    empty = [] if sharded.records else ["the source has no records"]
+    return Imported(
+        records=sharded.records,
+        files=sharded.files,
+        warnings=findings.warnings + sharded.warnings + empty,
+        types=findings.types,
+        dtypes=findings.dtypes,
+        skipped=findings.skipped,
+        classes=findings.classes,
+        label_map=labels.path if labels else request.label_map,
+    )
+
+
+def _listed(names: Sequence[str] | None) -> list[str]:
+    if names is not None and not isinstance(names, Iterable):
+        raise Error(f"expected a list of names, not {names!r:.60}", hint='Write it as ["filename", "label"].')
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names or ())
+
+
+def _mapping(given: object, example: str) -> dict[str, str]:
+    if given is not None and not isinstance(given, Mapping):
+        raise Error(f"expected a dict, not {given!r:.60}", hint=f"Write it as {example}.")
+    return dict(given or {})
+
+
+def _columns(given: Mapping[str, str] | Sequence[str] | None) -> dict[str, str]:
+    if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given):
+        return _mapping(given, 'columns={"image": "x_train"}')
+    return {name: name for name in _listed(given)}
+
+
+def _kind(name: str, kind: str) -> Kind:
+    try:
+        return parse_kind(kind)
+    except Error as error:
+        if re.fullmatch(r"(float|u?int)\d+", str(kind)):
+            error.hint = (
+                f"For a list of numbers, use {'float' if 'float' in str(kind) else 'int64'}. For raw {kind}, "
+                f"save the array with .astype('{kind}') and use --type {name}=bytes."
+            )
+        raise

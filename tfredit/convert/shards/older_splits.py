@@ -1,0 +1,65 @@
+"""Finding the shards in a split's output folder that share records with the new splits."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+
+from tfredit.errors import DamageError, Error, plural
+from tfredit.records.ordering import sorted_by_name
+from tfredit.records.reader import Chunk, ShardReader
+from tfredit.storage.discovery.naming import select_shards
+from tfredit.storage.files import list_folder, resolve
+from tfredit.storage.store import Shard
+
+_MOST_NAMED = 10
+
+
+def shards_left_in(folder: str, known: Iterable[Shard]) -> list[Shard]:
+    """The shards directly in `folder`, except for the `known` ones."""
+    try:
+        files = list_folder(folder)
+    except Error:  # One may be allowed to write where one may not list.
+        return []
+    passed = {resolve(file.path) for file in known}
+    return select_shards([file for file in files if resolve(file.path) not in passed])
+
+
+class LeakCheck:
+    """Compares the records that are split with those of the shards `left` beside them. It lasts as long as `stack`."""
+
+    def __init__(self, left: Sequence[Shard], stack: ExitStack) -> None:
+        from tfredit.storage.scratch import scratch_database
+
+        self._left = left
+        self._database = stack.enter_context(scratch_database("comparing with older splits", ""))
+        self._database.execute("CREATE TABLE records (digest BLOB)")
+
+    def add(self, chunk: Chunk) -> None:
+        self._database.executemany("INSERT INTO records VALUES (?)", _digests(chunk))
+
+    def refuse_leaks(self) -> None:
+        self._database.execute("CREATE INDEX digests ON records (digest)")
+        if leaking := [shard.path for shard in self._left if self._shares_records(shard)]:
+            named, more = shlex.join(leaking[:_MOST_NAMED]), len(leaking) - _MOST_NAMED
+            named += f" and {plural(more, 'more such file')}" if more > 0 else ""
+            raise Error(
+                "this shares records with the new splits, and would be left beside them",
+                hint=f"Give -o another folder, or remove {named}. --force replaces only the splits that are named.",
+                path=leaking[0],
+            )
+
+    def _shares_records(self, shard: Shard) -> bool:
+        # No reader gets past damage, so what lies behind it cannot leak.
+        with suppress(DamageError), closing(ShardReader(shard).chunks()) as chunks:
+            digests = (digest for chunk in chunks for digest in _digests(chunk))
+            query = "SELECT 1 FROM records WHERE digest = ?"
+            return any(self._database.execute(query, digest).fetchone() for digest in digests)
+        return False
+
+
+def _digests(chunk: Chunk) -> Iterator[tuple[bytes]]:
+    from xxhash import xxh3_128_digest
+
+    return ((xxh3_128_digest(sorted_by_name(chunk.payload(record))),) for record in range(chunk.records))

@@ -1,0 +1,127 @@
+"""What `verify` checks in intact records. Each run is inspected on its own, so that threads can share the work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Container, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+from tfredit import kernel
+from tfredit.damage.salvage.findings import Run
+from tfredit.damage.verify.images import ImageFindings
+from tfredit.damage.verify.report import Faults
+from tfredit.kernel.types import Role
+from tfredit.records.boxes import box_faults
+from tfredit.records.census import EVERY_RECORD, NO_RECORD, Census, census_keys
+from tfredit.records.draft import Draft
+from tfredit.records.forms import describe_payload, examine, is_example
+
+Key: TypeAlias = tuple[int, str, str | None]  # of a census
+Place: TypeAlias = tuple[int, int]  # a record and its offset
+
+_FORM_HINT = "Delete the record by its position, or write it again with protobuf."
+_BOXES_HINT = "`tfredit boxes` clips, relabels or deletes single objects."
+
+
+class Checks(NamedTuple):
+    images: bool = False
+    boxes: bool = False
+    tensorflow: bool = False
+    label_map: Mapping[str, int] | None = None
+    prefix: str = ""
+
+
+class Contents:
+    """What a stretch of one file's records holds."""
+
+    def __init__(self, path: str) -> None:
+        self.faults = Faults(path)
+        self.images = ImageFindings(path)
+        self.records = 0
+        self.census: Census = Counter()
+        self.firsts: dict[Key, Place] = {}
+        self.others = 0  # records that are not Examples
+        self.first_other: tuple[str, Place] | None = None
+
+    def extend(self, later: Contents) -> None:
+        self.faults.extend(later.faults)
+        self.images.extend(later.images)
+        self.records += later.records
+        self.census.update(later.census)
+        for key, place in later.firsts.items():
+            self.firsts.setdefault(key, place)
+        self.others += later.others
+        self.first_other = self.first_other or later.first_other
+
+
+class Inspection:
+    """`located` holds the keys whose first record is known from earlier runs."""
+
+    def __init__(self, path: str, run: Run, checks: Checks, located: Container[Key]) -> None:
+        self._run, self._checks, self._located = run, checks, located
+        self._layout = kernel.Layout(run.frames, run.offsets)
+        self._unusual: dict[int, Draft] = {}  # the Examples that the kernel does not vouch for
+        self._others: set[int] = set()
+        self._contents = Contents(path)
+
+    def contents(self) -> Contents:
+        contents, checks = self._contents, self._checks
+        contents.records = self._run.records
+        contents.census.update(self._layout.census)
+        self._examine_unusual()
+        self._locate_new_keys()
+        if checks.images:
+            names = {name for _, name, kind in contents.census if kind in ("bytes", "mixed")}
+            for number, draft in self._drafts(names.__contains__, Role.VALUE):
+                contents.images.look_at(draft, self._run, number)
+        if checks.boxes:
+            for number, draft in self._drafts(lambda name: name.startswith(checks.prefix), Role.VALUE):
+                for message in box_faults(draft, checks.label_map, checks.prefix):
+                    self._add("boxes", message, _BOXES_HINT, number)
+        if checks.tensorflow:
+            self._ask_tensorflow()
+        return contents
+
+    def _examine_unusual(self) -> None:
+        contents, left_over = self._contents, self._layout.project(None, NO_RECORD, 0, 0, False)
+        for group in sorted(left_over.unusual):
+            number, payload = left_over.firsts[group], left_over.payloads[group]
+            if not is_example(payload):
+                contents.first_other = contents.first_other or (describe_payload(payload), self._run.place(number))
+                self._others.add(number)
+                continue
+            form = examine(payload)
+            draft = self._unusual[number] = Draft(payload, form.usual, form.disputed)
+            contents.census.update(census_keys(draft))
+            if form.rejection:
+                self._add("wire form", form.rejection, _FORM_HINT, number)
+            for name, reason in form.disputed.items():
+                self._add("wire form", f"{name}: {reason}", _FORM_HINT, number)
+        contents.others = len(self._others)
+
+    def _locate_new_keys(self) -> None:
+        new = {key for key in self._contents.census if key not in self._located}
+        for number, draft in self._drafts({name for _, name, _ in new}.__contains__, Role.PLACEHOLDER) if new else ():
+            for key in new.intersection(census_keys(draft)):
+                self._contents.firsts[key] = self._run.place(number)
+                new.remove(key)
+            if not new:
+                break
+
+    def _drafts(self, is_needed: Callable[[str], bool], role: Role) -> Iterator[tuple[int, Draft]]:
+        """The Examples with at least the needed features. Of those with equal placeholders, only the first."""
+        roles = bytes(role if is_needed(name) else Role.ABSENT for name in self._layout.keys)
+        projection = self._layout.project(roles, EVERY_RECORD, 0, 0, role == Role.PLACEHOLDER)
+        for number, payload in zip(projection.firsts, projection.payloads, strict=True):
+            if number not in self._others:
+                yield number, self._unusual[number] if number in self._unusual else Draft(payload)
+
+    def _ask_tensorflow(self) -> None:
+        from tfredit.damage.verify.tensorflow import rejections
+
+        numbers = [number for number in range(self._run.records) if number not in self._others]
+        for at, reason in rejections(list(map(self._run.payload, numbers)), self._contents.census):
+            self._add("tensorflow", f"TensorFlow rejects the record: {reason}", None, numbers[at])
+
+    def _add(self, kind: str, message: str, hint: str | None, number: int) -> None:
+        self._contents.faults.add(kind, message, hint, *self._run.place(number))

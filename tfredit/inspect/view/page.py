@@ -1,0 +1,70 @@
+"""view: one self-contained page, with a card for each record."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Any
+
+from tfredit.engine.selection import select
+from tfredit.engine.stream import Cores
+from tfredit.errors import Error, describe_place
+from tfredit.ops.where import Where, WhereLike
+from tfredit.records.reader import ShardReader
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
+from tfredit.storage.progress import Progress, meter
+
+DEFAULT_LIMIT = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    path: str
+    records: int  # on the page
+    has_more: bool  # the limit left some out
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def view(
+    inputs: Inputs,
+    output: str | os.PathLike[str],
+    *,
+    where: WhereLike = None,
+    limit: int = DEFAULT_LIMIT,
+    shape: str | None = None,
+    label_map: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> View:
+    """Write the page for the first `limit` records that `where` picks. `shape`, as in "28x28", shows raw pixels."""
+    from tfredit.documents.label_map import read_label_map
+    from tfredit.inspect.view.cards import card_of
+    from tfredit.inspect.view.pixels import Shape
+    from tfredit.pages.render import render
+
+    if not isinstance(limit, int) or limit < 1:
+        raise Error(f"limit must be 1 or more, not {limit!r}")
+    pixels = None if shape is None else Shape.parse(shape)
+    classes = None if label_map is None else read_label_map(label_map)
+    path, shards = os.fspath(output), find_dataset(inputs).shards
+    files = {shard.path for shard in shards if shard.size is not None}
+    readers = [ShardReader(shard) for shard in shards]
+    with Transaction(shards, force) as transaction:
+        slot = transaction.create(path)
+        with closing(select(readers, where, Cores(), meter(progress, shards))) as selections:
+            drafts = (draft for selected in selections for draft in selected.drafts())
+            cards = [card_of(draft, pixels, classes, draft.file in files) for draft in islice(drafts, limit)]
+            has_more = next(drafts, None) is not None
+        if pixels and cards and not any(picture.is_raw for card in cards for picture in card.pictures):
+            raise pixels.misfit()
+        more = f" and {len(shards) - 1:,} more" if len(shards) > 1 else ""
+        title = describe_place(shards[0].path) + more
+        page = render("view.html", title=title, where=str(Where.of(where) or ""), cards=cards, has_more=has_more)
+        transaction.write(slot, page.encode())
+        transaction.commit()
+    return View(path=path, records=len(cards), has_more=has_more)

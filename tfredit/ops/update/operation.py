@@ -1,0 +1,286 @@
+"""update: setting features from the rows of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from tfredit.errors import Error, NotCommitted, plural
+from tfredit.expr import Condition, Formula
+from tfredit.kernel.types import Role, Test
+from tfredit.ops.assignments import EACH
+from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Options, Verdict
+from tfredit.ops.set import check_inferred, infer
+from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
+from tfredit.records.census import names_in
+from tfredit.records.draft import Draft
+from tfredit.records.messages import kind_of, values_of
+from tfredit.records.names import Pattern, exactly
+from tfredit.records.values import Kind, Misfit
+from tfredit.tables.options import TableOptions
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipes.step import RecipeStep
+    from tfredit.ops.update.rows import Index
+
+_SINGLE = (int, float, bytes)
+_MAX_SOUGHT = 20
+
+
+class Update(Operation):
+    """Sets features from the rows of `table`, in the records that have each row's `key`.
+
+    `table` is a path, a pandas or Arrow table, a dict of columns, a list of dicts, `{key: {feature: value}}`, or with
+    one name in `columns`, `{key: value}`. `names` are the columns of a file with no header. `all_rows` takes
+    a row for data even if it looks like totals, units or the header again.
+    """
+
+    verb = "update"
+
+    def __init__(
+        self,
+        table: object,
+        key: Columns,
+        columns: Columns | None = None,
+        *,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        sheet: str | int | None = None,
+        names: Sequence[str] | None = None,
+        all_rows: bool = False,
+        **options: Unpack[Options],
+    ) -> None:
+        from tfredit.ops.update.rows import Rows, as_table
+        from tfredit.tables.table import read_table
+
+        super().__init__(**options)
+        keys, picked = named_columns(key, "key"), [] if columns is None else named_columns(columns, "columns")
+        source, key_headings = as_table(table, [heading for _, heading in keys], [heading for _, heading in picked])
+        expected = [*key_headings, *(heading.removesuffix("()") for heading in key_headings)]
+        expected += [heading for _, heading in picked]
+        found = read_table(source, TableOptions(encoding, delimiter, sheet, names, all_rows), expect=expected)
+        self._keys = [find_key(name, heading, found) for (name, _), heading in zip(keys, key_headings, strict=True)]
+        self._key_columns = [each.column for each in self._keys]
+        self._key_kinds: list[Kind | None] = [None] * len(keys)
+        self._is_picked = bool(picked)
+        self._unasked: list[str] = []  # new features that only a heading names
+        others = [at for at in range(len(found.columns)) if at not in self._key_columns]
+        self._targets = [Target(target, found.column(heading)) for target, heading in picked]
+        self._targets = self._targets or [Target(target_for(found.columns[at], ()), at) for at in others]
+        if not self._targets:
+            raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
+        self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
+        self._indexes: dict[tuple[Kind, ...], Index] = {}
+        self._matched_rows: list[int] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_indexes": {}}
+
+    @classmethod
+    def from_recipe(cls, step: RecipeStep) -> Self:
+        step.unfold()
+        given = step.take("columns")
+        if isinstance(given, dict):
+            columns: Columns | None = {name: step.as_text(heading, name) for name, heading in given.items()}
+        else:
+            columns = None if given is None else step.names("columns")
+        return cls(
+            step.as_path(step.texts("from")[0], "from"),
+            step.names("key"),
+            columns,
+            encoding=step.table_options().encoding,
+            delimiter=step.text("delimiter"),
+            sheet=step.text("sheet"),
+            names=None if step.take("names") is None else step.names("names"),
+            all_rows=step.flag("all_rows"),
+            **step.options(),
+        )
+
+    def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
+        bound = super().bound(types, usual_kinds)
+        if not self._is_picked:
+            known = {*usual_kinds, *bound.types}
+            headings = self._rows.headings
+            bound._targets = [Target(target_for(headings[at.column], known), at.column) for at in self._targets]
+            bound._is_picked = True
+            bound._unasked = [target.name for target in bound._targets if target.name not in known]
+        parts = [(each.name, each.of_value.part if each.of_value.is_partial else None) for each in bound._targets]
+        for name, part in parts:
+            if parts.count((name, part)) > 1:
+                raise Error(f"two columns would set {name!r}", hint="Pick with --columns.", path=self._rows.path)
+        new = {
+            each.name: bound.types.get(each.name) or self._rows.kind(each.column, each.name)
+            for each in bound._targets
+            if each.name not in usual_kinds
+        }
+        bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
+        bound._key_kinds = [("int64" if key.name in PLACES else usual_kinds.get(key.name)) for key in self._keys]
+        bound._indexes, bound._matched_rows = {}, []
+        if all(bound._key_kinds):
+            bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
+        return bound
+
+    def run(self, draft: Draft) -> Verdict:
+        # The key comes before `where`, since `tests` promises no error from a record with another key.
+        rows, listed = self._look_up(draft)
+        if not rows or (self.where and not self.where.holds(draft)):
+            return UNMATCHED
+        if listed:
+            raise Error(
+                f"the key {listed} has several values here, and row {self._rows.numbers[rows[0]]} has one of them",
+                hint=f"Choose a key with one value, or leave such records out with --where 'len({listed}) = 1'.",
+            )
+        notes: list[Any] = []
+        for target in self._targets:
+            self._set(draft, target, rows, notes)
+        self._matched_rows += rows
+        return Verdict(True, notes=tuple(dict.fromkeys(notes))) if notes else MATCHED
+
+    def works_value_by_value(self) -> bool:
+        is_plain = len(self._keys) == 1 and not self._keys[0].formula
+        return is_plain and not self.where and all(target.of_list for target in self._targets)
+
+    def run_stacked(self, draft: Draft) -> Verdict | None:
+        key_kind, keys = draft.read(self._keys[0].name)
+        if not key_kind or not keys:
+            return None
+        try:
+            rows = list(map(self._index((key_kind,)).single.__getitem__, keys))
+        except KeyError:
+            return None
+        for target in self._targets:
+            kind = draft.read(target.name)[0]
+            if kind is None or self.types.get(target.name, kind) != kind:
+                return None
+            values = list(map(self._values(target, kind).__getitem__, rows))
+            if not set(map(type, values)).issubset(_SINGLE):
+                return None
+            draft.write(target.name, kind, values)
+        self._matched_rows += rows
+        return MATCHED
+
+    def take_marks(self) -> Collection[int]:
+        rows, self._matched_rows = self._matched_rows, []
+        return rows
+
+    def expressions(self) -> list[Condition | Formula]:
+        return super().expressions() + [key.formula for key in self._keys if key.formula]
+
+    def tests(self) -> tuple[Test, ...]:
+        tests: list[Test] = []
+        for key, kind in zip(self._keys, self._key_kinds, strict=True):
+            if not all(self._key_kinds) or kind is None or (key.formula and key.name not in PLACES):
+                break
+            index = self._index(tuple(filter(None, self._key_kinds)))
+            values = index.every_key() if len(self._keys) == 1 else {parts[len(tests)] for parts in index.every_key()}
+            name = PLACES.get(key.name, key.name)
+            if kind == "bytes":
+                tests.append(Test(name, texts=frozenset(values)))
+            else:
+                points = tuple((value, value) for value in sorted(value for value in values if value == value))
+                tests.append(Test(name, integers=points) if kind == "int64" else Test(name, floats=points))
+        return tuple(tests)
+
+    def writes(self, name: str) -> bool:
+        if self._is_picked:
+            return any(name == target.name for target in self._targets)
+        from tfredit.tables.headers import fold
+
+        return any(fold(name) == fold(target.name) for target in self._targets)
+
+    def role(self, name: str) -> Role:
+        return Role.VALUE if any(name == key.name for key in self._keys) else super().role(name)
+
+    def required(self) -> Iterable[Pattern]:
+        names = [key.name for key in self._keys if not key.formula]
+        names += [target.name for target in self._targets if target.of_value.is_partial]
+        return [*super().required(), *map(exactly, names)]
+
+    def why_no_match(self) -> str | None:
+        rows = range(len(self._rows.numbers))
+        return f"has a key from the table: {self._rows.listed(rows, self._key_columns) or 'it has no rows'}"
+
+    def sought(self) -> list[tuple[str, bytes]]:
+        return super().sought() + self._texts_in(range(len(self._rows.numbers)))
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        yield from check_inferred(findings)
+        known = names_in(findings.before)
+        for name in self._unasked:
+            if name not in known and name in findings.changed:
+                yield f"the column {name!r} became a new feature. To leave it out, name the others with --columns."
+        if len(findings.marks) == len(self._rows.numbers):
+            return
+        unmatched = [row for row in range(len(self._rows.numbers)) if row not in findings.marks]
+        verb = "matches" if len(unmatched) == 1 else "match"
+        message = f"{plural(len(unmatched), 'row')} {verb} no record{f' where {self.where}' if self.where else ''}: "
+        message += self._rows.listed(unmatched, self._key_columns)
+        if not findings.allow_no_match:
+            similar = findings.near_misses(self._texts_in(unmatched))
+            guess = f"Did you mean {' or '.join(similar)}? " if similar else ""
+            hint = f"{guess}Correct the table, or add --allow-no-match to apply the other rows."
+            raise NotCommitted(message, hint=hint, path=self._rows.path)
+        yield message
+
+    def _look_up(self, draft: Draft) -> tuple[Sequence[int], str | None]:
+        """The rows for a record, and the name of a key that has several values in it."""
+        if len(self._keys) == 1:
+            kind, values = self._keys[0].read(draft)
+            if kind and len(values) == 1:
+                return self._index((kind,)).rows(values[0]), None
+        kinds, lists = zip(*(key.read(draft) for key in self._keys), strict=True)
+        if not all(lists):
+            return (), None
+        index = self._index(kinds)
+        candidates = lists[0] if len(lists) == 1 else product(*lists)
+        listed = next((key.name for key, values in zip(self._keys, lists, strict=True) if len(values) > 1), None)
+        return next(filter(None, map(index.rows, candidates)), ()), listed
+
+    def _index(self, kinds: tuple[Kind, ...]) -> Index:
+        if kinds not in self._indexes:
+            strict = all(usual in (kind, None) for kind, usual in zip(kinds, self._key_kinds, strict=True))
+            index = self._rows.index(self._key_columns, kinds, strict)
+            for target in self._targets if index.repeated else ():
+                kind = self.types.get(target.name) or self.usual_kinds.get(target.name, "bytes")
+                self._rows.check_agreement(index, self._key_columns, target.column, kind)
+            self._indexes[kinds] = index
+        return self._indexes[kinds]
+
+    def _set(self, draft: Draft, target: Target, rows: Sequence[int], notes: list[Any]) -> None:
+        name, column = target.name, target.column
+        chosen = self.types.get(name)
+        usual = chosen or self.usual_kinds.get(name, "bytes")
+        cells = self._values(target, usual)
+        for row in rows:
+            if cells[row] is not None:
+                break
+        else:
+            return
+        is_each = target.of_value.part == EACH
+        if is_each and name not in draft:
+            return
+        for feature in draft.edit(name):
+            if is_each and not values_of(feature):
+                continue
+            kind = chosen or kind_of(feature) or infer(self, draft, name, [], notes)
+            value = self._values(target, kind)[row]
+            if isinstance(value, Misfit):
+                raise self._rows.explained(value, name)
+            if value is None:  # NA, in a record that has numbers where most have text
+                continue
+            try:
+                target.put(feature, kind, value)
+            except Error as error:
+                raise self._rows.misfit(row, column, error.message, error.hint) from None
+
+    def _values(self, target: Target, kind: Kind) -> list[Any]:
+        return self._rows.values(target.column, kind, lossy=target.name in self.types)
+
+    def _texts_in(self, rows: Sequence[int]) -> list[tuple[str, bytes]]:
+        return [
+            (key.name, text)
+            for key, kind in zip(self._keys, self._key_kinds, strict=True)
+            for row in (rows[:_MAX_SOUGHT] if kind == "bytes" else ())
+            if isinstance(text := self._rows.values(key.column, "bytes")[row], bytes)
+        ]
