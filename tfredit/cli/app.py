@@ -16,36 +16,13 @@ from tfredit.cli.words import mark_words
 from tfredit.errors import Error
 from tfredit.version import VERSION
 
-# Each command in the order of --help, and the module in this package that has its `NAME_command`.
-COMMANDS = {
-    "set": "edits",
-    "rename": "edits",
-    "drop": "edits",
-    "keep": "edits",
-    "retype": "edits",
-    "relabel": "edits",
-    "filter": "edits",
-    "delete": "edits",
-    "update": "update",
-    "boxes": "boxes",
-    "resize": "resize",
-    "apply": "edits",
-    "patch": "patch",
-    "diff": "diff",
-    "count": "looking",
-    "head": "looking",
-    "schema": "summaries",
-    "stats": "summaries",
-    "view": "summaries",
-    "index": "index",
-    "verify": "damage",
-    "repair": "damage",
-    "import": "building",
-    "export": "building",
-    "reshard": "building",
-    "split": "building",
-    "recover": "recover",
-}
+# In the order of --help. Each has its `NAME_command` in the module of its name in `commands`, or else in this one.
+COMMANDS = [
+    "set", "rename", "drop", "keep", "retype", "relabel", "filter", "delete", "update", "boxes", "resize", "apply",
+    "patch", "diff", "count", "head", "schema", "stats", "view", "index", "verify", "repair", "import", "export",
+    "reshard", "split", "recover",
+]  # fmt: skip
+_MODULES = {"keep": "drop", "delete": "filter", "import": "import_"}
 
 _HELP = """Edit, compare and inspect TFRecord datasets.
 
@@ -116,7 +93,7 @@ def build_app(wanted: Iterable[str] = ()) -> typer.Typer:
     app = new_app(_HELP)
     app.callback()(_root)
     for name in [name for name in wanted if name in COMMANDS] or COMMANDS:
-        command = getattr(import_module(f"tfredit.cli.{COMMANDS[name]}"), f"{name}_command")
+        command = getattr(import_module(f"tfredit.cli.commands.{_MODULES.get(name, name)}"), f"{name}_command")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -131,3 +131,20 @@ class _Colours:
 
     def paint(self, text: str, style: str) -> str:
         return self._parse(style).render(text, color_system=self._system) if style else text
+
+
+MAX_PADDING = 44
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """The cells, padded into columns. A very long one does not widen its column."""
+    from rich.cells import cell_len
+
+    rows = [[escape(cell) for cell in row] for row in rows]
+    widths = [min(max(map(cell_len, column)), MAX_PADDING) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        *cells, last = row if row[-1] else row[:-1]
+        padded = (cell + " " * max(0, width - cell_len(cell)) for cell, width in zip(cells, widths, strict=False))
+        lines.append([*(f"{cell}  " for cell in padded), last])
+    return lines

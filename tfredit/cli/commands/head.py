@@ -1,4 +1,4 @@
-"""The commands that count and show records."""
+"""The head command."""
 
 import math
 from collections.abc import Iterator
@@ -7,46 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups
-from tfredit.cli.terminal import Line, print_json, print_json_lines, print_lines, progress_bar
+from tfredit.cli.options import Inputs, TableFlags, Where, option, option_groups
+from tfredit.cli.terminal import Line, print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
 from tfredit.engine.selection import read
 from tfredit.errors import describe_place
-from tfredit.inspect.count import count_per_file
 from tfredit.records.content import as_text
 from tfredit.records.display import show_entry
 from tfredit.records.record import Record
 from tfredit.records.values import format_float
-
-
-@option_groups
-def count_command(
-    context: typer.Context,
-    table: TableFlags,
-    inputs: Inputs = None,
-    where: Where = None,
-    per_file: Annotated[bool, option("--per-file", help="Print a count for each file.")] = False,
-    jobs: Jobs = None,
-    cluster: Cluster = None,
-    json: Json = False,
-    quiet: Quiet = False,
-) -> None:
-    """Print the number of records, with every checksum checked.
-
-    Example:
-
-      tfredit count --where label=3 data/
-    """
-    paths = inputs_from(inputs, context.obj)
-    with progress_bar(quiet) as progress:
-        counts = count_per_file(paths, where=table.condition(where), jobs=jobs, cluster=cluster, progress=progress)
-    if json:
-        print_json({"count": sum(counts.values()), "files": counts})
-    elif per_file:
-        width = len(str(max(counts.values())))
-        print_lines(f"{count:<{width}} {path}" for path, count in counts.items())
-    else:
-        print_lines([str(sum(counts.values()))])
 
 
 @option_groups

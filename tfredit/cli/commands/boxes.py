@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from tfredit import ops
 from tfredit.cli.app import Command, new_app
-from tfredit.cli.editing import Editing
+from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits
 from tfredit.ops.boxes.base import MapOptions

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from tfredit.cli import options
-from tfredit.cli.options import TableFlags, option
+from tfredit.cli.options import INPUT_HELP, TableFlags, option, words
 from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
 from tfredit.engine.edit import edit
@@ -131,3 +131,10 @@ def _samples(report: Report) -> Iterator[Line]:
         yield [(describe_place(sample.path, sample.record), "bold"), fate]
         for name, (old, new) in sample.changes.items():
             yield [f"  {name}: ", (old, "red"), " → ", (new, "green")]
+
+
+Features = Annotated[list[str] | None, words("FEATURES [INPUT]...", f"Names with commas, then inputs. {INPUT_HELP}")]
+
+
+def edits_then_inputs(edit: str) -> object:
+    return words(f"{edit}... [INPUT]...", f"Edits, then inputs. {INPUT_HELP}")

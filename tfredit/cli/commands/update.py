@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from tfredit import ops
-from tfredit.cli.editing import Editing
+from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import AllRows, Inputs, TableFlags, option, option_groups
 from tfredit.errors import Error
 from tfredit.records.names import split_names

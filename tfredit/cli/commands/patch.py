@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from tfredit import ops
-from tfredit.cli.editing import Editing, Rejects
+from tfredit.cli.edit_options import Editing, Rejects
 from tfredit.cli.options import INPUT_HELP, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_first
 

@@ -3,8 +3,7 @@
 from typing import Annotated
 
 from tfredit import ops
-from tfredit.cli.editing import Editing
-from tfredit.cli.edits import Features
+from tfredit.cli.edit_options import Editing, Features
 from tfredit.cli.options import TableFlags, option, option_groups
 from tfredit.cli.words import take_features
 from tfredit.ops.resize.operation import DEFAULT_QUALITY

@@ -1,0 +1,35 @@
+"""The drop and keep commands."""
+
+from typing import Annotated
+
+from tfredit import ops
+from tfredit.cli.edit_options import Editing, Features
+from tfredit.cli.options import INPUT_HELP, TableFlags, option_groups, words
+from tfredit.cli.words import take_features
+from tfredit.records.names import split_names
+
+Features = Annotated[list[str] | None, words("FEATURES [INPUT]...", f"Names with commas, then inputs. {INPUT_HELP}")]
+
+
+@option_groups
+def drop_command(editing: Editing, table: TableFlags, given: Features = None) -> None:
+    """Remove features.
+
+    Example:
+
+      tfredit drop 'notes,debug/*' a.tfrecord -o b.tfrecord
+    """
+    names, inputs = take_features(given, "drop a,b a.tfrecord -o b.tfrecord")
+    editing.run([ops.Drop(split_names(names), where=editing.condition(table))], inputs)
+
+
+@option_groups
+def keep_command(editing: Editing, table: TableFlags, given: Features = None) -> None:
+    """Remove all features but these.
+
+    Example:
+
+      tfredit keep image,label a.tfrecord -o b.tfrecord
+    """
+    names, inputs = take_features(given, "keep image,label a.tfrecord -o b.tfrecord")
+    editing.run([ops.Keep(split_names(names), where=editing.condition(table))], inputs)

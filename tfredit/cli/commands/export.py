@@ -1,0 +1,59 @@
+"""The export command."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tfredit.cli import options
+from tfredit.cli.options import TableFlags, option, option_groups
+from tfredit.cli.terminal import progress_bar
+from tfredit.cli.words import inputs_from
+from tfredit.cli.write_options import Writing, pairs
+from tfredit.errors import plural
+from tfredit.storage.outputs import is_stream
+
+if TYPE_CHECKING:
+    pass
+
+
+@option_groups
+def export_command(
+    context: typer.Context,
+    writing: Writing,
+    table: TableFlags,
+    inputs: options.Inputs = None,
+    where: options.Where = None,
+    format: Annotated[
+        str | None, option("--format", metavar="jsonl|csv|parquet", help="By default, as the output's name ends.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None, pairs("FEATURE", "--columns", "Write only these features; * is any run of characters.")
+    ] = None,
+    blobs: Annotated[str | None, option("--blobs", metavar="DIR", help="Write images as files in this folder.")] = None,
+) -> None:
+    """Write records as JSON Lines, which import restores exactly, or as CSV or Parquet.
+
+    Examples:
+
+      tfredit export a.tfrecord -o a.jsonl
+      tfredit export a.tfrecord -o a.csv --blobs images/
+      tfredit export a.tfrecord -o labels.csv --columns filename,label
+    """
+    from tfredit.convert.exports.export import export
+    from tfredit.records.names import split_names
+
+    output = writing.destination("data.jsonl", is_binary=False)
+    names = [name for word in columns for name in split_names(word)] if columns else None
+    paths = inputs_from(inputs, context.obj)
+    with progress_bar(writing.quiet or is_stream(output)) as progress:
+        result = export(
+            paths,
+            output,
+            format=format,
+            columns=names,
+            blobs=blobs,
+            where=table.condition(where),
+            force=writing.force,
+            progress=progress,
+        )
+    writing.report(result, extra=f", and {plural(result.blobs, 'file')} to {blobs}" if result.blobs else "")

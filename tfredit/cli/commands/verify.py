@@ -1,0 +1,84 @@
+"""The verify command."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, option
+from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, warn
+from tfredit.cli.words import inputs_from
+from tfredit.damage.verify.report import Verification
+from tfredit.errors import describe_place, plural
+
+
+def verify_command(
+    context: typer.Context,
+    inputs: Inputs = None,
+    images: Annotated[bool, option("--images", help="Also decode every image.")] = False,
+    boxes: Annotated[bool, option("--boxes", help="Also check each object's box and class.")] = False,
+    label_map: Annotated[str | None, option("--label-map", metavar="FILE", help="Check classes against it.")] = None,
+    prefix: Annotated[
+        str | None, option("--prefix", metavar="TEXT", help="Of the objects' lists. By default, image/object/.")
+    ] = None,
+    tensorflow: Annotated[bool, option("--tensorflow", help="Also read and parse with TensorFlow itself.")] = False,
+    fix_sidecars: Annotated[
+        bool, option("--fix-sidecars", help="Make indexes and TFDS counts fit the intact shards.")
+    ] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Check every checksum, what TensorFlow would misread, types and sidecars. Exit 1 for a fault.
+
+    Examples:
+
+      tfredit verify data/
+      tfredit verify --images --boxes --label-map label_map.pbtxt scenes.tfrecord
+    """
+    from tfredit.damage.verify.shards import verify
+
+    paths = inputs_from(inputs, context.obj)
+    with progress_bar(quiet) as progress:
+        result = verify(
+            paths,
+            images=images,
+            boxes=boxes,
+            label_map=label_map,
+            prefix=prefix,
+            tensorflow=tensorflow,
+            fix_sidecars=fix_sidecars,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
+    if json:
+        print_json(result.to_dict())
+    else:
+        print_lines(_verification_lines(result, quiet))
+    warn(*result.warnings)
+    if not result.ok:
+        raise typer.Exit(1)
+
+
+def _verification_lines(result: Verification, quiet: bool) -> Iterator[Line]:
+    yield from (f"{path}: mended" for path in result.mended)
+    hints: set[str | None] = {None}
+    for fault in result.faults:
+        yield [(describe_place(fault.path, fault.record, fault.offset), "bold"), f": {fault.message}"]
+        if fault.hint not in hints:
+            hints.add(fault.hint)
+            yield from ([(f"  {line}", "dim")] for line in str(fault.hint).split("\n"))
+    if not quiet:
+        total, checked = sum(result.counts.values()), f"in {plural(result.files, 'file')}"
+        if result.ok:
+            yield [("No faults", "green"), f": {plural(result.records, 'record')} {checked}."]
+            return
+        kinds = ", ".join(f"{kind}: {count:,}" for kind, count in result.counts.items())
+        unlisted = f" {total - len(result.faults):,} not listed." if total > len(result.faults) else ""
+        yield [
+            (plural(total, "fault"), "red"),
+            f" ({kinds}); {plural(result.records, 'intact record')} {checked}.",
+            unlisted,
+        ]
