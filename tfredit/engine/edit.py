@@ -18,7 +18,8 @@ from tfredit.engine.report import Report, StepReport
 from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted
-from tfredit.ops.operation import Operation, checked_count, parse_types
+from tfredit.ops.operation import Operation
+from tfredit.ops.options import checked_count, parse_types
 from tfredit.ops.patch import Patch, leading_patch
 from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import Role
-from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Options, Verdict
+from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
+from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
 from tfredit.records.names import Names, Pattern
 

@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE
-from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Options, Verdict
+from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Verdict
+from tfredit.ops.options import Options
 from tfredit.ops.set import check_new_names
 from tfredit.ops.where import call
 from tfredit.records.draft import Draft

@@ -5,16 +5,17 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from tfredit.errors import Error
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
+from tfredit.ops.options import checked_count, parse_types
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.census import Census
 from tfredit.records.draft import Draft
 from tfredit.records.names import Pattern, exactly
-from tfredit.records.values import Kind, parse_kind
+from tfredit.records.values import Kind
 
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
@@ -42,13 +43,6 @@ class Findings(NamedTuple):
     marks: Collection[int]
     allow_no_match: bool  # for this operation, or for the whole edit
     near_misses: Callable[[Sequence[tuple[str, bytes]]], list[str]]  # searches the input again, for a hint
-
-
-class Options(TypedDict, total=False):
-    where: WhereLike
-    expect: int | None
-    allow_no_match: bool
-    types: Mapping[str, str] | None
 
 
 class Operation:
@@ -158,16 +152,6 @@ class Operation:
     def why_no_match(self) -> str | None:
         """What to add to "no record matches", if `where` may not be the reason."""
         return None
-
-
-def parse_types(types: Mapping[str, object] | None) -> dict[str, Kind]:
-    return {name: parse_kind(kind) for name, kind in (types or {}).items()}
-
-
-def checked_count(expect: int | None) -> int | None:
-    if expect is not None and (not isinstance(expect, int) or expect < 0):
-        raise Error(f"expect is a number of records, not {expect!r}")
-    return expect
 
 
 def as_pairs(pairs: object, what: str) -> list[tuple[Any, Any]]:

@@ -7,7 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from tfredit.errors import Error, plural
-from tfredit.ops.operation import Findings, Operation, Options, Verdict, as_pairs
+from tfredit.ops.operation import Findings, Operation, Verdict, as_pairs
+from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_scalar, split_edits
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.census import names_in

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import Role
-from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Options, Verdict, as_pairs
+from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict, as_pairs
+from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
 from tfredit.records.names import Pattern
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.ops.operation import Findings, Operation, Options, Verdict, as_pairs
+from tfredit.ops.operation import Findings, Operation, Verdict, as_pairs
+from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
 from tfredit.records.names import Pattern

@@ -10,7 +10,8 @@ from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
 from tfredit.ops.assignments import EACH, WHOLE, Assignment, Expr, StepView
 from tfredit.ops.constants import check_file_name, file_names
-from tfredit.ops.operation import MATCHED, Findings, Operation, Options, Verdict, as_pairs
+from tfredit.ops.operation import MATCHED, Findings, Operation, Verdict, as_pairs
+from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_value, read_file, split_edit
 from tfredit.records.census import kinds_by_name, names_in, usual_kinds
 from tfredit.records.draft import Draft

@@ -9,7 +9,8 @@ from tfredit.cli.options import Inputs, Jobs, Json, Quiet, TableFlags, Where, op
 from tfredit.cli.terminal import Line, aligned, print_json, print_lines, progress_bar, warn
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, plural
-from tfredit.inspect.schema.survey import FeatureSchema, Schema, schema
+from tfredit.inspect.schema.description import FeatureSchema
+from tfredit.inspect.schema.survey import Schema, schema
 
 
 @option_groups

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfredit.errors import plural
-from tfredit.inspect.schema.survey import FeatureSchema, Schema
+from tfredit.inspect.schema.description import Description, FeatureSchema
 
 _DTYPES = {"int64": "int64", "float": "float32", "bytes": "string"}
 _COMPRESSION_TYPES = {"none": "", "gzip": "GZIP", "zlib": "ZLIB"}
@@ -36,19 +36,19 @@ def spec_of(feature: FeatureSchema) -> Spec:
     return Spec(constructor, dtype, [] if length == 1 else [length], allow_missing=feature.no_key > 0)
 
 
-def has_lists(schema: Schema) -> bool:
+def has_lists(schema: Description) -> bool:
     return any(feature.is_list for feature in schema.features)
 
 
-def readable(schema: Schema, *, lists: bool) -> list[FeatureSchema]:
+def readable(schema: Description, *, lists: bool) -> list[FeatureSchema]:
     return [feature for feature in schema.features if feature.is_list == lists and not feature.problem]
 
 
-def omissions(schema: Schema) -> list[str]:
+def omissions(schema: Description) -> list[str]:
     return [f"{feature.name!r} is left out: {feature.problem}" for feature in schema.features if feature.problem]
 
 
-def files_for_tensorflow(schema: Schema) -> dict[str | bytes, str]:
+def files_for_tensorflow(schema: Description) -> dict[str | bytes, str]:
     """The `compression_type` of each file. TensorFlow takes a name that is not UTF-8 only as bytes."""
     return {
         path if path.isprintable() else os.fsencode(path): _COMPRESSION_TYPES[compression]
@@ -56,11 +56,11 @@ def files_for_tensorflow(schema: Schema) -> dict[str | bytes, str]:
     }
 
 
-def parser_source(schema: Schema) -> str:
+def parser_source(schema: Description) -> str:
     return "".join(f"{line}\n" for line in _lines(schema))
 
 
-def _lines(schema: Schema) -> Iterator[str]:
+def _lines(schema: Description) -> Iterator[str]:
     yield from ("import tensorflow as tf", "")
     if schema.is_partial:
         yield f"# Made from only {plural(schema.records, 'record')}. The others may not fit."

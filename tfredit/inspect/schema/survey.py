@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Self
 
 from tfredit.errors import Error
+from tfredit.inspect.schema.code import parser_source
+from tfredit.inspect.schema.description import Description, FeatureSchema
 from tfredit.inspect.summary import (
     Batch,
     Summary,
@@ -26,39 +27,9 @@ from tfredit.storage.files import is_remote, read_bytes
 from tfredit.storage.progress import Progress
 
 
-@dataclass(frozen=True, kw_only=True)
-class FeatureSchema:
-    """One feature. Counts are of records; in a feature list, all but `no_key` are of steps."""
-
-    name: str
-    is_list: bool  # a feature list of a SequenceExample
-    types: dict[str, int]  # the commonest first
-    min_length: int | None  # of those that have values
-    max_length: int | None
-    min_steps: int | None
-    max_steps: int | None
-    present: int  # with at least one value
-    no_key: int
-    no_type: int
-    empty_list: int
-    content: dict[str, int]  # bytes values by what they hold: "text", "JPEG", "tensor", "binary", "empty" and so on
-    problem: str | None  # why no feature_description can read it in every record
-
-
-@dataclass(frozen=True, kw_only=True)
-class Schema:
-    records: int
-    is_partial: bool  # a condition or a limit chose the records, so others may differ
-    compressions: dict[str, str]  # by path; a pipe is left out
-    features: list[FeatureSchema]
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
+class Schema(Description):
     def code(self) -> str:
         """Python source with a `feature_description`, a `parse` function and a `dataset`."""
-        from tfredit.inspect.schema.code import parser_source
-
         return parser_source(self)
 
 

@@ -11,7 +11,8 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Role, Test
 from tfredit.ops.boxes.classes import Classes, class_warnings, holds_for_class, pairs_in
 from tfredit.ops.boxes.view import Ending, Frame, ObjectView, full_name
-from tfredit.ops.operation import Findings, Operation, Options, Verdict
+from tfredit.ops.operation import Findings, Operation, Verdict
+from tfredit.ops.options import Options
 from tfredit.ops.where import call
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, objects_in
 from tfredit.records.census import names_in

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition
-from tfredit.ops.operation import Options
+from tfredit.ops.options import Options
 from tfredit.ops.syntax import split_edits
 from tfredit.records.names import split_names
 from tfredit.records.values import Word

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 from tfredit.errors import Error, plural
 from tfredit.expr.scanner import brace
 from tfredit.kernel.types import Role
-from tfredit.ops.operation import Findings, Operation, Options, Verdict
+from tfredit.ops.operation import Findings, Operation, Verdict
+from tfredit.ops.options import Options
 from tfredit.ops.resize.pixels import Goal, Resized, resize
 from tfredit.ops.resize.siblings import sibling, updates
 from tfredit.records.boxes import CORNERS, LIKE_PIXELS, OBJECT_PREFIX

@@ -10,7 +10,8 @@ from tfredit.errors import Error, NotCommitted, plural
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
 from tfredit.ops.assignments import EACH
-from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Options, Verdict
+from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Verdict
+from tfredit.ops.options import Options
 from tfredit.ops.set import check_inferred, infer
 from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
 from tfredit.records.census import names_in

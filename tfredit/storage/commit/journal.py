@@ -6,11 +6,22 @@ While the journal exists, the old and the new content of every file is durable, 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from tfredit.errors import Error, os_errors
-from tfredit.storage.commit.workspaces import JOURNAL, find_workspaces, folder_of, home_of, in_use, workspace_in
+from tfredit.storage.commit.workspaces import (
+    JOURNAL,
+    find_workspaces,
+    folder_of,
+    has_journal,
+    home_of,
+    in_use,
+    take_over,
+    unfinished,
+    workspace_in,
+)
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import store_for
 from tfredit.storage.paths import absolute, basename, is_remote, join, parent, relative
@@ -124,3 +135,19 @@ def _read_change(entry: dict[str, str], home: str) -> Change:
         raise ValueError(entry)
     old, new, staged, backup = fields
     return Change(path, workspace_in(parent(path), basename(home)), old, new, staged, backup, "forced" in entry)
+
+
+def check_settled(folder: str, paths: Collection[str] = ()) -> None:
+    """Refuse a resolved folder in which a commit was cut short, or in which one is changing `paths` right now."""
+    for workspace in find_workspaces(folder):
+        with os_errors("read", workspace), suppress(PermissionError):
+            if not has_journal(home_of(workspace)):
+                continue
+            with take_over(workspace) as (home, ended):
+                if ended is False:
+                    journal = read_journal(home)
+                    for change in journal.changes if journal else ():
+                        if change.path in paths:
+                            raise in_use(change.path)
+                elif has_journal(home):
+                    raise unfinished(folder, may_be_running=ended is None)

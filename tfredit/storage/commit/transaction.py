@@ -14,6 +14,7 @@ from tfredit.kernel.types import Buffer
 from tfredit.storage.commit import workspaces
 from tfredit.storage.commit.backups import Backups
 from tfredit.storage.commit.cleanup import CUT_SHORT, finishes_in_time, warn_of_leftovers
+from tfredit.storage.commit.journal import check_settled
 from tfredit.storage.commit.publishing import Commit, check_unchanged
 from tfredit.storage.commit.slots import Slot, Staged, StagingFile
 from tfredit.storage.fan_out import map_requests
@@ -210,7 +211,7 @@ class Transaction:
 
     def _workspace_in(self, folder: str) -> str:
         if folder not in self._workspaces:
-            workspaces.check_settled(folder)
+            check_settled(folder)
             workspaces.sweep(folder)
             self._made_folders.update(workspaces.missing_folders(folder))
             # The home's lock must not get lost. The others' notes may wait for a server.

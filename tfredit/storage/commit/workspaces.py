@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from tfredit.errors import Error, os_errors
@@ -126,24 +126,6 @@ def sweep(folder: str) -> None:
                 for part in [*noted_parts(workspace), workspace]:
                     if not is_remote(part) and belongs_to(part, workspace):
                         clear_workspace(part)
-
-
-def check_settled(folder: str, paths: Collection[str] = ()) -> None:
-    """Refuse a resolved folder in which a commit was cut short, or in which one is changing `paths` right now."""
-    for workspace in find_workspaces(folder):
-        with os_errors("read", workspace), suppress(PermissionError):
-            if not has_journal(home_of(workspace)):
-                continue
-            with take_over(workspace) as (home, ended):
-                if ended is False:
-                    from tfredit.storage.commit.journal import read_journal
-
-                    journal = read_journal(home)
-                    for change in journal.changes if journal else ():
-                        if change.path in paths:
-                            raise in_use(change.path)
-                elif has_journal(home):
-                    raise unfinished(folder, may_be_running=ended is None)
 
 
 def in_use(path: str) -> Error:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tfredit.errors import Error, did_you_mean
-from tfredit.storage.commit.workspaces import check_settled
+from tfredit.storage.commit.journal import check_settled
 from tfredit.storage.discovery import naming
 from tfredit.storage.discovery.patterns import Pattern, is_pattern, walk
 from tfredit.storage.files import find_file, is_folder, list_entries, resolve
