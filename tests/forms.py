@@ -1,4 +1,4 @@
-"""Every unusual wire form, as the entries of a feature `a`, with what protobuf reads there."""
+"""Every noncanonical wire form, as the entries of a feature `a`, with what protobuf reads there."""
 
 import struct
 

@@ -20,13 +20,13 @@ _one_integer = st.integers(0, 3).map(integers)
 _any_feature = st.one_of(_integers, _floats, _texts, st.just(b""))
 # Mostly of one type for each name, or nearly every plan would fail at the first record.
 _usual = {"a": _one_integer, "b": _floats, "c": _texts, "d/x": _integers, "é": _one_integer}
-_unusual = st.sampled_from(
+_noncanonical = st.sampled_from(
     [form for form, _ in [*forms.AGREED.values(), *forms.DISPUTED.values()]] + list(forms.ELSEWHERE.values())
 )
 
 
 @st.composite
-def records(draw, unusual=True):
+def records(draw, noncanonical=True):
     """A serialised Example or SequenceExample."""
     sections = {1: [], 2: []}
     is_sequence = draw(st.integers(0, 3)) == 3
@@ -37,9 +37,9 @@ def records(draw, unusual=True):
         else:
             sections[1].append(entry(name, draw(feature)))
     pieces = [(1, sections[1])] * bool(sections[1] or draw(st.booleans())) + [(2, sections[2])] * is_sequence
-    if unusual and sections[1] and draw(st.integers(0, 5)) == 5:
+    if noncanonical and sections[1] and draw(st.integers(0, 5)) == 5:
         if draw(st.booleans()):
-            sections[1].append(draw(_unusual))
+            sections[1].append(draw(_noncanonical))
         else:
             pieces = draw(st.permutations([*pieces, (1, [entry(draw(names), draw(_any_feature))])]))
     return b"".join(delimited(number, b"".join(entries)) for number, entries in pieces)

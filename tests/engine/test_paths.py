@@ -110,7 +110,7 @@ def test_a_formula_runs_once_for_a_stack(here):
     assert read("out") == [{"x": [number]} for number in range(100)] + [{"y": [1]}]
 
 
-def test_python_sees_each_distinct_slim_record_once(here, small_chunks):
+def test_python_sees_each_distinct_projected_record_once(here, small_chunks):
     write("in", [{"id": number, "label": number % 10, "image": bytes(100)} for number in range(1000)])
     seen = []
 

@@ -31,18 +31,18 @@ def check_records(payloads, choices):
     census, values, expected = Counter(), 0, []
     outcomes = [None] * len(projection.payloads)
     for record, (payload, group) in enumerate(zip(payloads, projection.group_of, strict=True)):
-        if group in projection.unusual:
+        if group in projection.noncanonical:
             outcomes[group] = [None, DELETE, b"new"][choices[0] % 3]
         else:
-            assert examine(payload) == (payload, {}, None), "the kernel vouched for an unusual form"
-            draft, slim = Draft(payload), Draft(projection.payloads[group])
+            assert examine(payload) == (payload, {}, None), "the kernel vouched for a noncanonical form"
+            draft, projected = Draft(payload), Draft(projection.payloads[group])
             census.update(census_keys(draft))
             values += sum(len(values_of(step)) for _, _, entry in draft.entries() for step in steps_of(entry))
-            assert set(census_keys(slim)) <= set(census_keys(draft))
+            assert set(census_keys(projected)) <= set(census_keys(draft))
             if len(role_of) == len(layout.keys):
-                _check_slim(draft, slim, role_of)
+                _check_projected(draft, projected, role_of)
                 assert selected.group_of[record] >= 0 or not (layout.keys and _passes(draft, layout.keys[0]))
-            outcomes[group] = _splices(slim, choices) or None
+            outcomes[group] = _splices(projected, choices) or None
         outcome = outcomes[group]
         if outcome is not DELETE:
             expected.append(wire.splice(payload, outcome) if isinstance(outcome, list) else outcome or payload)
@@ -52,8 +52,8 @@ def check_records(payloads, choices):
     assert bytes(layout.splice(projection, outcomes, 0, len(payloads))) == twin.frame(expected)
 
 
-def _check_slim(draft, slim, role_of):
-    kept = {(section, name): entry.SerializeToString() for section, name, entry in slim.entries()}
+def _check_projected(draft, projected, role_of):
+    kept = {(section, name): entry.SerializeToString() for section, name, entry in projected.entries()}
     for section, name, entry in draft.entries():
         assert ((section, name) in kept) == (role_of[name] != Role.ABSENT)
         if role_of[name] == Role.VALUE:
@@ -68,9 +68,9 @@ def _passes(draft, name):
     return any(value == b"1" if kind == "bytes" else low <= value <= high for value in values)
 
 
-def _splices(slim, choices):
+def _splices(projected, choices):
     splices = []
-    for number, (section, name, _) in enumerate(slim.entries()):
+    for number, (section, name, _) in enumerate(projected.entries()):
         choice = choices[-number % len(choices)]
         new, value = [(name, b"v" * choice), (name + "'" * choice, None), (None, None), (name, None)][choice % 4]
         splices += [(section, name, new, value)] if choice % 5 else []

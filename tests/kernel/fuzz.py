@@ -17,9 +17,11 @@ def check(data):
 
 def seeds():
     usual = [entry("a", integers(1, -1, 300)), entry("é", floats(0.5, 2)), entry("c", texts(b"1", b"x" * 130))]
-    unusual = [form for form, _ in [*forms.AGREED.values(), *forms.DISPUTED.values()]] + [*forms.ELSEWHERE.values()]
+    noncanonical = [form for form, _ in [*forms.AGREED.values(), *forms.DISPUTED.values()]] + [
+        *forms.ELSEWHERE.values()
+    ]
     records = [example(*usual), example(usual[0], lists=[entry("s", steps(floats(1), b"", integers(2)))])]
-    records += [*(example(form, *usual[1:]) for form in unusual), *forms.NOT_EXAMPLES.values()]
+    records += [*(example(form, *usual[1:]) for form in noncanonical), *forms.NOT_EXAMPLES.values()]
     return [b"\x02\x01\x07\x03" + SEPARATOR.join([record, records[0], record]) for record in records]
 
 

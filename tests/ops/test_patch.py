@@ -40,7 +40,7 @@ def test_a_line_has_only_what_changed(fix):
 
 
 @pytest.mark.parametrize("edit", ["rename image=picture", "rename image=other other=image", "rename a=b", "drop a"])
-@pytest.mark.parametrize("repeated", [[], [entry("a", integers(1))]], ids=["usual", "unusual"])
+@pytest.mark.parametrize("repeated", [[], [entry("a", integers(1))]], ids=["usual", "noncanonical"])
 def test_an_image_that_stays_is_not_in_the_patch(cli, edit, repeated):
     entries = [entry("a", integers(2)), entry("image", texts(IMAGE)), entry("other", texts(IMAGE[::-1]))]
     original = write("a.tfrecord", [example(*repeated, *entries)]).read_bytes()

@@ -16,7 +16,7 @@ def edited(payload, *operations):
 
 
 @pytest.mark.parametrize("name", [*forms.AGREED, *forms.DISPUTED])
-def test_an_unusual_feature_reads_as_in_protobuf_and_keeps_its_bytes(here, name):
+def test_an_noncanonical_feature_reads_as_in_protobuf_and_keeps_its_bytes(here, name):
     entries, values = (forms.AGREED | forms.DISPUTED)[name]
     assert edited(example(entries, OTHER), ops.Set({"b": 8})) == example(entries, entry("b", integers(8)))
     assert read("out") == [{"a": values, "b": [8]}]

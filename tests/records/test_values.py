@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tfredit.records.display import show_value
-from tfredit.records.values import Misfit, Word, changes_whole_part, fit, format_float, to_float32
+from tfredit.records.values import ConversionError, Word, changes_whole_part, fit, format_float, to_float32
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_word_is_typed_by_its_feature(text, kind, value):
     ids=lambda each: repr(each)[:20],
 )
 def test_misfits(value, kind):
-    with pytest.raises(Misfit):
+    with pytest.raises(ConversionError):
         fit(value, kind)
 
 
@@ -79,5 +79,5 @@ def test_float32_changes_the_whole_part_of_a_unix_time_but_not_of_a_rounded_frac
 @pytest.mark.parametrize("ending", ["", ".0", "x"])
 @pytest.mark.parametrize("kind", ["int64", "float"])
 def test_a_million_digits_are_refused(kind, ending):
-    with pytest.raises(Misfit, match="does not fit"):
+    with pytest.raises(ConversionError, match="does not fit"):
         Word("1" * 1_000_000 + ending).as_kind(kind)

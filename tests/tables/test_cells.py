@@ -4,8 +4,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tfredit.records.values import KINDS, Misfit, common_kind, fit
-from tfredit.tables.batches import Batch, fit_cell
+from tfredit.records.values import KINDS, ConversionError, common_kind, fit
+from tfredit.tables.batches import RowBatch, fit_cell
 from tfredit.tables.cells import Cell, Column
 from tfredit.tables.table import read_table
 
@@ -58,7 +58,7 @@ def test_values(last_cell, table, kind, expected):
     ],
 )
 def test_misfits_name_the_place(last_cell, table, kind, message):
-    with pytest.raises(Misfit, match=f"table.csv: row 2, column 'v': .*{message}"):
+    with pytest.raises(ConversionError, match=f"table.csv: row 2, column 'v': .*{message}"):
         last_cell(table).as_kind(kind)
 
 
@@ -82,8 +82,8 @@ def test_spelled_kind(last_cell, text, kind):
 def outcome(compute):
     try:
         return repr(compute())
-    except Misfit:
-        return "misfit"
+    except ConversionError:
+        return "conversion_error"
 
 
 NUMBERS = st.from_regex(r"-?[0-9]{1,9}([.,][0-9]{1,4})?([eE][-+][0-9]{1,2})?", fullmatch=True)
@@ -98,7 +98,7 @@ NUMBERS = st.from_regex(r"-?[0-9]{1,9}([.,][0-9]{1,4})?([eE][-+][0-9]{1,2})?", f
 @example(["16777217", "0.5"], (".", ""), False)
 @example(["1\n2"], (".", ""), False)
 def test_whole_columns_agree_with_their_cells(data, marks, typed):
-    batch = Batch([Column("t.csv", "v", *marks)], range(len(data)), [data], typed)
+    batch = RowBatch([Column("t.csv", "v", *marks)], range(len(data)), [data], typed)
     cells = batch.cells(0)
     assert batch.kind(0) == common_kind(cell for cell in cells if cell is not None)
     for kind in KINDS:

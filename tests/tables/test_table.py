@@ -16,7 +16,7 @@ import pytest
 from tfredit.documents.label_map import read_label_map
 from tfredit.documents.yaml_and_json import read_document
 from tfredit.errors import Error
-from tfredit.records.values import Misfit, Word, fit, natural_kind
+from tfredit.records.values import ConversionError, Word, fit, natural_kind
 from tfredit.tables.cells import split_list
 from tfredit.tables.options import TableOptions
 from tfredit.tables.table import read_table
@@ -271,7 +271,7 @@ def test_typed_values():
 @pytest.mark.parametrize("cell", [{"x": 1}, [[1]], [None], 1.2345678901234568e18])
 def test_typed_values_that_fit_no_int64(cell):
     [batch] = read_table({"a": [1, cell]}).batches()
-    with pytest.raises(Misfit, match="row 2, column 'a'"):
+    with pytest.raises(ConversionError, match="row 2, column 'a'"):
         batch.values(0, "int64")
 
 
@@ -306,7 +306,7 @@ def test_workbook_cells_read_as_shown(workbook):
 def test_unusable_workbook_cells_fail_only_when_used(workbook, cell, message):
     [(_, cells)] = read_table(workbook(data=[["a", "b"], [1, cell]])).rows()
     assert fit(cells[0], "int64") == 1
-    with pytest.raises(Misfit, match=f"book.xlsx: row 2, column 'b': .*{message}"):
+    with pytest.raises(ConversionError, match=f"book.xlsx: row 2, column 'b': .*{message}"):
         fit(pickle.loads(pickle.dumps(cells[1])), "bytes")
 
 

@@ -40,7 +40,7 @@ def schema_change(draft: Draft, splice: Splice) -> SchemaChange:
 
 
 def kind_of_value(section: int, value: Buffer | None) -> str | None:
-    """The type of a serialised Feature or FeatureList in the usual encoding."""
+    """The type of a serialised Feature or FeatureList in the canonical encoding."""
     if value is None:
         return None
     return _KIND_OF_TAG[bytes(value[:1])] if section == CONTEXT else kind_of_entry(FeatureList.FromString(value))

@@ -17,7 +17,7 @@ LARGE = 256 * 1024
 Data: TypeAlias = bytes | memoryview
 
 BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3
-_UNUSUAL_VARINT = re.compile(rb"[\x80-\xff](?:\0|[\x80-\xff]{8}[^\1]|\Z)")
+_NONCANONICAL_VARINT = re.compile(rb"[\x80-\xff](?:\0|[\x80-\xff]{8}[^\1]|\Z)")
 
 
 def payload_view(frame: memoryview) -> memoryview:
@@ -32,7 +32,7 @@ def read_length(data: Data, at: int) -> tuple[int, int]:
     return length, at + size
 
 
-def usual_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
+def canonical_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
     """The number and the body of each field. Raises Malformed unless it is length-delimited, in the shortest way."""
     at = 0
     while at < len(message):
@@ -47,20 +47,20 @@ def usual_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
 
 def repeated(message: memoryview) -> Iterator[memoryview]:
     """The entries of a section, the steps of a FeatureList, or the values of a BytesList."""
-    for number, body in usual_fields(message):
+    for number, body in canonical_fields(message):
         if number != 1:
             raise wire.Malformed
         yield body
 
 
-def check_usual(section: int, value: memoryview) -> None:
+def check_canonical(section: int, value: memoryview) -> None:
     """Raise Malformed unless protobuf would write this Feature or FeatureList in the same way."""
     for feature in [value] if section == CONTEXT else repeated(value):
-        for count, (kind, values) in enumerate(usual_fields(feature)):
+        for count, (kind, values) in enumerate(canonical_fields(feature)):
             if count or kind not in (BYTES_LIST, FLOAT_LIST, INT64_LIST):
                 raise wire.Malformed
             for run, body in enumerate(repeated(values)):
-                if kind != BYTES_LIST and (run or not _is_usual_run(kind, body)):
+                if kind != BYTES_LIST and (run or not _is_canonical_run(kind, body)):
                     raise wire.Malformed
 
 
@@ -79,5 +79,5 @@ def fingerprint(data: Data) -> bytes:
     return bytes(data) if len(data) < LARGE else xxhash.xxh3_128_digest(data)
 
 
-def _is_usual_run(kind: int, packed: memoryview) -> bool:
-    return bool(packed) and not (len(packed) % 4 if kind == FLOAT_LIST else _UNUSUAL_VARINT.search(packed))
+def _is_canonical_run(kind: int, packed: memoryview) -> bool:
+    return bool(packed) and not (len(packed) % 4 if kind == FLOAT_LIST else _NONCANONICAL_VARINT.search(packed))

@@ -66,10 +66,10 @@ class Command(TyperCommand):
         try:
             return super().invoke(ctx)
         except BrokenPipeError as error:
-            raise _Passing(error) from None
+            raise _TransientError(error) from None
 
 
-class _Passing(Exception):
+class _TransientError(Exception):
     """Carries an exception past typer, which would turn it into exit code 1."""
 
 
@@ -106,7 +106,7 @@ def invoke(arguments: list[str]) -> int:
     command = typer.main.get_command(build_app(arguments[:1]))
     try:
         code: int | None = command.main(arguments, "tfredit", standalone_mode=False, obj=arguments)
-    except _Passing as passing:
+    except _TransientError as passing:
         raise passing.args[0] from None
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)

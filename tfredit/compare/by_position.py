@@ -79,7 +79,9 @@ class ByPosition:
         def is_steady(name: str) -> bool:
             return name not in self._changing and self._keep(name)
 
-        before, after = ([slim for reading in side for slim in reading.slims(is_steady)] for side in (old, new))
+        before, after = (
+            [projected for reading in side for projected in reading.projections(is_steady)] for side in (old, new)
+        )
         if _common_start(before, after) < min(len(before), len(after)):
             before, after = _meanings(old, is_steady), _meanings(new, is_steady)
         same = _common_start(before, after)

@@ -13,7 +13,7 @@ from tfredit.changes.delta import Tolerance
 from tfredit.compare.by_feature import FeatureCounts
 from tfredit.compare.cursor import Block, Found
 from tfredit.compare.meaning import Change, Keep, changes_between, digest, is_opaque, meaning_of
-from tfredit.compare.result import Diff, Difference, Place
+from tfredit.compare.result import Diff, Difference, Location
 from tfredit.kernel.types import LISTS
 from tfredit.records.display import show_value
 from tfredit.records.forms import examine
@@ -107,7 +107,7 @@ class Findings:
         if changes is None:
             before, after = (meaning_of(each.payload, self._keep) if each else b"" for each in (old, new))
             changes = changes_between(before, after)
-        places = [each and Place(path=each.path, record=each.position) for each in (old, new)]
+        places = [each and Location(path=each.path, record=each.position) for each in (old, new)]
         shown = self._shown(changes) if changes else _shown_whole(old, new, self._keep)
         key = self._shown_key(old or new)
         self._listed.append(Difference(kind=kind, old=places[0], new=places[1], key=key, changes=shown))

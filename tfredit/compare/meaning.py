@@ -75,7 +75,7 @@ class Reading:
         self._layout = kernel.Layout(chunk.data, chunk.offsets)
         self._is_large = chunk.offsets[-1] - chunk.offsets[0] > _MAX_BATCH_BYTES
 
-    def slims(self, keep: Keep) -> list[bytes]:
+    def projections(self, keep: Keep) -> list[bytes]:
         """Quicker than `meanings`. Equal ones mean the same, but others may too."""
         return self._project(keep, True, lambda payloads: payloads)
 
@@ -85,18 +85,18 @@ class Reading:
 
     def names(self) -> set[str]:
         names = set(self._layout.keys)
-        self.slims(lambda name: bool(names.add(name)))  # type: ignore[func-returns-value]
+        self.projections(lambda name: bool(names.add(name)))  # type: ignore[func-returns-value]
         return names
 
     def _project(self, keep: Keep, of_form: bool, finish: Callable[[list[bytes]], list[bytes]]) -> list[bytes]:
         roles = bytes(Role.VALUE if keep(name) else Role.ABSENT for name in self._layout.keys)
         projection = self._layout.project(roles, EVERY_RECORD, 0, 0, False)
         payloads = projection.payloads
-        unusual = {record: meaning_of(payloads[record], keep, of_form) for record in projection.unusual}
-        for record in unusual:
+        noncanonical = {record: meaning_of(payloads[record], keep, of_form) for record in projection.noncanonical}
+        for record in noncanonical:
             payloads[record] = b""
         payloads = finish(payloads)
-        for record, meaning in unusual.items():
+        for record, meaning in noncanonical.items():
             payloads[record] = meaning
         return payloads
 
@@ -115,7 +115,7 @@ def meaning_of(payload: bytes, keep: Keep, of_form: bool = True) -> bytes:
         form = examine(payload)
     except NotAnExample:
         return wire.delimited(_OPAQUE, digest(payload))
-    record = SequenceExample.FromString(form.usual)
+    record = SequenceExample.FromString(form.canonical)
     for section, entries in (("context", record.context.feature), ("feature_lists", record.feature_lists.feature_list)):
         for name in [name for name in entries if not keep(name)]:
             del entries[name]

@@ -9,7 +9,7 @@ from tfredit.errors import describe_place
 
 
 @dataclass(frozen=True, kw_only=True)
-class Place:
+class Location:
     path: str
     record: int
 
@@ -22,8 +22,8 @@ class Difference:
     """One record. `changes` gives each feature's old and new value, as text to read, and `key` the record's key."""
 
     kind: Literal["changed", "added", "removed"]
-    old: Place | None
-    new: Place | None
+    old: Location | None
+    new: Location | None
     key: str | None
     changes: dict[str, tuple[str, str]]
 

@@ -9,7 +9,7 @@ from typing import Any
 from tfredit.documents.yaml_and_json import Entries, parse_document
 from tfredit.errors import Error, plural
 from tfredit.records.values import Word
-from tfredit.tables.batches import Batch
+from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Cell, Column, describe_columns, is_number
 from tfredit.tables.first_row import COMMON_HEADINGS
 from tfredit.tables.grids import Grid, tidy, under_header, under_names
@@ -168,7 +168,7 @@ def _table_pairs(table: Table) -> Iterator[tuple[object, object]]:
             if cells[at] is None or isinstance(cells[at], list):
                 problem = "the cell is empty" if cells[at] is None else "the cell holds a list"
                 cell = Cell("", number, Column(table.path, table.columns[at]))
-                raise cell.misfit(problem, "Give each row one old and one new value, or remove the row.")
+                raise cell.conversion_error(problem, "Give each row one old and one new value, or remove the row.")
             if isinstance(cells[at], Cell):
                 cells[at].check()
         if place and all(fold(text_of(cells[at])) == fold(table.columns[at]) for at in positions):
@@ -189,7 +189,7 @@ def _line_words(path: str, lines: list[tuple[int, str]], header: str | None) -> 
         lines = lines[1:]
     [column] = describe_columns(path, [None], [[text for _, text in lines[:1000]]], None)
     numbers, texts = [number for number, _ in lines], [text for _, text in lines]
-    cells = Batch(
+    cells = RowBatch(
         [column], numbers, [tidy(texts, numbers, column, is_text_file=True) if texts else []], typed=False
     ).cells(0)
     for cell in cells:

@@ -35,13 +35,13 @@ def check(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReade
     for (_, note), count in tally.notes.items():
         if isinstance(note, RemovedForLack):
             raise note.refusal(count)
-    for number, step in enumerate(plan.steps):
-        matched = tally.by_step[number, "matched"]
-        if not matched and not _may_match_nothing(step, guards):
+    for number, operation in enumerate(plan.operations):
+        matched = tally.by_operation[number, "matched"]
+        if not matched and not _may_match_nothing(operation, guards):
             if not tally.totals["read"]:
                 raise NotCommitted("the input has no records", hint="Check the input, or add --allow-no-match.")
             raise _no_match(plan, number, readers)
-        _check_expected(step.expect, matched, _label(plan, number))
+        _check_expected(operation.expect, matched, _label(plan, number))
     _check_expected(guards.expect, tally.totals["matched"], "")
     if tally.totals["deleted"] and not tally.written and not guards.allow_empty:
         raise NotCommitted(
@@ -64,10 +64,10 @@ def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
     for condition in plan.where.conditions if plan.where else ():
         _require(map(exactly, sorted(condition.reads)), names_in(tally.census), "")
     there = known
-    for number, step in enumerate(plan.steps):
-        if not step.allow_no_match:
-            _require(step.required(), there, _label(plan, number), known)
-        there = step.names_after(there) | {name for name in tally.touched if step.writes(name)}
+    for number, operation in enumerate(plan.operations):
+        if not operation.allow_no_match:
+            _require(operation.required(), there, _label(plan, number), known)
+        there = operation.names_after(there) | {name for name in tally.touched if operation.writes(name)}
 
 
 def _require(patterns: Iterable[Pattern], there: set[str], label: str, earlier: Collection[str] = ()) -> None:
@@ -85,24 +85,24 @@ def suggest_names(pattern: Pattern, known: set[str]) -> str:
 
 
 def _label(plan: Plan, number: int) -> str:
-    return f"step {number + 1} ({plan.steps[number].verb}): " if len(plan.steps) > 1 else ""
+    return f"step {number + 1} ({plan.operations[number].verb}): " if len(plan.operations) > 1 else ""
 
 
-def _may_match_nothing(step: Operation, guards: Guards) -> bool:
-    asked_for_nothing = 0 in (step.expect, guards.expect) or (guards.allow_empty and isinstance(step, Filter))
-    return step.allow_no_match or guards.allow_no_match or asked_for_nothing
+def _may_match_nothing(operation: Operation, guards: Guards) -> bool:
+    asked_for_nothing = 0 in (operation.expect, guards.expect) or (guards.allow_empty and isinstance(operation, Filter))
+    return operation.allow_no_match or guards.allow_no_match or asked_for_nothing
 
 
 def _no_match(plan: Plan, number: int, readers: Sequence[ShardReader]) -> NotCommitted:
-    step = plan.steps[number]
-    wheres = [where for where in (plan.where, step.where) if where]
+    operation = plan.operations[number]
+    wheres = [where for where in (plan.where, operation.where) if where]
     needs = [f"matches {' and '.join(map(str, wheres))}"] if wheres else []
-    needs += filter(None, [step.why_no_match()])
+    needs += filter(None, [operation.why_no_match()])
     sought = [pair for condition in (plan.where.conditions if plan.where else ()) for pair in condition.sought]
-    sought += step.sought()
+    sought += operation.sought()
     sought = sorted(sought)[:_MAX_SOUGHT]
     similar = near_misses(sought, readers)
-    allow = "allow_no_match: true" if len(plan.steps) > 1 else "--allow-no-match"
+    allow = "allow_no_match: true" if len(plan.operations) > 1 else "--allow-no-match"
     hint = f"Did you mean {' or '.join(similar)}?" if similar else f"If that is fine, add {allow}."
     if any(b"*" in text for _, text in sought):
         hint = f"A * is a plain character after =; ~ searches with a regular expression. {hint}"
@@ -123,19 +123,19 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
     notes: dict[int, Counter[Hashable]] = {}
     for (number, note), count in tally.notes.items():
         notes.setdefault(number, Counter())[note] = count
-    for number, step in enumerate(plan.steps):
+    for number, operation in enumerate(plan.operations):
         findings = Findings(
             notes.get(number, Counter()),
             tally.census,
             after,
             changed,
-            tally.by_step[number, "deleted"],
+            tally.by_operation[number, "deleted"],
             tally.marks.of(number),
-            step.allow_no_match or guards.allow_no_match,
+            operation.allow_no_match or guards.allow_no_match,
             lambda sought: near_misses(sought, readers),
         )
-        yield from step.conclude(findings)
-    if not leading_patch(plan.steps):  # A patch says exactly what it wants, and must be able to undo a repair.
+        yield from operation.conclude(findings)
+    if not leading_patch(plan.operations):  # A patch says exactly what it wants, and must be able to undo a repair.
         yield from _check_types(tally, after)
 
 

@@ -27,7 +27,7 @@ from tfredit.records.sink import too_large
 # An edit can make small records large, so the new values of a chunk are held only this many bytes at a time.
 MAX_NEW_BYTES = 16 * 1024 * 1024
 
-# A few small slim records, such as ten labels, come up in every chunk, and are decided on once for a shard.
+# A few small projected records, such as ten labels, come up in every chunk, and are decided on once for a shard.
 _MAX_REMEMBERED = 256
 _MAX_REMEMBERED_SIZE = 1024
 
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     payloads: list[bytes]
     firsts: Sequence[int]
     weights: Sequence[int]
-    unusual: frozenset[int]
+    noncanonical: frozenset[int]
     path: str
     position: int
     first_index: int
@@ -57,9 +57,16 @@ class Projected(NamedTuple):
     searched: Searched
 
     def batch(self) -> Batch:
-        _, payloads, firsts, weights, unusual = self.projection
+        _, payloads, firsts, weights, noncanonical = self.projection
         return Batch(
-            payloads, firsts, weights, unusual, self.chunk.path, self.chunk.position, self.first_index, self.searched
+            payloads,
+            firsts,
+            weights,
+            noncanonical,
+            self.chunk.path,
+            self.chunk.position,
+            self.first_index,
+            self.searched,
         )
 
 
@@ -137,13 +144,13 @@ class _Decider:
     def counted(self) -> Tally:
         for case, records in self._cases.items():
             self._tally.count(*case, records)
-        for number, step in enumerate(self._plan.steps):
-            self._tally.marks.add(number, step.take_marks())
+        for number, operation in enumerate(self._plan.operations):
+            self._tally.marks.add(number, operation.take_marks())
         return self._tally
 
     def _recall(self, group: int) -> _Decision:
         payload = self._batch.payloads[group]
-        if len(payload) > _MAX_REMEMBERED_SIZE or group in self._batch.unusual:
+        if len(payload) > _MAX_REMEMBERED_SIZE or group in self._batch.noncanonical:
             return self._run_plan(group)
         remembered = self._plan.decisions_in(self._batch.path)
         if payload in remembered:
@@ -156,15 +163,15 @@ class _Decider:
         return decision
 
     def _run_plan(self, group: int) -> _Decision:
-        plan, (payloads, firsts, _, unusual, path, position, index, _) = self._plan, self._batch
-        if group in unusual:
+        plan, (payloads, firsts, _, noncanonical, path, position, index, _) = self._plan, self._batch
+        if group in noncanonical:
             draft = open_draft(payloads[group]) if plan.needs_examples else Draft(b"")
             self._tally.census.update(census_keys(draft))
         else:
             draft = Draft(payloads[group])
         draft.file, draft.position, draft.index = path, position + firsts[group], index + firsts[group]
         splices, trace = plan.run(draft)
-        touched = draft.touched() if len(plan.steps) > 1 else ()
+        touched = draft.touched() if len(plan.operations) > 1 else ()
         if splices is DELETE:
             return DELETE, (trace, (), touched), census_keys(draft) if plan.edits_features else (), 0
         changes: list[SchemaChange] = []
@@ -172,5 +179,5 @@ class _Decider:
         for splice in splices:
             changes.append(schema_change(draft, splice))
             size += len(splice[3] or b"")
-        outcome = wire.splice(draft.payload, splices) if splices and group in unusual else splices or None
+        outcome = wire.splice(draft.payload, splices) if splices and group in noncanonical else splices or None
         return outcome, (trace, tuple(changes), touched), (), size

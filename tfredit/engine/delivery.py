@@ -30,7 +30,9 @@ class Delivery:
         self._is_dry_run, self._taken = destination.dry_run, 0
 
     def prepared(self, tasks: list[Task], plan: Plan, on_cluster: bool) -> list[Task]:
-        if not self._is_dry_run and any(isinstance(step, Delete | Filter | Map | Patch) for step in plan.steps):
+        if not self._is_dry_run and any(
+            isinstance(operation, Delete | Filter | Map | Patch) for operation in plan.operations
+        ):
             self._names.expect_new_counts([*self._outputs, *self._rejects])
         if on_cluster and self._names.stages_on_disk:
             raise Error(

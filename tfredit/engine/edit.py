@@ -65,11 +65,11 @@ def edit(
     format = Format.parse(compression, level)
     destination = Destination(_text(output), in_place, dry_run, _text(rejects), format, _text(save_patch))
     destination.validate()
-    plan = Plan(_as_steps(operations), Where.of(where))
+    plan = Plan(_as_operations(operations), Where.of(where))
     guards = Guards(checked_count(expect), allow_no_match, allow_empty)
     dataset = find_dataset(inputs)
     readers = [ShardReader(shard) for shard in dataset.shards]
-    if patching := leading_patch(plan.steps):
+    if patching := leading_patch(plan.operations):
         patching.check_shards(dataset.shards)
     with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
@@ -147,8 +147,8 @@ class _Run:
             written=tally.written,
             files_changed=sum(result.has_changed for result in self._results),
             steps=[
-                StepReport(operation=step.verb, **{name: tally.by_step[number, name] for name in counts})
-                for number, step in enumerate(self._plan.steps)
+                StepReport(operation=operation.verb, **{name: tally.by_operation[number, name] for name in counts})
+                for number, operation in enumerate(self._plan.operations)
             ],
             warnings=[],
             samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
@@ -169,12 +169,12 @@ def _text(path: Path | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
-def _as_steps(operations: Operation | Iterable[Operation] | Path) -> list[Operation]:
+def _as_operations(operations: Operation | Iterable[Operation] | Path) -> list[Operation]:
     if isinstance(operations, str | os.PathLike):
         return read_recipe(operations)
-    steps = list(operations) if isinstance(operations, Iterable) else [operations]
-    for step in steps:
-        if not isinstance(step, Operation):
-            hint = "Wrap a function in ops.Map." if callable(step) else "Take one from tfredit.ops."
-            raise Error(f"{step!r:.60} is not an operation", hint=hint)
-    return steps
+    operations = list(operations) if isinstance(operations, Iterable) else [operations]
+    for operation in operations:
+        if not isinstance(operation, Operation):
+            hint = "Wrap a function in ops.Map." if callable(operation) else "Take one from tfredit.ops."
+            raise Error(f"{operation!r:.60} is not an operation", hint=hint)
+    return operations

@@ -11,7 +11,7 @@ from tfredit.storage.outputs import is_stream
 
 def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> None:
     """Add them to the commit. Of several steps that write one file, the last counts."""
-    files = {path: content for step in plan.steps for path, content in step.extra_files().items()}
+    files = {path: content for operation in plan.operations for path, content in operation.extra_files().items()}
     for path, content in files.items():
         if is_stream(path):
             raise Error(f"{path!r} cannot be committed together with the records", hint="Name a file.")

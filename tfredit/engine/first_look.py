@@ -16,29 +16,31 @@ from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch
 from tfredit.ops.set import Set
 from tfredit.ops.where import Where
-from tfredit.records.census import Census, usual_kinds
+from tfredit.records.census import Census, common_kinds
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.reader import Chunk
 
 
 class FirstLook:
-    """`steps` are bound. A step sees the records as earlier ones left them, so only what those keep is judged."""
+    """`operations` are bound. A step sees the records as earlier ones left them, so only what those keep is judged."""
 
     def __init__(
-        self, steps: Sequence[Operation], where: Where | None, chunks: Sequence[Chunk], census: Census
+        self, operations: Sequence[Operation], where: Where | None, chunks: Sequence[Chunk], census: Census
     ) -> None:
-        self._steps, self._where, self._chunks = steps, where, chunks
-        self._kinds = usual_kinds(census)
+        self._operations, self._where, self._chunks = operations, where, chunks
+        self._kinds = common_kinds(census)
 
     def check_constants(self) -> None:
-        for number, step in enumerate(self._steps):
-            for assignment, paths in step.file_names.items() if isinstance(step, Set) else ():
-                if assignment.name not in step.types and (name := self._in_input(assignment.name, number)):
+        for number, operation in enumerate(self._operations):
+            for assignment, paths in operation.file_names.items() if isinstance(operation, Set) else ():
+                if assignment.name not in operation.types and (name := self._in_input(assignment.name, number)):
                     check_file_name(
                         assignment, paths[0], (value for each in self._drafts for value in each.read(name)[1])
                     )
-            for assignment in step.assignments if isinstance(step, Set) and not (step.where or self._where) else ():
+            for assignment in (
+                operation.assignments if isinstance(operation, Set) and not (operation.where or self._where) else ()
+            ):
                 is_bare_list = len(assignment.constant) > 1 and not assignment.target.endswith("[:]")
                 if is_bare_list and (name := self._in_input(assignment.name, number)):
                     check_list(assignment, name, self._drafts)
@@ -59,10 +61,10 @@ class FirstLook:
         if self._where:
             sought = [pair for condition in self._where.conditions for pair in condition.sought]
             yield from self._lists_of(0, sought, self._where.conditions, self._where.tests, may_miss=False)
-        for number, step in enumerate(self._steps):
-            tests = step.where.tests if step.where else ()
-            may_miss = step.allow_no_match or step.expect == 0
-            yield from self._lists_of(number, step.sought(), step.expressions(), tests, may_miss)
+        for number, operation in enumerate(self._operations):
+            tests = operation.where.tests if operation.where else ()
+            may_miss = operation.allow_no_match or operation.expect == 0
+            yield from self._lists_of(number, operation.sought(), operation.expressions(), tests, may_miss)
 
     def _lists_of(
         self,
@@ -89,11 +91,11 @@ class FirstLook:
 
     def _in_input(self, name: str, number: int) -> str | None:
         """The input's name for the feature that a step calls `name`; None if an earlier step may have changed it."""
-        for step in reversed(self._steps[:number]):
-            if step.writes(name) or isinstance(step, Patch):
+        for operation in reversed(self._operations[:number]):
+            if operation.writes(name) or isinstance(operation, Patch):
                 return None
-            sources = [old for old in step.usual_kinds if old != name and step.new_name(old) == name]
-            if not sources and step.new_name(name) != name and not step.where:
+            sources = [old for old in operation.common_kinds if old != name and operation.new_name(old) == name]
+            if not sources and operation.new_name(name) != name and not operation.where:
                 return None
             name = sources[0] if sources else name
         return name

@@ -87,14 +87,16 @@ def patched_pieces(
     plan: Plan, readers: Sequence[ShardReader], shard: int, index: int, cores: Cores, tally: Tally, advance: Advance
 ) -> Generator[Piece | PatchedPiece, None, None]:
     """Like `stream.pieces`. `shard` is the number of the first of `readers`."""
-    step = plan.steps[0]
-    assert isinstance(step, Patch)
+    operation = plan.operations[0]
+    assert isinstance(operation, Patch)
     for number, reader in enumerate(readers, shard):
         path = reader.shard.path
         patching = _Patching(plan, path, index + tally.totals["read"], tally)
         with (
             closing(_counted_chunks(reader, cores, tally, advance)) as chunks,
-            closing(edits_by_chunk(step.patch, number, path, chunks, step.reverse, patching.picks())) as edited,
+            closing(
+                edits_by_chunk(operation.patch, number, path, chunks, operation.reverse, patching.picks())
+            ) as edited,
         ):
             for chunk, edits in edited:
                 yield from patching.pieces(chunk, edits)
@@ -125,8 +127,8 @@ class _Patching:
 
     def __init__(self, plan: Plan, path: str, index: int, tally: Tally) -> None:
         self._plan, self._path, self._index, self._tally = plan, path, index, tally
-        self._wheres = [where for where in (plan.where, plan.steps[0].where) if where]
-        self._later_steps = Plan(plan.steps) if len(plan.steps) > 1 else None
+        self._wheres = [where for where in (plan.where, plan.operations[0].where) if where]
+        self._later_operations = Plan(plan.operations) if len(plan.operations) > 1 else None
 
     def picks(self) -> Picks | None:
         return self._is_picked if self._wheres else None
@@ -136,16 +138,16 @@ class _Patching:
         held: list[Edit] = []
         for edit in edits:
             record = edit.position - chunk.position
-            if size > _MAX_PIECE_BYTES or (self._later_steps and record > stop):
+            if size > _MAX_PIECE_BYTES or (self._later_operations and record > stop):
                 yield PatchedPiece(chunk, start, stop, held)
                 held, size = [], 0
-                start = record if self._later_steps else stop
+                start = record if self._later_operations else stop
                 yield from self._untouched(chunk, stop, start)
             stop = record + 1 if edit.old else record
             if final := self._finished(edit):
                 held.append(final)
                 size += _BYTES_PER_EDIT + (len(final.new.payload) if final.new else 0)
-        stop = stop if self._later_steps else chunk.records
+        stop = stop if self._later_operations else chunk.records
         yield PatchedPiece(chunk, start, stop, held)
         yield from self._untouched(chunk, stop, chunk.records)
 
@@ -171,11 +173,11 @@ class _Patching:
         position, old, new = edit
         trace: Trace = ((0, MATCHED if new else DELETED, bool(old and new)),)
         touched: tuple[str, ...] = ()
-        if new and self._later_steps:
+        if new and self._later_operations:
             payload = bytes(new.payload)
             try:
                 draft = self._draft(position, payload)
-                splices, later = self._later_steps.run(draft)
+                splices, later = self._later_operations.run(draft)
             except Error as error:
                 raise error.at(self._path, position) from error.__cause__
             trace, touched = trace + later, (*draft.names(), *draft.touched())

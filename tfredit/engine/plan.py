@@ -15,7 +15,7 @@ from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.where import Where
-from tfredit.records.census import Census, first_chunks, names_in, take_census, usual_kinds
+from tfredit.records.census import Census, common_kinds, first_chunks, names_in, take_census
 from tfredit.records.draft import Draft
 from tfredit.records.reader import ShardReader
 from tfredit.records.values import Kind
@@ -27,48 +27,53 @@ _MAX_REMEMBERED_ROLES = 100_000
 
 
 class Plan:
-    """`steps` run in order on each record that `where` picks."""
+    """`operations` run in order on each record that `where` picks."""
 
     def __init__(
-        self, steps: Sequence[Operation], where: Where | None = None, spellings: Spellings | None = None
+        self, operations: Sequence[Operation], where: Where | None = None, spellings: Spellings | None = None
     ) -> None:
-        self.steps, self.where, self.spellings = list(steps), where, spellings
+        self.operations, self.where, self.spellings = list(operations), where, spellings
         self.expressions: list[Condition | Formula] = [*(where.conditions if where else ())]
-        self.expressions += [expression for step in steps for expression in step.expressions()]
+        self.expressions += [expression for operation in operations for expression in operation.expressions()]
         self.places = {place for expression in self.expressions for place in expression.places}
-        self.runs_python = bool(where and where.functions) or any(step.runs_python() for step in steps)
-        self.edits_features = any(step.edits_features for step in steps)
+        self.runs_python = bool(where and where.functions) or any(operation.runs_python() for operation in operations)
+        self.edits_features = any(operation.edits_features for operation in operations)
         self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
-        self.works_value_by_value = where is None and len(steps) == 1 and steps[0].works_value_by_value()
+        self.works_value_by_value = where is None and len(operations) == 1 and operations[0].works_value_by_value()
         self._roles: dict[str, Role] = {}
         self._decisions: dict[str, dict[bytes, Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, (self.steps, self.where, self.spellings)
+        return Plan, (self.operations, self.where, self.spellings)
 
     def for_input(self, types: Mapping[str, Kind], readers: Sequence[ShardReader]) -> Plan:
         """This plan as an edit of these shards, unless their first records show it to be a mistake."""
         chunks = list(first_chunks(readers)) if self.needs_examples else []
         census: Census = sum(map(take_census, chunks), Counter())
-        steps = self.bound(types, census).steps
-        look = FirstLook(steps, self.where, chunks, census)
+        operations = self.bound(types, census).operations
+        look = FirstLook(operations, self.where, chunks, census)
         look.check_constants()
-        return Plan(steps, self.where, look.spellings(any(reader.shard.size is None for reader in readers)))
+        return Plan(operations, self.where, look.spellings(any(reader.shard.size is None for reader in readers)))
 
     def bound(self, types: Mapping[str, Kind], sample: Census) -> Plan:
         """This plan for an input whose first records have this census."""
         known = names_in(sample)
         self.check_names(known)
-        for names, steps_of_names in [(types, self.steps), *((step.types, [step]) for step in self.steps)]:
-            _check_types(names, steps_of_names, known)
-        kinds = usual_kinds(sample)
-        steps: list[Operation] = []
-        for number, step in enumerate(self.steps, 1):
-            steps.append(step.among(steps, self.steps[number:], self.where is not None).bound(types, kinds))
-            moved = {step.new_name(name): kind for name, kind in kinds.items() if step.new_name(name) != name}
-            if moved or steps[-1].types:
-                kinds = kinds | moved | steps[-1].types
-        return Plan(steps, self.where)
+        for names, writers in [
+            (types, self.operations),
+            *((operation.types, [operation]) for operation in self.operations),
+        ]:
+            _check_types(names, writers, known)
+        kinds = common_kinds(sample)
+        operations: list[Operation] = []
+        for number, operation in enumerate(self.operations, 1):
+            operations.append(
+                operation.among(operations, self.operations[number:], self.where is not None).bound(types, kinds)
+            )
+            moved = {operation.new_name(name): kind for name, kind in kinds.items() if operation.new_name(name) != name}
+            if moved or operations[-1].types:
+                kinds = kinds | moved | operations[-1].types
+        return Plan(operations, self.where)
 
     def check_names(self, known: set[str]) -> None:
         for expression in self.expressions:
@@ -77,7 +82,9 @@ class Plan:
     @cached_property
     def selector(self) -> kernel.Selector:
         # A record that every step's tests rule out is changed by none, so each test is right about the original.
-        return kernel.Selector([self.where.tests] if self.where else [step.tests() for step in self.steps])
+        return kernel.Selector(
+            [self.where.tests] if self.where else [operation.tests() for operation in self.operations]
+        )
 
     def roles(self, names: Iterable[str]) -> bytes | None:
         """How much of each feature the plan needs to see; None if it needs whole records."""
@@ -87,7 +94,7 @@ class Plan:
         return bytes(known[name] if name in known else known.setdefault(name, self._role(name)) for name in names)
 
     def decisions_in(self, path: str) -> dict[bytes, Any]:
-        """A place to remember what became of slim records, for as long as this shard is the one at hand."""
+        """A place to remember what became of projected records, for as long as this shard is the one at hand."""
         if path not in self._decisions:
             self._decisions = {path: {}}
         return self._decisions[path]
@@ -100,8 +107,8 @@ class Plan:
         splices: list[Splice] = []
         trace: Trace = ()
         if self.where is None or self.where.holds(draft):
-            for number, step in enumerate(self.steps):
-                verdict = step.run(draft)
+            for number, operation in enumerate(self.operations):
+                verdict = operation.run(draft)
                 if verdict.deleted:
                     if self.where and self.where.may_pick_for_lack:
                         notes = self.where.removed_for_lack(draft.unedited(), True)
@@ -117,14 +124,14 @@ class Plan:
         conditions = self.where.conditions if self.where else ()
         role = Role.VALUE if any(name in condition.reads for condition in conditions) else Role.ABSENT
         names = {name}  # a rename may apply to some records only, so the feature can go by any of these
-        for step in self.steps:
-            role = max(role, *map(step.role, names))
-            names |= set(map(step.new_name, names))
+        for operation in self.operations:
+            role = max(role, *map(operation.role, names))
+            names |= set(map(operation.new_name, names))
         return role
 
 
-def _check_types(names: Iterable[str], steps: Sequence[Operation], known: set[str]) -> None:
+def _check_types(names: Iterable[str], operations: Sequence[Operation], known: set[str]) -> None:
     for name in names:
-        if not any(step.writes(name) for step in steps):
-            written = [other for other in known if any(step.writes(other) for step in steps)]
+        if not any(operation.writes(name) for operation in operations):
+            written = [other for other in known if any(operation.writes(other) for operation in operations)]
             raise Error(f"--type names {name!r}, which the edit does not set", hint=did_you_mean(name, written))

@@ -118,7 +118,7 @@ def rewrite(
 def _pieces(
     plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance
 ) -> Generator[Piece | PatchedPiece, None, None]:
-    if not leading_patch(plan.steps):
+    if not leading_patch(plan.operations):
         return pieces(plan, task.readers, task.first_index, cores, tally, advance)
     from tfredit.engine.patching import patched_pieces
 

@@ -31,7 +31,7 @@ class Selected(NamedTuple):
             whole = Layout(self.chunk.data, self.chunk.offsets).project(None, EVERY_RECORD, 0, 0, False)
             for record in self.records:
                 yield placed_draft(
-                    self.chunk, record, self.first_index, whole.payloads[record], record in whole.unusual
+                    self.chunk, record, self.first_index, whole.payloads[record], record in whole.noncanonical
                 )
 
 

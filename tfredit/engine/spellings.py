@@ -104,7 +104,7 @@ def _texts_in(layout: kernel.Layout, names: Collection[str]) -> Mapping[str, lis
         if column.name in names and column.kind == "bytes":
             texts[column.name] += values_of(Feature.FromString(column.features))
     left_over = layout.project(None, NO_RECORD, 0, 0, False)
-    for group in left_over.unusual:
+    for group in left_over.noncanonical:
         with suppress(Error):  # The pass itself reports it, with its place.
             draft = open_draft(left_over.payloads[group])
             for name in names:

@@ -1,7 +1,7 @@
 """Deciding on many records with one call, for a plan that works value by value.
 
 When every value differs, grouping saves nothing. But `x * 2` does the same to one list of a thousand values as to a
-thousand records with one each. So slim records of one shape are stacked into a single Example, the operation edits that
+thousand records with one each. So records of one shape are stacked into a single Example, the operation edits that
 like any other, and its new values are dealt back out.
 """
 
@@ -73,7 +73,7 @@ def _decide(
     draft = Draft(wire.delimited(CONTEXT, b"".join(entries)))
     draft.file = path
     try:
-        verdict = plan.steps[0].run_stacked(draft)
+        verdict = plan.operations[0].run_stacked(draft)
     except Error:
         return
     if verdict is None:

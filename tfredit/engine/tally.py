@@ -24,24 +24,24 @@ class Marks:
         self._distinct: defaultdict[int, set[int]] = defaultdict(set)
         self._waiting: defaultdict[int, list[int]] = defaultdict(list)
 
-    def of(self, step: int) -> Set[int]:
-        self._distinct[step].update(self._waiting.pop(step, ()))
-        return self._distinct[step]
+    def of(self, operation: int) -> Set[int]:
+        self._distinct[operation].update(self._waiting.pop(operation, ()))
+        return self._distinct[operation]
 
-    def add(self, step: int, numbers: Iterable[int]) -> None:
-        self._waiting[step] += numbers
-        if len(self._waiting[step]) > _MOST_MARKS_WAITING:
-            self.of(step)
+    def add(self, operation: int, numbers: Iterable[int]) -> None:
+        self._waiting[operation] += numbers
+        if len(self._waiting[operation]) > _MOST_MARKS_WAITING:
+            self.of(operation)
 
     def update(self, other: Marks) -> None:
-        for step, numbers in (*other._distinct.items(), *other._waiting.items()):
-            self.add(step, numbers)
+        for operation, numbers in (*other._distinct.items(), *other._waiting.items()):
+            self.add(operation, numbers)
 
 
 class Tally:
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()  # read, matched, changed, deleted, added; searched for spellings
-        self.by_step: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
+        self.by_operation: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
         self.notes: Counter[tuple[int, Hashable]] = Counter()
         self.census: Census = Counter()  # of the input
         self.deleted_census: Census = Counter()
@@ -61,12 +61,12 @@ class Tally:
         self.totals["matched"] += records * any(verdict.matched for _, verdict, _ in trace)
         self.totals["deleted"] += records * any(verdict.deleted for _, verdict, _ in trace)
         self.totals["changed"] += records * bool(changes)
-        for step, verdict, changed in trace:
-            self.by_step[step, "matched"] += records * verdict.matched
-            self.by_step[step, "changed"] += records * changed
-            self.by_step[step, "deleted"] += records * verdict.deleted
+        for operation, verdict, changed in trace:
+            self.by_operation[operation, "matched"] += records * verdict.matched
+            self.by_operation[operation, "changed"] += records * changed
+            self.by_operation[operation, "deleted"] += records * verdict.deleted
             for note in verdict.notes:
-                self.notes[step, note] += records
+                self.notes[operation, note] += records
         for change in changes:
             self.schema_changes[change] += records
         self.touched.update(touched)

@@ -11,7 +11,7 @@ from tfredit.errors import Error
 from tfredit.expr.operands import Type
 from tfredit.expr.scanner import brace
 from tfredit.expr.tree import Among, Bound, Constant, label
-from tfredit.records.values import Misfit, Value, Word, encode_text
+from tfredit.records.values import ConversionError, Value, Word, encode_text
 
 NUMBER = r"[-+]?(?:[0-9]{1,400}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?"
 
@@ -102,8 +102,8 @@ def _typed(constant: Constant, type_: Type, node: Among | Bound) -> Value:
             return own_value(constant)[1]
         # Spelled as a fraction, an integer is rounded like any other number, where storing it would be refused.
         return Word(text + "." if text.lstrip("+-").isdigit() else text).as_kind("float")
-    except Misfit as misfit:
-        cause = f"{label(node.subject)} is {_shown(type_)}, and {misfit.message}"
+    except ConversionError as conversion_error:
+        cause = f"{label(node.subject)} is {_shown(type_)}, and {conversion_error.message}"
         if isinstance(node, Among) and node.path:
             raise Error(f"{cause} (listed in {node.path!r})", hint="Correct or remove that line.") from None
         hint = "Give a number that it can hold."

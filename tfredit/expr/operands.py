@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 from tfredit.errors import Error
-from tfredit.records.values import Kind, Misfit, to_float32
+from tfredit.records.values import ConversionError, Kind, to_float32
 
 
 class Source(Protocol):
@@ -78,7 +78,7 @@ def widest(*types: Type) -> Type:
 def as_float32(number: float) -> float:
     try:
         return to_float32(float(number))
-    except (Misfit, OverflowError):
+    except (ConversionError, OverflowError):
         return math.inf if number > 0 else -math.inf
 
 

@@ -34,7 +34,7 @@ _SPACED = "Arithmetic needs spaces around its operators, and a name with other c
 def unexpected(scanner: Scanner, wanted: str) -> Error:
     if not scanner.next:
         return scanner.error(f"the expression ends where {wanted} should follow", _ended_early(wanted))
-    return scanner.error(f"expected {wanted}", _known_slip(scanner) or _SPACED)
+    return scanner.error(f"expected {wanted}", _known_mistake(scanner) or _SPACED)
 
 
 def word_goes_on(scanner: Scanner, start: int) -> Error:
@@ -48,7 +48,7 @@ def word_goes_on(scanner: Scanner, start: int) -> Error:
     hint = f"Put text like this in quotes: {quote(rest)}."
     if scanner.sees(re.compile(r"[-+*/%]+\s")):
         hint += f" To compute with a feature, write {brace(word)}."
-    elif other := _known_slip(scanner):
+    elif other := _known_mistake(scanner):
         hint += f" Otherwise: {other[0].lower()}{other[1:]}"
     return scanner.error("a bare word ends here", hint)
 
@@ -67,7 +67,7 @@ def not_a_condition(scanner: Scanner, node: Node, start: int) -> Error:
     )
 
 
-def _known_slip(scanner: Scanner) -> str | None:
+def _known_mistake(scanner: Scanner) -> str | None:
     return next((hint for pattern, hint in _HINTS if scanner.sees(re.compile(pattern))), None)
 
 

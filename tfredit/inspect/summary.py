@@ -130,8 +130,8 @@ def batch_of(chunk: Chunk, records: Sequence[int]) -> Batch:
     left_over = layout.project(None, NO_RECORD, 0, 0, False)
     columns: dict[tuple[int, str, str | None], tuple[list[int], bytearray]] = {}
     disputed: dict[str, str] = {}
-    for group in sorted(left_over.unusual):
-        draft = placed_draft(chunk, records[left_over.firsts[group]], 0, left_over.payloads[group], unusual=True)
+    for group in sorted(left_over.noncanonical):
+        draft = placed_draft(chunk, records[left_over.firsts[group]], 0, left_over.payloads[group], noncanonical=True)
         disputed |= draft.disputed
         for section, name, entry in draft.entries():
             if section == LISTS:

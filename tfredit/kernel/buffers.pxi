@@ -3,7 +3,7 @@
 cdef enum:
     HEADER = 12
     FOOTER = 4
-    NO = -1  # not there, or not in the usual form; -2 signals an exception
+    NO = -1  # not there, or not in the canonical form; -2 signals an exception
     TAG_1 = 0x0a  # field 1, length-delimited
     TAG_2 = 0x12
     MAX_FIELD_HEADER = 6  # a tag and a length below 2^35

@@ -1,4 +1,4 @@
-# Reading fields and Features in the usual wire form.
+# Reading fields and Features in the canonical wire form.
 #
 # These take a range that `Input.span` has checked, and compare with its `end` before every read. Going through the
 # memoryview for each byte made the walk twice as slow.

@@ -1,8 +1,8 @@
 # One walk over a chunk, which finds every map entry and numbers the distinct keys.
 #
-# The walk accepts only the usual wire form: the context, then the feature lists, each at most once; entries of a key
+# The walk accepts only the canonical wire form: the context, then the feature lists, each at most once; entries of a key
 # and then a value; no key twice; one kind in a Feature; numbers in one packed run; minimal lengths; nothing unknown.
-# Any other record is marked UNUSUAL and left to Python, as is one that would overflow a table.
+# Any other record is marked NONCANONICAL and left to Python, as is one that would overflow a table.
 
 cdef enum:
     MAX_KEYS = 16384
@@ -13,7 +13,7 @@ cdef enum:
 cdef enum:  # a record's form; the first two are also field numbers
     CONTEXT = 1
     LISTS = 2
-    UNUSUAL = 4
+    NONCANONICAL = 4
 
 cdef struct Entry:
     uint32_t start
@@ -74,7 +74,7 @@ cdef class Layout:
         with nogil:
             for record in range(self.records if examples else 0):
                 self.form[record] = self.walk_record(record)
-                if self.form[record] == UNUSUAL:
+                if self.form[record] == NONCANONICAL:
                     self.entry_count = self.first_entry[record]
                 self.first_entry[record + 1] = self.entry_count
         self.take_census()
@@ -103,13 +103,13 @@ cdef class Layout:
             section_end = field(at, end, section << 3 | 2, &body)
             if section_end != NULL:
                 if not self.walk_section(record, section, body, section_end):
-                    return UNUSUAL
+                    return NONCANONICAL
                 form |= section
                 at = section_end
-        return form if at == end else UNUSUAL
+        return form if at == end else NONCANONICAL
 
     cdef inline int walk_section(self, int32_t record, int section, Cursor at, Cursor limit) except -2 nogil:
-        """Add the entries of one map to the table. False if one of them is unusual."""
+        """Add the entries of one map to the table. False if one of them is noncanonical."""
         cdef Cursor data = self.source.start, body = at, name = at, value = at, end, name_end
         cdef Key* keys = self.key_table
         cdef Entry* entry = self.entries + self.entry_count

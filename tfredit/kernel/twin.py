@@ -1,6 +1,6 @@
 """The kernel in plain Python, for machines without a compiler.
 
-It scans and frames, but neither selects nor projects: every record goes whole to Python, like an unusual one.
+It scans and frames, but neither selects nor projects: every record goes whole to Python, like a noncanonical one.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ class Selector:
 class Layout:
     """The frames of a chunk, at `offsets`. With `examples=False` their payloads are not looked into.
 
-    `keys` and `census` cover the records in the usual wire form.
+    `keys` and `census` cover the records in the canonical wire form.
     """
 
     def __init__(self, data: Buffer, offsets: Sequence[int], examples: bool = True) -> None:
@@ -95,13 +95,13 @@ class Layout:
         return Projection(records, payloads, records, [1] * len(records), frozenset(records))
 
     def columns(self) -> list[Column]:
-        """The features of the records in the usual wire form, by key and type."""
+        """The features of the records in the canonical wire form, by key and type."""
         return []
 
     def splice(self, projection: Projection, outcomes: list[Outcome], start: int, stop: int) -> Buffer:
         """The frames of the records from `start` to `stop`, after the outcome of each one's group.
 
-        The outcome of an unusual record is never a list of splices: `wire.splice` makes it a whole payload.
+        The outcome of a noncanonical record is never a list of splices: `wire.splice` makes it a whole payload.
         """
         parts: list[Buffer] = []
         for record in range(start, stop):

@@ -103,4 +103,4 @@ class Projection(NamedTuple):
     payloads: list[bytes]
     firsts: Sequence[int]  # the first record of each group
     weights: Sequence[int]  # how many records each group has
-    unusual: frozenset[int]  # groups of one whole record whose wire form the kernel does not vouch for
+    noncanonical: frozenset[int]  # groups of one whole record whose wire form the kernel does not vouch for

@@ -83,7 +83,7 @@ def delimited(number: int, body: bytes) -> bytes:
 
 
 def entry(key: str, value: bytes) -> bytes:
-    """A map entry in the usual form."""
+    """A map entry in the canonical form."""
     return delimited(1, delimited(1, key.encode()) + delimited(2, value))
 
 

@@ -23,7 +23,16 @@ from tfredit.records.messages import (
 )
 from tfredit.records.names import plain_name
 from tfredit.records.python_values import plain
-from tfredit.records.values import Kind, Misfit, Value, Word, changes_whole_part, common_kind, fit_all, to_float32
+from tfredit.records.values import (
+    ConversionError,
+    Kind,
+    Value,
+    Word,
+    changes_whole_part,
+    common_kind,
+    fit_all,
+    to_float32,
+)
 
 _TARGET = re.compile(r"(\{[^}]*\}|.+?)(?:\[([^][]*)\])?", re.DOTALL)
 
@@ -69,7 +78,7 @@ class Assignment:
         if chosen:
             return [float(number) if (number := _number(value)) else value for value in self.constant]
         value = next(value for value in self.constant if changes_whole_part(_number(value)))
-        raise Misfit(
+        raise ConversionError(
             f"cannot set {self.target}: a float keeps about 7 digits, and would turn {value} into "
             f"{to_float32(float(_number(value))):.0f}",
             hint=f"Add --type {self.name}=float to round it. An int64 or bytes feature can hold every digit.",
@@ -79,7 +88,7 @@ class Assignment:
         """Change `feature`, which is to be of `kind`."""
         try:
             fitted = fit_all(values, kind)
-        except Misfit as error:
+        except ConversionError as error:
             error.message = f"cannot set {self.target}: {error.message}"
             error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}=TYPE."
             if self.constant and self.name in repr(self.constant[0]):

@@ -28,7 +28,7 @@ class Map(Operation):
         self.function = function
 
     def apply(self, draft: Draft) -> Verdict:
-        record = Record._of(draft, {**self.usual_kinds, **self.types} if self.types else self.usual_kinds)
+        record = Record._of(draft, {**self.common_kinds, **self.types} if self.types else self.common_kinds)
         result = call(self.function, record)
         if result is record:
             return MATCHED

@@ -67,7 +67,7 @@ class Operation:
         self.expect = checked_count(expect)
         self.allow_no_match = allow_no_match
         self.types = parse_types(types)  # chosen by the user
-        self.usual_kinds: Mapping[str, Kind] = {}  # seen in the first records
+        self.common_kinds: Mapping[str, Kind] = {}  # seen in the first records
 
     def __repr__(self) -> str:
         return f"<ops.{type(self).__name__}>"
@@ -87,11 +87,11 @@ class Operation:
         """This operation in a plan. `earlier` steps are bound; a `narrowed` plan shows it only some records."""
         return self
 
-    def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
         """This operation for one input."""
         bound = copy.copy(self)
         bound.types = {name: kind for name, kind in types.items() if self.writes(name)} | self.types
-        bound.usual_kinds = usual_kinds
+        bound.common_kinds = common_kinds
         return bound
 
     def runs_python(self) -> bool:

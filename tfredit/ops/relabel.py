@@ -18,7 +18,7 @@ from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern, plain_name
 from tfredit.records.python_values import plain
 from tfredit.records.spelling import fold
-from tfredit.records.values import Kind, Misfit, Value, Word, fit
+from tfredit.records.values import ConversionError, Kind, Value, Word, fit
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class Relabel(Operation):
                     matched |= bool(mapped)
                     if unmapped:
                         notes[name] = None
-            except Misfit as error:
+            except ConversionError as error:
                 error.message = f"cannot relabel {name}: {error.message}"
                 raise
         return Verdict(matched, notes=tuple(notes))
@@ -113,8 +113,8 @@ class Relabel(Operation):
         return [*super().required(), *self.names.patterns]
 
     def sought(self) -> list[tuple[str, bytes]]:
-        named = {pattern.text for pattern in self.names.patterns if len(pattern.parts) == 1} | set(self.usual_kinds)
-        names = [name for name in named if self.writes(name) and self.usual_kinds.get(name, "bytes") == "bytes"]
+        named = {pattern.text for pattern in self.names.patterns if len(pattern.parts) == 1} | set(self.common_kinds)
+        names = [name for name in named if self.writes(name) and self.common_kinds.get(name, "bytes") == "bytes"]
         texts = sought_texts(self.pairs) if names else []
         return super().sought() + [(name, text) for name in names for text in texts]
 
@@ -157,10 +157,10 @@ class Relabel(Operation):
             missed = [value for value in values if _key(value) not in table]
             if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
                 reason = "" if self.unmapped == "error" else f", and cannot stay in a list of {kind}"
-                raise Misfit(f"{show_value(missed[0])} is not in the map{reason}", hint="Add it to the map.")
+                raise ConversionError(f"{show_value(missed[0])} is not in the map{reason}", hint="Add it to the map.")
             values, unmapped = [table.get(_key(value), value) for value in values], len(missed)
         if self.offset and kind == "bytes":
-            raise Misfit("it is bytes, and an offset needs numbers", hint="Use `tfredit retype` first.")
+            raise ConversionError("it is bytes, and an offset needs numbers", hint="Use `tfredit retype` first.")
         values = [fit(value + self.offset if self.offset else value, kind) for value in values]
         mapped = len(values) - (0 if self._touches_all else unmapped)
         if self.to_one_hot:
@@ -176,11 +176,11 @@ class Relabel(Operation):
                 key = _key(fit(old, source))
                 try:
                     value = fit(new, target)
-                except Misfit as error:
+                except ConversionError as error:
                     error.hint = error.hint or f"To change the type, add --type {name}=TYPE."
                     raise
                 if _key(table.setdefault(key, value)) != _key(value):
-                    raise Misfit(f"the map gives {old!r} two new values", hint="Keep one of them.")
+                    raise ConversionError(f"the map gives {old!r} two new values", hint="Keep one of them.")
             self._keys[source] = {}
             for at, (old, _) in enumerate(self._watched_pairs()):
                 self._keys[source].setdefault(_key(fit(old, source)), []).append(at)
@@ -209,13 +209,17 @@ def _key(value: Value) -> object:
 
 def _position_of_one(values: list[Any]) -> int:
     if values.count(1) != 1 or values.count(0) != len(values) - 1:
-        raise Misfit("it is not one-hot, with one 1 and zeros elsewhere", hint="Leave such records out with --where.")
+        raise ConversionError(
+            "it is not one-hot, with one 1 and zeros elsewhere", hint="Leave such records out with --where."
+        )
     return values.index(1)
 
 
 def _one_hot(values: list[Any], size: int) -> list[int]:
     if len(values) != 1:
-        raise Misfit(f"it has {len(values)} values, and a one-hot list stands for one")
+        raise ConversionError(f"it has {len(values)} values, and a one-hot list stands for one")
     if values[0] not in range(size):
-        raise Misfit(f"{show_value(values[0])} is not a class from 0 to {size - 1}", hint="Check --to-one-hot N.")
+        raise ConversionError(
+            f"{show_value(values[0])} is not a class from 0 to {size - 1}", hint="Check --to-one-hot N."
+        )
     return [int(position == values[0]) for position in range(size)]

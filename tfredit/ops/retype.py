@@ -14,8 +14,8 @@ from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
 from tfredit.records.names import Pattern
 from tfredit.records.values import (
+    ConversionError,
     Kind,
-    Misfit,
     Value,
     changes_whole_part,
     fit,
@@ -74,7 +74,7 @@ class Retype(Operation):
                     continue
                 if any([self._convert(step, kind) for step in draft.edit(name) if kind_of(step)]):  # noqa: C419
                     rounded.append(name)
-            except Misfit as error:
+            except ConversionError as error:
                 error.message = f"cannot retype {name}: {error.message}"
                 raise
         return Verdict(bool(targets), notes=tuple(rounded))
@@ -99,7 +99,7 @@ class Retype(Operation):
         """Convert one Feature, and say whether a number changed."""
         source, values = kind_of(feature), values_of(feature)
         if (self.from_raw and source != "bytes") or (self.to_raw and not self.from_raw and source == "bytes"):
-            raise Misfit(f"it is {source}, not {'packed bytes' if self.from_raw else 'numbers'}")
+            raise ConversionError(f"it is {source}, not {'packed bytes' if self.from_raw else 'numbers'}")
         if self.from_raw:
             packed = self._joined(values, struct.calcsize(RAW_TYPES[self.from_raw]))
             if self.from_raw == "float32" and kind == "float":
@@ -127,29 +127,31 @@ class Retype(Operation):
 
     def _joined(self, values: list[bytes], width: int) -> bytes:
         if len(values) > 1 and not self.lossy:
-            raise Misfit(f"its {len(values)} values would run together in one list", hint=_LOSSY)
+            raise ConversionError(f"its {len(values)} values would run together in one list", hint=_LOSSY)
         for value in values:
             if len(value) % width:
-                raise Misfit(f"{len(value):,} bytes are not a whole number of {self.from_raw}s")
+                raise ConversionError(f"{len(value):,} bytes are not a whole number of {self.from_raw}s")
         return b"".join(values)
 
     def _to_text(self, feature: Message, numbers: list[Any]) -> list[Value]:
         texts = [format_float(number) if isinstance(number, float) else str(number) for number in numbers]
         if "nan" in texts and not self.lossy and float_bits(feature) != _pack_floats(map(float, texts)):
-            raise Misfit("text cannot hold the sign and payload of a NaN", hint=_LOSSY)
+            raise ConversionError("text cannot hold the sign and payload of a NaN", hint=_LOSSY)
         return [text.encode() for text in texts]
 
     def _from_text(self, data: bytes, kind: Kind) -> Value:
         text = data.decode(errors="backslashreplace").strip()
         if not text:
             hint = "Give it a value first, as with `tfredit relabel NAME '\"\"=0'`."
-            raise Misfit("a blank among several values cannot be left out, since the others would move", hint=hint)
+            raise ConversionError(
+                "a blank among several values cannot be left out, since the others would move", hint=hint
+            )
         try:
             parsed = parse_number(text, kind)
             if kind == "float":
                 _check_whole_part(float(text))
             return parsed
-        except Misfit as error:
+        except ConversionError as error:
             try:
                 number = float(text.replace("_", "?"))
             except ValueError:
@@ -168,7 +170,7 @@ class Retype(Operation):
                 _check_whole_part(number)
             is_exact_integer = isinstance(number, float) and number.is_integer() and abs(number) <= 2**53
             return fit(int(number) if is_exact_integer and number else number, kind)
-        except Misfit as error:
+        except ConversionError as error:
             error.hint = _LOSSY if math.isfinite(number) else None
             raise
 
@@ -176,12 +178,12 @@ class Retype(Operation):
         try:
             packed = struct.pack(f"<{code}", number if code in "efd" else int(number))
         except (struct.error, OverflowError, ValueError):
-            raise Misfit(f"{number} is outside the range of {self.to_raw}") from None
+            raise ConversionError(f"{number} is outside the range of {self.to_raw}") from None
         stored: int | float = struct.unpack(f"<{code}", packed)[0]
         is_fraction = code in "efd" and not float(number).is_integer()
         may_round = is_fraction and not (abs(stored - number) > 0.5 and stored != int(number))
         if stored != number and not may_round and not self.lossy:
-            raise Misfit(f"{self.to_raw} would turn {number} into {stored}", hint=_LOSSY)
+            raise ConversionError(f"{self.to_raw} would turn {number} into {stored}", hint=_LOSSY)
         return stored
 
 
@@ -199,7 +201,7 @@ def _drop_blanks(draft: Draft, name: str, kind: Kind) -> bool:
 
 def _check_whole_part(number: float) -> None:
     if changes_whole_part(number):
-        raise Misfit(f"a float keeps about 7 digits, and would turn {number} into {to_float32(number):.0f}")
+        raise ConversionError(f"a float keeps about 7 digits, and would turn {number} into {to_float32(number):.0f}")
 
 
 def _raw_type(name: str | None) -> str | None:

@@ -13,7 +13,7 @@ from tfredit.ops.constants import check_file_name, file_names
 from tfredit.ops.operation import MATCHED, Findings, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_value, read_file, split_edit
-from tfredit.records.census import kinds_by_name, names_in, usual_kinds
+from tfredit.records.census import common_kinds, kinds_by_name, names_in
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, has_nan, kind_of, values_of
 from tfredit.records.names import Pattern, exactly, misspellings
@@ -80,7 +80,7 @@ class Set(Operation):
                 if assignment.loses_whole_part and kind == "float":
                     values = assignment.rounded(chosen)
                 # The first records have answered this already, if they have the feature.
-                if assignment.name not in self.usual_kinds and assignment in self.file_names and not chosen:
+                if assignment.name not in self.common_kinds and assignment in self.file_names and not chosen:
                     check_file_name(assignment, self.file_names[assignment][0], values_of(features[step]))
                 assignment.put(features[step], kind, values)
                 matched = True
@@ -120,7 +120,7 @@ class Set(Operation):
 
 def infer(operation: Operation, draft: Draft, name: str, values: list[Any], notes: list[object]) -> Kind:
     """The type for a Feature that has none, with a note for `check_inferred`."""
-    kind = draft.read(name)[0] or operation.usual_kinds.get(name) or common_kind(values)
+    kind = draft.read(name)[0] or operation.common_kinds.get(name) or common_kind(values)
     if kind is None:
         raise Error(f"an empty list does not show the type of {name!r}", hint=f"Add --type {name}=TYPE.")
     notes.append(Inferred(name, kind))
@@ -146,7 +146,7 @@ def check_inferred(findings: Findings, prefix: str | None = None) -> Iterator[st
 
 def check_new_names(names: Iterable[str], findings: Findings, prefix: str | None = None) -> None:
     """Refuse a new feature that misspells one which stays. A list under `prefix` also goes by its endings."""
-    kinds, kept = usual_kinds(findings.after), names_in(findings.after)
+    kinds, kept = common_kinds(findings.after), names_in(findings.after)
     new = (set(names) & kept) - names_in(findings.before)
     known = {name: name for name in kept - new}
     for name in list(known) if prefix else ():

@@ -1,4 +1,4 @@
-"""A record as a patch sees it: its entries in their order, each in the one usual encoding.
+"""A record as a patch sees it: its entries in their order, each in the one canonical encoding.
 
 Protobuf walks a small record: a map is a repeated field number 1 on the wire, so a BytesList can split and join one.
 The entries of a large record are views.
@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import xxhash
 from google.protobuf.message import DecodeError
 
-from tfredit.changes.wire_views import LARGE, Data, check_usual, field_head, read_length, repeated, usual_fields
+from tfredit.changes.wire_views import LARGE, Data, canonical_fields, check_canonical, field_head, read_length, repeated
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.forms import NotAnExample, examine
@@ -42,8 +42,8 @@ class Contents(NamedTuple):
         except NotAnExample:
             return cls(payload, None, False)
         sections: Sections = {
-            section: [_usual_entries(encode({section: [entry]}))[section][0] for entry in entries]
-            for section, entries in _split(form.usual).items()
+            section: [_canonical_entries(encode({section: [entry]}))[section][0] for entry in entries]
+            for section, entries in _split(form.canonical).items()
         }
         return cls(payload, sections, False, form.disputed)
 
@@ -104,10 +104,14 @@ def _encode_section(section: int, entries: Sequence[Data]) -> bytes:
 
 
 def _copied(payload: bytes) -> Sections:
-    """Raises Malformed unless the payload is in the usual encoding."""
-    sections, usual = _split(payload), _usual_entries(payload)
+    """Raises Malformed unless the payload is in the canonical encoding."""
+    sections, canonical = _split(payload), _canonical_entries(payload)
     for section, entries in sections.items():
-        if section not in usual or set(entries) != set(usual[section]) or len(entries) != len(usual[section]):
+        if (
+            section not in canonical
+            or set(entries) != set(canonical[section])
+            or len(entries) != len(canonical[section])
+        ):
             raise wire.Malformed
     if b"".join(_encode_section(*each) for each in sorted(sections.items())) != payload:
         raise wire.Malformed
@@ -115,16 +119,16 @@ def _copied(payload: bytes) -> Sections:
 
 
 def _viewed(payload: memoryview) -> Sections:
-    """Raises Malformed unless the payload is in the usual encoding."""
+    """Raises Malformed unless the payload is in the canonical encoding."""
     sections: Sections = {}
-    for section, body in usual_fields(payload):
+    for section, body in canonical_fields(payload):
         if not max(sections, default=0) < section <= LISTS:
             raise wire.Malformed
         sections[section], names = [], set()
         for entry in repeated(body):
-            match list(islice(usual_fields(entry), 3)):
+            match list(islice(canonical_fields(entry), 3)):
                 case [(1, key), (2, value)] if (name := str(key, "utf-8")) not in names:
-                    check_usual(section, value)
+                    check_canonical(section, value)
                     names.add(name)
                     sections[section].append(entry)
                 case _:
@@ -136,7 +140,7 @@ def _split(payload: bytes) -> Sections:
     return {piece.number: _BytesList.FromString(piece.body).value[:] for piece in wire.fields(payload)}
 
 
-def _usual_entries(payload: bytes) -> dict[int, list[bytes]]:
+def _canonical_entries(payload: bytes) -> dict[int, list[bytes]]:
     message = SequenceExample.FromString(payload)
     message.DiscardUnknownFields()
     lists = _entries_of(message.feature_lists) if message.HasField("feature_lists") else []

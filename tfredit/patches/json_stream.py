@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 
 from tfredit.changes.json_values import entry_to_json, to_base64
-from tfredit.changes.wire_views import BYTES_LIST, FLOAT_LIST, LARGE, Data, repeated, usual_fields
+from tfredit.changes.wire_views import BYTES_LIST, FLOAT_LIST, LARGE, Data, canonical_fields, repeated
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.patches.contents import parse_value
@@ -26,7 +26,7 @@ class Deferred:
 
 
 def value_to_json(section: int, value: Data) -> object:
-    """A serialised Feature or FeatureList in the usual encoding."""
+    """A serialised Feature or FeatureList in the canonical encoding."""
     if isinstance(value, bytes):
         return entry_to_json(parse_value(section, value))
     return Deferred(_value_parts(section, value))
@@ -63,7 +63,7 @@ def _value_parts(section: int, value: memoryview) -> Iterator[str]:
     elif section == LISTS:
         yield from _joined("[", (_value_parts(CONTEXT, step) for step in repeated(value)), "]")
     else:
-        ((kind, values),) = usual_fields(value)
+        ((kind, values),) = canonical_fields(value)
         if kind == BYTES_LIST:
             yield from _joined('{"bytes": [', map(_bytes_parts, repeated(values)), "]}")
         else:

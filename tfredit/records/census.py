@@ -33,7 +33,7 @@ def take_census(chunk: Chunk) -> Census:
     layout = kernel.Layout(chunk.data, chunk.offsets)
     census: Census = Counter(layout.census)
     left_over = layout.project(None, NO_RECORD, 0, 0, False)
-    for group in sorted(left_over.unusual):
+    for group in sorted(left_over.noncanonical):
         try:
             census.update(census_keys(open_draft(left_over.payloads[group])))
         except Error as error:
@@ -41,9 +41,9 @@ def take_census(chunk: Chunk) -> Census:
     return census
 
 
-def placed_draft(chunk: Chunk, record: int, index: int, payload: bytes, unusual: bool) -> Draft:
+def placed_draft(chunk: Chunk, record: int, index: int, payload: bytes, noncanonical: bool) -> Draft:
     try:
-        draft = open_draft(payload) if unusual else Draft(payload)
+        draft = open_draft(payload) if noncanonical else Draft(payload)
     except Error as error:
         raise chunk.locate(error, record) from None
     draft.file, draft.position, draft.index = chunk.path, chunk.position + record, index + record
@@ -81,6 +81,6 @@ def kinds_by_name(census: Census) -> dict[str, Counter[str]]:
     return kinds
 
 
-def usual_kinds(census: Census) -> dict[str, Kind]:
+def common_kinds(census: Census) -> dict[str, Kind]:
     """The most common type of each feature."""
     return {name: max(KINDS, key=counts.__getitem__) for name, counts in kinds_by_name(census).items()}

@@ -58,10 +58,10 @@ def diagnose(rest: bytes | bytearray, stop: Stop, at_start: bool) -> DamageError
         return DamageError(f"{BAD_DATA}: probably {file_types.CRLF}", hint=REPAIR_HINT)
     if is_frame_header(bytes(rest[:HEADER_SIZE])):
         return DamageError(_describe_record(rest), hint=REPAIR_HINT)
-    if at_start and (impostor := describe_impostor(bytes(rest))):
-        if impostor == file_types.GZIP:
+    if at_start and (file_type := describe_file_type(bytes(rest))):
+        if file_type == file_types.GZIP:
             return DamageError(COMPRESSED_TWICE, hint="Undo one with `gzip -d`, or run `tfredit repair`.")
-        return not_a_tfrecord(impostor)
+        return not_a_tfrecord(file_type)
     if stray := file_types.describe_foreign_bytes(bytes(rest[:1024])):
         return DamageError(f"the records are followed by {stray}", hint=REPAIR_HINT)
     if stop == Stop.NEEDS_DATA:
@@ -69,9 +69,9 @@ def diagnose(rest: bytes | bytearray, stop: Stop, at_start: bool) -> DamageError
     return DamageError(BAD_HEADER + (", so this may not be a TFRecord file" if at_start else ""), hint=REPAIR_HINT)
 
 
-def not_a_tfrecord(impostor: str) -> DamageError:
-    hint = _NEXT_STEPS.get(impostor, "Check the path, or unpack or convert the file first.")
-    return DamageError(f"this is not a TFRecord file but {impostor}", hint=hint)
+def not_a_tfrecord(file_type: str) -> DamageError:
+    hint = _NEXT_STEPS.get(file_type, "Check the path, or unpack or convert the file first.")
+    return DamageError(f"this is not a TFRecord file but {file_type}", hint=hint)
 
 
 def describe_oversize(length: int) -> str:
@@ -82,7 +82,7 @@ def describe_cut(missing: int) -> str:
     return f"the file ends {missing:,} bytes before its last record does: {STOPPED_EARLY}"
 
 
-def describe_impostor(content: bytes) -> str | None:
+def describe_file_type(content: bytes) -> str | None:
     """What a file is that starts with `content` instead of a frame."""
     # TensorFlow writes `u32be size | block`, and Hadoop one more u32be in front.
     for start, snappy in ((4, file_types.TENSORFLOW_SNAPPY), (8, file_types.HADOOP_SNAPPY)):

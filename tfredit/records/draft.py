@@ -19,7 +19,7 @@ class Draft:
     """A deserialised record. The first edit copies it with `CopyFrom`, and the original stays beside the copy.
 
     A name means a context feature or a feature list. Both are seen as *steps*: a context feature has one.
-    A payload in an unusual wire form comes with its `usual` form and its `disputed` features: see `forms.examine`.
+    A noncanonical payload comes with its `canonical` form and its `disputed` features: see `forms.examine`.
     """
 
     __slots__ = (
@@ -27,9 +27,9 @@ class Draft:
         "payload", "position",
     )  # fmt: skip
 
-    def __init__(self, payload: bytes, usual: bytes | None = None, disputed: Mapping[str, str] = _NOTHING) -> None:
+    def __init__(self, payload: bytes, canonical: bytes | None = None, disputed: Mapping[str, str] = _NOTHING) -> None:
         self.payload = payload
-        self.original = self.message = message = SequenceExample.FromString(payload if usual is None else usual)
+        self.original = self.message = message = SequenceExample.FromString(payload if canonical is None else canonical)
         self.features = message.context.feature
         self.lists: Any = message.feature_lists.feature_list if message.HasField("feature_lists") else _NOTHING
         self._originals: tuple[Any, ...] = None, self.features, self.lists  # by section

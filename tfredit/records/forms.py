@@ -1,4 +1,4 @@
-"""Telling Examples from other records, and reading those in an unusual wire form.
+"""Telling Examples from other records, and reading those in a noncanonical wire form.
 
 That protobuf parses a payload proves nothing: TensorBoard events and ranking lists parse as Examples too.
 """
@@ -25,7 +25,7 @@ class NotAnExample(Error):
 
 
 class Form(NamedTuple):
-    usual: bytes  # the record as protobuf reads it, with each key once
+    canonical: bytes  # the record as protobuf reads it, with each key once
     disputed: dict[str, str]  # the features that TensorFlow reads in another way, and why
     rejection: str | None  # why TensorFlow rejects the record, where no one feature is to blame
 
@@ -33,7 +33,7 @@ class Form(NamedTuple):
 def open_draft(payload: bytes) -> Draft:
     """A Draft of any payload. Where the kernel has vouched for the form, `Draft(payload)` is much faster."""
     form = examine(payload)
-    return Draft(payload, form.usual, form.disputed)
+    return Draft(payload, form.canonical, form.disputed)
 
 
 def examine(payload: bytes) -> Form:

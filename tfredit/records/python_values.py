@@ -17,7 +17,7 @@ from tfredit.records.messages import (
     store_float_bits,
     values_of,
 )
-from tfredit.records.values import Kind, Misfit, common_kind, fit_all
+from tfredit.records.values import ConversionError, Kind, common_kind, fit_all
 
 SCALARS = (int, float, str, bytes)
 KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
@@ -44,7 +44,7 @@ def plain(value: Any) -> Any:
 def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> Message:
     """A Feature for `value`, or a FeatureList for a list of lists. With `steps`, each item of `value` is a step."""
     if not isinstance(name, str):
-        raise Misfit(f"a feature's name is text, not {name!r}")
+        raise ConversionError(f"a feature's name is text, not {name!r}")
     if (message := message_name(value)) in ("Feature", "FeatureList"):
         return (Feature if message == "Feature" else FeatureList).FromString(value.SerializeToString())
     dtype = getattr(value, "dtype", None)
@@ -58,14 +58,14 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
     try:
         if not isinstance(items, list):
             if steps:
-                raise Misfit("it is a feature list", hint="Give a list with one item for each step.")
+                raise ConversionError("it is a feature list", hint="Give a list with one item for each step.")
             return _to_feature([items], kind)
         if not steps and not (items and all(isinstance(item, list) for item in items)):
             return _to_feature(items, kind)
         rows = [item if isinstance(item, list) else [item] for item in items]
         kind = kind or common_kind(item for row in rows for item in row)
         return FeatureList(feature=[_to_feature(row, kind) for row in rows])
-    except Misfit as error:
+    except ConversionError as error:
         error.message = f"cannot set {name!r}: {error.message}"
         raise
 

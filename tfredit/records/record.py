@@ -13,7 +13,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
 from tfredit.records.python_values import SCALARS, assign, message_name, plain, to_entry
-from tfredit.records.values import KINDS, Kind, Misfit, fit, parse_kind
+from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
 
 
 class MissingFeature(Error, KeyError):
@@ -92,7 +92,7 @@ class Record(MutableMapping[str, list[Any]]):
                     store(feature, kind, (fit(value, kind),))
                     self._lent.pop(name, None)
                     return
-            except Misfit:
+            except ConversionError:
                 pass  # `set` words the error.
         self.set(name, value)
 
@@ -134,12 +134,14 @@ class Record(MutableMapping[str, list[Any]]):
         section = self._draft.section(name) if name in self else None
         try:
             entry = to_entry(name, value, kind if kind in KINDS else None, steps=section == LISTS)
-        except Misfit as error:
+        except ConversionError as error:
             error.hint = error.hint or f"To change the type, use record.set({name!r}, value, type=...)."
             raise
         new_section = LISTS if isinstance(entry, FeatureList) else CONTEXT
         if section not in (None, new_section):
-            raise Misfit(f"{name!r} cannot change between a feature and a feature list", hint="Delete it first.")
+            raise ConversionError(
+                f"{name!r} cannot change between a feature and a feature list", hint="Delete it first."
+            )
         self._lent.pop(name, None)
         assign(self._draft.entry(new_section, name), entry, exact=message_name(value) is not None)
 

@@ -26,7 +26,7 @@ _DECIMAL = re.compile(r"[-+]?([0-9]++(\.[0-9]*+)?|\.[0-9]++)([eE][-+]?[0-9]{1,4}
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 
 
-class Misfit(Error):
+class ConversionError(Error):
     """A value that a type cannot hold."""
 
 
@@ -70,7 +70,7 @@ def encode_text(text: str) -> bytes:
     try:
         return text.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
-        raise Misfit(f"{text!r} cannot be stored as UTF-8") from None
+        raise ConversionError(f"{text!r} cannot be stored as UTF-8") from None
 
 
 def natural_kind(value: object) -> Kind:
@@ -83,7 +83,9 @@ def natural_kind(value: object) -> Kind:
         return "float"
     if isinstance(value, str | bytes | bytearray | memoryview):
         return "bytes"
-    raise Misfit(f"a feature cannot hold {value!r:.60}", hint="Give numbers, text or bytes, or a flat list of them.")
+    raise ConversionError(
+        f"a feature cannot hold {value!r:.60}", hint="Give numbers, text or bytes, or a flat list of them."
+    )
 
 
 def common_kind(values: Iterable[object]) -> Kind | None:
@@ -109,8 +111,8 @@ def fit(value: object, kind: Kind) -> Value:
     elif natural_kind(value) == kind:
         return encode_text(value) if isinstance(value, str) else bytes(cast(bytes, value))
     if isinstance(value, float) and abs(value) < 3e38 and to_float32(value) == value:
-        raise Misfit(f"{format_float(value)} does not fit {kind}")
-    raise Misfit(f"{'the text ' if isinstance(value, str | bytes) else ''}{value!r:.60} does not fit {kind}")
+        raise ConversionError(f"{format_float(value)} does not fit {kind}")
+    raise ConversionError(f"{'the text ' if isinstance(value, str | bytes) else ''}{value!r:.60} does not fit {kind}")
 
 
 def fit_all(values: list[Any], kind: Kind) -> list[Value]:
@@ -132,14 +134,14 @@ def parse_number(text: str, kind: Kind) -> int | float:
         return _parse_whole(text) if kind == "int64" else _parse_float32(text)
     if kind == "float" and _NOT_FINITE.fullmatch(text):
         return float(text)
-    raise Misfit(f"{text!r:.60} does not fit {kind}")
+    raise ConversionError(f"{text!r:.60} does not fit {kind}")
 
 
 def to_float32(number: float) -> float:
     try:
         rounded: float = _FLOAT32.unpack(_FLOAT32.pack(number))[0]
     except OverflowError:
-        raise Misfit(f"{number!r:.60} does not fit float: the largest is about 3.4e38") from None
+        raise ConversionError(f"{number!r:.60} does not fit float: the largest is about 3.4e38") from None
     return rounded
 
 
@@ -166,13 +168,13 @@ def format_float(number: float) -> str:
 def _to_int64(number: int) -> int:
     if INT64_MIN <= number <= INT64_MAX:
         return number
-    raise Misfit(f"{_brief(number)} does not fit int64: it needs more than 64 bits")
+    raise ConversionError(f"{_brief(number)} does not fit int64: it needs more than 64 bits")
 
 
 def _exact_float32(number: int) -> float:
     if number.bit_length() <= 127 and to_float32(float(number)) == number:
         return float(number)
-    raise Misfit(f"the integer {_brief(number)} does not fit float exactly: a float32 keeps about 7 digits")
+    raise ConversionError(f"the integer {_brief(number)} does not fit float exactly: a float32 keeps about 7 digits")
 
 
 def _brief(number: int) -> str:
@@ -184,16 +186,16 @@ def _parse_whole(text: str) -> int:
 
     number = Decimal(text)
     if number and number.adjusted() > 18:  # Making an int of a million digits takes minutes.
-        raise Misfit(f"{text:.60} does not fit int64: it needs more than 64 bits")
+        raise ConversionError(f"{text:.60} does not fit int64: it needs more than 64 bits")
     if number != number.to_integral_value():
-        raise Misfit(f"{text:.60} does not fit int64: it has a fraction")
+        raise ConversionError(f"{text:.60} does not fit int64: it has a fraction")
     return _to_int64(int(number))
 
 
 def _parse_float32(text: str) -> float:
     double = float(text)
     if math.isinf(double):
-        raise Misfit(f"{text:.60} does not fit float: the largest is about 3.4e38")
+        raise ConversionError(f"{text:.60} does not fit float: the largest is about 3.4e38")
     if (math.frexp(double)[0] * 2**25) % 2 == 1:
         # Halfway between two float32s, where rounding a second time could go the wrong way.
         from decimal import Decimal

@@ -11,7 +11,7 @@ from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.hadoop import checksums_fit
 from tfredit.sidecars.indexes import IndexDigest, IndexSlot, index_fits, write_index
 from tfredit.sidecars.tfds.catalogue import Catalogue
-from tfredit.sidecars.tfds.info import Contents, DatasetInfo, Split
+from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import basename
 from tfredit.storage.store import Shard
@@ -120,8 +120,8 @@ def _index_digest(shard: Shard) -> bytes:
     return digest.digest()
 
 
-def _contents(split: Split, members: dict[str, ShardFacts]) -> dict[str, Contents]:
-    return {name: Contents(members[name].records, members[name].size) for name in split.shards if name in members}
+def _contents(split: Split, members: dict[str, ShardFacts]) -> dict[str, ShardSize]:
+    return {name: ShardSize(members[name].records, members[name].size) for name in split.shards if name in members}
 
 
 def _check_split(info: DatasetInfo, split: Split, members: dict[str, ShardFacts]) -> Iterator[Stale]:

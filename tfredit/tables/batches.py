@@ -11,8 +11,8 @@ from tfredit.records.values import (
     INT64_MAX,
     INT64_MIN,
     KINDS,
+    ConversionError,
     Kind,
-    Misfit,
     changes_whole_part,
     common_kind,
     fit,
@@ -33,7 +33,7 @@ _FLOATS = _lines_of(r"-?(?:0|[1-9][0-9]{0,6})(?:\.[0-9]{1,25})?|-?[1-9](?:\.[0-9
 _LARGEST_EXACT_DOUBLE = 2.0**53
 
 
-class PrecisionLoss(Misfit):
+class PrecisionLoss(ConversionError):
     """A number of which a float32 would lose more than a fraction."""
 
     @staticmethod
@@ -41,7 +41,7 @@ class PrecisionLoss(Misfit):
         return f"A float keeps about 7 digits. To accept that, add --type {name}=float."
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     """`data[column][i]` stands in row `numbers[i]`: None, str, int, float, bytes, a list of those, or a Cell.
 
     `typed` says that the file tells text from numbers. Where a whole column is plainly spelled, `kind` and `values`
@@ -93,7 +93,7 @@ class Batch(NamedTuple):
         following = iter(fitted)
         return [None if value is None else next(following) for value in data]
 
-    def without_missing(self, column: int) -> Batch:
+    def without_missing(self, column: int) -> RowBatch:
         """With NA and its kin as the empty cells that they are among numbers. The same batch if it has none."""
         values = self.data[column]
         try:
@@ -104,7 +104,7 @@ class Batch(NamedTuple):
             return self
         return self.with_column(column, [None if is_missing(value) else value for value in values])
 
-    def with_column(self, column: int, values: Sequence[Any]) -> Batch:
+    def with_column(self, column: int, values: Sequence[Any]) -> RowBatch:
         return self._replace(data=[*self.data[:column], values, *self.data[column + 1 :]])
 
     def _cell(self, value: object, row: int, column: Column) -> object:
@@ -172,12 +172,14 @@ def fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) ->
     if number is not None and changes_whole_part(number):
         if lossy:
             return to_float32(number)
-        loss = Cell("", row, column).misfit(f"{number!r} would become {to_float32(number):.1f} as a float")
+        loss = Cell("", row, column).conversion_error(f"{number!r} would become {to_float32(number):.1f} as a float")
         raise PrecisionLoss(loss.message, path=loss.path)
     try:
         return fit(cell, kind)
-    except Misfit as error:
-        raise (error if isinstance(cell, Cell) else Cell("", row, column).misfit(error.message, error.hint)) from None
+    except ConversionError as error:
+        raise (
+            error if isinstance(cell, Cell) else Cell("", row, column).conversion_error(error.message, error.hint)
+        ) from None
 
 
 def _large_number(cell: object) -> int | float | None:
@@ -187,5 +189,5 @@ def _large_number(cell: object) -> int | float | None:
         return None
     try:
         return int(cell.text) if _INTEGERS.fullmatch(cell.text + "\n") else cell.as_double()
-    except (Misfit, ValueError):
+    except (ConversionError, ValueError):
         return None

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from tfredit.records.values import Kind, Misfit, Value, Word, encode_text, parse_number
+from tfredit.records.values import ConversionError, Kind, Value, Word, encode_text, parse_number
 
 _MINUS = "\N{MINUS SIGN}"
 _FIXED_SPACES = "\xa0\u202f"
@@ -65,14 +65,14 @@ class Cell(Word):
     def as_kind(self, kind: Kind) -> Value:
         text = self.text.strip()
         if kind != "float" and "+" in text and _lost_digits(text, kind):
-            raise self.misfit(
+            raise self.conversion_error(
                 f"{text!r} looks like an id that a spreadsheet has rounded",
                 f"{_FORMAT_AS_TEXT} If it is meant, write it in full, put ' before text, or use a float.",
             )
         try:
             return encode_text(self.text) if kind == "bytes" else parse_number(self._plain_number(text), kind)
-        except Misfit as error:
-            raise self.misfit(error.message, error.hint or "Correct the cell, or leave it empty.") from None
+        except ConversionError as error:
+            raise self.conversion_error(error.message, error.hint or "Correct the cell, or leave it empty.") from None
 
     def as_double(self) -> float:
         """The number before it is rounded to float32, for a cell that fits a float."""
@@ -83,10 +83,10 @@ class Cell(Word):
         if "E+" in self.text and _ROUNDED_ID.fullmatch(self.text.strip()):
             self.as_kind("bytes")
 
-    def misfit(self, message: str, hint: str | None = None) -> Misfit:
+    def conversion_error(self, message: str, hint: str | None = None) -> ConversionError:
         """An error about this cell."""
         place = f"line {self.row}" if self.column.name is None else f"row {self.row}, column {self.column.name!r}"
-        return Misfit(f"{place}: {message}", hint=hint, path=self.column.path)
+        return ConversionError(f"{place}: {message}", hint=hint, path=self.column.path)
 
     def _plain_number(self, text: str) -> str:
         text = text.replace(_MINUS, "-")
@@ -96,7 +96,7 @@ class Cell(Word):
                 return text.replace(mark, ".")
             if mark == self.column.thousands:
                 return text.replace(mark, "")
-            raise Misfit(
+            raise ConversionError(
                 f"{text!r} is ambiguous: {mark!r} may start a fraction or group thousands",
                 hint=f"Write {text.replace(mark, '')} for the whole number, or {text}0 for the fraction.",
             )
@@ -157,7 +157,7 @@ class FaultyCell(Text):
         self.check()
 
     def check(self) -> NoReturn:
-        raise self.misfit(self.fault.problem, self.fault.hint)
+        raise self.conversion_error(self.fault.problem, self.fault.hint)
 
     def __reduce__(self) -> tuple[object, ...]:
         return FaultyCell, (self.fault, self.row, self.column)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfredit.errors import Error
-from tfredit.records.values import Misfit
-from tfredit.tables.batches import Batch
+from tfredit.records.values import ConversionError
+from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Cell, Column, is_missing, is_number, is_placeholder, split_list
 from tfredit.tables.grids import Layout
 from tfredit.tables.headers import fold, is_datum, text_of
@@ -42,12 +42,12 @@ class DataRows:
         self._layout, self._path = layout, path
         self._is_checked = False
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         yield from self._layout.batches() if self._is_checked else _checked(self._layout.batches, self._path)
         self._is_checked = True
 
 
-def _checked(read: Callable[[], Iterator[Batch]], path: str) -> Iterator[Batch]:
+def _checked(read: Callable[[], Iterator[RowBatch]], path: str) -> Iterator[RowBatch]:
     """Sums are costly, so they are taken in a second pass, and only if some row could hold them."""
     first: list[_Row] = []
     last: list[_Row] = []
@@ -76,7 +76,7 @@ def _checked(read: Callable[[], Iterator[Batch]], path: str) -> Iterator[Batch]:
         raise _refusal(total, "looks like totals, since its numbers are the sums of their columns", path)
 
 
-def _rows(batch: Batch, places: Iterable[int]) -> list[_Row]:
+def _rows(batch: RowBatch, places: Iterable[int]) -> list[_Row]:
     return [_Row(batch.numbers[at], [values[at] for values in batch.data]) for at in places]
 
 
@@ -87,7 +87,7 @@ def _spellings(words: Iterable[str]) -> set[str]:
     return {form.format(word) for word in cased for form in ("{}", "{}:", " {}", "{} ", "\ufeff{}")}
 
 
-def _places_of(words: set[str], batch: Batch) -> list[int]:
+def _places_of(words: set[str], batch: RowBatch) -> list[int]:
     holding = [values for values in batch.data if not words.isdisjoint(values)]
     return sorted({at for values in holding for at, value in enumerate(values) if value in words})
 
@@ -159,7 +159,7 @@ class _Sum:
         return math.isclose(self.value, number, abs_tol=margin)
 
 
-def _find_total(batches: Iterable[Batch], suspects: dict[int, int], top: _Row) -> _Row | None:
+def _find_total(batches: Iterable[RowBatch], suspects: dict[int, int], top: _Row) -> _Row | None:
     """`suspects` gives the terms needed, by row. Each is held against the rows above, and `top` against the rest."""
     sums, below_top = [_Sum() for _ in top.cells], [_Sum() for _ in top.cells]
     top_numbers: list[float | None] = []
@@ -192,7 +192,7 @@ def _number(value: object, column: Column) -> float | None:
     value = value.strip(" $€£%")
     try:
         return Cell(value, 0, column).as_double() if is_number(value) else None
-    except (Misfit, ValueError):
+    except (ConversionError, ValueError):
         return None
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import compress, zip_longest
 
 from tfredit.errors import Error, plural
-from tfredit.tables.batches import Batch
+from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Column, Fault, Text, describe_columns
 from tfredit.tables.formulas import is_error_value, unprotect
 from tfredit.tables.headers import (
@@ -58,7 +58,7 @@ class Layout:
         samples = [[row[position] for row in body if position < len(row)] for position in positions]
         self.columns = describe_columns(grid.path, names, samples, grid.delimiter)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         seen = 0
         merged = [each for each in self._grid.merged if each.top > self._header + 1]
         filler = Filler(merged, self._positions)
@@ -74,7 +74,7 @@ class Layout:
             if batch.numbers:
                 yield batch
 
-    def _batch(self, rows: list[Row], numbers: Sequence[int]) -> Batch:
+    def _batch(self, rows: list[Row], numbers: Sequence[int]) -> RowBatch:
         if self._grid.delimiter and len(self._positions) > 1 and 1 in map(len, rows):
             self._check_delimited(rows, numbers)
         end = self._positions[-1] + 1
@@ -93,7 +93,7 @@ class Layout:
         if all(None in values for values in data):
             used = [any(value is not None for value in row) for row in zip(*data, strict=True)]
             numbers, data = list(compress(numbers, used)), [list(compress(values, used)) for values in data]
-        return Batch(self.columns, numbers, data, typed=False)
+        return RowBatch(self.columns, numbers, data, typed=False)
 
     def _cut(self, row: Row, number: int, end: int) -> Row:
         """One long row must not make every row of its batch as long."""

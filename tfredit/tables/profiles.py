@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfredit.records.values import KINDS, Kind, changes_whole_part, common_kind
-from tfredit.tables.batches import Batch
+from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Cell, FaultyCell, Text, is_placeholder, split_list
 
 # With this many numbers for each cell of text, the text is likelier a mistake than the numbers are names.
@@ -28,7 +28,7 @@ class ColumnProfile:
         self._is_text = False  # beyond doubt
         self._has_missing = self._has_fraction = self._needs_int64 = False
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: RowBatch) -> None:
         if self._is_text:
             return
         batch, given = batch.without_missing(self.column), batch
@@ -60,7 +60,7 @@ class ColumnProfile:
     def kind(self, name: str) -> Kind | None:
         """None if all cells are empty. A column of numbers with some stray text is refused."""
         if self._first_text and self._has_strays():
-            raise self._first_text.misfit(
+            raise self._first_text.conversion_error(
                 f"{self._first_text.text!r:.40} is not a number, as the other cells of its column are",
                 f"Correct the cell, or leave it empty. To keep the column as text, add --type {name}=bytes.",
             )

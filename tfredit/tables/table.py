@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.tables.batches import Batch
+from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Column
 from tfredit.tables.delimited import read_delimited
 from tfredit.tables.extra_rows import DataRows
@@ -22,17 +22,17 @@ from tfredit.tables.sources import Source
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})')
 
 
-class Contents(Protocol):
+class TableSource(Protocol):
     @property
     def columns(self) -> list[Column]: ...
 
-    def batches(self) -> Iterator[Batch]: ...
+    def batches(self) -> Iterator[RowBatch]: ...
 
 
 class Table:
     """Named columns, and rows that can be streamed any number of times. `path` is None for data from Python."""
 
-    def __init__(self, path: str | None, contents: Contents) -> None:
+    def __init__(self, path: str | None, contents: TableSource) -> None:
         self.path = path
         self.columns = [column.name or "" for column in contents.columns]
         self._contents = contents
@@ -59,7 +59,7 @@ class Table:
         for batch in self.batches():
             yield from batch.rows()
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         """The same rows, a few thousand at a time, with no Cell made until one is asked for."""
         return self._contents.batches()
 
@@ -127,7 +127,7 @@ def table_format(source: Source) -> str:
     return "json" if named_json or _JSON_START.match(start) else "text"
 
 
-def _named_table(path: str | None, contents: Contents, options: TableOptions) -> Table:
+def _named_table(path: str | None, contents: TableSource, options: TableOptions) -> Table:
     if options.names:
         count = plural(len(contents.columns), "column")
         raise Error(f"the table already names its {count}", hint="Leave out --names; --columns renames.", path=path)

@@ -13,7 +13,7 @@ from os import PathLike, fspath
 from typing import Any, NamedTuple, TypeAlias
 
 from tfredit.errors import Error, import_extra
-from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, Batch
+from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, RowBatch
 from tfredit.tables.cells import Cell, Column, Fault
 from tfredit.tables.sources import MAX_DOCUMENT_BYTES, Source
 
@@ -29,13 +29,13 @@ class Typed(NamedTuple):
     columns: list[Column]
     read: Callable[[], _Runs]
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         for numbers, data in self.read():
             plain = [
                 values if set(map(type, values)) <= _PLAIN else list(map(partial(_plain, column), values, numbers))
                 for column, values in zip(self.columns, data, strict=True)
             ]
-            yield Batch(self.columns, numbers, plain, typed=True)
+            yield RowBatch(self.columns, numbers, plain, typed=True)
 
 
 def from_python(data: Any, path: str | None = None) -> Typed:

@@ -109,9 +109,11 @@ class _Records:
                 whole = kernel.Layout(chunk.data, chunk.offsets).project(None, EVERY_RECORD, 0, 0, False)
                 for start in range(0, len(picked), _RECORDS_AT_ONCE):
                     records = picked[start : start + _RECORDS_AT_ONCE]
-                    drafts = [placed_draft(chunk, at, index, whole.payloads[at], at in whole.unusual) for at in records]
+                    drafts = [
+                        placed_draft(chunk, at, index, whole.payloads[at], at in whole.noncanonical) for at in records
+                    ]
                     yield [
-                        (draft, self._doubt(draft) if at in whole.unusual else None)
+                        (draft, self._doubt(draft) if at in whole.noncanonical else None)
                         for at, draft in zip(records, drafts, strict=True)
                     ]
                 self.count += len(picked)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfredit.records.values import Kind, Misfit
-from tfredit.tables.batches import Batch, PrecisionLoss
+from tfredit.records.values import ConversionError, Kind
+from tfredit.tables.batches import PrecisionLoss, RowBatch
 from tfredit.tables.cells import Fault, split_list
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
@@ -43,7 +43,7 @@ def read_rows(table: Table, fields: Sequence[Field], type_hint: bool = True) -> 
         yield Rows(batch.numbers, [_cells(batch, field, type_hint) for field in fields])
 
 
-def _cells(batch: Batch, field: Field, type_hint: bool) -> list[Any]:
+def _cells(batch: RowBatch, field: Field, type_hint: bool) -> list[Any]:
     if field.has_lists:
         batch = batch if field.kind == "bytes" else batch.without_missing(field.column)
         cells = batch.cells(field.column)
@@ -52,7 +52,7 @@ def _cells(batch: Batch, field: Field, type_hint: bool) -> list[Any]:
         )
     try:
         return batch.values(field.column, field.kind, lossy=field.is_chosen)
-    except Misfit as error:
+    except ConversionError as error:
         if any(isinstance(value, Fault) for value in batch.data[field.column]):
             raise  # No other type would help.
         if field.hint:

@@ -10,7 +10,7 @@ from tfredit.convert.imports.encoding import FeatureEncoder, examples
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.errors import Error, did_you_mean, import_extra
 from tfredit.records.python_values import KIND_OF_DTYPE
-from tfredit.records.values import Kind, Misfit, Word, changes_whole_part, fit, to_float32
+from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, to_float32
 from tfredit.tables.batches import PrecisionLoss
 
 _BYTES_AT_ONCE = 1024 * 1024
@@ -93,7 +93,7 @@ def _encode(encoder: FeatureEncoder, name: str, kind: Kind, part: Any, first: in
     for number, row in enumerate(flat.astype(str) if is_numbers and kind == "bytes" else flat, first):
         try:
             cells.append([fit(_as_word(value) if kind != "bytes" else value, kind) for value in row.tolist()])
-        except Misfit as error:
+        except ConversionError as error:
             hint = error.hint or "Choose another type with --type."
             raise Error(f"{name}[{number}]: {error.message}", hint=hint) from None
     return encoder.column(cells)

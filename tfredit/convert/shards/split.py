@@ -120,7 +120,7 @@ class _Chooser:
         roles = bytes(Role.VALUE if name in self._keys else Role.ABSENT for name in layout.keys)
         groups = layout.project(roles, EVERY_RECORD, 0, 0, True)
         parts = self._choose(
-            self._identity(placed_draft(chunk, record, 0, payload, group in groups.unusual), chunk, record)
+            self._identity(placed_draft(chunk, record, 0, payload, group in groups.noncanonical), chunk, record)
             for group, (record, payload) in enumerate(zip(groups.firsts, groups.payloads, strict=True))
         )
         return [parts[group] for group in groups.group_of]

@@ -19,7 +19,7 @@ from tfredit.records.messages import FeatureList, kind_of_entry
 from tfredit.records.python_values import to_entry
 from tfredit.records.record import Record, serialised
 from tfredit.records.sink import Format, Sink, too_large
-from tfredit.records.values import KINDS, Kind, Misfit, parse_kind
+from tfredit.records.values import KINDS, ConversionError, Kind, parse_kind
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.threads import usable_cores
@@ -95,7 +95,7 @@ class Writer:
         for name, value in features.items():
             try:
                 entry = to_entry(name, value, self._types.get(name))
-            except Misfit as error:
+            except ConversionError as error:
                 error.hint = error.hint or f"Its first values set its type. Choose one with types={{{name!r}: ...}}."
                 raise
             if (kind := kind_of_entry(entry)) in KINDS:

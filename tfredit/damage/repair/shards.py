@@ -20,7 +20,7 @@ from tfredit.records.damage import REPAIR_HINT
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
-from tfredit.sidecars.tfds.info import Contents
+from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.discovery.mixing import refuse_older_sets, within_input
@@ -42,7 +42,7 @@ class _Task(NamedTuple):
 class _Saved(NamedTuple):
     files: list[RepairedFile]
     staged: list[Staged]
-    contents: Contents
+    contents: ShardSize
     is_plain: bool
 
 
@@ -115,7 +115,7 @@ def _save(_: None, task: _Task, cores: Cores, advance: Advance) -> _Saved:
             files.append(account.report(shard.path, task.slot.path, reader))
         if not sink and not task.slot.is_stream:  # An empty shard keeps its set complete.
             sink = open_sink(reader)
-    contents = Contents(sum(file.records for file in files), sink.size if sink else 0)
+    contents = ShardSize(sum(file.records for file in files), sink.size if sink else 0)
     return _Saved(files, [sink.staged, *index.staged] if sink else [], contents, is_plain)
 
 

@@ -11,7 +11,7 @@ from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import find_mixers, refuse_mixers
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.sidecars.tfds.catalogue import Catalogue
-from tfredit.sidecars.tfds.info import Contents, DatasetInfo
+from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Dataset, Shard
 from tfredit.storage.files import join, resolve
@@ -43,7 +43,7 @@ class OutputSidecars:
         left = [mixer.path for mixer in find_mixers(file.path for file in damaged) if self._take(mixer.path)]
         return [f"{path} was left out, since it cannot place the patches that remain" for path in left]
 
-    def finish(self, targets: Sequence[str], saved: Sequence[Contents], plain: Mapping[str, Contents]) -> list[str]:
+    def finish(self, targets: Sequence[str], saved: Sequence[ShardSize], plain: Mapping[str, ShardSize]) -> list[str]:
         """Stage the other files, and return the warnings."""
         if not self._is_whole_folder:
             return retire_sidecars(targets, self._transaction, plain)
@@ -55,9 +55,9 @@ class OutputSidecars:
             updates.remove_checksum(target)
         return warnings
 
-    def _recount(self, saved: Sequence[Contents], updates: Updates) -> Iterator[str]:
+    def _recount(self, saved: Sequence[ShardSize], updates: Updates) -> Iterator[str]:
         catalogue = Catalogue(self._neighbours)
-        datasets: dict[DatasetInfo, dict[str, Contents]] = {}
+        datasets: dict[DatasetInfo, dict[str, ShardSize]] = {}
         for shard, contents in zip(self._shards, saved, strict=True):
             try:
                 if member := catalogue.member(shard.path):

@@ -17,7 +17,7 @@ _FOOTER_SIZE = FRAME_OVERHEAD - HEADER_SIZE
 _SECTOR = bytes(512)
 _FIRST_STRIDE, _MAX_CONVERTED_STRIDE = 4096, 1024 * 1024
 _HEAD_SIZE = 1024
-_IMPOSTOR_SIZE = 1024 * 1024
+_FILE_TYPE_SIZE = 1024 * 1024
 # How many bytes may go through checksums that fail: at first, and for each byte of the stream.
 _WASTE_ALLOWED, _WASTE_PER_BYTE = 64 * 1024 * 1024, 16
 # So long a series of frames counts as reaching the end of the file, rather than be held in memory.
@@ -170,8 +170,8 @@ class Frames:
 
     def _no_header(self, start: int) -> Loss:
         window, length = self._window, self._window.length_at(start)
-        head = bytes(window.take(start, _HEAD_SIZE if start else _IMPOSTOR_SIZE))
-        foreign = file_types.describe_foreign_bytes(head) if start else damage.describe_impostor(head)
+        head = bytes(window.take(start, _HEAD_SIZE if start else _FILE_TYPE_SIZE))
+        foreign = file_types.describe_foreign_bytes(head) if start else damage.describe_file_type(head)
         # Snappy leaves some frames as they are. To save those few would pass for a repair.
         end = window.skip_to_end() if not start and foreign in damage.SNAPPY_FORMATS else self._search(start + 1)
         if length is not None:

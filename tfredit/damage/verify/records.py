@@ -17,7 +17,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import describe_payload, examine, is_example
 
 Key: TypeAlias = tuple[int, str, str | None]  # of a census
-Place: TypeAlias = tuple[int, int]  # a record and its offset
+Position: TypeAlias = tuple[int, int]  # a record and its offset
 
 _FORM_HINT = "Delete the record by its position, or write it again with protobuf."
 _BOXES_HINT = "`tfredit boxes` clips, relabels or deletes single objects."
@@ -31,7 +31,7 @@ class Checks(NamedTuple):
     prefix: str = ""
 
 
-class Contents:
+class Inventory:
     """What a stretch of one file's records holds."""
 
     def __init__(self, path: str) -> None:
@@ -39,11 +39,11 @@ class Contents:
         self.images = ImageFindings(path)
         self.records = 0
         self.census: Census = Counter()
-        self.firsts: dict[Key, Place] = {}
+        self.firsts: dict[Key, Position] = {}
         self.others = 0  # records that are not Examples
-        self.first_other: tuple[str, Place] | None = None
+        self.first_other: tuple[str, Position] | None = None
 
-    def extend(self, later: Contents) -> None:
+    def extend(self, later: Inventory) -> None:
         self.faults.extend(later.faults)
         self.images.extend(later.images)
         self.records += later.records
@@ -60,15 +60,15 @@ class Inspection:
     def __init__(self, path: str, run: Run, checks: Checks, located: Container[Key]) -> None:
         self._run, self._checks, self._located = run, checks, located
         self._layout = kernel.Layout(run.frames, run.offsets)
-        self._unusual: dict[int, Draft] = {}  # the Examples that the kernel does not vouch for
+        self._noncanonical: dict[int, Draft] = {}  # the Examples that the kernel does not vouch for
         self._others: set[int] = set()
-        self._contents = Contents(path)
+        self._contents = Inventory(path)
 
-    def contents(self) -> Contents:
+    def contents(self) -> Inventory:
         contents, checks = self._contents, self._checks
         contents.records = self._run.records
         contents.census.update(self._layout.census)
-        self._examine_unusual()
+        self._examine_noncanonical()
         self._locate_new_keys()
         if checks.images:
             names = {name for _, name, kind in contents.census if kind in ("bytes", "mixed")}
@@ -82,16 +82,16 @@ class Inspection:
             self._ask_tensorflow()
         return contents
 
-    def _examine_unusual(self) -> None:
+    def _examine_noncanonical(self) -> None:
         contents, left_over = self._contents, self._layout.project(None, NO_RECORD, 0, 0, False)
-        for group in sorted(left_over.unusual):
+        for group in sorted(left_over.noncanonical):
             number, payload = left_over.firsts[group], left_over.payloads[group]
             if not is_example(payload):
                 contents.first_other = contents.first_other or (describe_payload(payload), self._run.place(number))
                 self._others.add(number)
                 continue
             form = examine(payload)
-            draft = self._unusual[number] = Draft(payload, form.usual, form.disputed)
+            draft = self._noncanonical[number] = Draft(payload, form.canonical, form.disputed)
             contents.census.update(census_keys(draft))
             if form.rejection:
                 self._add("wire form", form.rejection, _FORM_HINT, number)
@@ -114,7 +114,7 @@ class Inspection:
         projection = self._layout.project(roles, EVERY_RECORD, 0, 0, role == Role.PLACEHOLDER)
         for number, payload in zip(projection.firsts, projection.payloads, strict=True):
             if number not in self._others:
-                yield number, self._unusual[number] if number in self._unusual else Draft(payload)
+                yield number, self._noncanonical[number] if number in self._noncanonical else Draft(payload)
 
     def _ask_tensorflow(self) -> None:
         from tfredit.damage.verify.tensorflow import rejections

@@ -13,7 +13,7 @@ from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.damage.verify.images import image_features, image_warnings
 from tfredit.damage.verify.names import misleading_names, mixed_sets, wrong_counts
-from tfredit.damage.verify.records import Checks, Contents, Inspection, Place
+from tfredit.damage.verify.records import Checks, Inspection, Inventory, Position
 from tfredit.damage.verify.report import Fault, Faults, Verification
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.stream import Cores
@@ -46,7 +46,7 @@ class _Task(NamedTuple):
 
 
 class _Checked(NamedTuple):
-    contents: Contents
+    contents: Inventory
     facts: ShardFacts | None  # None for a damaged shard, which no sidecar should be made to fit
 
 
@@ -120,12 +120,12 @@ def _checks(
 
 
 def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) -> _Checked:
-    shard, contents = task.shard, Contents(task.shard.path)
+    shard, contents = task.shard, Inventory(task.shard.path)
     reader, index = SalvagingReader(shard, advance), IndexDigest() if task.has_index else None
     is_small = shard.size is not None and shard.size < _BYTES_WORTH_THREADS
     threads, is_intact = 1 if is_small else cores.threads, True
 
-    def inspect(found: Run | Loss) -> tuple[Run | Loss, Contents | None]:
+    def inspect(found: Run | Loss) -> tuple[Run | Loss, Inventory | None]:
         return found, Inspection(shard.path, found, checks, contents.firsts).contents() if isinstance(
             found, Run
         ) else None
@@ -161,7 +161,7 @@ def _describe(loss: Loss) -> str:
     return f"{loss.cause} ({plural(size, 'compressed byte' if loss.compressed else 'byte')})" if size else loss.cause
 
 
-def _add_mix(contents: Contents, looks: str, first_other: Place) -> None:
+def _add_mix(contents: Inventory, looks: str, first_other: Position) -> None:
     examples = contents.records - contents.others
     if contents.others <= examples:
         message, place = f"this record is not an Example: it looks like {looks}", first_other
@@ -174,10 +174,10 @@ def _add_mix(contents: Contents, looks: str, first_other: Place) -> None:
     contents.faults.add("mixed records", f"{message}; {counts}", _MIX_HINT, *place)
 
 
-def _add_mixed_types(files: Sequence[Contents]) -> None:
+def _add_mixed_types(files: Sequence[Inventory]) -> None:
     """Report the first record with each type but a feature's most common."""
     kinds: dict[tuple[int, str], Counter[str]] = {}
-    firsts: dict[tuple[int, str, str], tuple[Faults, Place]] = {}
+    firsts: dict[tuple[int, str, str], tuple[Faults, Position]] = {}
     for file in files:
         for (section, name, kind), count in file.census.items():
             if kind:
@@ -197,7 +197,7 @@ def _add_mixed_types(files: Sequence[Contents]) -> None:
             faults.add("mixed types", message, _RETYPE_HINT, *place)
 
 
-def _conclude(files: Sequence[Contents], checks: Checks) -> Iterator[str]:
+def _conclude(files: Sequence[Inventory], checks: Checks) -> Iterator[str]:
     """Add the faults of the features that turned out to be images, and give the warnings."""
     if checks.images:
         features = image_features(file.images for file in files)

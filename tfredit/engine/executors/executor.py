@@ -54,7 +54,7 @@ class Executor:
         stays_here = (self._runs_python and jobs is None) or _is_pool_worker()
         self.cores = Cores(threads, processes=1 if stays_here else threads)
         self.cluster, self._folders = cluster, folders
-        patching = leading_patch(plan.steps) if plan else None
+        patching = leading_patch(plan.operations) if plan else None
         self._other_inputs = [patching.patch.file] if patching and not patching.patch.is_held else []
         self._jobs, self._reads_index = jobs, plan is not None and Place.INDEX in plan.places
 

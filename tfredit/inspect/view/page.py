@@ -61,7 +61,7 @@ def view(
             cards = [card_of(draft, pixels, classes, draft.file in files) for draft in islice(drafts, limit)]
             has_more = next(drafts, None) is not None
         if pixels and cards and not any(picture.is_raw for card in cards for picture in card.pictures):
-            raise pixels.misfit()
+            raise pixels.conversion_error()
         more = f" and {len(shards) - 1:,} more" if len(shards) > 1 else ""
         title = describe_place(shards[0].path) + more
         page = render("view.html", title=title, where=str(Where.of(where) or ""), cards=cards, has_more=has_more)

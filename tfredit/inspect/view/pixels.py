@@ -41,7 +41,7 @@ class Shape(NamedTuple):
                 return image
         return None
 
-    def misfit(self) -> Error:
+    def conversion_error(self) -> Error:
         return Error(
             f"no feature of these records has the size of {'x'.join(str(side) for side in self if side)} pixels",
             hint="`tfredit head` shows the sizes. JPEG and PNG images need no --shape.",

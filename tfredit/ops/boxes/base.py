@@ -115,11 +115,11 @@ class BoxOperation(Operation):
         placed._is_saved |= any(step.save_label_map for step in after)
         return placed
 
-    def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
-        bound = super().bound(types, usual_kinds)
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
+        bound = super().bound(types, common_kinds)
         old = self._old_map()
         bound._earlier, bound._meanings = None, {}
-        bound._known = frozenset([*usual_kinds, *([self.prefix + CLASS_TEXT, self.prefix + CLASS_ID] if old else [])])
+        bound._known = frozenset([*common_kinds, *([self.prefix + CLASS_TEXT, self.prefix + CLASS_ID] if old else [])])
         if old is None:
             if self.compact or self.save_label_map is not None:
                 option = "--compact" if self.compact else "--save-label-map"

@@ -18,7 +18,7 @@ from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, class_name
 from tfredit.records.display import show_value
 from tfredit.records.messages import store
 from tfredit.records.python_values import plain
-from tfredit.records.values import Kind, Misfit, Value, Word, encode_text, fit
+from tfredit.records.values import ConversionError, Kind, Value, Word, encode_text, fit
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class BoxesSet(BoxOperation):
             raise Error(f"cannot set {self.prefix}{name}: {cause}", hint="Give one value for each object.")
         try:
             return [fit(value, kind) for value in values] * (places if len(values) == 1 else 1)
-        except Misfit as error:
+        except ConversionError as error:
             error.message = f"cannot set {self.prefix}{name}: {error.message}"
             error.hint = error.hint or "To change the list's type, use `tfredit retype`."
             raise
@@ -166,8 +166,8 @@ class BoxesRelabel(BoxOperation):
             pairs = step.path("map") if step.argument is None else parse_pairs(step.texts())
         return cls(pairs, encoding=step.table_options().encoding, **cls.recipe_options(step))
 
-    def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
-        bound = super().bound(types, usual_kinds)
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
+        bound = super().bound(types, common_kinds)
         if not self.pairs and not bound.classes:
             raise Error(f"{self.verb} has nothing to do", hint="Give OLD=NEW pairs, --map or --label-map.")
         bound._texts, bound._ids = self._tables(bound.classes.old if bound.classes else None)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tfredit.ops.resize.pixels import Picture, Resized
 from tfredit.records.draft import Draft
-from tfredit.records.values import Kind, Misfit, Value, Word, fit
+from tfredit.records.values import ConversionError, Kind, Value, Word, fit
 
 _FACTS = {"rows": "height", "cols": "width", "depth": "channels", "num_channels": "channels"}
 _FACTS |= {name: name for name in ("height", "width", "channels", "shape", "format", "colorspace")}
@@ -93,7 +93,7 @@ def _spelled(fact: str, kind: Kind, like: list[Any], pictures: Sequence[Picture]
                 return values
             if lists and len(lists[0]) == len(like) and lists.count(lists[0]) == len(lists):
                 return lists[0]
-    except Misfit:
+    except ConversionError:
         pass
     return None
 

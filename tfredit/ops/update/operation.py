@@ -18,7 +18,7 @@ from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
 from tfredit.records.messages import kind_of, values_of
 from tfredit.records.names import Pattern, exactly
-from tfredit.records.values import Kind, Misfit
+from tfredit.records.values import ConversionError, Kind
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -98,10 +98,10 @@ class Update(Operation):
             **step.options(),
         )
 
-    def bound(self, types: Mapping[str, Kind], usual_kinds: Mapping[str, Kind]) -> Self:
-        bound = super().bound(types, usual_kinds)
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
+        bound = super().bound(types, common_kinds)
         if not self._is_picked:
-            known = {*usual_kinds, *bound.types}
+            known = {*common_kinds, *bound.types}
             headings = self._rows.headings
             bound._targets = [Target(target_for(headings[at.column], known), at.column) for at in self._targets]
             bound._is_picked = True
@@ -113,10 +113,10 @@ class Update(Operation):
         new = {
             each.name: bound.types.get(each.name) or self._rows.kind(each.column, each.name)
             for each in bound._targets
-            if each.name not in usual_kinds
+            if each.name not in common_kinds
         }
-        bound.usual_kinds = {**usual_kinds, **{name: kind for name, kind in new.items() if kind}}
-        bound._key_kinds = [("int64" if key.name in PLACES else usual_kinds.get(key.name)) for key in self._keys]
+        bound.common_kinds = {**common_kinds, **{name: kind for name, kind in new.items() if kind}}
+        bound._key_kinds = [("int64" if key.name in PLACES else common_kinds.get(key.name)) for key in self._keys]
         bound._indexes, bound._matched_rows = {}, []
         if all(bound._key_kinds):
             bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
@@ -243,7 +243,7 @@ class Update(Operation):
             strict = all(usual in (kind, None) for kind, usual in zip(kinds, self._key_kinds, strict=True))
             index = self._rows.index(self._key_columns, kinds, strict)
             for target in self._targets if index.repeated else ():
-                kind = self.types.get(target.name) or self.usual_kinds.get(target.name, "bytes")
+                kind = self.types.get(target.name) or self.common_kinds.get(target.name, "bytes")
                 self._rows.check_agreement(index, self._key_columns, target.column, kind)
             self._indexes[kinds] = index
         return self._indexes[kinds]
@@ -251,7 +251,7 @@ class Update(Operation):
     def _set(self, draft: Draft, target: Target, rows: Sequence[int], notes: list[Any]) -> None:
         name, column = target.name, target.column
         chosen = self.types.get(name)
-        usual = chosen or self.usual_kinds.get(name, "bytes")
+        usual = chosen or self.common_kinds.get(name, "bytes")
         cells = self._values(target, usual)
         for row in rows:
             if cells[row] is not None:
@@ -266,14 +266,14 @@ class Update(Operation):
                 continue
             kind = chosen or kind_of(feature) or infer(self, draft, name, [], notes)
             value = self._values(target, kind)[row]
-            if isinstance(value, Misfit):
+            if isinstance(value, ConversionError):
                 raise self._rows.explained(value, name)
             if value is None:  # NA, in a record that has numbers where most have text
                 continue
             try:
                 target.put(feature, kind, value)
             except Error as error:
-                raise self._rows.misfit(row, column, error.message, error.hint) from None
+                raise self._rows.conversion_error(row, column, error.message, error.hint) from None
 
     def _values(self, target: Target, kind: Kind) -> list[Any]:
         return self._rows.values(target.column, kind, lossy=target.name in self.types)

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from tfredit.errors import Error, plural
-from tfredit.records.values import Kind, Misfit
-from tfredit.tables.batches import Batch, PrecisionLoss, fit_cell
+from tfredit.records.values import ConversionError, Kind
+from tfredit.tables.batches import PrecisionLoss, RowBatch, fit_cell
 from tfredit.tables.cells import Cell, Column, Text, split_list
 from tfredit.tables.headers import fold
 from tfredit.tables.profiles import ColumnProfile
@@ -48,7 +48,7 @@ class Rows:
         return vars(self) | {"_typed": {}}
 
     def values(self, column: int, kind: Kind, lossy: bool = False) -> list[Any]:
-        """For each row None, a value, a list of values, or the Misfit to raise if that cell is ever needed."""
+        """For each row None, a value, a list of values, or the ConversionError to raise if that cell is ever needed."""
         values = self._typed.get((column, kind, lossy))
         if values is None:
             values = [value for batch in self._batches for value in self._fit(batch, column, kind, lossy)]
@@ -81,7 +81,7 @@ class Rows:
         for rows in index.repeated.values():
             filled = [row for row in rows if values[row] is not None]
             for row in filled:
-                if isinstance(values[row], Misfit):
+                if isinstance(values[row], ConversionError):
                     raise values[row]
                 if repr(_as_list(values[row])) != repr(_as_list(values[filled[0]])):  # NaN agrees with NaN
                     first, second = (f"{self.shown(each, [*keys, column])}" for each in (filled[0], row))
@@ -92,15 +92,15 @@ class Rows:
                         path=self.path,
                     )
 
-    def misfit(self, row: int, column: int, message: str, hint: str | None) -> Misfit:
+    def conversion_error(self, row: int, column: int, message: str, hint: str | None) -> ConversionError:
         place = f"row {self.numbers[row]}, column {self.headings[column]!r}"
-        return Misfit(f"{place}: {message}", hint=hint, path=self.path)
+        return ConversionError(f"{place}: {message}", hint=hint, path=self.path)
 
-    def explained(self, misfit: Misfit, name: str) -> Misfit:
+    def explained(self, conversion_error: ConversionError, name: str) -> ConversionError:
         """One of `values`, with the way ahead for the feature that it was meant for."""
-        if isinstance(misfit, PrecisionLoss):
-            misfit.hint = PrecisionLoss.hint_for(name)
-        return misfit
+        if isinstance(conversion_error, PrecisionLoss):
+            conversion_error.hint = PrecisionLoss.hint_for(name)
+        return conversion_error
 
     def shown(self, row: int, columns: Sequence[int]) -> str:
         """Some cells of a row, as they were written."""
@@ -136,16 +136,18 @@ class Rows:
         if key is None and not strict:  # NA, which is text to most records
             return object()
         if key is None:
-            raise self.misfit(row, column, "the key is empty", "Fill it in, or remove the row.")
+            raise self.conversion_error(row, column, "the key is empty", "Fill it in, or remove the row.")
         if isinstance(key, list) and len(key) != 1:
-            raise self.misfit(row, column, f"the key has {plural(len(key), 'value')}", "Give each key its own row.")
-        if strict and isinstance(key, Misfit):
+            raise self.conversion_error(
+                row, column, f"the key has {plural(len(key), 'value')}", "Give each key its own row."
+            )
+        if strict and isinstance(key, ConversionError):
             raise key
         return key[0] if isinstance(key, list) else key
 
-    def _fit(self, batch: Batch, column: int, kind: Kind, lossy: bool) -> list[Any]:
+    def _fit(self, batch: RowBatch, column: int, kind: Kind, lossy: bool) -> list[Any]:
         if not _may_hold_lists(batch, column):
-            with suppress(Misfit):
+            with suppress(ConversionError):
                 return batch.values(column, kind, lossy)
         cells = (batch if kind == "bytes" else batch.without_missing(column)).cells(column)
         about = batch.columns[column]
@@ -190,7 +192,7 @@ def _as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _may_hold_lists(batch: Batch, column: int) -> bool:
+def _may_hold_lists(batch: RowBatch, column: int) -> bool:
     values = batch.data[column]
     try:
         return "[" in "".join(values)
@@ -204,5 +206,5 @@ def _fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -
     is_list = items is not None and (kind != "bytes" or all(isinstance(item, Text) for item in items))
     try:
         return fit_cell(items if is_list else cell, kind, lossy, row, column)
-    except Misfit as error:
+    except ConversionError as error:
         return error

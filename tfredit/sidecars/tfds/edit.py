@@ -11,7 +11,7 @@ from tfredit.changes.values import Interest, ValueChanges
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import LISTS
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
-from tfredit.sidecars.tfds.info import MALFORMED, Contents, DatasetInfo, Document, Split, unexpected_content
+from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, ShardSize, Split, unexpected_content
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, follow_renames
 from tfredit.sidecars.tfds.tree import Tree
 from tfredit.sidecars.tfds.values import follow_values
@@ -37,12 +37,12 @@ class TfdsEdit:
             except MALFORMED as error:
                 raise unexpected_content(self._features.file.path, error) from None
         self._changes = Changes(0, Counter(), Counter(), ValueChanges(self.interest or Interest()))
-        self._contents: dict[str, Contents] = {}
+        self._contents: dict[str, ShardSize] = {}
         self._changed: set[str] = set()
         self._labels: dict[str, str | None] = {}  # For each label file that is concerned, the one that it comes from.
 
     def take(self, name: str, shard: ShardChanges) -> None:
-        self._contents[name] = Contents(shard.records, shard.size)
+        self._contents[name] = ShardSize(shard.records, shard.size)
         self._changed |= {name} if shard.has_changed else set()
         records, census, schema, values = self._changes
         census.update(shard.census)
@@ -206,6 +206,6 @@ def overwrite_counts(info: DatasetInfo, shards: Mapping[str, tuple[int, int]], u
     """Follow shards of a dataset that are replaced from elsewhere. Returns a warning."""
     for split in info.splits:
         if not shards.keys().isdisjoint(split.shards):
-            info.recount(split, {name: Contents(*shards[name]) for name in split.shards if name in shards})
+            info.recount(split, {name: ShardSize(*shards[name]) for name in split.shards if name in shards})
     updates.put(info.path, info.document.to_bytes())
     return f"{info.path} has the new counts, but its features were not checked against the new records."

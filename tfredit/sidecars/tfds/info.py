@@ -42,7 +42,7 @@ class Document:
         return (text.replace("\n", "\r\n") if "\r\n" in old else text).encode(errors="backslashreplace")
 
 
-class Contents(NamedTuple):
+class ShardSize(NamedTuple):
     """What a shard holds. `size` includes the frames, before compression."""
 
     records: int
@@ -76,7 +76,7 @@ class DatasetInfo:
         names = {basename(name): name for name in split.shards}
         return {names[basename(file.path)]: file for file in self._neighbours.find_all(self.folder, split.shards)}
 
-    def payload_size(self, split: Split, known: Mapping[str, Contents]) -> int | None:
+    def payload_size(self, split: Split, known: Mapping[str, ShardSize]) -> int | None:
         """The true `numBytes`, or None if a shard is missing."""
         present = {} if all(name in known for name in split.shards) else self.present(split)
         total = 0
@@ -87,7 +87,7 @@ class DatasetInfo:
             total += size - FRAME_OVERHEAD * records
         return total
 
-    def recount(self, split: Split, known: Mapping[str, Contents]) -> None:
+    def recount(self, split: Split, known: Mapping[str, ShardSize]) -> None:
         """Make `split` describe shards with these contents. The others stay as they are."""
         entry, old = split.entry, split.lengths
         size = self.payload_size(split, known)

@@ -53,7 +53,7 @@ class Branch(NamedTuple):
         return lengths.get(self.name, 0) / (fixed_size(self.storage.shape) or 1)
 
 
-class Place(NamedTuple):
+class Parent(NamedTuple):
     """Where a name belongs: under `keys`, in a dict that exists."""
 
     siblings: dict[str, Json]
@@ -86,7 +86,7 @@ class Tree:
         found = {name: leaves.get(name) or next((c for c in composite if c.covers(name)), None) for name in names}
         return {name: leaf for name, leaf in found.items() if leaf}
 
-    def place(self, name: str) -> Place:
+    def place(self, name: str) -> Parent:
         siblings, outer, keys = self.top, self._outer, name.split("/")
         while len(keys) > 1 and keys[0] in siblings:
             sequences, node = _unwrapped(siblings[keys[0]])
@@ -95,7 +95,7 @@ class Tree:
             siblings, outer, keys = node.children, outer + sequences, keys[1:]
         # A key may hold slashes itself, as in `image/filename` beside `image`.
         is_flat = any(key.partition("/")[0] == keys[0] for key in siblings) or "" in keys
-        return Place(siblings, outer, ["/".join(keys)] if is_flat else keys)
+        return Parent(siblings, outer, ["/".join(keys)] if is_flat else keys)
 
     def prune(self) -> None:
         """Remove the dicts that have no member left."""

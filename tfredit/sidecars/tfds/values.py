@@ -71,14 +71,16 @@ class _NewValues:
         node, (kind, shape) = leaf.node, leaf.storage
         lengths = self._written.lengths - ({0} if node.is_optional else set())
         size = fixed_size(shape)
-        misfits = sorted(each for each in lengths if (each % (size or 1) if None in shape else each != size))
-        if misfits and self._written.records < self._records:
-            found = plural(misfits[0], "value")
+        unconvertible = sorted(each for each in lengths if (each % (size or 1) if None in shape else each != size))
+        if unconvertible and self._written.records < self._records:
+            found = plural(unconvertible[0], "value")
             raise Indescribable(f"{self._name!r} would have {found} in some records, but its shape is {shape}")
-        if misfits or self._kind not in (kind, None):
+        if unconvertible or self._kind not in (kind, None):
             if not node.is_tensor or node.encoding != "none":
                 yield f"{self._name} is a plain Tensor now, not {'encoded' if node.is_tensor else f'a {node.name}'}."
-            own_shape = self._shape_within(leaf.outer + leaf.own) if misfits else shape[len(leaf.sequence_lengths) :]
+            own_shape = (
+                self._shape_within(leaf.outer + leaf.own) if unconvertible else shape[len(leaf.sequence_lengths) :]
+            )
             node.become_tensor(self._kind or kind, own_shape)
         self.check_range(node)
         if node.is_image:

@@ -27,28 +27,28 @@ EDIT_AGAIN = "Run the edit again, after `tfredit recover --roll-back` if a commi
 
 _THROTTLING_STATUSES = {429, 503}
 _THROTTLING_CODES = {"SlowDown", "Throttling", "ThrottlingException", "KMS.ThrottlingException"}
-_PASSING_STATUSES = {408, 499, 500, 502, 504}
-_PASSING_CODES = {"RequestTimeout", "InternalError", "BadDigest", "IncompleteBody", "OperationAborted"}
-_PASSING_CODES |= {"XAmzContentSHA256Mismatch"}
+_TRANSIENT_STATUSES = {408, 499, 500, 502, 504}
+_TRANSIENT_CODES = {"RequestTimeout", "InternalError", "BadDigest", "IncompleteBody", "OperationAborted"}
+_TRANSIENT_CODES |= {"XAmzContentSHA256Mismatch"}
 
 
-class Passing(Error):
+class TransientError(Error):
     """Throttling, a server's error or a lost connection."""
 
 
-class Throttled(Passing):
+class Throttled(TransientError):
     """The server asks for patience."""
 
 
-class ServerError(Passing):
+class ServerError(TransientError):
     """Status 500."""
 
 
-class Collision(Passing):
+class Collision(TransientError):
     """Another request changed the object while a conditional one was under way."""
 
 
-class Unauthorized(Passing):
+class Unauthorized(TransientError):
     """A token that was refused or could not be renewed. The next one may do."""
 
 
@@ -72,8 +72,8 @@ def refusal(url: str, status: int, code: str, credentials_hint: str) -> Error:
     answer = f"{status} {code}" if re.fullmatch(r"[A-Za-z.]{1,40}", code) else str(status)
     if status in _THROTTLING_STATUSES or code in _THROTTLING_CODES:
         return Throttled(f"the server answered {answer}", path=url)
-    if status in _PASSING_STATUSES or code in _PASSING_CODES:
-        return (ServerError if status == 500 else Passing)(f"the server answered {answer}", path=url)
+    if status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES:
+        return (ServerError if status == 500 else TransientError)(f"the server answered {answer}", path=url)
     if code == "ConditionalRequestConflict":
         return Collision(f"the server answered {answer}", path=url)
     if code == "InvalidPart":
@@ -101,8 +101,8 @@ def changed(url: str) -> Conflict:
     )
 
 
-def lost_connection(url: str, cause: BaseException) -> Passing:
-    return Passing(f"the connection failed ({type(cause).__name__})", path=url)
+def lost_connection(url: str, cause: BaseException) -> TransientError:
+    return TransientError(f"the connection failed ({type(cause).__name__})", path=url)
 
 
 class Retries:
@@ -111,7 +111,7 @@ class Retries:
     def __init__(self) -> None:
         self._failures: Counter[bool] = Counter()
 
-    def pause_or_give_up(self, fault: Passing) -> None:
+    def pause_or_give_up(self, fault: TransientError) -> None:
         is_login = isinstance(fault, Unauthorized)
         self._failures[is_login] += 1
         failures = self._failures[is_login]
@@ -129,5 +129,5 @@ def retried(attempt: Callable[[], T]) -> T:
     while True:
         try:
             return attempt()
-        except Passing as fault:
+        except TransientError as fault:
             retries.pause_or_give_up(fault)

@@ -83,7 +83,7 @@ class GcsStore(BucketStore):
             if response.headers.get("x-goog-generation", version) != version:
                 raise faults.changed(url)
             if start and not response.headers.get("Content-Range", "").startswith(f"bytes {start}-"):
-                raise faults.Passing("the server did not resume where it was asked to", path=url)
+                raise faults.TransientError("the server did not resume where it was asked to", path=url)
         except Error:
             self._client.release(response)
             raise
@@ -150,7 +150,7 @@ class _Upload(PartedUpload):
                 span = f"{start}-{end - 1}" if start < end else "*"
                 start = self._stored(self._put(f"{span}/{total}", data[start - offset :]))
             if not (self._resource if is_last else start == end):
-                raise faults.Passing("the server kept only a part of what was sent", path=self._url)
+                raise faults.TransientError("the server kept only a part of what was sent", path=self._url)
 
         faults.retried(attempt)
 
@@ -164,7 +164,7 @@ class _Upload(PartedUpload):
         except Error as error:
             # aiohttp repeats a request whose reply was lost, and emulators refuse the bytes that they already have.
             if data and type(error) is Error:
-                raise faults.Passing(error.message, path=self._url) from None
+                raise faults.TransientError(error.message, path=self._url) from None
             raise
 
     def _stored(self, reply: Reply) -> int:

@@ -49,7 +49,7 @@ class GcsClient:
         try:
             content = json.loads(body) if body and response.status in (200, 201) else {}
         except ValueError:
-            raise faults.Passing("the server's reply cannot be read", path=url) from None
+            raise faults.TransientError("the server's reply cannot be read", path=url) from None
         return Reply(response.status, response.headers, content)
 
     def open(self, method: str, url: str, address: str, expecting: int | None = None, **options: Any) -> Any:
@@ -123,7 +123,7 @@ def _translated(url: str) -> Iterator[None]:
     except (GoogleAuthError, HttpError) as error:
         cause = error.__cause__ if isinstance(error, HttpError) else error  # gcsfs calls every failed renewal a 401.
         is_outage = getattr(cause, "retryable", False) or isinstance(cause and cause.__cause__, TransportError)
-        kind = faults.Passing if is_outage else faults.Unauthorized
+        kind = faults.TransientError if is_outage else faults.Unauthorized
         raise kind("the Google token could not be renewed", hint=None if is_outage else _LOGIN, path=url) from None
 
 

@@ -72,7 +72,7 @@ class S3Store(BucketStore):
             raise faults.changed(url)
         if start and not reply.get("ContentRange", "").startswith(f"bytes {start}-"):
             self._client.release(reply["Body"])
-            raise faults.Passing("the server did not resume where it was asked to", path=url)
+            raise faults.TransientError("the server did not resume where it was asked to", path=url)
         yield from self._client.batches(url, reply["Body"])
 
     def _copy(self, source: Object, url: str, replacing: str | None, workspace: str) -> None:
@@ -101,7 +101,7 @@ class S3Store(BucketStore):
             try:
                 upload.complete(replacing)
             except faults.SpentUpload as error:
-                raise faults.Passing(error.message, path=url) from None
+                raise faults.TransientError(error.message, path=url) from None
 
         faults.retried(copy_in_parts)
 
@@ -180,7 +180,7 @@ class _Multipart:
         upload.save()  # First, so that a crash never leaves an upload that nothing mentions.
         try:
             reply = client.attempt("create_multipart_upload", url, **attributes)
-        except faults.Passing:
+        except faults.TransientError:
             reply = client.call("create_multipart_upload", url, **attributes)
             upload._abort_unused(keeping=reply["UploadId"])
         upload.id = reply["UploadId"]

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing
 
 from tfredit.kernel.types import Buffer
-from tfredit.storage.remote.faults import Passing, Retries
+from tfredit.storage.remote.faults import Retries, TransientError
 from tfredit.storage.store import Upload
 from tfredit.threads import Future, ThreadPool, read_ahead, start_thread
 
@@ -80,8 +80,8 @@ def _resuming(url: str, size: int, request: Callable[[int], Batches]) -> Batches
                     retries = Retries()
                     yield batch
             if position < size:
-                raise Passing("the reply ended early", path=url)
-        except Passing as fault:
+                raise TransientError("the reply ended early", path=url)
+        except TransientError as fault:
             retries.pause_or_give_up(fault)
 
 
