@@ -1,14 +1,10 @@
 """The drop and keep commands."""
 
-from typing import Annotated
-
 from tfredit import ops
 from tfredit.cli.edit_options import Editing, Features
-from tfredit.cli.options import INPUT_HELP, TableFlags, option_groups, words
+from tfredit.cli.options import TableFlags, option_groups
 from tfredit.cli.words import take_features
 from tfredit.records.names import split_names
-
-Features = Annotated[list[str] | None, words("FEATURES [INPUT]...", f"Names with commas, then inputs. {INPUT_HELP}")]
 
 
 @option_groups
