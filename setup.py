@@ -11,7 +11,7 @@ kernel = Extension(
     "tfredit.kernel._native",
     ["tfredit/kernel/_native.pyx"],
     include_dirs=["tfredit/kernel"],
-    depends=["tfredit/kernel/crc32c.h"],
+    depends=["tfredit/kernel/crc32c.h", "tfredit/kernel/varint.h"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if stable_abi else [],
     py_limited_api=stable_abi,
     # Here, because CFLAGS in the environment replaces Python's own optimisation flags.

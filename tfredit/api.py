@@ -21,7 +21,7 @@ from tfredit.engine.edit import patch as patch
 from tfredit.engine.report import Report as Report
 from tfredit.engine.report import Sample as Sample
 from tfredit.engine.report import StepReport as StepReport
-from tfredit.engine.selection import read as read
+from tfredit.engine.scan import read as read
 from tfredit.inspect.count import count as count
 from tfredit.inspect.count import count_per_file as count_per_file
 from tfredit.inspect.schema.survey import Schema as Schema

@@ -104,6 +104,15 @@ def os_errors(action: str, path: str) -> Iterator[None]:
         raise Error(f"cannot {action}: {cause}", hint=_NEXT_STEPS.get(error.errno or 0), path=path) from error
 
 
+class Fallback(Exception):
+    """Many records at once cannot be trusted to give the same result here, so they are done one by one."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Fallback
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that only an optional extra installs."""
     try:

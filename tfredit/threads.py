@@ -151,14 +151,12 @@ def in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -
             future.cancel()
 
 
-def threaded_map(
-    function: Callable[[T], R], items: Iterable[T], threads: int, caller_is_busy: bool = False
-) -> Generator[R, None, None]:
-    """`map` on several threads, for a function that releases the GIL. A busy caller counts as one of them."""
+def threaded_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
+    """`map` on several threads, for a function that releases the GIL."""
     if threads <= 1:
         yield from map(function, items)
         return
-    with ThreadPool(min(threads - caller_is_busy, MAX_THREADS)) as pool:
+    with ThreadPool(min(threads, MAX_THREADS)) as pool:
         yield from in_order(lambda item: pool.submit(function, item), items, min(threads, MAX_THREADS))
 
 

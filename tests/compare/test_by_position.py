@@ -166,7 +166,7 @@ def test_records_that_all_differ_are_aligned_only_at_the_start(new, monkeypatch)
 
 def test_identical_records_are_never_parsed(monkeypatch):
     parsed, layout = [], kernel.Layout
-    monkeypatch.setattr("tfredit.kernel.Layout", lambda data, at: parsed.append(len(at) - 1) or layout(data, at))
+    monkeypatch.setattr("tfredit.kernel.Layout", lambda data, at, *rest: parsed.append(len(at) - 1) or layout(data, at))
     assert counts(named(5000), without(named(5000), 3)) == (0, 0, 1)
     assert 0 < sum(parsed) < 200
 

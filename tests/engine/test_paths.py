@@ -1,5 +1,7 @@
 """The fast path against the plain one: the Python twin, which hands every record over whole."""
 
+import subprocess
+import sys
 from contextlib import contextmanager
 from unittest import mock
 
@@ -9,10 +11,10 @@ from hypothesis import strategies as st
 
 import tfredit
 from tests import forms, strategies
-from tests.support import entry, example, floats, integers, payloads, read, texts, write
+from tests.support import payloads, read, write
 from tfredit import kernel, ops
+from tfredit.engine import on_columns
 from tfredit.kernel import twin
-from tfredit.records.values import KINDS
 
 pytestmark = pytest.mark.skipif(not kernel.COMPILED, reason="the compiled kernel is not in use")
 
@@ -21,6 +23,23 @@ pytestmark = pytest.mark.skipif(not kernel.COMPILED, reason="the compiled kernel
 def plain_path():
     with mock.patch.multiple(kernel, Layout=twin.Layout, Selector=twin.Selector, scan=twin.scan, frame=twin.frame):
         yield
+
+
+def columns_from(groups):
+    return mock.patch.multiple("tfredit.engine.pace", _GROUPS_WORTH_COLUMNS=groups, _GROUPS_WORTH_NUMPY=groups)
+
+
+@contextmanager
+def counting_columns():
+    """Sends every chunk to the columns, and lists those that they finished."""
+    finished, edit = [], on_columns.edit_on_columns
+
+    def counted(*arguments):
+        finished.append(edit(*arguments))
+        return finished[-1]
+
+    with columns_from(0), mock.patch.object(on_columns, "edit_on_columns", counted):
+        yield finished
 
 
 def result_of(plan, folder, **options):
@@ -44,70 +63,113 @@ def result_of(plan, folder, **options):
     chunk_size=st.sampled_from([200, 700, 1 << 20]),
     new_bytes=st.sampled_from([10, 1 << 20]),
     jobs=st.sampled_from([1, 3]),
+    groups=st.sampled_from([0, 0, 2, 256]),
 )
 def test_same_bytes_counts_and_first_error(
-    tmp_path, records, repeats, stranger, plan, where, allow_no_match, chunk_size, new_bytes, jobs
+    tmp_path, records, repeats, stranger, plan, where, allow_no_match, chunk_size, new_bytes, jobs, groups
 ):
     write(tmp_path / "in", records * repeats + ([stranger] if stranger else []))
     options = {"where": where, "allow_no_match": allow_no_match}
-    with mock.patch("tfredit.records.census.SAMPLE_RECORDS", 1):
+    with mock.patch("tfredit.columns.sampling.SAMPLE_RECORDS", 1):
         with plain_path():
             expected = result_of(plan, tmp_path, jobs=1, **options)
         with (
             mock.patch("tfredit.records.reader.CHUNK_SIZE", chunk_size),
-            mock.patch("tfredit.engine.stacking.MIN_RECORDS", 2),
+            columns_from(groups),
             mock.patch("tfredit.engine.stream._BYTES_WORTH_THREADS", 0),
             mock.patch("tfredit.engine.decide.MAX_NEW_BYTES", new_bytes),
-            mock.patch("tfredit.engine.stream.MAX_NEW_BYTES", new_bytes),
+            mock.patch("tfredit.engine.editing.MAX_NEW_BYTES", new_bytes),
         ):
             assert result_of(plan, tmp_path, jobs=jobs, **options) == expected
     event("error" if isinstance(expected, str) else f"changed: {bool(expected[0].changed or expected[0].deleted)}")
 
 
-_VALUES = {
-    "a": st.sampled_from([0, 1, -1, 300, 2**62]).map(integers),
-    "b": st.sampled_from([0.0, -0.0, 0.5, 3, 3e38, strategies.SIGNALLING_NAN]).map(floats),
-    "c": st.sampled_from([b"", b"7", b"d/X.jpg", b"x" * 200]).map(texts),
-}
-_FORMULAS = ["a * 2", "a / 2", "-a", "b * 2", "b", "a + b", "round(b)", "a // a", "lower(basename(c))", "concat(c, a)"]
-_value_by_value = st.one_of(
-    st.builds(
-        ops.Set,
-        st.dictionaries(st.sampled_from("abcn"), st.sampled_from(_FORMULAS).map(ops.Expr), min_size=1, max_size=2),
-    ),
-    st.builds(lambda name, text: ops.Set({name: ops.Expr(text)}), st.just("n"), st.sampled_from(_FORMULAS)),
-    st.builds(
-        lambda values, name: ops.Update(dict(zip([0, 1, -1, 300, 2**62], values, strict=False)), "a", name),
-        st.lists(st.sampled_from([0, 3, 3, 0.5, float("nan"), None]), min_size=4, max_size=5),
-        st.sampled_from("bbbcn"),
-    ),
-    st.builds(ops.Relabel, st.sampled_from(["a", "b"]), offset=st.just(1)),
-    st.builds(lambda name, kind: ops.Retype({name: kind}), st.sampled_from("abc"), st.sampled_from(KINDS)),
-)
-
-
-@settings(max_examples=250)
-@given(
-    st.lists(st.fixed_dictionaries(_VALUES), min_size=2, max_size=14),
-    st.lists(strategies.records(), max_size=1),
-    _value_by_value,
-)
-def test_stacks_give_the_same_as_single_records(tmp_path, rows, others, operation):
-    assert operation.works_value_by_value()
-    records = [example(*(entry(*item) for item in row.items())) for row in rows]
-    write(tmp_path / "in", records + others + records[:2])
+def same_on_columns(folder, records, plan, **options):
+    """Returns the result, and whether the columns gave it."""
+    write(folder / "in", records)
     with plain_path():
-        expected = result_of([operation], tmp_path)
-    with mock.patch("tfredit.engine.stacking.MIN_RECORDS", 2):
-        assert result_of([operation], tmp_path) == expected
+        expected = result_of(plan, folder, jobs=1, **options)
+    with counting_columns() as finished:
+        assert result_of(plan, folder, jobs=1, **options) == expected
+    return expected, bool(finished)
 
 
-def test_a_formula_runs_once_for_a_stack(here):
-    write("in", [{"x": number / 2} for number in range(100)] + [{"y": 1}])
-    with mock.patch.object(ops.Set, "apply", autospec=True, side_effect=ops.Set.apply) as apply:
-        assert tfredit.edit("in", ops.Set({"x": ops.Expr("x * 2")}), output="out").changed == 99
-    assert apply.call_count == 2
-    assert read("out") == [{"x": [number]} for number in range(100)] + [{"y": [1]}]
+@settings(max_examples=500)
+@given(strategies.tables(), st.lists(strategies.column_operations, min_size=1, max_size=5), strategies.rare_wheres)
+def test_columns_give_the_same_for_any_steps(tmp_path, records, plan, where):
+    same_on_columns(tmp_path, records, plan, where=where)
+
+
+@settings(max_examples=700)
+@given(strategies.tables(), strategies.formulas, st.sampled_from(["n[:]", "n[:]", "a[:]", "b[:]"]))
+def test_columns_give_the_same_for_any_formula(tmp_path, records, formula, target):
+    same_on_columns(tmp_path, records, [ops.Set({target: ops.Expr(formula)})])
+
+
+@settings(max_examples=400)
+@given(strategies.tables(), strategies.any_conditions, st.sampled_from([ops.Filter, ops.Delete]))
+def test_columns_give_the_same_for_any_condition(tmp_path, records, condition, operation):
+    same_on_columns(tmp_path, records, [operation(condition)])
+
+    def picked():
+        try:
+            return [record.position for record in tfredit.read(tmp_path / "in", where=condition)]
+        except tfredit.Error as error:
+            return str(error)
+
+    with plain_path():
+        expected = picked()
+    with columns_from(0):
+        assert picked() == expected
+
+
+@pytest.mark.parametrize(
+    "formula, a, result",
+    [
+        ("a * 4 // 8", 2**62, 2**61),
+        ("a * 4", 2**62, "needs more than 64 bits"),
+        ("1 // a", 0, "division by zero"),
+        ("1.5 % a", 0, "division by zero"),
+        ("a > float(a)", 2**53 + 1, 1),
+        ("a / 3 = 3002399751580331.0", 2**53 + 1, 1),
+        ("abs(a) - 1", -(2**63), 2**63 - 1),
+        ("a // -1 - 1", -(2**63), 2**63 - 1),
+        ("sum(a) - a[0]", [2**63 - 1, 5], 5),
+        ("a % -3", 7, -2),
+        ("round(a / 2)", 5, 2),
+    ],
+)
+def test_where_numpy_is_not_python(here, formula, a, result):
+    found, _ = same_on_columns(here, [{"a": a}], [ops.Set({"n": ops.Expr(formula)})])
+    assert result in found if isinstance(result, str) else read("out")[0]["n"] == [result]
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        [ops.Set({"x": ops.Expr("x * 4")}, where="label >= 5"), ops.Rename({"x": "z"}), ops.Delete("label = 3")],
+        [ops.Filter(r"name ~ '[0-4]\.jpg$' or hash(name) % 10 = 0")],
+        [ops.Filter("label != 0 and 7 / label > 1")],
+        [ops.Set({"ids": ops.Expr("ids + 3"), "id": ops.Expr("index()")}), ops.Keep("ids", "id")],
+        [ops.Set({"name": ops.Expr("upper(concat('d/', name))"), "ids[0]": 1}), ops.Drop("x", where="x < 3")],
+        [ops.Set({"gap": 0}, if_missing=True), ops.Retype({"gap": "float", "label": "bytes"})],
+        [ops.Relabel("ids", {1: 2, 2: 1}, offset=1), ops.Relabel("label", to_one_hot=10)],
+        [ops.Update({f"{number}.jpg": number + 1 for number in range(9)}, "name", "label", where="x > 1")],
+    ],
+)
+def test_everyday_plans_stay_on_columns(here, plan):
+    records = [{"name": f"{n}.jpg", "label": n % 10, "x": n / 2, "ids": list(range(1 + n % 4))} for n in range(50)]
+    records[7] |= {"gap": 1, "x": float("nan")}
+    (report, *_), is_on_columns = same_on_columns(here, records, plan)
+    assert is_on_columns and report.changed + report.deleted
+
+
+def test_a_small_edit_does_not_import_numpy(here):
+    write("in", [{"x": number / 2} for number in range(1000)])
+    edit = "tfredit.edit('in', tfredit.ops.Set({'x': tfredit.ops.Expr('x * 2')}), output='out')"
+    subprocess.run(
+        [sys.executable, "-c", f"import sys, tfredit; {edit}; assert 'numpy' not in sys.modules"], check=True
+    )
 
 
 def test_python_sees_each_distinct_projected_record_once(here, small_chunks):

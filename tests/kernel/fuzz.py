@@ -16,7 +16,11 @@ def check(data):
 
 
 def seeds():
-    usual = [entry("a", integers(1, -1, 300)), entry("é", floats(0.5, 2)), entry("c", texts(b"1", b"x" * 130))]
+    usual = [
+        entry("a", integers(1, -1, 300, *range(0, 2**40, 2**35))),
+        entry("é", floats(0.5, 2)),
+        entry("c", texts(b"1", b"x" * 130)),
+    ]
     noncanonical = [form for form, _ in [*forms.AGREED.values(), *forms.DISPUTED.values()]] + [
         *forms.ELSEWHERE.values()
     ]

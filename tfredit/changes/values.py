@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from tfredit.kernel.types import CONTEXT, DELETE, Outcome, Projection
 from tfredit.records.draft import Draft
@@ -37,9 +37,15 @@ class Written:
 
     def add(self, feature: Message, records: int, interest: Interest) -> int:
         """Returns the number of values."""
-        kind, values = kind_of(feature), values_of(feature)
+        values = values_of(feature)
+        self.add_all(kind_of(feature), values, [len(values)], records, interest)
+        return len(values)
+
+    def add_all(
+        self, kind: str | None, values: list[Any], lengths: list[int], records: int, interest: Interest
+    ) -> None:
         self.records += records
-        self.lengths.add(len(values))
+        self.lengths.update(lengths)
         if values and kind == "int64":
             self.integers = _extremes([*self.integers, *values])
         elif values and kind == "bytes":
@@ -47,7 +53,6 @@ class Written:
             self.has_other_bytes = self.has_other_bytes or not all(map(image_format, values))
             if interest.image_sizes and not self.has_other_bytes:
                 self.image_sizes.update(filter(None, map(image_size, values)))
-        return len(values)
 
     def __iadd__(self, other: Written) -> Self:
         self.records += other.records
@@ -77,10 +82,13 @@ class ValueChanges:
 
     def __iadd__(self, other: ValueChanges) -> Self:
         for name, written in other.written.items():
-            self.written.setdefault(name, Written()).__iadd__(written)
+            self.of(name).__iadd__(written)
         self.moves.update(other.moves)
         self.profiles |= other.profiles
         return self
+
+    def of(self, name: str) -> Written:
+        return self.written.get(name) or self.written.setdefault(name, Written())
 
     def observe(
         self,
@@ -123,7 +131,7 @@ class ValueChanges:
             gone_by_value.setdefault(old[gone].SerializeToString(), []).append(gone)
         resized = []
         for source, name, feature in writes:
-            written = self.written.get(name) or self.written.setdefault(name, Written())
+            written = self.of(name)
             length = written.add(feature, records, self.interest)
             if source not in old:
                 resized.append(name)

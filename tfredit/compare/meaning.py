@@ -13,11 +13,10 @@ from typing import Any, NamedTuple, TypeAlias
 from google.protobuf import descriptor_pb2, message_factory
 from xxhash import xxh3_128_digest
 
-from tfredit import kernel
 from tfredit.changes.delta import FeatureDelta, Tolerance
+from tfredit.columns.batch import Batch
 from tfredit.kernel import wire
-from tfredit.kernel.types import CONTEXT, LISTS, Role
-from tfredit.records.census import EVERY_RECORD
+from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.forms import NotAnExample, examine
 from tfredit.records.messages import Feature, FeatureList, Message, SequenceExample
 from tfredit.records.reader import Chunk
@@ -72,7 +71,7 @@ class Reading:
     """The records of a chunk, ready to be cut down to some of their features."""
 
     def __init__(self, chunk: Chunk) -> None:
-        self._layout = kernel.Layout(chunk.data, chunk.offsets)
+        self._batch = Batch(chunk)
         self._is_large = chunk.offsets[-1] - chunk.offsets[0] > _MAX_BATCH_BYTES
 
     def projections(self, keep: Keep) -> list[bytes]:
@@ -84,13 +83,12 @@ class Reading:
         return self._project(keep, of_form, self._deterministic)
 
     def names(self) -> set[str]:
-        names = set(self._layout.keys)
+        names = set[str]()
         self.projections(lambda name: bool(names.add(name)))  # type: ignore[func-returns-value]
         return names
 
     def _project(self, keep: Keep, of_form: bool, finish: Callable[[list[bytes]], list[bytes]]) -> list[bytes]:
-        roles = bytes(Role.VALUE if keep(name) else Role.ABSENT for name in self._layout.keys)
-        projection = self._layout.project(roles, EVERY_RECORD, 0, 0, False)
+        projection = self._batch.project(keep, grouped=False)
         payloads = projection.payloads
         noncanonical = {record: meaning_of(payloads[record], keep, of_form) for record in projection.noncanonical}
         for record in noncanonical:

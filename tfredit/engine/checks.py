@@ -121,7 +121,7 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
     after = census_after(tally.census, tally.schema_changes, tally.deleted_census)
     changed = {new for _, _, _, new, _ in tally.schema_changes if new is not None}
     notes: dict[int, Counter[Hashable]] = {}
-    for (number, note), count in tally.notes.items():
+    for (number, note), count in sorted(tally.notes.items(), key=repr):  # in one order on every path
         notes.setdefault(number, Counter())[note] = count
     for number, operation in enumerate(plan.operations):
         findings = Findings(

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from tfredit import kernel
+from tfredit.columns.batch import Batch
 from tfredit.engine.spellings import Spellings
 from tfredit.expr import Condition, Formula
 from tfredit.expr.expression import Subject
@@ -18,17 +18,15 @@ from tfredit.ops.set import Set
 from tfredit.ops.where import Where
 from tfredit.records.census import Census, common_kinds
 from tfredit.records.draft import Draft
-from tfredit.records.forms import open_draft
-from tfredit.records.reader import Chunk
 
 
 class FirstLook:
     """`operations` are bound. A step sees the records as earlier ones left them, so only what those keep is judged."""
 
     def __init__(
-        self, operations: Sequence[Operation], where: Where | None, chunks: Sequence[Chunk], census: Census
+        self, operations: Sequence[Operation], where: Where | None, batches: Sequence[Batch], census: Census
     ) -> None:
-        self._operations, self._where, self._chunks = operations, where, chunks
+        self._operations, self._where, self._batches = operations, where, batches
         self._kinds = common_kinds(census)
 
     def check_constants(self) -> None:
@@ -54,8 +52,8 @@ class FirstLook:
             if must_match:
                 wanted[subject] |= texts
         spellings = Spellings(listed, wanted, is_piped)
-        layouts = (kernel.Layout(chunk.data, chunk.offsets) for chunk in (self._chunks if spellings else ()))
-        return spellings.without([each for layout in layouts for each in spellings.search_all(layout)])
+        batches = self._batches if spellings else ()
+        return spellings.without([each for batch in batches for each in spellings.search_all(batch)])
 
     def _lists(self) -> Iterator[tuple[Subject, set[bytes], bool]]:
         if self._where:
@@ -102,4 +100,4 @@ class FirstLook:
 
     @cached_property
     def _drafts(self) -> list[Draft]:
-        return [open_draft(chunk.payload(record)) for chunk in self._chunks for record in range(chunk.records)]
+        return [draft for batch in self._batches for draft in batch.drafts()]

@@ -1,4 +1,4 @@
-"""Judging, while a shard is under way, whether deciding would be quicker in worker processes."""
+"""Judging, while a shard is under way, whether deciding would be quicker on columns, or in worker processes."""
 
 from __future__ import annotations
 
@@ -6,10 +6,28 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tfredit.kernel.types import Projection
+
+_GROUPS_WORTH_COLUMNS = 256
+_GROUPS_WORTH_NUMPY = 4096  # Python decides so many in the time that importing it takes.
+
 _SECONDS_TO_OBSERVE = 0.25
 _SECONDS_WORTH_WORKERS = 2.5  # they must start, and load the plan
 _SECONDS_TO_SEND_A_GROUP = 3e-6
 _SHARE_OF_THE_TIME = 0.6
+
+
+class Allowance:
+    """How many groups a chunk may have before it goes on columns: at first enough that a small edit needs no NumPy."""
+
+    def __init__(self) -> None:
+        self._left = _GROUPS_WORTH_NUMPY
+
+    def groups(self) -> int:
+        return max(self._left, _GROUPS_WORTH_COLUMNS)
+
+    def spend(self, projection: Projection | None) -> None:
+        self._left = self._left - len(projection.payloads) if projection else 0
 
 
 class Pace:

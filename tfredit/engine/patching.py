@@ -1,4 +1,4 @@
-"""The pass of a plan that starts with a patch. It stands in for `stream.pieces`, so other plans pay nothing for it.
+"""The pass of a plan that starts with a patch. It stands in for `editing.pieces`, so other plans pay nothing for it.
 
 Later steps see the records that the patch touches one by one, and the stretches between them as chunks of their own.
 """
@@ -11,25 +11,26 @@ from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
+from tfredit.columns.batch import Batch
+from tfredit.engine.editing import pieces_of_chunk
+from tfredit.engine.pieces import Piece, Rewrite
 from tfredit.engine.plan import Plan, Trace
-from tfredit.engine.report import Sample, sample_between
-from tfredit.engine.stream import Cores, Piece, pieces_of_chunk
+from tfredit.engine.stream import Cores, map_chunks
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire
-from tfredit.kernel.types import DELETE, Buffer, Outcome, Projection
+from tfredit.kernel.types import DELETE, Buffer, Projection
 from tfredit.ops.operation import DELETED, MATCHED
 from tfredit.ops.patch import Patch
 from tfredit.patches.contents import Contents, encode
 from tfredit.patches.items import items_between, schema_changes
 from tfredit.patches.lines import Edit
 from tfredit.patches.walk import Picks, edits_by_chunk
-from tfredit.records.census import Census, take_census
+from tfredit.records.census import Census
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, open_draft
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
-from tfredit.threads import read_ahead, threaded_map
 
 if TYPE_CHECKING:
     from tfredit.changes.values import ValueChanges
@@ -39,7 +40,7 @@ _BYTES_PER_EDIT = 500  # about what its objects take
 
 
 class PatchedPiece(NamedTuple):
-    """The records of a chunk from `start` to `stop`, with their edits. It is used like a `Piece`."""
+    """The records of a chunk from `start` to `stop`, with their edits."""
 
     chunk: Chunk
     start: int
@@ -60,10 +61,11 @@ class PatchedPiece(NamedTuple):
         rest = self.chunk.frames(done, self.stop)
         return b"".join([*parts, rest]) if parts else rest
 
-    def changed(self) -> Iterator[tuple[int, Outcome]]:
-        for position, old, new in self.edits:
-            if old:
-                yield position - self.chunk.position, bytes(new.payload) if new else DELETE
+    def deleted(self) -> Sequence[int]:
+        return [position - self.chunk.position for position, old, new in self.edits if old and not new]
+
+    def rewrites(self, frames: Buffer) -> Iterator[Rewrite]:
+        return (Rewrite(at, old.payload if old else None, new.payload if new else None) for at, old, new in self.edits)
 
     def show_to(self, values: ValueChanges) -> None:
         """Each edit is a group of its own. An added record counts as an empty one that gains its features."""
@@ -77,16 +79,11 @@ class PatchedPiece(NamedTuple):
         outcomes = [[item.splice() for item in items_between(old or {}, new.sections or {})] for old, new in pairs]
         values.observe(projection, outcomes, each, lambda record, _: bytes(pairs[record][1].payload))
 
-    def samples(self) -> Iterator[Sample]:
-        for position, old, new in self.edits:
-            before, after = (bytes(each.payload) if each else None for each in (old, new))
-            yield sample_between(self.chunk.path, position, before, after)
-
 
 def patched_pieces(
     plan: Plan, readers: Sequence[ShardReader], shard: int, index: int, cores: Cores, tally: Tally, advance: Advance
-) -> Generator[Piece | PatchedPiece, None, None]:
-    """Like `stream.pieces`. `shard` is the number of the first of `readers`."""
+) -> Generator[Piece, None, None]:
+    """Like `editing.pieces`. `shard` is the number of the first of `readers`."""
     operation = plan.operations[0]
     assert isinstance(operation, Patch)
     for number, reader in enumerate(readers, shard):
@@ -103,11 +100,7 @@ def patched_pieces(
 
 
 def _counted_chunks(reader: ShardReader, cores: Cores, tally: Tally, advance: Advance) -> Generator[Chunk, None, None]:
-    chunks = reader.chunks()
-    with (
-        closing(read_ahead(chunks) if cores.threads > 1 else chunks) as ahead,
-        closing(threaded_map(_with_census, ahead, cores.threads)) as counted,
-    ):
+    with closing(map_chunks(_with_census, [reader], 0, cores)) as counted:
         for chunk, census in counted:
             tally.totals["read"] += chunk.records
             tally.census.update(census)
@@ -115,9 +108,9 @@ def _counted_chunks(reader: ShardReader, cores: Cores, tally: Tally, advance: Ad
             advance(chunk.stored_size)
 
 
-def _with_census(chunk: Chunk) -> tuple[Chunk, Census]:
+def _with_census(chunk: Chunk, index: int) -> tuple[Chunk, Census]:
     try:
-        return chunk, take_census(chunk)
+        return chunk, Batch(chunk).census()
     except NotAnExample:
         return chunk, Counter()
 
@@ -133,7 +126,7 @@ class _Patching:
     def picks(self) -> Picks | None:
         return self._is_picked if self._wheres else None
 
-    def pieces(self, chunk: Chunk, edits: Iterator[Edit]) -> Iterator[Piece | PatchedPiece]:
+    def pieces(self, chunk: Chunk, edits: Iterator[Edit]) -> Iterator[Piece]:
         start = stop = size = 0
         held: list[Edit] = []
         for edit in edits:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from tfredit import kernel
+from tfredit.columns.sampling import census_of, first_batches
 from tfredit.engine.first_look import FirstLook
+from tfredit.engine.pace import Allowance
 from tfredit.engine.spellings import Spellings
 from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
-from tfredit.ops.operation import Operation, Verdict
+from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where
-from tfredit.records.census import Census, common_kinds, first_chunks, names_in, take_census
+from tfredit.records.census import Census, common_kinds, names_in
 from tfredit.records.draft import Draft
 from tfredit.records.reader import ShardReader
 from tfredit.records.values import Kind
@@ -39,7 +41,11 @@ class Plan:
         self.runs_python = bool(where and where.functions) or any(operation.runs_python() for operation in operations)
         self.edits_features = any(operation.edits_features for operation in operations)
         self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
-        self.works_value_by_value = where is None and len(operations) == 1 and operations[0].works_value_by_value()
+        self.runs_on_columns = not self.runs_python and all(
+            isinstance(operation, RunsOnColumns) for operation in operations
+        )
+        self.features = None if self.runs_python else self.role  # A function needs whole records.
+        self.allowance = Allowance()
         self._roles: dict[str, Role] = {}
         self._decisions: dict[str, dict[bytes, Any]] = {}
 
@@ -48,10 +54,10 @@ class Plan:
 
     def for_input(self, types: Mapping[str, Kind], readers: Sequence[ShardReader]) -> Plan:
         """This plan as an edit of these shards, unless their first records show it to be a mistake."""
-        chunks = list(first_chunks(readers)) if self.needs_examples else []
-        census: Census = sum(map(take_census, chunks), Counter())
+        batches = list(first_batches(readers)) if self.needs_examples else []
+        census = census_of(batches)
         operations = self.bound(types, census).operations
-        look = FirstLook(operations, self.where, chunks, census)
+        look = FirstLook(operations, self.where, batches, census)
         look.check_constants()
         return Plan(operations, self.where, look.spellings(any(reader.shard.size is None for reader in readers)))
 
@@ -86,22 +92,16 @@ class Plan:
             [self.where.tests] if self.where else [operation.tests() for operation in self.operations]
         )
 
-    def roles(self, names: Iterable[str]) -> bytes | None:
-        """How much of each feature the plan needs to see; None if it needs whole records."""
-        if self.runs_python:
-            return None
+    def role(self, name: str) -> Role:
+        """How much of this feature the plan needs to see."""
         known = self._roles = self._roles if len(self._roles) < _MAX_REMEMBERED_ROLES else {}
-        return bytes(known[name] if name in known else known.setdefault(name, self._role(name)) for name in names)
+        return known[name] if name in known else known.setdefault(name, self._role(name))
 
     def decisions_in(self, path: str) -> dict[bytes, Any]:
         """A place to remember what became of projected records, for as long as this shard is the one at hand."""
         if path not in self._decisions:
             self._decisions = {path: {}}
         return self._decisions[path]
-
-    def forget_decisions(self) -> None:
-        """A remembered decision does not run the steps, so a task that is repeated would miss what they mark."""
-        self._decisions = {}
 
     def run(self, draft: Draft) -> tuple[list[Splice] | Removal, Trace]:
         splices: list[Splice] = []
@@ -114,9 +114,9 @@ class Plan:
                         notes = self.where.removed_for_lack(draft.unedited(), True)
                         verdict = verdict._replace(notes=verdict.notes + notes)
                     return DELETE, (*trace, (number, verdict, False))
-                if verdict.matched or verdict.notes or draft.is_copied():
+                if verdict != UNMATCHED or draft.is_copied():
                     before, splices = splices, draft.splices()
-                    if verdict.matched or verdict.notes or splices != before:
+                    if verdict != UNMATCHED or splices != before:
                         trace += ((number, verdict, splices != before),)
         return splices, trace
 

@@ -6,22 +6,17 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tfredit import kernel
-from tfredit.changes.wire_views import payload_view
-from tfredit.engine.stream import Piece
+from tfredit.engine.pieces import Piece
 from tfredit.errors import os_errors
-from tfredit.kernel.types import DELETE, Buffer
+from tfredit.kernel.types import Buffer
 from tfredit.patches.contents import Contents
 from tfredit.patches.lines import Edit
 from tfredit.patches.writer import ShardLines, closing_line, opening_line
 from tfredit.storage.commit.transaction import Slot, Staged, StagingFile, Transaction
 from tfredit.storage.files import is_remote, open_shard, store_for
 from tfredit.storage.store import Shard
-
-if TYPE_CHECKING:
-    from tfredit.engine.patching import PatchedPiece
 
 _BUFFER_SIZE = 256 * 1024
 
@@ -49,13 +44,13 @@ class Recorder:
         self._buffer = bytearray()
         self._file: StagingFile | None = None
 
-    def take(self, piece: Piece | PatchedPiece, frames: Buffer) -> None:
+    def take(self, piece: Piece, frames: Buffer) -> None:
         chunk = piece.chunk
         if self._numbers[chunk.path] != self._lines.number:
             self.finish_shard()
             self._lines = ShardLines(self._numbers[chunk.path], self._write)
-        for edit in _edits_in(piece, frames) if isinstance(piece, Piece) else piece.edits:
-            self._lines.put(edit)
+        for position, *payloads in piece.rewrites(frames):
+            self._lines.put(Edit(position, *(None if each is None else Contents.of(each) for each in payloads)))
         self._lines.see(chunk, piece.stop)
         self._records = chunk.position + piece.stop
 
@@ -72,21 +67,6 @@ class Recorder:
             self._file = self._file or self._stack.enter_context(self._slot.open())
             self._file.write(self._buffer)
             self._buffer.clear()
-
-
-def _edits_in(piece: Piece, frames: Buffer) -> Iterator[Edit]:
-    """The new payloads come from the very frames that are written, so the patch cannot tell another story."""
-    if not piece.has_changes:
-        return
-    chunk, offsets, view = piece.chunk, kernel.scan(frames)[0], memoryview(frames)
-    skipped = piece.start
-    for record, outcome in piece.changed():
-        old, at = Contents.of(payload_view(chunk.frames(record, record + 1))), record - skipped
-        if outcome is DELETE:
-            skipped += 1
-            yield Edit(chunk.position + record, old, None)
-        else:
-            yield Edit(chunk.position + record, old, Contents.of(payload_view(view[offsets[at] : offsets[at + 1]])))
 
 
 class SavedPatch:

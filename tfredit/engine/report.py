@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tfredit.changes.delta import feature_deltas
+from tfredit.kernel.types import Buffer
 from tfredit.records.display import show_value
 from tfredit.records.forms import NotAnExample, open_draft
 
@@ -51,11 +52,12 @@ class Report:
         return asdict(self)
 
 
-def sample_between(path: str, record: int, old: bytes | None, new: bytes | None) -> Sample:
+def sample_between(path: str, record: int, before: Buffer | None, after: Buffer | None) -> Sample:
+    old, new = (None if each is None else bytes(each) for each in (before, after))
     try:
         deltas = [] if new is None else feature_deltas(open_draft(old or b""), open_draft(new))
         changes = {delta.name: delta.shown() for delta in deltas}
     except NotAnExample:
-        before, after = ("(absent)" if each is None else show_value(each, digest=True) for each in (old, new))
-        changes = {"(record)": (before, after)}
+        was, becomes = ("(absent)" if each is None else show_value(each, digest=True) for each in (old, new))
+        changes = {"(record)": (was, becomes)}
     return Sample(path=path, record=record, deleted=new is None, added=old is None, changes=changes)

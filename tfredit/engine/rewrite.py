@@ -8,11 +8,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
+from tfredit.engine.editing import pieces
+from tfredit.engine.pieces import Piece
 from tfredit.engine.plan import Plan
-from tfredit.engine.report import Sample
-from tfredit.engine.stream import Cores, Piece, pieces
+from tfredit.engine.report import Sample, sample_between
+from tfredit.engine.stream import Cores
 from tfredit.engine.tally import Tally
-from tfredit.kernel.types import DELETE, Buffer
+from tfredit.kernel.types import Buffer
 from tfredit.ops.patch import leading_patch
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
@@ -25,8 +27,7 @@ from tfredit.storage.progress import Advance
 from tfredit.threads import threaded_map
 
 if TYPE_CHECKING:
-    from tfredit.changes.values import ValueChanges
-    from tfredit.engine.patching import PatchedPiece
+    from tfredit.changes.values import Interest, ValueChanges
     from tfredit.engine.recording import Fragment, Recorder
 
 MAX_SAMPLES = 5
@@ -78,7 +79,6 @@ def rewrite(
     plan: Plan, task: Task, cores: Cores, advance: Advance, approve: Callable[[Tally], object] | None = None
 ) -> Rewritten:
     """`approve` can fail the rewrite before its output is finished, which a stream cannot take back."""
-    plan.forget_decisions()
     tally, cores = Tally(), cores.for_readers(task.readers)
     samples: list[Sample] = []
     values = task.watch.observer()
@@ -86,7 +86,9 @@ def rewrite(
         output = _Output(task.output, task.format, task, cores, stack, task.watch.indexes)
         rejects = _Output(task.rejects, task.rejects_format, task, cores, stack)
         recorder = _recorder(task, stack)
-        stream = stack.enter_context(closing(_pieces(plan, task, cores, tally, advance)))
+        stream = stack.enter_context(
+            closing(_pieces(plan, task, cores, tally, advance, values.interest if values else None))
+        )
         # On two cores, more threads only take turns, and the frames leave the cache before they are written.
         with closing(threaded_map(_with_frames, stream, min(cores.threads - 1, _SPLICING_THREADS))) as spliced:
             for piece, frames in spliced:
@@ -94,10 +96,10 @@ def rewrite(
                 if values and piece.has_changes:
                     piece.show_to(values)
                 if task.rejects:
-                    gone = (record for record, outcome in piece.changed() if outcome is DELETE)
-                    rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in gone))
-                if task.output is None:
-                    samples += islice(piece.samples(), MAX_SAMPLES - len(samples))
+                    rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in piece.deleted()))
+                if task.output is None and len(samples) < MAX_SAMPLES:
+                    rewrites = islice(piece.rewrites(frames), MAX_SAMPLES - len(samples))
+                    samples += (sample_between(piece.chunk.path, *each) for each in rewrites)
                 if recorder:
                     recorder.take(piece, frames)
         if recorder:
@@ -116,10 +118,10 @@ def rewrite(
 
 
 def _pieces(
-    plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance
-) -> Generator[Piece | PatchedPiece, None, None]:
+    plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance, interest: Interest | None
+) -> Generator[Piece, None, None]:
     if not leading_patch(plan.operations):
-        return pieces(plan, task.readers, task.first_index, cores, tally, advance)
+        return pieces(plan, task.readers, task.first_index, cores, tally, advance, interest)
     from tfredit.engine.patching import patched_pieces
 
     return patched_pieces(plan, task.readers, task.first_shard, task.first_index, cores, tally, advance)
@@ -133,7 +135,7 @@ def _recorder(task: Task, stack: ExitStack) -> Recorder | None:
     return Recorder(task.patch, [reader.shard.path for reader in task.readers], task.first_shard, stack)
 
 
-def _with_frames(piece: Piece | PatchedPiece) -> tuple[Piece | PatchedPiece, Buffer]:
+def _with_frames(piece: Piece) -> tuple[Piece, Buffer]:
     return piece, piece.frames()
 
 

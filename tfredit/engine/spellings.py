@@ -14,13 +14,11 @@ from itertools import compress, repeat
 from typing import NamedTuple, TypeAlias
 
 from tfredit import kernel
+from tfredit.columns.batch import Batch, Records
 from tfredit.errors import Error
 from tfredit.expr.expression import Subject
-from tfredit.kernel.types import Projection, Role
-from tfredit.records.census import EVERY_RECORD, NO_RECORD
-from tfredit.records.forms import open_draft
-from tfredit.records.messages import Feature, values_of
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.kernel.types import Projection
+from tfredit.records.reader import ShardReader
 from tfredit.records.spelling import check_spellings, fold_all
 
 Found: TypeAlias = set[tuple[Subject, bytes]]
@@ -58,30 +56,30 @@ class Spellings:
             wanted.get(subject, set()).discard(text)
         return Spellings(self._listed, wanted, self._is_piped)
 
-    def search(self, chunk: Chunk, layout: kernel.Layout, projection: Projection) -> Searched:
-        """During the pass, of which `projection` is the part that Python sees."""
-        payloads, skipped = projection.payloads, sum(projection.weights) < chunk.records
-        if skipped and (self._is_piped or chunk.records <= _FEW_RECORDS):
-            return Searched(self.search_all(layout), chunk.records)
-        return Searched(self._search(_layout_of(payloads)) if payloads else (), 0 if skipped else chunk.records)
+    def search(self, batch: Batch, admitted: Sequence[int], projection: Projection | None) -> Searched:
+        """During the pass, in which Python sees the `admitted` records, or one of each group."""
+        skipped = len(admitted) < len(batch)
+        if skipped and (self._is_piped or len(batch) <= _FEW_RECORDS):
+            return Searched(self.search_all(batch), len(batch))
+        found = self._search(batch, projection.firsts) if projection else self.search_all(batch, admitted)
+        return Searched(found, 0 if skipped else len(batch))
 
-    def search_all(self, layout: kernel.Layout) -> Found:
-        roles = bytes(Role.VALUE if name in self._names else Role.ABSENT for name in layout.keys)
-        return self._search(_layout_of(layout.project(roles, EVERY_RECORD, 0, 0, True).payloads))
+    def search_all(self, batch: Batch, records: Records = None) -> Found:
+        return self._search(batch, batch.project(self._names.__contains__, records).firsts)
 
     def check(self, found: Found, unsearched: Sequence[ShardReader], text_features: Collection[str]) -> None:
         """Refuse a text that no record has, but that some have in a spelling that is not listed."""
         left = self.without(found)
         if not left._names.isdisjoint(text_features):
             for chunk in (chunk for reader in unsearched for chunk in reader.preview()):
-                found |= left.search_all(kernel.Layout(chunk.data, chunk.offsets))
+                found |= left.search_all(Batch(chunk))
         for subject, texts in self.without(found)._wanted.items():
             present = {text for other, text in found if other == subject}
             check_spellings(str(subject), texts, present, self._listed[subject])
 
-    def _search(self, layout: kernel.Layout) -> Found:
+    def _search(self, batch: Batch, records: Sequence[int]) -> Found:
         found: Found = set()
-        texts = _texts_in(layout, self._names)
+        texts = _texts_in(batch, records, self._names)
         for subject, wanted in self._wanted.items():
             values = set(subject.values([text for text in texts[subject.name] if len(text) <= self._longest]))
             found.update(zip(repeat(subject), values & self._listed[subject]))
@@ -93,20 +91,10 @@ class Spellings:
         return found
 
 
-def _layout_of(payloads: list[bytes]) -> kernel.Layout:
-    frames = kernel.frame(payloads)
-    return kernel.Layout(frames, kernel.scan(frames)[0])
-
-
-def _texts_in(layout: kernel.Layout, names: Collection[str]) -> Mapping[str, list[bytes]]:
+def _texts_in(batch: Batch, records: Sequence[int], names: Collection[str]) -> Mapping[str, list[bytes]]:
     texts: dict[str, list[bytes]] = defaultdict(list)
-    for column in layout.columns():
-        if column.name in names and column.kind == "bytes":
-            texts[column.name] += values_of(Feature.FromString(column.features))
-    left_over = layout.project(None, NO_RECORD, 0, 0, False)
-    for group in left_over.noncanonical:
-        with suppress(Error):  # The pass itself reports it, with its place.
-            draft = open_draft(left_over.payloads[group])
-            for name in names:
-                texts[name] += [value for value in draft.read(name)[1] if isinstance(value, bytes)]
+    with suppress(Error):  # The pass itself reports it, with its place.
+        for column in batch.columns(names.__contains__, records):
+            if column.bounds is not None:
+                texts[column.name] += kernel.split(column.values, column.bounds)
     return texts

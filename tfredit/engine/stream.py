@@ -1,29 +1,33 @@
-"""A plan's pass over a stream of chunks, up to the point where each record's outcome is known.
+"""A plan's pass over a stream of chunks, each of which goes on columns or in groups.
 
-Reading and projecting run ahead on threads. Deciding runs in the caller's thread, in order, so a user's function sees
-what it would see in a loop; when deciding is what takes the time, it moves to worker processes.
+Reading, projecting and columns run ahead on threads. Groups are decided in the caller's thread, in order, so a user's
+function sees what it would see in a loop; when that is what takes the time, it moves to worker processes.
 """
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from tfredit.engine.decide import MAX_NEW_BYTES, Decisions, Projected, decide, project
+from tfredit.columns.batch import Batch
 from tfredit.engine.pace import Pace
 from tfredit.engine.plan import Plan
-from tfredit.engine.report import Sample, sample_between
-from tfredit.engine.tally import Tally
-from tfredit.kernel import wire
-from tfredit.kernel.types import DELETE, Buffer, Outcome
+from tfredit.engine.spellings import Searched
+from tfredit.errors import Error, Fallback
+from tfredit.kernel.types import Projection
+from tfredit.records.draft import Draft
+from tfredit.records.forms import open_draft
 from tfredit.records.reader import Chunk, ShardReader
-from tfredit.storage.progress import Advance, total_size
+from tfredit.storage.progress import total_size
 from tfredit.threads import MAX_THREADS, in_order, read_ahead, threaded_map
 
 if TYPE_CHECKING:
-    from tfredit.changes.values import ValueChanges
+    from tfredit.columns.sheet import Sheet
+
+R = TypeVar("R")
 
 _BYTES_WORTH_THREADS = 512 * 1024
 
@@ -40,68 +44,87 @@ class Cores(NamedTuple):
         return self._replace(threads=1) if size is not None and size < _BYTES_WORTH_THREADS else self
 
 
-class Piece(NamedTuple):
-    """The records of a chunk from `start` to `stop`, with the outcomes of their groups."""
+class Groups(NamedTuple):
+    """What is needed to decide on the groups of one chunk, in any process."""
 
-    projected: Projected
-    outcomes: list[Outcome]
-    start: int
-    stop: int
-    has_changes: bool
+    payloads: list[bytes]
+    firsts: Sequence[int]
+    weights: Sequence[int]
+    noncanonical: frozenset[int]
+    path: str
+    position: int
+    first_index: int
 
-    @property
-    def chunk(self) -> Chunk:
-        return self.projected.chunk
+    def draft(self, group: int, needs_examples: bool) -> Draft:
+        if group not in self.noncanonical:
+            draft = Draft(self.payloads[group])
+        else:
+            draft = open_draft(self.payloads[group]) if needs_examples else Draft(b"")
+        record = self.firsts[group]
+        draft.file, draft.position, draft.index = self.path, self.position + record, self.first_index + record
+        return draft
 
-    def frames(self) -> Buffer:
-        if not self.has_changes:
-            return self.chunk.frames(self.start, self.stop)
-        return self.projected.layout.splice(self.projected.projection, self.outcomes, self.start, self.stop)
 
-    def changed(self) -> Iterator[tuple[int, Outcome]]:
-        """The records that are changed or deleted, by their number in the chunk."""
-        groups = self.projected.projection.group_of[self.start : self.stop] if self.has_changes else ()
-        for record, group in enumerate(groups, self.start):
-            if group >= 0 and self.outcomes[group] is not None:
-                yield record, self.outcomes[group]
+class Routed(NamedTuple):
+    """A chunk with its groups, or else with what was `computed` from its columns."""
 
-    def samples(self) -> Iterator[Sample]:
-        chunk = self.chunk
-        for record, outcome in self.changed():
-            new = self.new_payload(record, outcome)
-            yield sample_between(chunk.path, chunk.position + record, chunk.payload(record), new)
+    batch: Batch
+    admitted: Sequence[int]  # the records that the plan's tests let through
+    searched: Searched
+    projection: Projection | None
+    computed: Any = None
 
-    def show_to(self, values: ValueChanges) -> None:
-        values.observe(self.projected.projection, self.outcomes, range(self.start, self.stop), self.new_payload)
-
-    def new_payload(self, record: int, outcome: Outcome) -> bytes | None:
-        if outcome is DELETE:
+    def groups(self) -> Groups | None:
+        if self.projection is None:
             return None
-        return outcome if isinstance(outcome, bytes) else wire.splice(self.chunk.payload(record), outcome or ())
+        _, payloads, firsts, weights, noncanonical = self.projection
+        chunk = self.batch.chunk
+        return Groups(payloads, firsts, weights, noncanonical, chunk.path, chunk.position, self.batch.index)
 
 
-def pieces(
-    plan: Plan, readers: Sequence[ShardReader], index: int, cores: Cores, tally: Tally, advance: Advance
-) -> Generator[Piece, None, None]:
-    """Run `plan` over the shards, whose first record has `index`, and add the counts to `tally`."""
-    chunks = numbered_chunks(readers, index)
-    is_busy = plan.works_value_by_value  # Deciding on stacks fills a core.
+def route(plan: Plan, chunk: Chunk, index: int, on_columns: Callable[[Sheet], Any] | None) -> Routed:
+    """Few groups are quicker in Python than columns are, and need no NumPy."""
+    batch = Batch(chunk, index, plan.needs_examples)
+    admitted, grouped = batch.select(plan.selector), not plan.places
+    projection = computed = None
+    if on_columns and plan.runs_on_columns and not batch.noncanonical:
+        projection = batch.project_few(plan.features, admitted, grouped, plan.allowance.groups())
+        plan.allowance.spend(projection)
+        if projection is None:
+            from tfredit.columns.sheet import Sheet
+
+            with suppress(Fallback, Error):
+                computed = on_columns(Sheet(batch, admitted, plan.role))
+    if computed is None and projection is None:
+        projection = batch.project(plan.features, admitted, grouped)
+    searched = plan.spellings.search(batch, admitted, projection) if plan.spellings else Searched()
+    return Routed(batch, admitted, searched, projection, computed)
+
+
+def run_plan(
+    plan: Plan,
+    readers: Sequence[ShardReader],
+    index: int,
+    cores: Cores,
+    on_columns: Callable[[Sheet], Any],
+    on_groups: Callable[[Plan, Groups], R],
+) -> Generator[tuple[Routed, R | None], None, None]:
+    """Each chunk of the shards, whose first record has `index`, with the result for its groups if it has them."""
+    pace = Pace(total_size(reader.shard for reader in readers))
     with (
-        closing(read_ahead(chunks) if cores.threads > 1 else chunks) as ahead,
-        closing(threaded_map(lambda item: project(plan, *item), ahead, cores.threads, is_busy)) as projections,
-        closing(_decided(plan, projections, cores.processes, Pace(total_size(r.shard for r in readers)))) as decided,
+        closing(map_chunks(partial(route, plan, on_columns=on_columns), readers, index, cores)) as routed,
+        closing(_decided(plan, routed, on_groups, cores.processes, pace)) as decided,
     ):
-        for projected, decisions in decided:
-            tally.totals["read"] += projected.chunk.records
-            tally.census.update(projected.layout.census)
-            yield from _cut(plan, projected, decisions, tally)
-            advance(projected.chunk.stored_size)
+        yield from decided
 
 
-def pieces_of_chunk(plan: Plan, chunk: Chunk, index: int, tally: Tally) -> Iterator[Piece]:
-    """`pieces` for one chunk, in this thread. It leaves the records read, and their census, to the caller."""
-    projected = project(plan, chunk, index)
-    return _cut(plan, projected, decide(plan, projected.batch()), tally)
+def map_chunks(
+    function: Callable[[Chunk, int], R], readers: Iterable[ShardReader], index: int, cores: Cores
+) -> Generator[R, None, None]:
+    """The function of each chunk and the index of its first record, in order, made ahead on threads."""
+    chunks = numbered_chunks(readers, index)
+    with closing(read_ahead(chunks) if cores.threads > 1 else chunks) as ahead:
+        yield from threaded_map(lambda item: function(*item), ahead, cores.threads)
 
 
 def numbered_chunks(readers: Iterable[ShardReader], index: int = 0) -> Generator[tuple[Chunk, int], None, None]:
@@ -113,45 +136,26 @@ def numbered_chunks(readers: Iterable[ShardReader], index: int = 0) -> Generator
 
 
 def _decided(
-    plan: Plan, projections: Iterator[Projected], processes: int, pace: Pace
-) -> Generator[tuple[Projected, Decisions], None, None]:
-    for projected in projections:
-        with pace.deciding(projected.chunk.stored_size, len(projected.projection.payloads)):
-            decisions = decide(plan, projected.batch())
-        yield projected, decisions
+    plan: Plan, chunks: Iterator[Routed], on_groups: Callable[[Plan, Groups], R], processes: int, pace: Pace
+) -> Generator[tuple[Routed, R | None], None, None]:
+    for routed in chunks:
+        groups = routed.groups()
+        with pace.deciding(routed.batch.chunk.stored_size, len(groups.payloads) if groups else 0):
+            result = _if_any(plan, on_groups, groups)
+        yield routed, result
         if processes > 1 and pace.calls_for_workers():
             break
     else:
         return
     from tfredit.engine.executors.workers import Workers
 
-    waiting: deque[Projected] = deque()
+    waiting: deque[Routed] = deque()
     with Workers(processes, plan, plan.runs_python) as workers:
-        batches = (waiting.append(each) or each.batch() for each in projections)  # type: ignore[func-returns-value]
-        for decisions in in_order(
-            lambda batch: workers.submit(decide, batch), batches, min(processes, MAX_THREADS) + 1
-        ):
-            yield waiting.popleft(), decisions
+        sent = (waiting.append(each) or each.groups() for each in chunks)  # type: ignore[func-returns-value]
+        ahead = min(processes, MAX_THREADS) + 1
+        for result in in_order(lambda groups: workers.submit(_if_any, on_groups, groups), sent, ahead):
+            yield waiting.popleft(), result
 
 
-def _cut(plan: Plan, projected: Projected, decisions: Decisions, tally: Tally) -> Iterator[Piece]:
-    """The chunk as one piece, or as several if its records grow too much to be held at once."""
-    chunk, (_, payloads, firsts, weights, _) = projected.chunk, projected.projection
-    outcomes: list[Outcome] = []
-    start = largest = 0
-    while True:
-        outcomes = [outcome if weight > 1 else None for outcome, weight in zip(outcomes, weights, strict=False)]
-        outcomes += decisions.outcomes
-        if decisions.failure:
-            raise chunk.locate(decisions.failure, firsts[len(outcomes)])
-        tally += decisions.tally
-        stop = firsts[len(outcomes)] if len(outcomes) < len(payloads) else chunk.records
-        largest = max(largest, decisions.largest)
-        repeats = sum(weights) - len(weights)
-        step = stop - start if largest * repeats <= MAX_NEW_BYTES else max(1, MAX_NEW_BYTES // largest)
-        has_changes = outcomes.count(None) < len(outcomes)
-        for first in range(start, stop, step):
-            yield Piece(projected, outcomes, first, min(first + step, stop), has_changes)
-        if stop == chunk.records:
-            return
-        start, decisions = stop, decide(plan, projected.batch(), len(outcomes))
+def _if_any(plan: Plan, on_groups: Callable[[Plan, Groups], R], groups: Groups | None) -> R | None:
+    return on_groups(plan, groups) if groups else None

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Set
 from typing import Self, TypeAlias
 
 from tfredit.changes.schema import SchemaChange
+from tfredit.columns.batch import Batch
 from tfredit.engine.plan import Trace
 from tfredit.engine.spellings import Found
 from tfredit.records.census import Census
@@ -56,6 +57,11 @@ class Tally:
                 vars(self)[name].update(counts)
         return self
 
+    def count_read(self, batch: Batch) -> None:
+        """The census of a noncanonical record is taken where it is decided."""
+        self.totals["read"] += len(batch)
+        self.census.update(batch.canonical_census)
+
     def count(self, trace: Trace, changes: tuple[SchemaChange, ...], touched: tuple[str, ...], records: int) -> None:
         """Add records with which the same things happened."""
         self.totals["matched"] += records * any(verdict.matched for _, verdict, _ in trace)
@@ -65,6 +71,8 @@ class Tally:
             self.by_operation[operation, "matched"] += records * verdict.matched
             self.by_operation[operation, "changed"] += records * changed
             self.by_operation[operation, "deleted"] += records * verdict.deleted
+            if verdict.marks:
+                self.marks.add(operation, verdict.marks)
             for note in verdict.notes:
                 self.notes[operation, note] += records
         for change in changes:

@@ -10,7 +10,7 @@ from tfredit.expr.constants import ByType, own_value
 from tfredit.expr.operands import MISSING, Operand, Source, Type, Typed, aligned, needs_numbers, widest
 from tfredit.expr.tree import Arithmetic, Constant, Node, label
 
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -26,7 +26,7 @@ def compile_arithmetic(node: Arithmetic, operands: Sequence[Operand]) -> Operand
         return _with_constant(operands[0], first, node.symbols[0], second)
     start = operands[0]
     steps = [
-        (_OPERATORS[symbol], operand, _result_types(first, symbol, child))
+        (OPERATORS[symbol], operand, _result_types(first, symbol, child))
         for symbol, operand, child in zip(node.symbols, operands[1:], node.children[1:], strict=True)
     ]
 
@@ -47,7 +47,7 @@ def compile_arithmetic(node: Arithmetic, operands: Sequence[Operand]) -> Operand
 
 
 def _with_constant(operand: Operand, left: Node, symbol: str, right: Constant) -> Operand:
-    apply = _OPERATORS[symbol]
+    apply = OPERATORS[symbol]
     constant_type, constant = own_value(right)
     result_types = ByType(lambda type_: _result_type(left, type_, symbol, right, constant_type))
 

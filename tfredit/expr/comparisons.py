@@ -25,7 +25,7 @@ from tfredit.expr.operands import (
 )
 from tfredit.expr.tree import Among, Bound, Comparison, Constant, Feature, Node, Pairwise, label
 
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
     "<": operator.lt,
     "<=": operator.le,
@@ -35,7 +35,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def comparison_flags(node: Comparison, operands: Sequence[Operand]) -> Flags:
-    found, negated = _matches(node, operands), node.negated
+    found, negated = compile_matches(node, operands), node.negated
     return lambda source: [flag is not negated for flag in found(source)] or [None]
 
 
@@ -53,7 +53,7 @@ def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predi
         return among
 
     if isinstance(node, Bound):
-        limits, compare = ByType(partial(limit, node)), _OPERATORS[node.symbol]
+        limits, compare = ByType(partial(limit, node)), OPERATORS[node.symbol]
 
         def bounded(source: Source) -> Verdict:
             type_, values = subject(source)
@@ -64,11 +64,11 @@ def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predi
 
         return bounded
 
-    found = _matches(node, operands)
+    found = compile_matches(node, operands)
     return lambda source: (True in flags) is not negated if (flags := found(source)) else None
 
 
-def _matches(node: Comparison, operands: Sequence[Operand]) -> Callable[[Source], list[bool]]:
+def compile_matches(node: Comparison, operands: Sequence[Operand]) -> Callable[[Source], list[bool]]:
     """For each value, whether it passes the comparison before any negation. Empty if a feature is missing."""
     if isinstance(node, Pairwise):
         return (_searched if node.symbol == "~" else _paired)(node, *operands)
@@ -86,12 +86,12 @@ def _value_test(node: Comparison, type_: Type) -> Callable[[Any], bool]:
     if isinstance(node, Among):
         return members(node, type_).__contains__
     assert isinstance(node, Bound)
-    compare, bound = _OPERATORS[node.symbol], limit(node, type_)
+    compare, bound = OPERATORS[node.symbol], limit(node, type_)
     return lambda value: compare(value, bound)
 
 
 def _paired(node: Pairwise, left: Operand, right: Operand) -> Callable[[Source], list[bool]]:
-    compare = _OPERATORS[node.symbol]
+    compare = OPERATORS[node.symbol]
     left, right = _at_stored_precision(node.subject, left), _at_stored_precision(node.other, right)
 
     def paired(source: Source) -> list[bool]:

@@ -176,10 +176,10 @@ def _feature(node: Feature) -> Operand:
 
 
 def _sides(node: Comparison) -> list[Operand]:
-    return [compile_operand(child, counts_missing=_asks_for_none(node)) for child in node.children]
+    return [compile_operand(child, counts_missing=asks_for_none(node)) for child in node.children]
 
 
-def _asks_for_none(node: Comparison) -> bool:
+def asks_for_none(node: Comparison) -> bool:
     """Whether `node` is `len(x) = 0` in some spelling, which asks for an absent feature too."""
     if not (isinstance(node.subject, Call) and node.subject.function == "len"):
         return False

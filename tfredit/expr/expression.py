@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,29 +15,17 @@ from tfredit.expr.operands import Predicate, Source
 from tfredit.expr.parser import Parser
 from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
-from tfredit.expr.tree import Among, And, Arithmetic, Call, Constant, Feature, Node, feature_names
+from tfredit.expr.tree import Among, And, Call, Feature, Node, feature_names
 from tfredit.kernel.types import Place, Test
 from tfredit.records.values import Value, encode_text
 from tfredit.storage.paths import starting_at
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Lists, Mask
     from tfredit.tables.options import TableOptions
 
 _MAX_SHOWN = 100
-_VALUE_BY_VALUE = {
-    "abs",
-    "round",
-    "int",
-    "float",
-    "text",
-    "lower",
-    "upper",
-    "basename",
-    "replace",
-    "concat",
-    "file",
-    "hash",
-}
 
 
 class Subject(NamedTuple):
@@ -152,6 +140,19 @@ class Condition(_Expression):
         return self._verdict(source) is None and not self.holds(source)
 
     @cached_property
+    def holds_in(self) -> Callable[[ColumnDraft], Mask]:
+        from tfredit.expr.columnar import compiler
+
+        return compiler.compile_predicate(self._tree)
+
+    @cached_property
+    def undecided_in(self) -> Callable[[ColumnDraft], Mask]:
+        """For records where it does not hold."""
+        from tfredit.expr.columnar.negatives import compile_undecided
+
+        return compile_undecided(self._tree)
+
+    @cached_property
     def tests(self) -> tuple[Test, ...]:
         """For a record that these rule out, `holds` is false and raises nothing."""
         return kernel_tests(self._tree)
@@ -190,20 +191,16 @@ class Formula(_Expression):
         except FAILURES as failure:
             raise self._explained(failure) from None
 
-    @property
-    def is_value_by_value(self) -> bool:
-        """Whether each value of the result depends on the values at that position of its features, and on no other."""
-        return bool(self.reads) and not self.places and all(map(_is_value_by_value, self._tree.walk()))
+    @cached_property
+    def values_in(self) -> Callable[[ColumnDraft], Lists]:
+        """`values` for many records; a list is empty where that is None."""
+        from tfredit.expr.columnar import compiler
+
+        return compiler.compile_operand(self._tree, counts_missing=True)
 
     def _compile(self) -> None:
         self.is_copy = isinstance(self._tree, Feature)
         self._operand = compile_operand(self._tree, counts_missing=True)
-
-
-def _is_value_by_value(node: Node) -> bool:
-    if isinstance(node, Call):
-        return node.function in _VALUE_BY_VALUE
-    return isinstance(node, Constant | Arithmetic) or (isinstance(node, Feature) and node.item is None)
 
 
 def _subject(node: Node) -> Subject | None:

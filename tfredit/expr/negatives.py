@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.expr.compiler import compile_operand, compile_verdict
 from tfredit.expr.operands import Source, Verdict, combine
 from tfredit.expr.scanner import feature_name
 from tfredit.expr.tree import And, Call, Comparison, Feature, Node, Not, Or
+
+if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Mask
 
 
 class OpenTest(NamedTuple):
@@ -43,6 +48,13 @@ class NegativeTests:
             if not read(source)[1]:
                 return self._judge(self._tree, source)[1]
         return None
+
+    @cached_property
+    def open_in(self) -> Callable[[ColumnDraft], Mask]:
+        """Where `open_test` would find one."""
+        from tfredit.expr.columnar.negatives import compile_open
+
+        return compile_open(self._tree, {test: [each for each, _ in pairs] for test, pairs in self._features.items()})
 
     def _judge(self, node: Node, source: Source) -> tuple[Verdict, OpenTest | None]:
         if isinstance(node, And | Or):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Any, Literal, Protocol, TypeAlias
 
 from tfredit.errors import Error
@@ -68,6 +69,11 @@ def combine(verdicts: Iterable[Verdict], decisive: bool) -> Verdict:
         if verdict is None:
             result = None
     return result
+
+
+def given_operands(count: int) -> list[Any]:
+    """Operands for a closure that is to be called with a list of their values, in place of a source."""
+    return list(map(itemgetter, range(count)))
 
 
 def widest(*types: Type) -> Type:

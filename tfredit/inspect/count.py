@@ -2,24 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import closing
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from tfredit.engine.checks import check_names
-from tfredit.engine.executors.executor import Executor
-from tfredit.engine.plan import Plan
-from tfredit.engine.selection import picking_plan
-from tfredit.engine.stream import Cores, pieces
-from tfredit.engine.tally import Tally
+from tfredit.engine.scan import Picked, Scan
 from tfredit.ops.where import WhereLike
-from tfredit.records.reader import ShardReader
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
-from tfredit.storage.progress import Advance, Progress, meter
-
-
-class _Task(NamedTuple):
-    reader: ShardReader
-    first_index: int = 0
+from tfredit.storage.progress import Progress
 
 
 def count(
@@ -43,28 +31,14 @@ def count_per_file(
     progress: Progress | None = None,
 ) -> dict[str, int]:
     """Like `count`, by the path of each shard."""
-    shards = find_dataset(inputs).shards
-    readers = [ShardReader(shard) for shard in shards]
-    plan = picking_plan(where, readers)
-    tasks, advance = [_Task(reader) for reader in readers], meter(progress, shards)
-    tallies = Executor(jobs, cluster, plan).map_numbered(_count, plan, tasks, shards, advance, lambda tally: tally)
-    total, counts = Tally(), {}
-    with closing(tallies):
-        for tally, shard in zip(tallies, shards, strict=True):
-            total += tally
-            counts[shard.path] = tally.totals["matched" if plan else "read"]
-    if plan:
-        check_names(plan, total)
-    return counts
+    scan = Scan(find_dataset(inputs).shards, where)
+    counts = list(scan.by_shard(_count, _total, jobs, cluster, progress))
+    return dict(zip((shard.path for shard in scan.shards), counts, strict=True))
 
 
-def _count(plan: Plan | None, task: _Task, cores: Cores, advance: Advance) -> Tally:
-    (reader, index), tally = task, Tally()
-    if plan:
-        for _ in pieces(plan, [reader], index, cores, tally, advance):
-            pass
-    else:
-        for chunk in reader.chunks():
-            tally.totals["read"] += chunk.records
-            advance(chunk.stored_size)
-    return tally
+def _count(picked: Picked) -> int:
+    return len(picked.records)
+
+
+def _total(counts: Iterator[int]) -> int:
+    return sum(counts)

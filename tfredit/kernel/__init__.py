@@ -16,16 +16,22 @@ else:
     except ImportError:
         from tfredit.kernel import twin as _kernel
 
-__all__ = ["COMPILED", "Layout", "Selector", "allocate", "checksum", "description", "frame", "index_lines", "scan"]
+__all__ = [
+    "COMPILED", "Layout", "Selector", "allocate", "checksum", "description", "encode", "frame", "index_lines", "join",
+    "scan", "split",
+]  # fmt: skip
 
 COMPILED = _kernel.__name__.endswith("_native")
 Layout = _kernel.Layout
 Selector = _kernel.Selector
 allocate = _kernel.allocate
 checksum = _kernel.checksum
+encode = _kernel.encode
 frame = _kernel.frame
 index_lines = _kernel.index_lines
+join = _kernel.join
 scan = _kernel.scan
+split = _kernel.split
 
 
 def description() -> str:

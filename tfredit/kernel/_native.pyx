@@ -20,6 +20,15 @@ cdef extern from "crc32c.h" nogil:
     uint32_t crc_by_table(const uint8_t* data, size_t size)
     bint crc32c_start()
 
+cdef extern from "varint.h" nogil:
+    enum: VARINT_SLACK
+    size_t count_varints(const uint8_t* packed, size_t size)
+    size_t get_varints(const uint8_t* packed, size_t size, int64_t* numbers, size_t room)
+    size_t varints_size(const int64_t* numbers, size_t count)
+    void put_varints(const int64_t* numbers, size_t count, uint8_t* packed, size_t size)
+    bint are_minimal_varints(const uint8_t* packed, size_t size)
+    int __builtin_ctzll(uint64_t bits)
+
 HARDWARE_CRC = crc32c_start()
 
 include "buffers.pxi"
@@ -30,4 +39,6 @@ include "layout.pxi"
 include "select.pxi"
 include "project.pxi"
 include "splice.pxi"
-include "columns.pxi"
+include "decode.pxi"
+include "encode.pxi"
+include "sort.pxi"

@@ -33,6 +33,8 @@ cdef Cursor long_field(Cursor at, Cursor end, Cursor* body) noexcept nogil:
 cdef inline Cursor entry_value(Cursor at, Cursor end) noexcept nogil:
     """Where the Feature or FeatureList starts, in a map entry that the walk has accepted."""
     cdef Cursor body = end, value = end
+    if 6 <= end - at < 130 and at[3] <= end - at - 6:  # Each of its three lengths takes one byte.
+        return at + 6 + at[3]
     field(at, end, TAG_1, &body)
     field(field(body, end, TAG_1, &body), end, TAG_2, &value)
     return value

@@ -55,7 +55,7 @@ cdef class Layout:
     cdef int32_t[::1] first_entry, key_slots
     cdef uint8_t[::1] form
     cdef dict key_numbers
-    cdef readonly list keys
+    cdef readonly list keys, noncanonical
     cdef readonly dict census
 
     def __cinit__(self, data, offsets, bint examples=True):
@@ -77,6 +77,7 @@ cdef class Layout:
                 if self.form[record] == NONCANONICAL:
                     self.entry_count = self.first_entry[record]
                 self.first_entry[record + 1] = self.entry_count
+        self.noncanonical = [record for record in range(self.records) if self.form[record] == NONCANONICAL]
         self.take_census()
 
     cdef take_census(self):
@@ -161,11 +162,20 @@ cdef class Layout:
     cdef Py_ssize_t key_number(self, int section, name) except -2:
         return self.key_numbers.get((section, name), NO)
 
-    def project(self, roles, Selector selector, int64_t index, int64_t position, bint grouped):
-        return Projector(self, roles, grouped).run(selector, index, position)
+    def select(self, Selector selector, int64_t index, int64_t position):
+        return selector.admitted(self, index, position)
 
-    def columns(self):
-        return Transposer(self).run()
+    def project(self, roles, const int32_t[::1] records, bint grouped, limit=None):
+        return Projector(self, roles, grouped).run(records, INT64_MAX >> 16 if limit is None else limit)
+
+    def decode(self, roles, records):
+        return Decoder(self, roles, records).run()
+
+    def sort(self, roles):
+        return Sorter(self, roles).run()
 
     def splice(self, projection, list outcomes, Py_ssize_t start, Py_ssize_t stop):
-        return Splicer(self, projection, outcomes).run(start, stop)
+        return Splicer(self, outcomes).run(projection.group_of, start, stop)
+
+    def splice_columns(self, list splices, deleted):
+        return ColumnSplicer(self, splices).run(deleted)

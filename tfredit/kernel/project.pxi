@@ -3,6 +3,9 @@
 cdef enum:  # the values of types.Role
     ABSENT, PLACEHOLDER, VALUE
 
+cdef enum:
+    BYTES_WORTH_A_GROUP = 256  # Python takes about as long over that many bytes of numbers as over one more record.
+
 
 @cython.final
 cdef class Projector:
@@ -27,18 +30,22 @@ cdef class Projector:
         self.slot_mask = (2 << int(layout.records).bit_length()) - 1
         self.slots = zeroed_int32(self.slot_mask + 1)
 
-    cdef run(self, Selector selector, int64_t index, int64_t position):
+    cdef run(self, const int32_t[::1] records, int64_t limit):
         cdef Layout layout = self.layout
-        cdef Input keys = selector.keys_in(layout)
-        cdef Py_ssize_t record, group, start
+        cdef Py_ssize_t row, record, group, start
         with nogil:
             for record in range(layout.records):
-                if layout.form[record] == NONCANONICAL:
+                self.group_of[record] = NO
+            for row in range(records.shape[0]):
+                record = records[row]
+                if self.whole or layout.form[record] == NONCANONICAL:
                     self.group_of[record] = self.new_group(record)
-                elif selector.takes_all or selector.admits(layout, keys, record, index + record, position + record):
-                    self.group_of[record] = self.new_group(record) if self.whole else self.group_by_projection(record)
                 else:
-                    self.group_of[record] = NO
+                    self.group_of[record] = self.group_by_projection(record)
+                if self.groups + self.projections.size // BYTES_WORTH_A_GROUP > limit:
+                    break
+        if self.groups + self.projections.size // BYTES_WORTH_A_GROUP > limit:
+            return None
         payloads, noncanonical = [], []
         for group in range(self.groups):
             record = self.firsts[group]

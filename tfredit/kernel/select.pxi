@@ -93,6 +93,20 @@ cdef class Selector:
                     tests.extend([NO if own is None else first, len(bounds) // 2])
         self.tests, self.bounds, self.slots = tests, bounds, slots
 
+    cdef object admitted(self, Layout layout, int64_t index, int64_t position):
+        cdef Input keys = self.keys_in(layout)
+        cdef Py_ssize_t record, count = 0
+        found = allocate_items(layout.records + 1, "i", 4)
+        cdef int32_t[::1] records = found
+        with nogil:
+            for record in range(layout.records):
+                records[count] = record
+                if self.takes_all or layout.form[record] == NONCANONICAL:
+                    count += 1
+                else:
+                    count += self.admits(layout, keys, record, index + record, position + record)
+        return found[:count]
+
     cdef Input keys_in(self, Layout layout):
         """For each test, the numbers of its name as a context key and as a list key."""
         keys = [layout.key_number(section, name) for name in self.names for section in (CONTEXT, LISTS)]

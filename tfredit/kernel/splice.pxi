@@ -10,16 +10,15 @@ cdef enum:  # the columns of Splicer.rows; KEY and NEW_VALUE are places in Splic
 @cython.final
 cdef class Splicer:
     cdef Layout layout
-    cdef const int32_t[::1] group_of
     cdef uint8_t[::1] actions
     cdef int64_t[::1] first_row, growth, rows
     cdef int32_t[::1] row_of_key  # for the record at hand: 1 + the row that changes the key
     cdef Input pieces
     cdef Output output
 
-    def __cinit__(self, Layout layout, projection, list outcomes):
+    def __cinit__(self, Layout layout, list outcomes):
         cdef Py_ssize_t group, row = 0, size = 0, size_before, groups = len(outcomes), rows = 0
-        self.layout, self.group_of = layout, projection.group_of
+        self.layout = layout
         for outcome in outcomes:
             rows += 0 if outcome is None or outcome is DELETE else 1 if type(outcome) is bytes else len(outcome)
         self.rows = allocate_items(rows * ROW + 1, "q", 8)
@@ -56,16 +55,16 @@ cdef class Splicer:
         self.rows[column + 1] = len(piece)
         return size + len(piece)
 
-    cdef run(self, Py_ssize_t start, Py_ssize_t stop):
+    cdef run(self, const int32_t[::1] group_of, Py_ssize_t start, Py_ssize_t stop):
         cdef const int64_t[::1] offsets = self.layout.offsets
         cdef Py_ssize_t record, group, frame, capacity = offsets[stop] - offsets[start], untouched = offsets[start]
         for record in range(start, stop):
-            if self.group_of[record] != NO:
-                capacity += self.growth[self.group_of[record]]
+            if group_of[record] != NO:
+                capacity += self.growth[group_of[record]]
         self.output = Output(capacity)
         with nogil:
             for record in range(start, stop):
-                group = self.group_of[record]
+                group = group_of[record]
                 if group == NO or self.actions[group] == KEEP:
                     continue
                 self.output.copy(self.layout.source, untouched, offsets[record] - untouched)
@@ -155,3 +154,69 @@ cdef class Splicer:
 
     cdef inline int copy_piece(self, Py_ssize_t column) except -2 nogil:
         return self.output.copy(self.pieces, self.rows[column], self.rows[column + 1])
+
+
+@cython.final
+cdef class ColumnSplicer:
+    """Gives each record an outcome of its own, made of those column splices that list it."""
+
+    cdef Splicer splicer  # its first outcome has each column whole; its second is made anew for each record
+    cdef Py_ssize_t count, growth
+    cdef const int32_t[::1] records  # those of each splice in a row, each run closed by NO
+    cdef const int64_t[::1] bounds  # beside them, where the new value starts
+    cdef int64_t[::1] cursors
+
+    def __cinit__(self, Layout layout, list splices):
+        self.count = len(splices)
+        whole = [(each.section, each.old, each.new, each.values and bytes(each.values[0])) for each in splices]
+        self.splicer = Splicer(layout, [whole, [(CONTEXT, None, None, None)] * self.count])
+        records, bounds, cursors = array("i"), array("q"), array("q")
+        self.growth = self.splicer.pieces.size
+        for each in splices:
+            cursors.append(len(records))
+            records.frombytes(bytes(each.records))
+            records.append(NO)
+            bounds.frombytes(bytes(each.values[1] if each.values else 8 * (len(each.records) + 1)))
+            self.growth += len(each.records) * (4 * len(each.new or "") + 4 * MAX_FIELD_HEADER)
+        self.records, self.bounds, self.cursors = records, bounds, cursors
+
+    cdef run(self, const int32_t[::1] deleted):
+        cdef Splicer splicer = self.splicer
+        cdef const int64_t[::1] offsets = splicer.layout.offsets
+        cdef Py_ssize_t record, last, frame, records = splicer.layout.records, gone = 0, untouched = offsets[0]
+        cdef Py_ssize_t first = self.count * ROW
+        cdef bint is_deleted
+        cdef Output output = Output(offsets[records] - offsets[0] + self.growth)
+        splicer.output = output
+        with nogil:
+            for record in range(records):
+                is_deleted = gone < deleted.shape[0] and deleted[gone] == record
+                last = self.gather(record, first)
+                if last == first and not is_deleted:
+                    continue
+                output.copy(splicer.layout.source, untouched, offsets[record] - untouched)
+                untouched = offsets[record + 1]
+                gone += is_deleted
+                if not is_deleted:
+                    frame = output.size
+                    output.size += HEADER
+                    splicer.splice_record(record, first, last)
+                    output.close_frame(frame)
+            output.copy(splicer.layout.source, untouched, offsets[records] - untouched)
+        return output.written()
+
+    cdef inline Py_ssize_t gather(self, Py_ssize_t record, Py_ssize_t row) except -2 nogil:
+        """Write the rows of the record's outcome from `row` on, and return their end."""
+        cdef Py_ssize_t splice, at, column
+        for splice in range(self.count):
+            at = self.cursors[splice]
+            if self.records[at] != record:
+                continue
+            self.cursors[splice] = at + 1
+            for column in range(ROW):
+                self.splicer.rows[row + column] = self.splicer.rows[splice * ROW + column]
+            if self.splicer.rows[row + NEW_VALUE] != NO:
+                self.splicer.rows[row + NEW_VALUE] += self.bounds[at]
+                self.splicer.rows[row + VALUE_SIZE] = self.bounds[at + 1] - self.bounds[at]
+            row += ROW
+        return row

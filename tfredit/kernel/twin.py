@@ -8,19 +8,24 @@ from __future__ import annotations
 import struct
 from array import array
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import google_crc32c
 
+from tfredit.kernel import wire
 from tfredit.kernel.types import (
     DELETE,
     FRAME_OVERHEAD,
     HEADER_SIZE,
+    STEPS,
     Buffer,
     CensusKey,
     Column,
+    ColumnSplice,
+    Joined,
     Outcome,
     Projection,
+    Splice,
     Stop,
     Test,
 )
@@ -67,6 +72,29 @@ def index_lines(offsets: Sequence[int], start: int) -> Buffer:
     return b"".join(b"%d %d\n" % (start + begin, end - begin) for begin, end in pairwise(offsets))
 
 
+def split(data: Buffer, bounds: memoryview) -> list[bytes]:
+    return [bytes(data[start:end]) for start, end in pairwise(bounds)]
+
+
+def join(values: list[bytes]) -> Joined:
+    return b"".join(values), memoryview(array("q", accumulate(map(len, values), initial=0)))
+
+
+def encode(kind: str | None, offsets: memoryview, values: Buffer, bounds: memoryview | None = None) -> Joined:
+    """A serialised Feature for each list of a Column. With STEPS, a FeatureList of the Features that are its values."""
+    if bounds is not None:
+        items = [wire.delimited(1, value) for value in split(values, bounds)]
+    elif kind == "float":
+        items = split(bytes(values), memoryview(array("q", range(0, 4 * len(values) + 1, 4))))
+    else:
+        items = list(map(wire.varint, values))
+    lists = [b"".join(items[start:end]) for start, end in pairwise(offsets)]
+    if kind is None or kind == STEPS:
+        return join(lists)
+    field = ("bytes", "float", "int64").index(kind) + 1
+    return join([wire.delimited(field, wire.delimited(1, run) if run and kind != "bytes" else run) for run in lists])
+
+
 class Selector:
     """The tests of each step of a plan. A record is ruled out if every step's tests rule it out."""
 
@@ -77,26 +105,41 @@ class Selector:
 class Layout:
     """The frames of a chunk, at `offsets`. With `examples=False` their payloads are not looked into.
 
-    `keys` and `census` cover the records in the canonical wire form.
+    `keys` and `census` cover the records in the canonical wire form. `noncanonical` lists the others.
     """
 
     def __init__(self, data: Buffer, offsets: Sequence[int], examples: bool = True) -> None:
         self._view, self._offsets = memoryview(data), offsets
         self.keys: list[str] = []
         self.census: dict[CensusKey, int] = {}
+        self.noncanonical = list(range(len(offsets) - 1))
 
-    def project(self, roles: bytes | None, selector: Selector, index: int, position: int, grouped: bool) -> Projection:
-        """The records that `selector` admits, cut down by the Role of each of `keys`, or whole if `roles` is None.
+    def select(self, selector: Selector, index: int, position: int) -> memoryview:
+        """The records that `selector` does not rule out. `index` and `position` number the first record."""
+        return memoryview(array("i", self.noncanonical))
 
-        `index` and `position` number the first record. Equal results share a group only if `grouped`.
+    def project(
+        self, roles: bytes | None, records: memoryview, grouped: bool, limit: int | None = None
+    ) -> Projection | None:
+        """`records`, cut down by the Role of each of `keys`, or whole if `roles` is None.
+
+        Equal results share a group only if `grouped`. It may give None if that is more work than `limit` small groups.
         """
-        records = range(len(self._offsets) - 1)
-        payloads = [bytes(self._frame(record)[HEADER_SIZE : -_FOOTER.size]) for record in records]
-        return Projection(records, payloads, records, [1] * len(records), frozenset(records))
+        group_of = [-1] * len(self.noncanonical)
+        for group, record in enumerate(records):
+            group_of[record] = group
+        groups = range(len(records))
+        return Projection(
+            group_of, list(map(self._payload, records)), list(records), [1] * len(groups), frozenset(groups)
+        )
 
-    def columns(self) -> list[Column]:
-        """The features of the records in the canonical wire form, by key and type."""
+    def decode(self, roles: bytes, records: memoryview) -> list[Column]:
+        """The features of those of `records` that are canonical. A placeholder's lists are empty."""
         return []
+
+    def sort(self, roles: bytes | None) -> list[bytes | None]:
+        """Each record, projected, with its entries in order of name; None if protobuf might write it in another way."""
+        return [None] * len(self.noncanonical)
 
     def splice(self, projection: Projection, outcomes: list[Outcome], start: int, stop: int) -> Buffer:
         """The frames of the records from `start` to `stop`, after the outcome of each one's group.
@@ -105,10 +148,22 @@ class Layout:
         """
         parts: list[Buffer] = []
         for record in range(start, stop):
-            outcome = outcomes[record]
+            outcome = outcomes[group] if (group := projection.group_of[record]) >= 0 else None
             if outcome is not DELETE:
                 parts.append(frame([outcome]) if isinstance(outcome, bytes) else self._frame(record))
         return b"".join(parts)
+
+    def splice_columns(self, splices: list[ColumnSplice], deleted: memoryview) -> Buffer:
+        """The frames of all records but the `deleted`, after the splices that list them."""
+        changes: dict[int, list[Splice]] = {record: [] for record in self.noncanonical}
+        for section, old, new, records, values in splices:
+            for record, value in zip(records, split(*values) if values else [None] * len(records), strict=True):
+                changes[record].append((section, old, new, value))
+        kept = sorted(changes.keys() - set(deleted))
+        return frame([wire.splice(self._payload(record), changes[record]) for record in kept])
+
+    def _payload(self, record: int) -> bytes:
+        return bytes(self._frame(record)[HEADER_SIZE : -_FOOTER.size])
 
     def _frame(self, record: int) -> memoryview:
         return self._view[self._offsets[record] : self._offsets[record + 1]]

@@ -12,6 +12,9 @@ HEADER_SIZE = 12
 FRAME_OVERHEAD = 16
 MAX_RECORD_SIZE = 2**31 - 1  # protobuf's limit; past it TensorFlow silently reads default values
 
+# An edit can make small records large, so the new values of a chunk are held only this many bytes at a time.
+MAX_NEW_BYTES = 16 * 1024 * 1024
+
 # The two maps of a record, by their field numbers.
 CONTEXT, LISTS = 1, 2
 
@@ -77,23 +80,40 @@ class Test(NamedTuple):
     floats: tuple[tuple[float, float], ...] | None = None
 
 
+NEVER = Test(Place.INDEX, integers=())
+
 STEPS: Final = "steps"
 
 
 class Column(NamedTuple):
-    """The Features of a chunk that have one key and one type; in a feature list, each step is one.
+    """The Features of some records that have one key and one type, in Arrow's layout for lists.
 
-    A feature list also has a column of the kind STEPS, whose `lengths` are the number of steps in each record.
+    So a record without the key is in no column, one without a type is in that of the kind None, and an empty list has
+    equal offsets. A feature list has a column of the kind STEPS, whose offsets count steps. Its Features are in the
+    other columns, whose rows are then the numbers of steps.
     """
 
     section: int
     name: str
     kind: str | None
-    lengths: Sequence[int]  # how many values each Feature has
-    features: Buffer  # serialised and joined, which protobuf reads as one Feature with all the values
+    rows: memoryview  # int32, rising: which record each Feature is in
+    offsets: memoryview  # int64: where the values of each Feature start, and the last one's end
+    values: memoryview  # int64, float32, or all the bytes in a row
+    bounds: memoryview | None = None  # int64: where each bytes value starts, and the last one ends
 
 
-NEVER = Test(Place.INDEX, integers=())
+# Byte strings in a row, with where each starts and the last one ends (int64).
+Joined: TypeAlias = tuple[Buffer, memoryview]
+
+
+class ColumnSplice(NamedTuple):
+    """A Splice for each of `records` (int32, rising), each with a new value of its own."""
+
+    section: int
+    old: str | None
+    new: str | None
+    records: memoryview
+    values: Joined | None
 
 
 class Projection(NamedTuple):

@@ -73,6 +73,14 @@ def _read_field(data: bytes, at: int, depth: int) -> tuple[int, int, int, int]:
     return number, wire_type, body, end
 
 
+def varint(number: int) -> bytes:
+    digits, number = bytearray(), number % 2**64
+    while number >= 0x80:
+        digits.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*digits, number])
+
+
 def delimited(number: int, body: bytes) -> bytes:
     """A length-delimited field with a one-byte tag and a minimal length."""
     head, size = bytearray([number << 3 | DELIMITED]), len(body)

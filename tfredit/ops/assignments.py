@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tfredit.errors import Error
+from tfredit.errors import Error, require
 from tfredit.expr import Formula
 from tfredit.expr.constants import is_number
 from tfredit.records.draft import Draft
@@ -33,6 +33,10 @@ from tfredit.records.values import (
     fit_all,
     to_float32,
 )
+
+if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Lists
 
 _TARGET = re.compile(r"(\{[^}]*\}|.+?)(?:\[([^][]*)\])?", re.DOTALL)
 
@@ -104,6 +108,24 @@ class Assignment:
             count = len(values_of(feature))
             positions = [self.part % count] if isinstance(self.part, int) else range(count)
             restore_nans(feature, zip(positions, cycle(values)))
+
+    def put_columns(self, records: ColumnDraft, lists: Lists) -> None:
+        """`put` for many records, whose lists fit their kind already."""
+        name, is_copy = self.name, bool(self.formula and self.formula.is_copy)
+        if not self.is_partial:
+            if self.part is WHOLE and (old := records.read(name)).lengths is not None:
+                require(not ((lists.sizes() == 1) & (old.lengths > 1)).any())
+            records.write(name, lists, exact=is_copy)
+            return
+        old = records.read(name)
+        require(old.kind == lists.kind and old.filled().all())
+        if isinstance(self.part, int):
+            require(lists.lengths is None and old.sizes().min() > max(self.part, ~self.part))
+            values = old.values.copy()
+            values[old.places(self.part)] = lists.values
+            records.write(name, old.with_values(old.kind, values), exact=True)
+        else:
+            records.write(name, lists.stretched(old.sizes()), exact=True)
 
     def _put_part(self, feature: Message, kind: Kind, values: list[Value]) -> None:
         if kind_of(feature) not in (kind, None):

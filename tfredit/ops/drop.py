@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import Role
+from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
 from tfredit.records.names import Names, Pattern
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
     from tfredit.ops.recipes.step import RecipeStep
 
 
-class _Removal(Operation):
+class _Removal(Operation, RunsOnColumns):
     def __init__(self, *names: str | Iterable[str], **options: Unpack[Options]) -> None:
         super().__init__(**options)
         self.names = Names(*names)
@@ -35,6 +37,12 @@ class _Removal(Operation):
         for name in doomed:
             draft.remove(name)
         return bool(doomed)
+
+    def apply_columns(self, records: ColumnDraft) -> None:
+        for name in filter(self.removes, records.names()):
+            having = records.only(records.has(name))
+            having.remove(name)
+            having.match()
 
     def role(self, name: str) -> Role:
         return max(super().role(name), Role.PLACEHOLDER if self.removes(name) else Role.ABSENT)
@@ -69,3 +77,7 @@ class Keep(_Removal):
     def apply(self, draft: Draft) -> Verdict:
         self.remove_from(draft)
         return MATCHED
+
+    def apply_columns(self, records: ColumnDraft) -> None:
+        super().apply_columns(records)
+        records.match()

@@ -5,21 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
-from tfredit.errors import Error, plural
+from tfredit.errors import Error, plural, require
 from tfredit.kernel.types import Test
+from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Verdict
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.draft import Draft
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
     from tfredit.ops.recipes.step import RecipeStep
 
 _REJECTED = Verdict(False, deleted=True)
 _MISSING = "a feature was missing"
 
 
-class _ByCondition(Operation):
+class _ByCondition(Operation, RunsOnColumns):
     edits_features = False
     where: Where
 
@@ -51,14 +53,10 @@ class Delete(_ByCondition):
         notes = self.where.removed_for_lack(draft, True) if self.where.may_pick_for_lack else ()
         return DELETED._replace(notes=notes) if notes else DELETED
 
-
-class Pick(_ByCondition):
-    """What a command that only reads makes of --where: the records that it picks come out as deleted."""
-
-    verb = "pick"
-
-    def apply(self, draft: Draft) -> Verdict:
-        return DELETED
+    def apply_columns(self, records: ColumnDraft) -> None:
+        require(not (self.where.may_pick_for_lack and self.where.hangs_on_lack(records, True).any()))
+        records.match()
+        records.delete()
 
 
 class Filter(_ByCondition):
@@ -72,6 +70,19 @@ class Filter(_ByCondition):
         if not self.where.undecided(draft):
             return _REJECTED
         return _REJECTED._replace(notes=self.where.removed_for_lack(draft, False) or (_MISSING,))
+
+    def run_columns(self, records: ColumnDraft) -> None:
+        holds = self.where.holds_in(records)
+        records.only(holds).match()
+        if len(rejected := records.only(~holds)):
+            self.apply_columns(rejected)
+
+    def apply_columns(self, records: ColumnDraft) -> None:
+        """For the records that do not match."""
+        records.delete()
+        if len(undecided := records.only(self.where.undecided_in(records))):
+            require(not self.where.hangs_on_lack(undecided, False).any())
+            undecided.note(_MISSING)
 
     def tests(self) -> tuple[Test, ...]:
         return ()  # it acts on the records that do not match

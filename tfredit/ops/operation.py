@@ -22,11 +22,15 @@ if TYPE_CHECKING:
 
 
 class Verdict(NamedTuple):
-    """What an operation made of a record. `notes` are counted over all records and come back to `conclude`."""
+    """What an operation made of a record.
+
+    `notes` are counted over all records, and `marks` are numbers that it ticks off. Both come back to `conclude`.
+    """
 
     matched: bool
     deleted: bool = False
     notes: tuple[Hashable, ...] = ()
+    marks: tuple[int, ...] = ()
 
 
 MATCHED, UNMATCHED, DELETED = Verdict(True), Verdict(False), Verdict(True, deleted=True)
@@ -98,14 +102,6 @@ class Operation:
         """Whether it calls a user's function, which needs every record, whole."""
         return self.where is not None and bool(self.where.functions)
 
-    def works_value_by_value(self) -> bool:
-        """Whether `run_stacked` treats each position as `run` would a record with one value in each feature."""
-        return False
-
-    def run_stacked(self, draft: Draft) -> Verdict | None:
-        """`run` on many records at once, each a position in every list. None leaves them to be run one by one."""
-        return self.run(draft)
-
     def expressions(self) -> list[Condition | Formula]:
         return list(self.where.conditions) if self.where else []
 
@@ -132,10 +128,6 @@ class Operation:
     def required(self) -> Iterable[Pattern]:
         """The features that some record must have, or the user has mistyped one."""
         return [exactly(name) for expression in self.expressions() for name in sorted(expression.reads)]
-
-    def take_marks(self) -> Collection[int]:
-        """The numbers that it has ticked off since the last call: far cheaper than a note for each record."""
-        return ()
 
     def extra_files(self) -> Mapping[str, bytes]:
         """The content of files to commit with the edit, by path."""

@@ -6,7 +6,8 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
-from tfredit.errors import Error, plural
+from tfredit.errors import Error, plural, require
+from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import Findings, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_scalar, split_edits
@@ -22,6 +23,9 @@ from tfredit.records.values import ConversionError, Kind, Value, Word, fit
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Lists
+    from tfredit.columns.lookup import Lookup
     from tfredit.ops.recipes.step import RecipeStep
 
 MAX_CLASSES = 10_000_000
@@ -29,7 +33,7 @@ _MAX_TYPED_PAIRS = 30
 _TEXT = (Word, str, bytes)
 
 
-class Relabel(Operation):
+class Relabel(Operation, RunsOnColumns):
     """Maps every value of a feature, all at once. The order is: from one-hot, map, offset, to one-hot.
 
     `map` is a mapping, or the path of a file with one in `encoding`.
@@ -59,6 +63,7 @@ class Relabel(Operation):
         self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
         self._tables: dict[tuple[Kind, Kind], dict[object, Value]] = {}
         self._keys: dict[Kind, dict[object, list[int]]] = {}  # where each is among the watched pairs
+        self._lookups: dict[tuple[Kind, Kind], tuple[Lookup, Lists]] = {}
         self._touches_all = bool(offset or to_one_hot or from_one_hot)
         if unmapped not in ("keep", "error"):
             raise Error(f"unmapped is keep or error, not {unmapped!r}")
@@ -91,20 +96,24 @@ class Relabel(Operation):
     def apply(self, draft: Draft) -> Verdict:
         matched = False
         notes: dict[Hashable, None] = {}
+        marks: set[int] = set()
         for name in filter(self.writes, draft.names()):
             try:
                 for step in draft.edit(name):
-                    mapped, unmapped = self._relabel(step, self.types.get(name), name, notes)
+                    mapped, unmapped = self._relabel(step, self.types.get(name), name, marks)
                     matched |= bool(mapped)
                     if unmapped:
                         notes[name] = None
             except ConversionError as error:
                 error.message = f"cannot relabel {name}: {error.message}"
                 raise
-        return Verdict(matched, notes=tuple(notes))
+        return Verdict(matched, notes=tuple(notes), marks=tuple(sorted(marks)))
 
-    def works_value_by_value(self) -> bool:
-        return not (self.where or self.pairs or self.to_one_hot or self.from_one_hot)
+    def apply_columns(self, records: ColumnDraft) -> None:
+        for name in filter(self.writes, records.names()):
+            records.only(records.has(name)).touch(name)
+            if source := records.kind(name):
+                self._relabel_columns(records.only(records.is_typed(name)), name, source)
 
     def writes(self, name: str) -> bool:
         return name in self.names
@@ -123,9 +132,8 @@ class Relabel(Operation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         for name, count in findings.notes.items():
-            if isinstance(name, str):
-                yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
-        if unused := [old for at, (old, _) in enumerate(self._watched_pairs()) if at not in findings.notes]:
+            yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
+        if unused := [old for at, (old, _) in enumerate(self._watched_pairs()) if at not in findings.marks]:
             yield f"the map has {', '.join(map(repr, unused))}, which no value of {self.names} was"
         for name in filter(self.writes, sorted(findings.changed)):
             for ending, other in ((CLASS_ID, CLASS_TEXT), (CLASS_TEXT, CLASS_ID)):
@@ -140,9 +148,7 @@ class Relabel(Operation):
         """A short map was probably typed, so a key that nothing matches may be a slip."""
         return self.pairs if len(self.pairs) <= _MAX_TYPED_PAIRS else []
 
-    def _relabel(
-        self, feature: Message, chosen: Kind | None, name: str, notes: dict[Hashable, None]
-    ) -> tuple[int, int]:
+    def _relabel(self, feature: Message, chosen: Kind | None, name: str, marks: set[int]) -> tuple[int, int]:
         """Change one Feature. Returns how many of its values were changed, and how many the map lacks."""
         source, values, unmapped = kind_of(feature), values_of(feature), 0
         if source is None:
@@ -153,7 +159,7 @@ class Relabel(Operation):
         if self.pairs:
             table = self._table(source, kind, name)
             keys = self._keys[source]
-            notes.update(dict.fromkeys(at for value in values for at in keys.get(_key(value), ())))
+            marks.update(at for value in values for at in keys.get(_key(value), ()))
             missed = [value for value in values if _key(value) not in table]
             if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
                 reason = "" if self.unmapped == "error" else f", and cannot stay in a list of {kind}"
@@ -169,6 +175,52 @@ class Relabel(Operation):
         store(feature, kind, values)
         return mapped, unmapped
 
+    def _relabel_columns(self, records: ColumnDraft, name: str, source: Kind) -> None:
+        from tfredit.columns.one_hot import from_one_hot, to_one_hot
+
+        lists, chosen = records.read(name), self.types.get(name)
+        if self.from_one_hot:
+            source, lists = "int64", from_one_hot(lists)
+        kind = "int64" if self.to_one_hot and (chosen or source == "bytes") else chosen or source
+        require(not (self.offset and kind == "bytes"))
+        if self._touches_all:
+            records.only(lists.filled()).match()
+        lists = self._mapped(records, name, lists, source, kind) if self.pairs else self._shifted(lists, kind)
+        records.write(name, to_one_hot(lists, self.to_one_hot).fit(chosen or kind) if self.to_one_hot else lists)
+
+    def _mapped(self, records: ColumnDraft, name: str, lists: Lists, source: Kind, kind: Kind) -> Lists:
+        from tfredit.columns.lists import Lists, array_of
+        from tfredit.columns.lookup import NOT_FOUND, Lookup
+
+        table = self._table(source, kind, name)
+        require("nan" not in table)
+        if (source, kind) not in self._lookups:
+            self._lookups[source, kind] = (
+                Lookup(table),
+                self._shifted(Lists(kind, array_of(kind, [*table.values()])), kind),
+            )
+        lookup, new = self._lookups[source, kind]
+        places = lookup.find(lists.values)
+        is_found, mapped = places != NOT_FOUND, Lists(kind, new.values.take(places))
+        records.only(lists.any(is_found)).match()
+        if watched := self._keys[source]:
+            records.mark(
+                at for key, is_used in zip(table, lookup.used(places), strict=True) if is_used for at in watched[key]
+            )
+        if not is_found.all():
+            require(self.unmapped == "keep" and (kind == source or "bytes" not in (kind, source)))
+            records.only(lists.any(~is_found)).note(name)
+            mapped = mapped.replaced(~is_found, self._shifted(Lists(source, lists.values).only(~is_found), kind))
+        return lists.with_values(kind, mapped.values)
+
+    def _shifted(self, lists: Lists, kind: Kind) -> Lists:
+        from tfredit.columns.lists import Lists
+        from tfredit.expr.columnar.arithmetic import calculate
+
+        return (
+            calculate(lists, "+", Lists.repeat("int64", [self.offset], len(lists))) if self.offset else lists.widened()
+        ).fit(kind)
+
     def _table(self, source: Kind, target: Kind, name: str) -> dict[object, Value]:
         if (source, target) not in self._tables:
             table: dict[object, Value] = {}
@@ -181,10 +233,10 @@ class Relabel(Operation):
                     raise
                 if _key(table.setdefault(key, value)) != _key(value):
                     raise ConversionError(f"the map gives {old!r} two new values", hint="Keep one of them.")
-            self._keys[source] = {}
+            keys: dict[object, list[int]] = {}
             for at, (old, _) in enumerate(self._watched_pairs()):
-                self._keys[source].setdefault(_key(fit(old, source)), []).append(at)
-            self._tables[source, target] = table
+                keys.setdefault(_key(fit(old, source)), []).append(at)
+            self._keys[source], self._tables[source, target] = keys, table
         return self._tables[source, target]
 
 

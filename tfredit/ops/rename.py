@@ -6,18 +6,21 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self, Unpack
 
-from tfredit.errors import Error
+from tfredit.errors import Error, require
 from tfredit.kernel.types import Role
+from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
 from tfredit.records.names import Pattern
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Mask
     from tfredit.ops.recipes.step import RecipeStep
 
 
-class Rename(Operation):
+class Rename(Operation, RunsOnColumns):
     """Renames features all at once, so swaps work. Each `*` in an old name carries over to the new one."""
 
     verb = "rename"
@@ -53,6 +56,21 @@ class Rename(Operation):
                 draft.remove(new)
         draft.rename(moves)
         return MATCHED if matches else UNMATCHED
+
+    def apply_columns(self, records: ColumnDraft) -> None:
+        matches = {name: new for name in records.names() if (new := self._match(name)) is not None}
+        moves = {old: new for old, new in matches.items() if old != new}
+        for old in matches:
+            records.only(records.has(old)).match()
+        arriving: dict[str, Mask] = {}
+        for old, new in moves.items():
+            has = records.has(old)
+            require(not (has & arriving.get(new, False)).any())
+            arriving[new] = has | arriving.get(new, False)
+            if new not in moves and len(clashing := records.only(has & records.has(new))):
+                require(self.overwrite)
+                clashing.remove(new)
+        records.rename(moves)
 
     def role(self, name: str) -> Role:
         is_involved = name in self._plain_names or any(

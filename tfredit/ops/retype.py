@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import operator
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from tfredit.errors import Error, did_you_mean, plural
+from tfredit.errors import Error, did_you_mean, plural, require
+from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import Findings, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
@@ -26,6 +28,7 @@ from tfredit.records.values import (
 )
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
     from tfredit.ops.recipes.step import RecipeStep
 
 RAW_TYPES = {
@@ -35,7 +38,7 @@ RAW_TYPES = {
 _LOSSY = "Add --lossy to allow that."
 
 
-class Retype(Operation):
+class Retype(Operation, RunsOnColumns):
     """Converts features between int64, float and bytes: decimal text, or with a raw type, packed numbers."""
 
     verb = "retype"
@@ -79,8 +82,15 @@ class Retype(Operation):
                 raise
         return Verdict(bool(targets), notes=tuple(rounded))
 
-    def works_value_by_value(self) -> bool:
-        return not (self.where or self.lossy or self.from_raw or self.to_raw)
+    def apply_columns(self, records: ColumnDraft) -> None:
+        require(not (self.from_raw or self.to_raw))
+        for name in records.names():
+            if kind := self._target(name):
+                having = records.only(records.has(name))
+                having.touch(name)
+                having.match()
+                if having.kind(name) not in (None, kind):
+                    self._convert_columns(having.only(having.is_typed(name)), name, kind)
 
     def writes(self, name: str) -> bool:
         return self._target(name) is not None
@@ -125,6 +135,24 @@ class Retype(Operation):
         store(feature, kind, converted)
         return (source != "bytes" or bool(self.from_raw)) and _differ(values, converted)
 
+    def _convert_columns(self, records: ColumnDraft, name: str, kind: Kind) -> None:
+        from tfredit.columns.lists import array_of, map_values
+
+        lists = records.read(name)
+        if lists.kind == "bytes":
+            is_blank = lists.any(~array_of("bool", [*map(bytes.strip, lists.values)])) & (lists.sizes() == 1)
+            records.only(is_blank).remove(name)
+            records, lists = records.only(~is_blank), lists.only(~is_blank)
+            lists = map_values(lambda texts: (kind, [self._from_text(text, kind) for text in texts]), lists)
+        elif kind == "bytes":
+            require(self.lossy or (lists.values == lists.values).all())
+            lists = map_values(lambda numbers: (kind, [_spelled(number).encode() for number in numbers]), lists)
+        elif self.lossy:
+            old = lists.values.tolist()
+            lists = map_values(lambda numbers: (kind, [self._to_number(number, kind) for number in numbers]), lists)
+            records.only(lists.any(array_of("bool", [*map(operator.ne, old, lists.values.tolist())]))).note(name)
+        records.write(name, lists.fit(kind))
+
     def _joined(self, values: list[bytes], width: int) -> bytes:
         if len(values) > 1 and not self.lossy:
             raise ConversionError(f"its {len(values)} values would run together in one list", hint=_LOSSY)
@@ -134,7 +162,7 @@ class Retype(Operation):
         return b"".join(values)
 
     def _to_text(self, feature: Message, numbers: list[Any]) -> list[Value]:
-        texts = [format_float(number) if isinstance(number, float) else str(number) for number in numbers]
+        texts = list(map(_spelled, numbers))
         if "nan" in texts and not self.lossy and float_bits(feature) != _pack_floats(map(float, texts)):
             raise ConversionError("text cannot hold the sign and payload of a NaN", hint=_LOSSY)
         return [text.encode() for text in texts]
@@ -197,6 +225,10 @@ def _drop_blanks(draft: Draft, name: str, kind: Kind) -> bool:
                 return True
             store(step, kind, [])
     return False
+
+
+def _spelled(number: int | float) -> str:
+    return format_float(number) if isinstance(number, float) else str(number)
 
 
 def _check_whole_part(number: float) -> None:

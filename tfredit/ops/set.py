@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
-from tfredit.errors import Error, plural
+from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Condition, Formula
-from tfredit.ops.assignments import EACH, WHOLE, Assignment, Expr, StepView
+from tfredit.ops.assignments import EACH, Assignment, Expr, StepView
 from tfredit.ops.constants import check_file_name, file_names
+from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import MATCHED, Findings, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_value, read_file, split_edit
@@ -17,9 +18,11 @@ from tfredit.records.census import common_kinds, kinds_by_name, names_in
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, has_nan, kind_of, values_of
 from tfredit.records.names import Pattern, exactly, misspellings
-from tfredit.records.values import Kind, common_kind
+from tfredit.records.values import Kind, common_kind, fit_all
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Lists
     from tfredit.ops.recipes.step import RecipeStep
     from tfredit.tables.options import TableOptions
 
@@ -37,7 +40,7 @@ class LeftAlone(NamedTuple):
     target: str
 
 
-class Set(Operation):
+class Set(Operation, RunsOnColumns):
     """Sets or adds features, all at once. A key is `name`, `name[0]` or `name[*]`."""
 
     verb = "set"
@@ -101,9 +104,36 @@ class Set(Operation):
             return {0: formula.values(StepView(draft, None))}
         return computed
 
-    def works_value_by_value(self) -> bool:
-        formulas = [each.formula if each.part is WHOLE else None for each in self.assignments]
-        return not self.where and not self.if_missing and all(each and each.is_value_by_value for each in formulas)
+    def apply_columns(self, records: ColumnDraft) -> None:
+        if self.if_missing:
+            records.match()
+        for assignment, targets, computed in [self._planned(each, records) for each in self.assignments]:
+            if len(targets):
+                targets.match()
+                assignment.put_columns(targets, self._fitted(assignment, targets, computed))
+
+    def _planned(self, assignment: Assignment, records: ColumnDraft) -> tuple[Assignment, ColumnDraft, Lists | None]:
+        """The records that are to be set, and the values of their formula."""
+        if self.if_missing or assignment.part == EACH:
+            records = records.only(records.read(assignment.name).filled() != self.if_missing)
+        if assignment.formula is None or not len(records):
+            return assignment, records, None
+        computed = assignment.formula.values_in(records)
+        filled = computed.filled()
+        records.only(~filled).note(LeftAlone(assignment.target))
+        return assignment, records.only(filled), computed.only(filled)
+
+    def _fitted(self, assignment: Assignment, records: ColumnDraft, computed: Lists | None) -> Lists:
+        from tfredit.columns.lists import Lists
+
+        name, constant = assignment.name, assignment.constant
+        if computed is not None:
+            return computed.fit(kind_for(self, records, name, "float" if computed.kind == "double" else computed.kind))
+        require(name in self.common_kinds or assignment not in self.file_names or not records.kind(name))
+        kind = kind_for(self, records, name, common_kind(constant))
+        if assignment.loses_whole_part and kind == "float":
+            constant = assignment.rounded(self.types.get(name))
+        return Lists.repeat(kind, fit_all(constant, kind), len(records)).fit(kind)
 
     def expressions(self) -> list[Condition | Formula]:
         return super().expressions() + [each.formula for each in self.assignments if each.formula]
@@ -127,13 +157,26 @@ def infer(operation: Operation, draft: Draft, name: str, values: list[Any], note
     return kind
 
 
+def kind_for(operation: Operation, records: ColumnDraft, name: str, of_values: Kind | None) -> Kind:
+    """The one type that new values get in all these records, with the notes of `infer`."""
+    if name in operation.types:
+        return operation.types[name]
+    kinds = {records.kind(name)} - {None}
+    if len(untyped := records.only(~records.is_typed(name))):
+        kinds.add(inferred := operation.common_kinds.get(name) or of_values)
+        untyped.note(inferred and Inferred(name, inferred))
+    if (kind := kinds.pop()) is None or kinds:
+        raise Fallback
+    return kind
+
+
 def check_inferred(findings: Findings, prefix: str | None = None) -> Iterator[str]:
     """Refuse a chosen type that other records contradict, and a misspelled new name. Says what was left alone."""
     kinds = kinds_by_name(findings.after)
     inferred = sorted(note for note in findings.notes if isinstance(note, Inferred))
     for name, kind in inferred:
         for other, count in kinds.get(name, {}).items():
-            if other != kind:
+            if other != kind and kind in kinds[name]:  # Otherwise a later step has retyped it.
                 raise Error(
                     f"{name!r} was added as {kind}, but it is {other} in {plural(count, 'record')}",
                     hint=f"Choose its type with --type {name}={other}.",

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.expr import Condition
@@ -12,6 +14,10 @@ from tfredit.kernel.types import Test
 from tfredit.ops.missing import RemovedForLack
 from tfredit.records.draft import Draft
 from tfredit.records.record import LiveList, Record
+
+if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Mask
 
 _Part: TypeAlias = str | Condition | Callable[[Record], object]
 WhereLike: TypeAlias = _Part | Sequence[_Part] | None
@@ -61,6 +67,25 @@ class Where:
             elif not is_picked:
                 return ()
         return notes
+
+    def holds_in(self, records: ColumnDraft) -> Mask:
+        holds = self.conditions[0].holds_in(records)
+        for condition in self.conditions[1:]:
+            holds = holds.copy()
+            holds[holds] = condition.holds_in(records.only(holds))
+        return holds
+
+    def undecided_in(self, records: ColumnDraft) -> Mask:
+        """`undecided` for many records."""
+        undecided = records.everywhere()
+        for condition in self.conditions:
+            holds = condition.holds_in(records) if len(self.conditions) > 1 else False
+            undecided &= condition.undecided_in(records) | holds
+        return undecided
+
+    def hangs_on_lack(self, records: ColumnDraft, is_picked: bool) -> Mask:
+        """Where `removed_for_lack` may have a note."""
+        return reduce(or_, (condition.negative_tests[is_picked].open_in(records) for condition in self.conditions))
 
     def _failed(self, source: Source) -> list[Condition]:
         """The conditions that do not hold, for a record that it does not pick."""

@@ -10,7 +10,7 @@ import typer
 from tfredit.cli.options import Inputs, TableFlags, Where, option, option_groups
 from tfredit.cli.terminal import Line, print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
-from tfredit.engine.selection import read
+from tfredit.engine.scan import read
 from tfredit.errors import describe_place
 from tfredit.records.content import as_text
 from tfredit.records.display import show_entry

@@ -6,18 +6,15 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 
-from tfredit import kernel
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.exports.flat_columns import check_columns, find_columns
 from tfredit.convert.exports.picking import Picked
 from tfredit.convert.results import Exported
 from tfredit.convert.shards.output import check_free
 from tfredit.convert.shards.runs import Run, Spool
-from tfredit.engine.selection import select
-from tfredit.engine.stream import Cores
+from tfredit.engine.scan import Scan
 from tfredit.errors import Error, import_extra, plural
 from tfredit.ops.where import WhereLike
-from tfredit.records.census import EVERY_RECORD, placed_draft
 from tfredit.records.draft import Draft
 from tfredit.records.forms import examine
 from tfredit.records.reader import ShardReader
@@ -103,18 +100,15 @@ class _Records:
     def with_doubts(self) -> Iterator[list[tuple[Draft, str | None]]]:
         """Runs of records, each with the reason, if any, why protobuf and TensorFlow read it differently."""
         self.count = 0
-        with closing(select(self._readers, self._where, Cores(), self._advance)) as selections:
-            for chunk, index, picked in selections:
-                chunk = chunk._replace(path=self._pipes.get(chunk.path, chunk.path))
-                whole = kernel.Layout(chunk.data, chunk.offsets).project(None, EVERY_RECORD, 0, 0, False)
+        with closing(Scan(self._readers, self._where).batches(self._advance)) as batches:
+            for batch, picked, _ in batches:
+                batch.chunk = batch.chunk._replace(path=self._pipes.get(batch.chunk.path, batch.chunk.path))
+                noncanonical = set(batch.noncanonical)
                 for start in range(0, len(picked), _RECORDS_AT_ONCE):
                     records = picked[start : start + _RECORDS_AT_ONCE]
-                    drafts = [
-                        placed_draft(chunk, at, index, whole.payloads[at], at in whole.noncanonical) for at in records
-                    ]
                     yield [
-                        (draft, self._doubt(draft) if at in whole.noncanonical else None)
-                        for at, draft in zip(records, drafts, strict=True)
+                        (draft, self._doubt(draft) if at in noncanonical else None)
+                        for at, draft in zip(records, batch.drafts(records=records), strict=True)
                     ]
                 self.count += len(picked)
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from tfredit.columns.sampling import sample
 from tfredit.convert.shards.sharding import Target
 from tfredit.errors import Error
-from tfredit.records.census import Census, kinds_by_name, names_in, sample
+from tfredit.records.census import Census, kinds_by_name, names_in
 from tfredit.records.reader import ShardReader
 from tfredit.records.values import KINDS, Kind
 from tfredit.storage.discovery import naming

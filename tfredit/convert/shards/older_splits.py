@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 
+from tfredit.columns.batch import Batch
 from tfredit.errors import DamageError, Error, plural
-from tfredit.records.ordering import sorted_by_name
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.discovery.naming import select_shards
 from tfredit.storage.files import list_folder, resolve
@@ -62,4 +62,4 @@ class LeakCheck:
 def _digests(chunk: Chunk) -> Iterator[tuple[bytes]]:
     from xxhash import xxh3_128_digest
 
-    return ((xxh3_128_digest(sorted_by_name(chunk.payload(record))),) for record in range(chunk.records))
+    return zip(map(xxh3_128_digest, Batch(chunk).sorted_payloads()), strict=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import accumulate, pairwise
 
-from tfredit import kernel
+from tfredit.columns.batch import Batch
 from tfredit.convert.results import Split
 from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
@@ -19,11 +19,9 @@ from tfredit.convert.shards.shard_set import ShardSet, check_seed
 from tfredit.convert.shards.sharding import Sharding, Target
 from tfredit.convert.shards.tfds_folders import refuse_tfds_version
 from tfredit.errors import Error, did_you_mean
-from tfredit.kernel.types import Buffer, Role
-from tfredit.records.census import EVERY_RECORD, placed_draft
+from tfredit.kernel.types import Buffer
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
-from tfredit.records.ordering import sorted_by_name
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.records.values import Value, format_float
@@ -104,9 +102,9 @@ class _Chooser:
         """The frames of each split."""
         view = memoryview(chunk.data)
         frames = [view[start:end] for start, end in pairwise(chunk.offsets)]
-        payloads = (sorted_by_name(chunk.payload(record)) for record in range(chunk.records))
         parts: list[list[Buffer]] = [[] for _ in range(len(self._bounds) + 1)]
-        for frame, part in zip(frames, self._by_key(chunk) if self._keys else self._choose(payloads), strict=True):
+        chosen = self._by_key(chunk) if self._keys else self._choose(Batch(chunk).sorted_payloads())
+        for frame, part in zip(frames, chosen, strict=True):
             parts[part].append(frame)
         return parts
 
@@ -116,13 +114,10 @@ class _Chooser:
         return [bisect_right(self._bounds, xxh3_64_intdigest(identity, self._seed)) for identity in identities]
 
     def _by_key(self, chunk: Chunk) -> list[int]:
-        layout = kernel.Layout(chunk.data, chunk.offsets)
-        roles = bytes(Role.VALUE if name in self._keys else Role.ABSENT for name in layout.keys)
-        groups = layout.project(roles, EVERY_RECORD, 0, 0, True)
-        parts = self._choose(
-            self._identity(placed_draft(chunk, record, 0, payload, group in groups.noncanonical), chunk, record)
-            for group, (record, payload) in enumerate(zip(groups.firsts, groups.payloads, strict=True))
-        )
+        batch = Batch(chunk)
+        groups = batch.project(self._keys.__contains__)
+        drafts = zip(batch.drafts_of(groups), groups.firsts, strict=True)
+        parts = self._choose(self._identity(draft, chunk, record) for draft, record in drafts)
         return [parts[group] for group in groups.group_of]
 
     def _identity(self, draft: Draft, chunk: Chunk, record: int) -> bytes:

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
-from tfredit import kernel
+from tfredit.columns.batch import Batch
 from tfredit.damage.salvage.findings import Run
 from tfredit.damage.verify.images import ImageFindings
 from tfredit.damage.verify.report import Faults
 from tfredit.kernel.types import Role
 from tfredit.records.boxes import box_faults
-from tfredit.records.census import EVERY_RECORD, NO_RECORD, Census, census_keys
+from tfredit.records.census import Census, census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import describe_payload, examine, is_example
 
@@ -59,7 +59,7 @@ class Inspection:
 
     def __init__(self, path: str, run: Run, checks: Checks, located: Container[Key]) -> None:
         self._run, self._checks, self._located = run, checks, located
-        self._layout = kernel.Layout(run.frames, run.offsets)
+        self._batch = Batch.of_frames(run.frames, run.offsets)
         self._noncanonical: dict[int, Draft] = {}  # the Examples that the kernel does not vouch for
         self._others: set[int] = set()
         self._contents = Inventory(path)
@@ -67,7 +67,7 @@ class Inspection:
     def contents(self) -> Inventory:
         contents, checks = self._contents, self._checks
         contents.records = self._run.records
-        contents.census.update(self._layout.census)
+        contents.census.update(self._batch.canonical_census)
         self._examine_noncanonical()
         self._locate_new_keys()
         if checks.images:
@@ -83,9 +83,9 @@ class Inspection:
         return contents
 
     def _examine_noncanonical(self) -> None:
-        contents, left_over = self._contents, self._layout.project(None, NO_RECORD, 0, 0, False)
-        for group in sorted(left_over.noncanonical):
-            number, payload = left_over.firsts[group], left_over.payloads[group]
+        contents = self._contents
+        for number in self._batch.noncanonical:
+            payload = self._run.payload(number)
             if not is_example(payload):
                 contents.first_other = contents.first_other or (describe_payload(payload), self._run.place(number))
                 self._others.add(number)
@@ -110,8 +110,7 @@ class Inspection:
 
     def _drafts(self, is_needed: Callable[[str], bool], role: Role) -> Iterator[tuple[int, Draft]]:
         """The Examples with at least the needed features. Of those with equal placeholders, only the first."""
-        roles = bytes(role if is_needed(name) else Role.ABSENT for name in self._layout.keys)
-        projection = self._layout.project(roles, EVERY_RECORD, 0, 0, role == Role.PLACEHOLDER)
+        projection = self._batch.project(lambda name: is_needed(name) and role, grouped=role == Role.PLACEHOLDER)
         for number, payload in zip(projection.firsts, projection.payloads, strict=True):
             if number not in self._others:
                 yield number, self._noncanonical[number] if number in self._noncanonical else Draft(payload)

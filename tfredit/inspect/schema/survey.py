@@ -77,7 +77,7 @@ class _Shape:
         self.empty = 0
 
     def add(self, column: Column) -> None:
-        self.kinds[column.kind] += len(column.lengths)
+        self.kinds[column.kind] += len(column.rows)
         lengths = count_lengths(column)
         if column.kind == STEPS:
             self.steps = _extremes([*self.steps, *lengths])

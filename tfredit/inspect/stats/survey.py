@@ -110,7 +110,7 @@ class _Seen(Summary):
                 self._note_others([name])
                 continue
             if section != LISTS or kind == STEPS:
-                self.present[section, name] += len(column.lengths) - count_lengths(column)[0]
+                self.present[section, name] += len(column.rows) - count_lengths(column)[0]
             if kind and kind != STEPS:
                 totals = self._totals((section, name, kind))
                 for values in value_runs(column):

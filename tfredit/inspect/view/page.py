@@ -8,11 +8,9 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
 
-from tfredit.engine.selection import select
-from tfredit.engine.stream import Cores
+from tfredit.engine.scan import Scan
 from tfredit.errors import Error, describe_place
 from tfredit.ops.where import Where, WhereLike
-from tfredit.records.reader import ShardReader
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
@@ -53,10 +51,9 @@ def view(
     classes = None if label_map is None else read_label_map(label_map)
     path, shards = os.fspath(output), find_dataset(inputs).shards
     files = {shard.path for shard in shards if shard.size is not None}
-    readers = [ShardReader(shard) for shard in shards]
     with Transaction(shards, force) as transaction:
         slot = transaction.create(path)
-        with closing(select(readers, where, Cores(), meter(progress, shards))) as selections:
+        with closing(Scan(shards, where).batches(meter(progress, shards))) as selections:
             drafts = (draft for selected in selections for draft in selected.drafts())
             cards = [card_of(draft, pixels, classes, draft.file in files) for draft in islice(drafts, limit)]
             has_more = next(drafts, None) is not None

@@ -17,6 +17,8 @@ from tfredit.records.names import plain_name
 from tfredit.records.values import Kind, natural_kind
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
+    from tfredit.columns.lists import Lists
     from tfredit.tables.table import Table
 
 # "label", ["label", "split=new_split"] or {"split": "new_split"}: features, and the columns that hold them.
@@ -36,6 +38,9 @@ class Key(NamedTuple):
             return draft.read(self.name)
         values = self.formula.values(draft)
         return (natural_kind(values[0]), values) if values else (None, [])
+
+    def read_columns(self, records: ColumnDraft) -> Lists:
+        return self.formula.values_in(records) if self.formula else records.read(self.name)
 
 
 class Target:

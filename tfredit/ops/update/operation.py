@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, compress, product
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from tfredit.errors import Error, NotCommitted, plural
+from tfredit.errors import Error, Fallback, NotCommitted, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
 from tfredit.ops.assignments import EACH
-from tfredit.ops.operation import MATCHED, UNMATCHED, Findings, Operation, Verdict
+from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.operation import UNMATCHED, Findings, Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.ops.set import check_inferred, infer
+from tfredit.ops.set import check_inferred, infer, kind_for
 from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
 from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
@@ -22,6 +24,7 @@ from tfredit.records.values import ConversionError, Kind
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
+    from tfredit.columns.draft import ColumnDraft
     from tfredit.ops.recipes.step import RecipeStep
     from tfredit.ops.update.rows import Index
 
@@ -29,7 +32,7 @@ _SINGLE = (int, float, bytes)
 _MAX_SOUGHT = 20
 
 
-class Update(Operation):
+class Update(Operation, RunsOnColumns):
     """Sets features from the rows of `table`, in the records that have each row's `key`.
 
     `table` is a path, a pandas or Arrow table, a dict of columns, a list of dicts, `{key: {feature: value}}`, or with
@@ -73,7 +76,6 @@ class Update(Operation):
             raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
         self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
         self._indexes: dict[tuple[Kind, ...], Index] = {}
-        self._matched_rows: list[int] = []
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_indexes": {}}
@@ -117,7 +119,7 @@ class Update(Operation):
         }
         bound.common_kinds = {**common_kinds, **{name: kind for name, kind in new.items() if kind}}
         bound._key_kinds = [("int64" if key.name in PLACES else common_kinds.get(key.name)) for key in self._keys]
-        bound._indexes, bound._matched_rows = {}, []
+        bound._indexes = {}
         if all(bound._key_kinds):
             bound._index(tuple(filter(None, bound._key_kinds)))  # so that a bad table is refused before the pass
         return bound
@@ -135,35 +137,17 @@ class Update(Operation):
         notes: list[Any] = []
         for target in self._targets:
             self._set(draft, target, rows, notes)
-        self._matched_rows += rows
-        return Verdict(True, notes=tuple(dict.fromkeys(notes))) if notes else MATCHED
+        return Verdict(True, notes=tuple(dict.fromkeys(notes)), marks=tuple(rows))
 
-    def works_value_by_value(self) -> bool:
-        is_plain = len(self._keys) == 1 and not self._keys[0].formula
-        return is_plain and not self.where and all(target.of_list for target in self._targets)
+    def run_columns(self, records: ColumnDraft) -> None:
+        super().run_columns(self._with_rows(records)[0] if self.where else records)
 
-    def run_stacked(self, draft: Draft) -> Verdict | None:
-        key_kind, keys = draft.read(self._keys[0].name)
-        if not key_kind or not keys:
-            return None
-        try:
-            rows = list(map(self._index((key_kind,)).single.__getitem__, keys))
-        except KeyError:
-            return None
-        for target in self._targets:
-            kind = draft.read(target.name)[0]
-            if kind is None or self.types.get(target.name, kind) != kind:
-                return None
-            values = list(map(self._values(target, kind).__getitem__, rows))
-            if not set(map(type, values)).issubset(_SINGLE):
-                return None
-            draft.write(target.name, kind, values)
-        self._matched_rows += rows
-        return MATCHED
-
-    def take_marks(self) -> Collection[int]:
-        rows, self._matched_rows = self._matched_rows, []
-        return rows
+    def apply_columns(self, records: ColumnDraft) -> None:
+        records, rows = self._with_rows(records)
+        records.match()
+        records.mark(chain.from_iterable(rows))
+        for target in self._targets if rows else ():
+            self._set_columns(records, target, rows)
 
     def expressions(self) -> list[Condition | Formula]:
         return super().expressions() + [key.formula for key in self._keys if key.formula]
@@ -238,6 +222,19 @@ class Update(Operation):
         listed = next((key.name for key, values in zip(self._keys, lists, strict=True) if len(values) > 1), None)
         return next(filter(None, map(index.rows, candidates)), ()), listed
 
+    def _with_rows(self, records: ColumnDraft) -> tuple[ColumnDraft, list[Sequence[int]]]:
+        """The records that have a key of the table, and the rows for each."""
+        from tfredit.columns.lists import aligned, array_of
+
+        parts = aligned(*(key.read_columns(records) for key in self._keys))
+        require(parts[0].sizes().max(initial=0) <= 1)
+        records, keys = records.only(parts[0].filled()), [part.values.tolist() for part in parts]
+        if not len(records):
+            return records, []
+        index = self._index(tuple("float" if part.kind == "double" else part.kind for part in parts))
+        rows = list(map(index.rows, keys[0] if len(keys) == 1 else zip(*keys, strict=True)))
+        return records.only(array_of("bool", [*map(bool, rows)])), list(filter(None, rows))
+
     def _index(self, kinds: tuple[Kind, ...]) -> Index:
         if kinds not in self._indexes:
             strict = all(usual in (kind, None) for kind, usual in zip(kinds, self._key_kinds, strict=True))
@@ -274,6 +271,30 @@ class Update(Operation):
                 target.put(feature, kind, value)
             except Error as error:
                 raise self._rows.conversion_error(row, column, error.message, error.hint) from None
+
+    def _set_columns(self, records: ColumnDraft, target: Target, rows: Sequence[Sequence[int]]) -> None:
+        from tfredit.columns.lists import Lists, array_of
+
+        name = target.name
+        kind = self.types.get(name) or self.common_kinds.get(name, "bytes")
+        column = self._values(target, kind)
+        cells = list(map(column.__getitem__, map(itemgetter(0), rows)))
+        if None in cells:
+            cells = [next((column[row] for row in each if column[row] is not None), None) for each in rows]
+        is_set = array_of("bool", [cell is not None for cell in cells])
+        if target.of_value.part == EACH:
+            records.only(is_set & records.has(name)).touch(name)
+            is_set &= records.read(name).filled()
+        records, cells = records.only(is_set), list(compress(cells, is_set))
+        if not cells:
+            return
+        require(kind_for(self, records, name, None) == kind)
+        if set(map(type, cells)).issubset(_SINGLE):
+            target.of_value.put_columns(records, Lists(kind, array_of(kind, cells)).fit(kind))
+        elif target.of_list and set(map(type, cells)) == {list}:
+            target.of_list.put_columns(records, Lists.of(kind, cells).fit(kind))
+        else:
+            raise Fallback
 
     def _values(self, target: Target, kind: Kind) -> list[Any]:
         return self._rows.values(target.column, kind, lossy=target.name in self.types)

@@ -1,0 +1,146 @@
+"""Many records as expressions read them and operations edit them: the counterpart of `records.draft.Draft`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+
+import numpy as np
+
+from tfredit.columns.lists import Array, Lists, Mask, scatter
+from tfredit.columns.sheet import Sheet
+from tfredit.errors import require
+from tfredit.kernel.types import Role
+from tfredit.records.values import Kind
+
+
+class Verdicts:
+    """What one operation made of all records of a sheet."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.matched = self.deleted = sheet.nowhere
+        self.notes: dict[Hashable, Mask] = {}
+        self.marks: list[int] = []
+
+
+class ColumnDraft:
+    """Some records of a sheet. Each list and mask that it takes or gives has an item for each of them."""
+
+    def __init__(self, sheet: Sheet, mask: Mask, verdicts: Verdicts) -> None:
+        self._sheet, self.mask, self._verdicts = sheet, mask, verdicts
+        self._count = np.count_nonzero(mask)
+        self._nonzero: Array | None = None
+        self.file = sheet.batch.chunk.path
+
+    def __len__(self) -> int:
+        return int(self._count)
+
+    @property
+    def index(self) -> Array:
+        return self._own(self._sheet.records).astype(np.int64) + self._sheet.batch.index
+
+    @property
+    def position(self) -> Array:
+        return self._own(self._sheet.records).astype(np.int64) + self._sheet.batch.chunk.position
+
+    def everywhere(self) -> Mask:
+        return np.ones(len(self), bool)
+
+    def only(self, mask: Mask) -> ColumnDraft:
+        return self if mask.all() else ColumnDraft(self._sheet, self._in_sheet(mask), self._verdicts)
+
+    def names(self) -> list[str]:
+        """The names that any of the records has."""
+        return sorted(name for name, slot in self._sheet.slots.items() if (slot.present & self.mask).any())
+
+    def has(self, name: str) -> Mask:
+        return self._own(self._sheet.slot(name).present)
+
+    def is_typed(self, name: str) -> Mask:
+        return self._own(self._sheet.slot(name).typed)
+
+    def kind(self, name: str) -> Kind | None:
+        """The type that the feature has wherever it has one."""
+        slot = self._sheet.slot(name)
+        return slot.kind if (slot.typed & self.mask).any() else None
+
+    def read(self, name: str) -> Lists:
+        require(self._sheet.role(name) == Role.VALUE)
+        return self._sheet.slot(name).lists.only(self.mask)
+
+    def touch(self, name: str) -> None:
+        """As `Draft.edit` of a feature that is there, which need not change."""
+        self._sheet.change(name, self.mask, self._sheet.slot(name))
+
+    def write(self, name: str, lists: Lists, exact: bool = False) -> None:
+        """Give each record its list, which already fits its kind. Unless `exact`, a NaN may keep its old bits."""
+        if len(self):
+            require(self._sheet.role(name) == Role.VALUE)
+            if lists.kind == "float" and not exact:
+                lists = lists.keeping_nans(self.read(name))
+            self._put(name, lists.kind, self.mask, lists, written=self._sheet.slot(name).written | self.mask)
+
+    def remove(self, name: str) -> None:
+        slot, others = self._sheet.slot(name), ~self.mask
+        origin = _where(self.mask & slot.moved, self._sheet.absent.origin, slot.origin)
+        lists = self._sheet.absent.lists
+        if (slot.typed & others).any():
+            lists = slot.lists.only(others).among(others)
+        changes = {"present": slot.present & others, "typed": slot.typed & others, "lists": lists, "origin": origin}
+        self._sheet.change(name, self.mask, slot.but(**changes))
+
+    def rename(self, new_names: Mapping[str, str]) -> None:
+        """Rename features all at once, wherever they are. Each new name is free there, or is itself renamed."""
+        sheet = self._sheet
+        lifted = [(self.only(self.has(old)), old, new, sheet.slot(old)) for old, new in new_names.items()]
+        for records, old, _, slot in lifted:
+            sheet.slots[old] = slot.but(moved=slot.moved | records.mask)
+            records.remove(old)
+        for records, _, new, slot in lifted:
+            there, mask = sheet.slot(new), records.mask
+            changes = {"origin": _where(mask, slot.origin, there.origin), "moved": there.moved | mask}
+            changes["written"] = _where(mask, slot.written, there.written)
+            if np.array_equal(mask & sheet.alive, (slot.present | there.present) & sheet.alive):
+                sheet.change(new, mask, slot.but(**changes))
+            else:
+                records._put(new, slot.kind, slot.typed & mask, slot.lists.only(mask), **changes)
+
+    def match(self) -> None:
+        self._verdicts.matched = self._verdicts.matched | self.mask
+
+    def delete(self) -> None:
+        self._verdicts.deleted = self._verdicts.deleted | self.mask
+
+    def note(self, note: Hashable) -> None:
+        if len(self):
+            self._verdicts.notes[note] = self._verdicts.notes.get(note, self._sheet.nowhere) | self.mask
+
+    def mark(self, numbers: Iterable[int]) -> None:
+        self._verdicts.marks += numbers
+
+    def _put(self, name: str, kind: Kind | None, typed: Mask, lists: Lists, **changes: object) -> None:
+        """`typed` is a mask of the sheet."""
+        sheet, mask = self._sheet, self.mask
+        slot = sheet.slot(name)
+        stays = slot.typed & ~mask & sheet.alive
+        if stays.any():
+            require(slot.kind == kind or not typed.any())
+            kind, lists = slot.kind, slot.lists.replaced(mask, lists)
+        else:
+            lists = lists.among(mask)
+        changes |= {"kind": kind, "present": slot.present | mask, "typed": stays | typed, "lists": lists}
+        sheet.change(name, mask, slot.but(**changes))
+
+    def _own(self, each: Array) -> Array:
+        return each if len(self) == len(each) else each.take(self._rows())
+
+    def _in_sheet(self, mask: Mask) -> Mask:
+        return mask if len(mask) == len(self.mask) else scatter(self._sheet.nowhere.copy(), self._rows(), mask)
+
+    def _rows(self) -> Array:
+        if self._nonzero is None:
+            self._nonzero = self.mask.nonzero()[0]
+        return self._nonzero
+
+
+def _where(mask: Mask, yes: Array, no: Array) -> Array:
+    return yes if mask.all() else np.where(mask, yes, no) if mask.any() else no

@@ -1,0 +1,175 @@
+"""From a tree to closures over many records."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+
+from tfredit.columns.draft import ColumnDraft
+from tfredit.columns.lists import Array, Lists, Mask, aligned, scatter
+from tfredit.errors import Fallback
+from tfredit.expr.columnar.arithmetic import calculate
+from tfredit.expr.columnar.comparisons import compile_comparison
+from tfredit.expr.columnar.functions import compile_call
+from tfredit.expr.compiler import asks_for_none
+from tfredit.expr.constants import own_value
+from tfredit.expr.functions import basename
+from tfredit.expr.tree import (
+    And,
+    Arithmetic,
+    Call,
+    Comparison,
+    Constant,
+    Feature,
+    Node,
+    Not,
+    Or,
+    feature_names,
+    is_condition,
+)
+from tfredit.records.values import encode_text
+
+Operand: TypeAlias = Callable[[ColumnDraft], Lists]
+Predicate: TypeAlias = Callable[[ColumnDraft], Mask]
+Verdicts: TypeAlias = Callable[[ColumnDraft], Array]
+
+# In this order, `and` is the least of its parts, `or` the greatest, and `not` the difference from TRUE.
+FALSE, UNKNOWN, TRUE = np.int8(0), np.int8(1), np.int8(2)
+
+_PLACES: dict[str, Operand] = {
+    "index": lambda records: Lists("int64", records.index),
+    "record": lambda records: Lists("int64", records.position),
+    "file": lambda records: Lists.repeat("bytes", [basename(encode_text(records.file))], len(records)),
+}
+
+
+def compile_operand(node: Node, counts_missing: bool) -> Operand:
+    if is_condition(node):
+        return _as_numbers(_flags(node))
+    if isinstance(node, Feature):
+        name, item = node.name, node.item
+        return lambda records: records.read(name) if item is None else records.read(name).item(item)
+    if isinstance(node, Constant):
+        type_, value = own_value(node)
+        return lambda records: Lists.repeat(type_, [value], len(records))
+    operands = [compile_operand(child, counts_missing) for child in node.children]
+    if isinstance(node, Arithmetic):
+        steps = list(zip(node.symbols, operands[1:], strict=True))
+        return lambda records: reduce(
+            lambda left, step: calculate(left, step[0], step[1](records)), steps, operands[0](records)
+        )
+    assert isinstance(node, Call)
+    if node.function == "len":
+        return _length(operands[0], () if counts_missing else list(feature_names(node)))
+    return _PLACES.get(node.function) or _applied(compile_call(node), operands)
+
+
+def compile_predicate(node: Node) -> Predicate:
+    if isinstance(node, Not):
+        part = compile_predicate(node.children[0])
+        return lambda records: ~part(records)
+    if not isinstance(node, And | Or):
+        verdicts = _simple_verdicts(node)
+        return lambda records: verdicts(records) == TRUE
+    first, *others = map(compile_predicate, node.children)
+
+    def joined(records: ColumnDraft) -> Mask:
+        holds = first(records)
+        for other in others:  # An earlier part can guard it: y != 0 and x / y > 1.
+            if (is_open := holds if isinstance(node, And) else ~holds).any():
+                holds = scatter(holds.copy(), is_open.nonzero()[0], other(records.only(is_open)))
+        return holds
+
+    return joined
+
+
+def compile_verdicts(node: Node) -> Verdicts:
+    if not isinstance(node, And | Or | Not):
+        return _simple_verdicts(node)
+    parts = list(map(compile_verdicts, node.children))
+    if isinstance(node, Not):
+        return lambda records: TRUE - parts[0](records)
+    return lambda records: reduce(_combination(node), (part(records) for part in parts))
+
+
+def _simple_verdicts(node: Node) -> Verdicts:
+    if isinstance(node, Comparison):
+        matches = _matches(node)
+
+        def compared(records: ColumnDraft) -> Array:
+            found = matches(records)
+            verdicts = (found.any(found.values) != node.negated) * TRUE
+            return verdicts if found.lengths is None else np.where(found.filled(), verdicts, UNKNOWN)
+
+        return compared
+    assert isinstance(node, Call)
+    if node.function == "has":
+        feature = compile_operand(node.children[0], counts_missing=False)
+        return lambda records: feature(records).filled() * TRUE
+    flags = _flags(node if node.function == "decodes" else node.children[0])
+    return lambda records: flags(records).reduce(np.minimum if node.function == "all" else np.maximum).values
+
+
+def _flags(node: Node) -> Operand:
+    """The condition `node`, value by value. No list is empty."""
+    if isinstance(node, Comparison):
+        matches = _matches(node)
+        return lambda records: _or_unknown(matches(records), node.negated)
+    if isinstance(node, Not):
+        part = _flags(node.children[0])
+        return lambda records: (flags := part(records)).with_values("verdict", TRUE - flags.values)
+    if isinstance(node, And | Or):
+
+        def joined(*parts: Lists) -> Lists:
+            lists = aligned(*parts)
+            return lists[0].with_values("verdict", reduce(_combination(node), (each.values for each in lists)))
+
+        return _applied(joined, list(map(_flags, node.children)))
+    if isinstance(node, Call) and node.function == "decodes":
+        return _leave_to_workers
+    verdicts = _simple_verdicts(node)
+    return lambda records: Lists("verdict", verdicts(records))
+
+
+def _leave_to_workers(records: ColumnDraft) -> Lists:
+    """Decoding images is so slow that it wants every core, which only the processes for single records give."""
+    raise Fallback
+
+
+def _matches(node: Comparison) -> Operand:
+    sides = [compile_operand(child, counts_missing=asks_for_none(node)) for child in node.children]
+    return _applied(compile_comparison(node), sides)
+
+
+def _applied(function: Callable[..., Lists], operands: Sequence[Operand]) -> Operand:
+    return lambda records: function(*(operand(records) for operand in operands))
+
+
+def _combination(node: And | Or) -> np.ufunc:
+    return np.minimum if isinstance(node, And) else np.maximum
+
+
+def _or_unknown(found: Lists, negated: bool) -> Lists:
+    flags, missing = found.with_values("verdict", (found.values != negated) * TRUE), ~found.filled()
+    return flags.replaced(missing, Lists("verdict", np.full(np.count_nonzero(missing), UNKNOWN)))
+
+
+def _as_numbers(operand: Operand) -> Operand:
+    def numbers(records: ColumnDraft) -> Lists:
+        flags = operand(records)
+        is_known = ~flags.any(flags.values == UNKNOWN)
+        return flags.with_values("int64", (flags.values == TRUE).astype(np.int64)).only(is_known).among(is_known)
+
+    return numbers
+
+
+def _length(operand: Operand, needed: Sequence[str]) -> Operand:
+    def length(records: ColumnDraft) -> Lists:
+        lists = operand(records)
+        is_known = lists.filled() | np.logical_and.reduce([records.everywhere(), *map(records.has, needed)])
+        return Lists("int64", lists.sizes()).only(is_known).among(is_known)
+
+    return length
