@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import pytest
@@ -15,6 +15,8 @@ from tests.support import payloads, read, write
 from tfredit import kernel, ops
 from tfredit.engine import on_columns
 from tfredit.kernel import twin
+from tfredit.ops.operation import Operation
+from tfredit.records.draft import Draft
 
 pytestmark = pytest.mark.skipif(not kernel.COMPILED, reason="the compiled kernel is not in use")
 
@@ -170,6 +172,18 @@ def test_a_small_edit_does_not_import_numpy(here):
     subprocess.run(
         [sys.executable, "-c", f"import sys, tfredit; {edit}; assert 'numpy' not in sys.modules"], check=True
     )
+
+
+@pytest.mark.parametrize("use", [Draft.read, Draft.steps, Draft.edit, Draft.remove, Draft.__contains__])
+@pytest.mark.parametrize("path", [nullcontext, plain_path])
+def test_using_a_feature_without_a_role_is_an_error(here, use, path):
+    class Careless(Operation):
+        def apply(self, draft):
+            use(draft, "x")
+
+    write("in", [{"x": 1}])
+    with path(), pytest.raises(RuntimeError, match="'x' without giving it the role"):
+        tfredit.edit("in", Careless(), output="out")
 
 
 def test_python_sees_each_distinct_projected_record_once(here, small_chunks):

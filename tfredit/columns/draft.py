@@ -53,6 +53,7 @@ class ColumnDraft:
         return sorted(name for name, slot in self._sheet.slots.items() if (slot.present & self.mask).any())
 
     def has(self, name: str) -> Mask:
+        require(self._sheet.role(name))
         return self._own(self._sheet.slot(name).present)
 
     def is_typed(self, name: str) -> Mask:

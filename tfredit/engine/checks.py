@@ -12,9 +12,11 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted, did_you_mean, plural
 from tfredit.ops.filter import Filter
+from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RemovesNames, sought_by
 from tfredit.ops.missing import RemovedForLack
-from tfredit.ops.operation import Findings, Operation
+from tfredit.ops.operation import Operation
 from tfredit.ops.patch import leading_patch
+from tfredit.ops.where import sought_in
 from tfredit.records.census import Census, kinds_by_name, names_in
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.reader import ShardReader
@@ -67,7 +69,8 @@ def check_names(plan: Plan, tally: Tally, allow_unknown: bool = False) -> None:
     for number, operation in enumerate(plan.operations):
         if not operation.allow_no_match:
             _require(operation.required(), there, _label(plan, number), known)
-        there = operation.names_after(there) | {name for name in tally.touched if operation.writes(name)}
+        there = operation.names_after(there) if isinstance(operation, RemovesNames) else there
+        there = there | {name for name in tally.touched if operation.writes(name)}
 
 
 def _require(patterns: Iterable[Pattern], there: set[str], label: str, earlier: Collection[str] = ()) -> None:
@@ -97,10 +100,8 @@ def _no_match(plan: Plan, number: int, readers: Sequence[ShardReader]) -> NotCom
     operation = plan.operations[number]
     wheres = [where for where in (plan.where, operation.where) if where]
     needs = [f"matches {' and '.join(map(str, wheres))}"] if wheres else []
-    needs += filter(None, [operation.why_no_match()])
-    sought = [pair for condition in (plan.where.conditions if plan.where else ()) for pair in condition.sought]
-    sought += operation.sought()
-    sought = sorted(sought)[:_MAX_SOUGHT]
+    needs += filter(None, [operation.why_no_match()] if isinstance(operation, ExplainsNoMatch) else [])
+    sought = sought_in(plan.where) + sought_by(operation)
     similar = near_misses(sought, readers)
     allow = "allow_no_match: true" if len(plan.operations) > 1 else "--allow-no-match"
     hint = f"Did you mean {' or '.join(similar)}?" if similar else f"If that is fine, add {allow}."
@@ -124,6 +125,8 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
     for (number, note), count in sorted(tally.notes.items(), key=repr):  # in one order on every path
         notes.setdefault(number, Counter())[note] = count
     for number, operation in enumerate(plan.operations):
+        if not isinstance(operation, Concludes):
+            continue
         findings = Findings(
             notes.get(number, Counter()),
             tally.census,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tfredit.engine.plan import Plan
 from tfredit.errors import Error
+from tfredit.ops.interfaces import SavesFiles
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file, read_bytes
 from tfredit.storage.outputs import is_stream
@@ -11,7 +12,8 @@ from tfredit.storage.outputs import is_stream
 
 def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> None:
     """Add them to the commit. Of several steps that write one file, the last counts."""
-    files = {path: content for operation in plan.operations for path, content in operation.extra_files().items()}
+    savers = [operation for operation in plan.operations if isinstance(operation, SavesFiles)]
+    files = {path: content for saver in savers for path, content in saver.extra_files().items()}
     for path, content in files.items():
         if is_stream(path):
             raise Error(f"{path!r} cannot be committed together with the records", hint="Name a file.")

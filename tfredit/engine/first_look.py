@@ -12,10 +12,11 @@ from tfredit.expr import Condition, Formula
 from tfredit.expr.expression import Subject
 from tfredit.kernel.types import Test
 from tfredit.ops.constants import check_file_name, check_list
+from tfredit.ops.interfaces import name_after, sought_by
 from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch
 from tfredit.ops.set import Set
-from tfredit.ops.where import Where
+from tfredit.ops.where import Where, sought_in
 from tfredit.records.census import Census, common_kinds
 from tfredit.records.draft import Draft
 
@@ -57,12 +58,12 @@ class FirstLook:
 
     def _lists(self) -> Iterator[tuple[Subject, set[bytes], bool]]:
         if self._where:
-            sought = [pair for condition in self._where.conditions for pair in condition.sought]
+            sought = sought_in(self._where)
             yield from self._lists_of(0, sought, self._where.conditions, self._where.tests, may_miss=False)
         for number, operation in enumerate(self._operations):
             tests = operation.where.tests if operation.where else ()
             may_miss = operation.allow_no_match or operation.expect == 0
-            yield from self._lists_of(number, operation.sought(), operation.expressions(), tests, may_miss)
+            yield from self._lists_of(number, sought_by(operation), operation.expressions(), tests, may_miss)
 
     def _lists_of(
         self,
@@ -92,8 +93,8 @@ class FirstLook:
         for operation in reversed(self._operations[:number]):
             if operation.writes(name) or isinstance(operation, Patch):
                 return None
-            sources = [old for old in operation.common_kinds if old != name and operation.new_name(old) == name]
-            if not sources and operation.new_name(name) != name and not operation.where:
+            sources = [old for old in operation.common_kinds if old != name and name_after(operation, old) == name]
+            if not sources and name_after(operation, name) != name and not operation.where:
                 return None
             name = sources[0] if sources else name
         return name

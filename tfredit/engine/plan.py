@@ -14,7 +14,7 @@ from tfredit.engine.spellings import Spellings
 from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
-from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.interfaces import DependsOnPlan, RunsOnColumns, name_after
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where
 from tfredit.records.census import Census, common_kinds, names_in
@@ -38,12 +38,11 @@ class Plan:
         self.expressions: list[Condition | Formula] = [*(where.conditions if where else ())]
         self.expressions += [expression for operation in operations for expression in operation.expressions()]
         self.places = {place for expression in self.expressions for place in expression.places}
-        self.runs_python = bool(where and where.functions) or any(operation.runs_python() for operation in operations)
+        wheres = filter(None, [where, *(each.where for each in operations)])
+        self.runs_python = any(each.functions for each in wheres) or any(each.calls_function for each in operations)
         self.edits_features = any(operation.edits_features for operation in operations)
         self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
-        self.runs_on_columns = not self.runs_python and all(
-            isinstance(operation, RunsOnColumns) for operation in operations
-        )
+        self.runs_on_columns = not self.runs_python and all(isinstance(each, RunsOnColumns) for each in operations)
         self.features = None if self.runs_python else self.role  # A function needs whole records.
         self.allowance = Allowance()
         self._roles: dict[str, Role] = {}
@@ -73,10 +72,10 @@ class Plan:
         kinds = common_kinds(sample)
         operations: list[Operation] = []
         for number, operation in enumerate(self.operations, 1):
-            operations.append(
-                operation.among(operations, self.operations[number:], self.where is not None).bound(types, kinds)
-            )
-            moved = {operation.new_name(name): kind for name, kind in kinds.items() if operation.new_name(name) != name}
+            if isinstance(operation, DependsOnPlan):
+                operation = operation.among(operations, self.operations[number:], self.where is not None)
+            operations.append(operation.bound(types, kinds))
+            moved = {new: kind for name, kind in kinds.items() if (new := name_after(operation, name)) != name}
             if moved or operations[-1].types:
                 kinds = kinds | moved | operations[-1].types
         return Plan(operations, self.where)
@@ -106,6 +105,7 @@ class Plan:
     def run(self, draft: Draft) -> tuple[list[Splice] | Removal, Trace]:
         splices: list[Splice] = []
         trace: Trace = ()
+        draft.role = self.features
         if self.where is None or self.where.holds(draft):
             for number, operation in enumerate(self.operations):
                 verdict = operation.run(draft)
@@ -126,7 +126,7 @@ class Plan:
         names = {name}  # a rename may apply to some records only, so the feature can go by any of these
         for operation in self.operations:
             role = max(role, *map(operation.role, names))
-            names |= set(map(operation.new_name, names))
+            names |= {name_after(operation, name) for name in names}
         return role
 
 

@@ -1,38 +1,10 @@
 """The operations that `tfredit.edit` applies. Their constructors are public; their methods are not."""
 
-from tfredit.ops.assignments import Expr
-from tfredit.ops.boxes.edits import BoxesClip, BoxesDelete, BoxesFilter
-from tfredit.ops.boxes.values import BoxesRelabel, BoxesSet
-from tfredit.ops.drop import Drop, Keep
-from tfredit.ops.filter import Delete, Filter
-from tfredit.ops.map import Map
-from tfredit.ops.patch import Patch
-from tfredit.ops.recipes.reading import read_recipe
-from tfredit.ops.relabel import Relabel
-from tfredit.ops.rename import Rename
-from tfredit.ops.resize.operation import Resize
-from tfredit.ops.retype import Retype
-from tfredit.ops.set import Set
-from tfredit.ops.update.operation import Update
+from tfredit.ops.assignments import Expr as Expr
+from tfredit.ops.recipes.reading import read_recipe as read_recipe
+from tfredit.ops.registry import *
+from tfredit.ops.registry import OPERATIONS as _OPERATIONS
 
-__all__ = [
-    "BoxesClip",
-    "BoxesDelete",
-    "BoxesFilter",
-    "BoxesRelabel",
-    "BoxesSet",
-    "Delete",
-    "Drop",
-    "Expr",
-    "Filter",
-    "Keep",
-    "Map",
-    "Patch",
-    "Relabel",
-    "Rename",
-    "Resize",
-    "Retype",
-    "Set",
-    "Update",
-    "read_recipe",
-]
+TYPE_CHECKING = False
+if not TYPE_CHECKING:  # A type checker follows the imports instead.
+    __all__ = sorted(["Expr", "read_recipe", *(each.__name__ for each in _OPERATIONS)])

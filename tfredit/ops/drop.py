@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import Role
-from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.interfaces import RemovesNames, RunsOnColumns
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
 
 
-class _Removal(Operation, RunsOnColumns):
+class _Removal(Operation, RunsOnColumns, RemovesNames):
     def __init__(self, *names: str | Iterable[str], **options: Unpack[Options]) -> None:
         super().__init__(**options)
         self.names = Names(*names)

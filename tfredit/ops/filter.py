@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 from tfredit.errors import Error, plural, require
 from tfredit.kernel.types import Test
-from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Verdict
+from tfredit.ops.interfaces import Concludes, Findings, RunsOnColumns
+from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.draft import Draft
@@ -21,7 +21,7 @@ _REJECTED = Verdict(False, deleted=True)
 _MISSING = "a feature was missing"
 
 
-class _ByCondition(Operation, RunsOnColumns):
+class _ByCondition(Operation, RunsOnColumns, Concludes):
     edits_features = False
     where: Where
 

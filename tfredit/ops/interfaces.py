@@ -3,12 +3,70 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from tfredit.ops.where import Where
+from tfredit.ops.operation import Operation
+from tfredit.ops.where import Where, sought_in
+from tfredit.records.census import Census
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
+
+
+class Findings(NamedTuple):
+    """What a whole pass showed, for one operation."""
+
+    notes: Counter[Hashable]
+    before: Census
+    after: Census  # exact for the features that the plan writes
+    changed: Collection[str]  # the features that any step changed
+    deleted: int  # by this operation
+    marks: Collection[int]
+    allow_no_match: bool  # for this operation, or for the whole edit
+    near_misses: Callable[[Sequence[tuple[str, bytes]]], list[str]]  # searches the input again, for a hint
+
+
+class Concludes(ABC):
+    @abstractmethod
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        """The warnings after a whole pass. An Error from here stops the commit."""
+
+
+class Renames(ABC):
+    @abstractmethod
+    def new_name(self, name: str) -> str: ...
+
+
+class RemovesNames(ABC):
+    @abstractmethod
+    def names_after(self, names: set[str]) -> set[str]:
+        """Which of `names` a record can still have afterwards, and what they may have become."""
+
+
+class ExplainsNoMatch(ABC):
+    @abstractmethod
+    def why_no_match(self) -> str | None:
+        """What to add to "no record matches", if `where` may not be the reason."""
+
+
+class SeeksTexts(ABC):
+    @abstractmethod
+    def sought(self) -> list[tuple[str, bytes]]:
+        """(feature, text) for all that it looks for, its `where` included, so that near misses can be found."""
+
+
+class SavesFiles(ABC):
+    @abstractmethod
+    def extra_files(self) -> Mapping[str, bytes]:
+        """The content of files to commit with the edit, by path."""
+
+
+class DependsOnPlan(ABC):
+    @abstractmethod
+    def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Operation:
+        """This operation in a plan. The `earlier` ones are bound; a `narrowed` plan shows it only some records."""
 
 
 class RunsOnColumns(ABC):
@@ -23,3 +81,11 @@ class RunsOnColumns(ABC):
     @abstractmethod
     def apply_columns(self, records: ColumnDraft) -> None:
         """Do what `apply` would do to each, with the same verdicts, or raise Fallback or any Error."""
+
+
+def name_after(operation: Operation, name: str) -> str:
+    return operation.new_name(name) if isinstance(operation, Renames) else name
+
+
+def sought_by(operation: Operation) -> list[tuple[str, bytes]]:
+    return operation.sought() if isinstance(operation, SeeksTexts) else sought_in(operation.where)

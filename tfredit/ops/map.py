@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE
-from tfredit.ops.operation import DELETED, MATCHED, Findings, Operation, Verdict
+from tfredit.ops.interfaces import Concludes, Findings
+from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.set import check_new_names
 from tfredit.ops.where import call
@@ -16,10 +17,11 @@ from tfredit.records.forms import open_draft
 from tfredit.records.record import Record, serialised
 
 
-class Map(Operation):
+class Map(Operation, Concludes):
     """Calls `function` with each Record. It returns that record, another (a dict will do), or `tfredit.DELETE`."""
 
     verb = "map"
+    calls_function = True
 
     def __init__(self, function: Callable[[Any], object], **options: Unpack[Options]) -> None:
         super().__init__(**options)
@@ -48,10 +50,7 @@ class Map(Operation):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         check_new_names(set(findings.changed) - set(self.types), findings)
-        return super().conclude(findings)
-
-    def runs_python(self) -> bool:
-        return True
+        return iter(())
 
     def writes(self, name: str) -> bool:
         return True

@@ -1,34 +1,24 @@
-"""The operations that a recipe can name."""
+"""Every operation. A line here makes it a name in `tfredit.ops` and, by its verb, a step of recipes."""
 
-from tfredit.ops.boxes.edits import BoxesClip, BoxesDelete, BoxesFilter
-from tfredit.ops.boxes.values import BoxesRelabel, BoxesSet
-from tfredit.ops.drop import Drop, Keep
-from tfredit.ops.filter import Delete, Filter
+from tfredit.ops.boxes.edits import BoxesClip as BoxesClip
+from tfredit.ops.boxes.edits import BoxesDelete as BoxesDelete
+from tfredit.ops.boxes.edits import BoxesFilter as BoxesFilter
+from tfredit.ops.boxes.values import BoxesRelabel as BoxesRelabel
+from tfredit.ops.boxes.values import BoxesSet as BoxesSet
+from tfredit.ops.drop import Drop as Drop
+from tfredit.ops.drop import Keep as Keep
+from tfredit.ops.filter import Delete as Delete
+from tfredit.ops.filter import Filter as Filter
+from tfredit.ops.map import Map as Map
 from tfredit.ops.operation import Operation
-from tfredit.ops.patch import Patch
-from tfredit.ops.relabel import Relabel
-from tfredit.ops.rename import Rename
-from tfredit.ops.resize.operation import Resize
-from tfredit.ops.retype import Retype
-from tfredit.ops.set import Set
-from tfredit.ops.update.operation import Update
+from tfredit.ops.patch import Patch as Patch
+from tfredit.ops.relabel import Relabel as Relabel
+from tfredit.ops.rename import Rename as Rename
+from tfredit.ops.resize.operation import Resize as Resize
+from tfredit.ops.retype import Retype as Retype
+from tfredit.ops.set import Set as Set
+from tfredit.ops.update.operation import Update as Update
 
-_OPERATIONS: list[type[Operation]] = [
-    Set,
-    Rename,
-    Drop,
-    Keep,
-    Retype,
-    Relabel,
-    Filter,
-    Delete,
-    Patch,
-    Update,
-    BoxesDelete,
-    BoxesFilter,
-    BoxesSet,
-    BoxesRelabel,
-    BoxesClip,
-    Resize,
+OPERATIONS: list[type[Operation]] = [
+    each for each in globals().values() if isinstance(each, type) and Operation in each.__mro__[1:]
 ]
-OPERATIONS = {operation.verb: operation for operation in _OPERATIONS}

@@ -7,10 +7,11 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from tfredit.errors import Error, plural, require
-from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.operation import Findings, Operation, Verdict, as_pairs
+from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
+from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_scalar, split_edits
+from tfredit.ops.where import sought_in
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.census import names_in
 from tfredit.records.display import show_value
@@ -33,7 +34,7 @@ _MAX_TYPED_PAIRS = 30
 _TEXT = (Word, str, bytes)
 
 
-class Relabel(Operation, RunsOnColumns):
+class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
     """Maps every value of a feature, all at once. The order is: from one-hot, map, offset, to one-hot.
 
     `map` is a mapping, or the path of a file with one in `encoding`.
@@ -125,7 +126,7 @@ class Relabel(Operation, RunsOnColumns):
         named = {pattern.text for pattern in self.names.patterns if len(pattern.parts) == 1} | set(self.common_kinds)
         names = [name for name in named if self.writes(name) and self.common_kinds.get(name, "bytes") == "bytes"]
         texts = sought_texts(self.pairs) if names else []
-        return super().sought() + [(name, text) for name in names for text in texts]
+        return sought_in(self.where) + [(name, text) for name in names for text in texts]
 
     def why_no_match(self) -> str | None:
         return None if self._touches_all else f"has a value of {self.names} that is in the map"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error, require
 from tfredit.kernel.types import Role
-from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.interfaces import RemovesNames, Renames, RunsOnColumns
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
 
 
-class Rename(Operation, RunsOnColumns):
+class Rename(Operation, RunsOnColumns, Renames, RemovesNames):
     """Renames features all at once, so swaps work. Each `*` in an old name carries over to the new one."""
 
     verb = "rename"

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, did_you_mean, plural, require
-from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.operation import Findings, Operation, Verdict, as_pairs
+from tfredit.ops.interfaces import Concludes, Findings, RunsOnColumns
+from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
@@ -38,7 +38,7 @@ RAW_TYPES = {
 _LOSSY = "Add --lossy to allow that."
 
 
-class Retype(Operation, RunsOnColumns):
+class Retype(Operation, RunsOnColumns, Concludes):
     """Converts features between int64, float and bytes: decimal text, or with a raw type, packed numbers."""
 
     verb = "retype"

@@ -10,8 +10,8 @@ from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.ops.assignments import EACH, Assignment, Expr, StepView
 from tfredit.ops.constants import check_file_name, file_names
-from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.operation import MATCHED, Findings, Operation, Verdict, as_pairs
+from tfredit.ops.interfaces import Concludes, Findings, RunsOnColumns
+from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.syntax import parse_value, read_file, split_edit
 from tfredit.records.census import common_kinds, kinds_by_name, names_in
@@ -40,7 +40,7 @@ class LeftAlone(NamedTuple):
     target: str
 
 
-class Set(Operation, RunsOnColumns):
+class Set(Operation, RunsOnColumns, Concludes):
     """Sets or adds features, all at once. A key is `name`, `name[0]` or `name[*]`."""
 
     verb = "set"

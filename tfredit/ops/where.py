@@ -94,6 +94,11 @@ class Where:
         return [condition for condition in self.conditions if not condition.holds(source)]
 
 
+def sought_in(where: Where | None) -> list[tuple[str, bytes]]:
+    """(feature, text) for what its conditions look for."""
+    return [pair for condition in (where.conditions if where else ()) for pair in condition.sought]
+
+
 def _ask(function: Callable[[Record], object], draft: Draft) -> bool:
     answer = call(function, Record._of(draft, None))
     if isinstance(answer, LiveList):  # [0] is true

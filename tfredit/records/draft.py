@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
 from tfredit.errors import Error
 from tfredit.kernel import wire
-from tfredit.kernel.types import CONTEXT, LISTS, Splice
+from tfredit.kernel.types import CONTEXT, LISTS, Role, Splice
 from tfredit.records.messages import KIND_OF_FIELD, Message, SequenceExample, kind_of, store, values_of
 from tfredit.records.values import Kind, Value
 
@@ -24,7 +24,7 @@ class Draft:
 
     __slots__ = (
         "_moved", "_originals", "_touched", "disputed", "features", "file", "index", "lists", "message", "original",
-        "payload", "position",
+        "payload", "position", "role",
     )  # fmt: skip
 
     def __init__(self, payload: bytes, canonical: bytes | None = None, disputed: Mapping[str, str] = _NOTHING) -> None:
@@ -36,12 +36,14 @@ class Draft:
         self.disputed = disputed
         self.file = ""
         self.index = self.position = 0
+        self.role: Callable[[str], Role] | None = None  # how much of each feature was asked for, unless all
         # For every (section, name) that an edit came near: whether its value was written.
         self._touched: dict[tuple[int, str], bool] = {}
         # For every (section, name) that a rename filled or emptied: its name in the original, if it had one.
         self._moved: dict[tuple[int, str], str | None] = {}
 
-    def __contains__(self, name: object) -> bool:
+    def __contains__(self, name: str) -> bool:
+        self._check_role(name, Role.PLACEHOLDER)
         return name in self.features or name in self.lists
 
     def names(self) -> list[str]:
@@ -57,12 +59,14 @@ class Draft:
 
     def steps(self, name: str) -> Sequence[Message]:
         """The Feature messages under `name`, to read."""
+        self._check_role(name, Role.VALUE)
         if self.section(name) == LISTS:
             return list(self.lists[name].feature)
         return (self.features[name],) if name in self.features else ()
 
     def read(self, name: str) -> tuple[Kind | None, list[Any]]:
         """The type of `name` and its values, those of all steps in a row. A missing feature has no values."""
+        self._check_role(name, Role.VALUE)
         if name in self.lists:
             steps = self.steps(name)
             kinds = {kind_of(step) for step in steps} - {None}
@@ -83,6 +87,7 @@ class Draft:
 
     def entry(self, section: int, name: str) -> Message:
         """The Feature or FeatureList under `name`, to change. It is added if it is absent."""
+        self._check_role(name, Role.VALUE)
         self._touch(section, name, written=True)
         return (self.features if section == CONTEXT else self.lists)[name]
 
@@ -92,6 +97,7 @@ class Draft:
             store(step, kind, values)
 
     def remove(self, name: str, section: int | None = None) -> None:
+        self._check_role(name, Role.PLACEHOLDER)
         section = section or self.section(name)
         self._touch(section, name, written=False)
         del self._map(section)[name]
@@ -179,6 +185,11 @@ class Draft:
             entries = self._originals[section] if original else self._map(section)
             for name in sorted(entries):
                 yield section, name, entries[name]
+
+    def _check_role(self, name: str, needed: Role) -> None:
+        """The kernel leaves out what has no role, and an operation would take that for missing."""
+        if self.role and self.role(name) < needed:
+            raise RuntimeError(f"an operation uses the feature {name!r} without giving it the role {needed.name}")
 
     def _touch(self, section: int, name: str, written: bool) -> None:
         if name in self.disputed:

@@ -11,9 +11,10 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Role, Test
 from tfredit.ops.boxes.classes import Classes, class_warnings, holds_for_class, pairs_in
 from tfredit.ops.boxes.view import Ending, Frame, ObjectView, full_name
-from tfredit.ops.operation import Findings, Operation, Verdict
+from tfredit.ops.interfaces import Concludes, DependsOnPlan, Findings, SavesFiles, SeeksTexts
+from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.ops.where import call
+from tfredit.ops.where import call, sought_in
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, objects_in
 from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
@@ -49,7 +50,7 @@ class Change(NamedTuple):
     notes: Sequence[Hashable] = ()
 
 
-class BoxOperation(Operation):
+class BoxOperation(Operation, Concludes, DependsOnPlan, SavesFiles, SeeksTexts):
     """`where` picks objects. A function gets a Record in which the lists hold just one object."""
 
     changes_classes = False
@@ -96,7 +97,7 @@ class BoxOperation(Operation):
         return old.ids
 
     def sought(self) -> list[tuple[str, bytes]]:
-        return [(full_name(name, self._known, self.prefix), text) for name, text in super().sought()]
+        return [(full_name(name, self._known, self.prefix), text) for name, text in sought_in(self.where)]
 
     def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Self:
         """In a plan, the label map passes from step to step."""

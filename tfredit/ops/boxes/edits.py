@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from tfredit.errors import Error, plural
 from tfredit.ops.boxes.base import BoxOperation, Change, MapOptions
 from tfredit.ops.boxes.view import Frame, ObjectView
-from tfredit.ops.operation import Findings
+from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.boxes import CORNERS, LIKE_PIXELS, PACKED_CORNERS
 
@@ -85,7 +85,7 @@ class BoxesFilter(_Removal):
     _removes_picked = False
 
 
-class BoxesClip(BoxOperation):
+class BoxesClip(BoxOperation, ExplainsNoMatch):
     """Moves the edges of boxes into 0..1."""
 
     verb = "boxes clip"

@@ -11,7 +11,8 @@ from tfredit.expr import Condition, Formula
 from tfredit.ops.assignments import Assignment
 from tfredit.ops.boxes.base import BoxOperation, BoxOptions, Change, Path
 from tfredit.ops.boxes.view import Frame, ObjectView
-from tfredit.ops.operation import Findings, as_pairs
+from tfredit.ops.interfaces import ExplainsNoMatch, Findings
+from tfredit.ops.operation import as_pairs
 from tfredit.ops.relabel import parse_pairs, sought_texts
 from tfredit.ops.set import LeftAlone, check_inferred, infer, recipe_values
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, class_name
@@ -135,7 +136,7 @@ class BoxesSet(BoxOperation):
         store(frame.feature(name), kind, [values[0] for values in by_object.values()])
 
 
-class BoxesRelabel(BoxOperation):
+class BoxesRelabel(BoxOperation, ExplainsNoMatch):
     """Gives objects another class, all at once. `map` is a mapping of names or of ids, or the path of one."""
 
     verb = "boxes relabel"

@@ -10,6 +10,7 @@ from tfredit.ops.recipes.step import RecipeStep
 from tfredit.ops.registry import OPERATIONS
 
 MAX_STEPS = 10_000
+_BY_VERB = {each.verb: each for each in OPERATIONS if not each.calls_function}
 _VERSION = "1"
 _SHAPE = "Write `steps:`, and under it one `- set: {label: 3}` for each operation."
 
@@ -52,14 +53,14 @@ def _steps_in(document: object) -> list[object]:
 def _operation(entries: object, folder: str, encoding: str | None) -> Operation:
     if not isinstance(entries, dict):
         raise Error("a step is a mapping", hint=_SHAPE)
-    verbs = [key for key in entries if key in OPERATIONS]
+    verbs = [key for key in entries if key in _BY_VERB]
     if len(verbs) > 1:
         raise Error(f"{verbs[0]} and {verbs[1]} are in one step", hint="Start each with its own `- `.")
     if not verbs:
         first = next(iter(entries), "")
-        hint = did_you_mean(first, OPERATIONS) or f"The operations are {', '.join(OPERATIONS)}."
+        hint = did_you_mean(first, _BY_VERB) or f"The operations are {', '.join(_BY_VERB)}."
         raise Error(f"{first!r} is not an operation", hint=hint)
     step = RecipeStep(verbs[0], entries, folder, encoding)
-    operation = OPERATIONS[verbs[0]].from_recipe(step)
+    operation = _BY_VERB[verbs[0]].from_recipe(step)
     step.finish()
     return operation

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 from tfredit.errors import Error, plural
 from tfredit.expr.scanner import brace
 from tfredit.kernel.types import Role
-from tfredit.ops.operation import Findings, Operation, Verdict
+from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings
+from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.resize.pixels import Goal, Resized, resize
 from tfredit.ops.resize.siblings import sibling, updates
@@ -44,7 +45,7 @@ class _RawChannels(NamedTuple):
     channels: int
 
 
-class Resize(Operation):
+class Resize(Operation, Concludes, ExplainsNoMatch):
     """Resizes images `to` (width, height) or "WIDTHxHEIGHT", or shrinks them to `max_side` and keeps the aspect.
 
     `format` is jpeg, png or raw. With `nearest`, or a name such as `mask`, pixel values are never blended.

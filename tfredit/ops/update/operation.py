@@ -11,11 +11,12 @@ from tfredit.errors import Error, Fallback, NotCommitted, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
 from tfredit.ops.assignments import EACH
-from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.operation import UNMATCHED, Findings, Operation, Verdict
+from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
+from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.set import check_inferred, infer, kind_for
 from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
+from tfredit.ops.where import sought_in
 from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
 from tfredit.records.messages import kind_of, values_of
@@ -32,7 +33,7 @@ _SINGLE = (int, float, bytes)
 _MAX_SOUGHT = 20
 
 
-class Update(Operation, RunsOnColumns):
+class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
     """Sets features from the rows of `table`, in the records that have each row's `key`.
 
     `table` is a path, a pandas or Arrow table, a dict of columns, a list of dicts, `{key: {feature: value}}`, or with
@@ -187,7 +188,7 @@ class Update(Operation, RunsOnColumns):
         return f"has a key from the table: {self._rows.listed(rows, self._key_columns) or 'it has no rows'}"
 
     def sought(self) -> list[tuple[str, bytes]]:
-        return super().sought() + self._texts_in(range(len(self._rows.numbers)))
+        return sought_in(self.where) + self._texts_in(range(len(self._rows.numbers)))
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from check_inferred(findings)
