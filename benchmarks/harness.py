@@ -28,6 +28,16 @@ class Timing(NamedTuple):
     megabytes: float  # the peak of the largest process
     output: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.{1 if self.seconds >= 10 else 2}f} s, {self.megabytes:.0f} MB"
+
+
+class Parser(NamedTuple):
+    """The seconds that `tf.io.parse_example` takes for tabular: alone, and with pyarrow's Parquet writer."""
+
+    parsing: float
+    to_parquet: float
+
 
 class Table(NamedTuple):
     """Markdown for the docs. `note` says what the cells are."""
@@ -49,13 +59,14 @@ class Bench:
         self.folder, self.size, self.runs, self.peer_runs = folder, size, runs, peer_runs
         self.scratch = folder / "scratch"
         self.figures: dict[str, str] = {}  # files for docs/, by name
+        self._parser: Parser | None = None
         # Installed programs run from cached bytecode.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
         self.clear()
 
     def workload(self, name: str, share: float = 1) -> Path:
-        """The path of "images", "tabular" or "tiny", at `share` of the size."""
+        """The path of "images", "tabular", "tiny" or "tokens", at `share` of the size."""
         return workloads.workload(self.folder, name, int(self.size * share))
 
     def clear(self) -> None:
@@ -84,6 +95,27 @@ class Bench:
         """The copy stays until the next one starts: a virtual machine is much quicker with memory just freed."""
         copy = copy or self.scratch / "copy"
         return self.time(["dd", f"if={source}", f"of={copy}", "bs=4M", "conv=fsync"], copy, runs=runs)
+
+    def time_beside_copies(
+        self, command: Command, output: Path | None, source: Path, runs: int | None = None, code: int = 0
+    ) -> tuple[Timing, Timing]:
+        """The command and a copy of `source`, in turns, so that both meet the disk in the same mood."""
+        self.time_copy(source, 1)  # Warms the cache, and the memory that the next copy gets.
+        turns = range(runs or self.runs)
+        pairs = [(self.time(command, output, runs=1, code=code), self.time_copy(source, 1)) for _ in turns]
+        return median([own for own, _ in pairs]), median([copy for _, copy in pairs])
+
+    def parser(self) -> Parser:
+        def seconds(*table: Path) -> float:
+            command = peer("batched_parser", self.workload("tabular"), *table)
+            return statistics.median(float(self.time(command, *table, runs=1).output) for _ in range(self.peer_runs))
+
+        self._parser = self._parser or Parser(seconds(), seconds(self.scratch / "parser.parquet"))
+        return self._parser
+
+    def floor(self, copy: Timing) -> float:
+        """The seconds that a copy counts as for work that is bound by the CPU, since disks vary."""
+        return max(copy.seconds, self.parser().parsing / 4)
 
     def _time_once(
         self, command: Command, output: Path | None, code: int, prepare: Callable[[], object] | None

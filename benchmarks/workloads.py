@@ -36,6 +36,9 @@ def _other_features(name: str, generator: random.Random) -> list[Callable[[], by
         return [lambda: _entry("image", b"\xff\xd8\xff" + generator.randbytes(generator.randrange(90_000, 130_000)))]
     if name == "tiny":
         return [_drawn_from("n", list(range(1000)), generator)]
+    if name == "tokens":
+        lengths = (generator.randrange(900, 1100) for _ in range(2000))
+        return [_drawn_from("ids", [generator.choices(range(32_000), k=length) for length in lengths], generator)]
     words: list[object] = [f"word{number}" for number in range(500)]
     return [
         *(_float_entries(f"f{column:02}", generator) for column in range(13)),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.chart import bar_chart
-from benchmarks.harness import Bench, Command, Table, Timing, median, peer, require_same, tfredit
+from benchmarks.harness import Bench, Table, Timing, median, peer, require_same, tfredit
 from benchmarks.workloads import NAMES, TARGET_FILENAME
 
 # By the name that the TensorFlow script knows each as.
@@ -66,26 +66,20 @@ def _against_one_copy(results: dict[str, Result]) -> dict[str, Result]:
 
 
 def _cell(ratio: float, timing: Timing) -> str:
-    return f"**{ratio:.1f}** ({timing.seconds:.{1 if timing.seconds >= 10 else 2}f} s, {timing.megabytes:.0f} MB)"
+    return f"**{ratio:.1f}** ({timing})"
 
 
 def _measure(bench: Bench, source: Path) -> Iterator[tuple[str, Result]]:
     ours, theirs = bench.scratch / "ours", bench.scratch / "theirs"
 
-    def beside_copies(command: Command, output: Path | None, runs: int, code: int = 0) -> tuple[Timing, Timing]:
-        # In turns, so that both meet the disk in the same mood.
-        pairs = [(bench.time(command, output, runs=1, code=code), bench.time_copy(source, 1)) for _ in range(runs)]
-        return median([own for own, _ in pairs]), median([copy for _, copy in pairs])
-
     for name, edit in EDITS.items():
-        runs = bench.peer_runs if name == "double" and "tiny" in source.name else bench.runs
-        bench.time_copy(source, 1)  # Warms the cache, and the memory that the next copy gets.
-        own, copy = beside_copies(tfredit(*shlex.split(edit), source, "-o", ours), ours, runs)
+        own, copy = bench.time_beside_copies(tfredit(*shlex.split(edit), source, "-o", ours), ours, source)
         script = bench.time(peer("tensorflow_script", name, source, theirs), theirs, runs=bench.peer_runs)
         require_same(ours, theirs)
         yield f"`{edit}`", Result(own, copy, script)
         if name == "set":
-            yield "`diff` after that edit", Result(*beside_copies(tfredit("diff", source, ours), None, runs, code=1))
+            diff = bench.time_beside_copies(tfredit("diff", source, ours), None, source, code=1)
+            yield "`diff` after that edit", Result(*diff)
             package = bench.time(peer("tfrecord_package", source, theirs), theirs, runs=bench.peer_runs)
             require_same(ours, theirs)
             last = PACKAGE, Result(package, copy)
@@ -93,6 +87,6 @@ def _measure(bench: Bench, source: Path) -> Iterator[tuple[str, Result]]:
             function = bench.time(peer("python_function", source, theirs), theirs, runs=bench.peer_runs)
             require_same(ours, theirs)
             before_last = FUNCTION, Result(function, copy, script)
-    yield "`count`", Result(*beside_copies(tfredit("count", source), None, bench.runs))
+    yield "`count`", Result(*bench.time_beside_copies(tfredit("count", source), None, source))
     yield from (before_last, last)
     bench.clear()
