@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 from hypothesis import given
-from tests.survey import odd_records
 
 import tfredit
+from tests.inspect import odd_records
 from tests.support import FIXTURES, entry, example, integers, pets, spawn, steps, texts, write
 from tfredit.kernel import twin
 from tfredit.records.content import content_of

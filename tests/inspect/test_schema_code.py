@@ -4,9 +4,9 @@ import json
 import os
 
 from hypothesis import assume, given, settings
-from tests.survey import odd_records
 
 import tfredit
+from tests.inspect import odd_records
 from tests.support import entry, example, integers, payloads, pets, write
 from tfredit.kernel.wire import delimited
 

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 from hypothesis import given
-from tests.survey import odd_records
 
 import tfredit
+from tests.inspect import odd_records
 from tests.support import pets, write
 from tfredit.records.values import to_float32
 
