@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from tfredit.records.descriptions import Description, Shape
 
 Json: TypeAlias = dict[str, Any]
-Shape: TypeAlias = tuple[int | None, ...]
 
 _PACKAGE = "tensorflow_datasets.core.features"
 _NOT_CONTENT = ("pythonClassName", "description", "valueRange")
+_DEFAULT_DTYPES = {"BBoxFeature": "float32", "Video": "uint8", "LabeledImage": "uint8"}
+_STORAGES: dict[str, Literal["list", "raw", "zlib"]] = {"none": "list", "bytes": "raw", "zlib": "zlib"}
 _DTYPE_OF_KIND = {"int64": "int64", "float": "float32", "bytes": "string"}
 
 
@@ -36,8 +39,9 @@ class Node:
 
     @property
     def name(self) -> str:
-        """That of its class in TFDS."""
-        return str(self.json.get("type") or self.json["pythonClassName"]).rpartition(".")[2]
+        """That of its class: short for one of TFDS's own, and with its module for any other."""
+        path = str(self.json.get("type") or self.json["pythonClassName"])
+        return path.rpartition(".")[2] if path.startswith(_PACKAGE + ".") else path
 
     @property
     def content(self) -> Json:
@@ -74,7 +78,8 @@ class Node:
 
     @property
     def dtype(self) -> str:
-        return str(self.content.get("dtype", "float32" if self.name == "BBoxFeature" else "int64"))
+        dtype = str(self.content.get("dtype", _DEFAULT_DTYPES.get(self.name, "int64")))
+        return "string" if dtype in ("object", "str") else dtype
 
     @property
     def encoding(self) -> str:
@@ -83,6 +88,45 @@ class Node:
     @property
     def classes(self) -> int | None:
         return int(self.content.get("numClasses") or self.content.get("num_classes") or 0) or None
+
+    @property
+    def has_classes(self) -> bool:
+        return self.name in ("ClassLabel", "LabeledImage")
+
+    @property
+    def has_colormap(self) -> bool:
+        return bool(self._field("useColormap", "use_colormap"))
+
+    @property
+    def image_format(self) -> str | None:
+        return self._field("encodingFormat", "encoding_format") or None
+
+    @image_format.setter
+    def image_format(self, format: str | None) -> None:
+        self.content["encodingFormat" if self._is_message else "encoding_format"] = format
+        if format is None and self._is_message:
+            del self.content["encodingFormat"]
+
+    def _field(self, *spellings: str) -> Any:
+        return next((self.content[name] for name in spellings if name in self.content), None)
+
+    @property
+    def description(self) -> Description:
+        """That of one value of a feature that is no dict and no sequence."""
+        known = Description("array", "tfds", self.dtype, self.shape, tfds_class=self.name)
+        if self.name == "ClassLabel":
+            return known._replace(form="class")
+        if self.name == "BBoxFeature":
+            return known._replace(form="box", shape=(4,))
+        if self.name == "Text" and not self.content:
+            return known._replace(form="text", dtype="string")
+        if self.is_image:
+            return known._replace(form="mask" if self.has_colormap or self.has_classes else "image")
+        if self.name == "Audio" and self._field("lazyDecode", "lazy_decode"):
+            return known._replace(form="audio", dtype="string", shape=())
+        if self.is_tensor or self.name == "Audio":
+            return known._replace(storage=_STORAGES[self.encoding])
+        return Description("unknown", "tfds", tfds_class=self.name)
 
     @property
     def is_optional(self) -> bool:
@@ -130,8 +174,19 @@ def tensor(kind: str, shape: Shape) -> Json:
     return {"pythonClassName": f"{_PACKAGE}.tensor_feature.Tensor", "tensor": content}
 
 
-def empty_dict() -> Json:
-    return {"pythonClassName": f"{_PACKAGE}.features_dict.FeaturesDict", "featuresDict": {"features": {}}}
+def text() -> Json:
+    return {"pythonClassName": f"{_PACKAGE}.text_feature.Text", "text": {}}
+
+
+def image(shape: Shape, dtype: str, format: str | None = None, has_colormap: bool = False) -> Json:
+    content: Json = {"shape": _shape_message(shape), "dtype": dtype}
+    content |= {"encodingFormat": format} if format else {}
+    content |= {"useColormap": True} if has_colormap else {}
+    return {"pythonClassName": f"{_PACKAGE}.image_feature.Image", "image": content}
+
+
+def dict_of(features: dict[str, Json]) -> Json:
+    return {"pythonClassName": f"{_PACKAGE}.features_dict.FeaturesDict", "featuresDict": {"features": features}}
 
 
 def in_sequences(element: Json, lengths: Sequence[int | None]) -> Json:

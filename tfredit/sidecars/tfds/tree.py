@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
-from tfredit.sidecars.tfds.nodes import Json, Node, Shape, Storage, empty_dict
+from tfredit.records.descriptions import Description, Shape
+from tfredit.sidecars.tfds.nodes import Json, Node, Storage, dict_of
+from tfredit.sidecars.tfds.shorthands import spell_out
 
 
 class Branch(NamedTuple):
@@ -17,6 +19,7 @@ class Branch(NamedTuple):
     outer: tuple[Node, ...]  # the sequences around `siblings`
     own: tuple[Node, ...]  # the sequences around `node` alone
     node: Node
+    sequence_names: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -41,6 +44,23 @@ class Branch(NamedTuple):
         shape = self.sequence_lengths + (storage.shape if storage else ())
         return Storage(storage.kind, shape) if storage and shape.count(None) < 2 else None
 
+    def descriptions(self) -> dict[str, Description]:
+        """Those of the keys that a leaf has in a record."""
+        whole = self.node.description._replace(sequences=self.sequence_names)
+        numbers = Description("array", "tfds", "int64", (), sequences=self.sequence_names, tfds_class=whole.tfds_class)
+        parts = {self.name: whole}
+        if whole.form == "array" and whole.shape and whole.shape.count(None) > 1:
+            sizes = numbers._replace(dtype="int32", shape=(len(whole.shape),))
+            parts = {f"{self.name}/shape": sizes, f"{self.name}/value": whole}
+        if len(self.sequence_names) < 2 or whole.form == "unknown":
+            return parts
+        found = {}
+        for name, part in parts.items():
+            found[f"{name}/ragged_flat_values"] = part
+            for level in range(len(self.sequence_names) - 1):
+                found[f"{name}/ragged_row_lengths_{level}"] = numbers._replace(sequences=part.sequences[: level + 1])
+        return found
+
     def covers(self, name: str) -> bool:
         return name == self.name or (not self.storage and name.startswith(self.name + "/"))
 
@@ -63,18 +83,27 @@ class Parent(NamedTuple):
     def put(self, feature: Json) -> None:
         siblings = self.siblings
         for key in self.keys[:-1]:
-            siblings = siblings.setdefault(key, empty_dict())["featuresDict"]["features"]
+            siblings = siblings.setdefault(key, dict_of({}))["featuresDict"]["features"]
         siblings[self.keys[-1]] = feature
 
 
 class Tree:
     def __init__(self, root: Json) -> None:
+        self.root = root
         self._outer, node = _unwrapped(root)
+        self.top = node.children or {}
+
+    def spell_out(self) -> None:
+        for node in [_unwrapped(self.root)[1], *(leaf.node for leaf in self.leaves())]:
+            if spelled := spell_out(node):
+                node.json.clear()
+                node.json.update(spelled)
+        self._outer, node = _unwrapped(self.root)
         self.top = node.children or {}
 
     def branches(self) -> list[Branch]:
         """Each before those in it."""
-        return list(_branches(self.top, (), self._outer))
+        return list(_branches(self.top, (), self._outer, ("",) * len(self._outer)))
 
     def leaves(self) -> list[Branch]:
         return [branch for branch in self.branches() if branch.node.children is None]
@@ -122,8 +151,11 @@ def _unwrapped(value: Json) -> tuple[tuple[Node, ...], Node]:
     return tuple(sequences), node
 
 
-def _branches(siblings: dict[str, Json], keys: tuple[str, ...], outer: tuple[Node, ...]) -> Iterator[Branch]:
+def _branches(
+    siblings: dict[str, Json], keys: tuple[str, ...], outer: tuple[Node, ...], outer_names: tuple[str, ...]
+) -> Iterator[Branch]:
     for key, value in siblings.items():
         own, node = _unwrapped(value)
-        yield Branch((*keys, key), siblings, outer, own, node)
-        yield from _branches(node.children or {}, (*keys, key), outer + own)
+        names = outer_names + ("/".join((*keys, key)),) * len(own)
+        yield Branch((*keys, key), siblings, outer, own, node, names)
+        yield from _branches(node.children or {}, (*keys, key), outer + own, names)

@@ -10,7 +10,8 @@ from tfredit.changes.schema import census_after
 from tfredit.changes.values import Written
 from tfredit.errors import plural
 from tfredit.records.census import kinds_by_name, names_in
-from tfredit.sidecars.tfds.nodes import Node, Shape, tensor
+from tfredit.records.descriptions import Shape
+from tfredit.sidecars.tfds.nodes import Node, tensor
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, only_some
 from tfredit.sidecars.tfds.tree import Branch, Tree, fixed_size
 

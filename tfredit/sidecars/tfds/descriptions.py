@@ -1,0 +1,44 @@
+"""What TFDS's features.json says about the features of some shards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tfredit.errors import Error
+from tfredit.records.descriptions import Description, Descriptions
+from tfredit.sidecars.beside import Neighbours
+from tfredit.sidecars.tfds.catalogue import Catalogue
+from tfredit.storage.store import Shard
+
+
+def tfds_descriptions(shards: Iterable[Shard]) -> Descriptions:
+    """By the keys of records. Empty for shards that no TFDS dataset lists.
+
+    Metadata that cannot be read describes nothing here: `verify` reports it, and an edit refuses to follow it.
+    """
+    paths = [shard.path for shard in shards if shard.version]
+    neighbours = Neighbours(paths)
+    catalogue, datasets = Catalogue(neighbours), {}
+    for path in paths:
+        with suppress(Error):
+            if member := next(filter(None, map(catalogue.member, neighbours.spellings(path))), None):
+                datasets[member.info] = None
+    found: dict[str, Description] = {}
+    for info in datasets:
+        from tfredit.sidecars.tfds.features import Features
+
+        with suppress(Error):
+            features = Features.of(info, neighbours)
+            for key, description in features.descriptions().items() if features else ():
+                found[key] = _common(found.get(key, description), description)
+    return found
+
+
+def _common(one: Description, other: Description) -> Description:
+    """What holds in both of two datasets."""
+    if one.class_names != other.class_names:
+        one, other = one._replace(class_names=()), other._replace(class_names=())
+    if one.shape != other.shape and one.form in ("image", "mask"):
+        one, other = one._replace(shape=None), other._replace(shape=None)
+    return one if one == other else Description("unknown", "tfds")
