@@ -150,38 +150,40 @@ any_conditions, formulas = (
 )
 rare_wheres = st.sampled_from([None] * 6 + ["a < 3", "é != 1", "c ~ '[0-9]'", "not b > 1", "index() % 2 = 0", "has(n)"])
 _cells = st.sampled_from([[0, 3, 3, None], [0.5, 1, float("nan"), 2], [[1], [2, 3], [], [4]], ["x", "y", None, "1"]])
-column_operations = st.one_of(
-    st.builds(ops.Set, _assignments, if_missing=st.sampled_from([False, False, True]), where=rare_wheres),
-    st.builds(
+ON_COLUMNS = {
+    ops.Set: st.builds(ops.Set, _assignments, if_missing=st.sampled_from([False, False, True]), where=rare_wheres)
+    | st.builds(
         lambda target, formula, **options: ops.Set({target: ops.Expr(formula)}, **options),
         st.sampled_from(["n", "m", "a", "b", "b[*]", "d/x[-1]", "d/x[*]", "d/x[:]"]),
         st.sampled_from(["a", "b", "é + 1", "b * 2", "d/x", "d/x * 2"]),
         where=rare_wheres,
     ),
-    st.builds(
+    ops.Rename: st.builds(
         ops.Rename,
         st.dictionaries(*[st.sampled_from(["a", "é", "n", "m", "b"])] * 2, min_size=1, max_size=2),
         overwrite=st.sampled_from([True, True, False]),
         where=rare_wheres,
     ),
-    st.builds(ops.Drop, _new_names, where=rare_wheres),
-    st.builds(ops.Keep, st.lists(_new_names, min_size=3, max_size=5), where=rare_wheres),
-    st.builds(
+    ops.Drop: st.builds(ops.Drop, _new_names, where=rare_wheres),
+    ops.Keep: st.builds(ops.Keep, st.lists(_new_names, min_size=3, max_size=5), where=rare_wheres),
+    ops.Retype: st.builds(
         ops.Retype,
         st.dictionaries(names, st.sampled_from(["int64", "float", "bytes"]), min_size=1, max_size=1),
         lossy=st.booleans(),
     ),
-    st.builds(
-        ops.Relabel,
-        st.sampled_from(["a", "b", "d/x", "c"]),
-        st.sampled_from([{0: 1, 1: 0}, {2: 2, -1: 5}, {"1": "one", "cat": "1"}, None]),
-        offset=st.just(1) | st.just(-2),
-        where=rare_wheres,
+    ops.Relabel: st.one_of(
+        st.builds(
+            ops.Relabel,
+            st.sampled_from(["a", "b", "d/x", "c"]),
+            st.sampled_from([{0: 1, 1: 0}, {2: 2, -1: 5}, {"1": "one", "cat": "1"}, None]),
+            offset=st.just(1) | st.just(-2),
+            where=rare_wheres,
+        ),
+        st.builds(ops.Relabel, names, st.sampled_from([{0: 1, 1: 0}, {"1": "one"}, {0.5: 1}]), where=rare_wheres),
+        st.builds(ops.Relabel, st.sampled_from(["é", "b"]), to_one_hot=st.just(4)),
+        st.builds(ops.Relabel, st.sampled_from(["é", "d/x"]), from_one_hot=st.just(True)),
     ),
-    st.builds(ops.Relabel, names, st.sampled_from([{0: 1, 1: 0}, {"1": "one"}, {0.5: 1}]), where=rare_wheres),
-    st.builds(ops.Relabel, st.sampled_from(["é", "b"]), to_one_hot=st.just(4)),
-    st.builds(ops.Relabel, st.sampled_from(["é", "d/x"]), from_one_hot=st.just(True)),
-    st.builds(
+    ops.Update: st.builds(
         lambda key, cells, target, **options: ops.Update(
             {"k": [0, 1, 3, 300], "v": cells}, {key: "k"}, {target: "v"}, **options
         ),
@@ -190,6 +192,7 @@ column_operations = st.one_of(
         st.sampled_from(["b", "n", "d/x", "b[*]", "c"]),
         where=rare_wheres,
     ),
-    st.builds(ops.Filter, rare_wheres.filter(bool)),
-    st.builds(ops.Delete, rare_wheres.filter(bool)),
-)
+    ops.Filter: st.builds(ops.Filter, rare_wheres.filter(bool)),
+    ops.Delete: st.builds(ops.Delete, rare_wheres.filter(bool)),
+}
+column_operations = st.one_of(*ON_COLUMNS.values())

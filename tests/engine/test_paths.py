@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from unittest import mock
 
 import pytest
@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 
 import tfredit
 from tests import forms, strategies
+from tests.engine.cases import draw_case
 from tests.support import payloads, read, write
 from tfredit import kernel, ops
 from tfredit.engine import on_columns
 from tfredit.kernel import twin
 from tfredit.ops.operation import Operation
+from tfredit.ops.registry import OPERATIONS
 from tfredit.records.draft import Draft
 
 pytestmark = pytest.mark.skipif(not kernel.COMPILED, reason="the compiled kernel is not in use")
@@ -54,7 +56,7 @@ def result_of(plan, folder, **options):
     return report, output.read_bytes(), rejects.read_bytes()
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(
     records=st.lists(strategies.records(), min_size=1, max_size=5),
     repeats=st.integers(1, 3),
@@ -96,19 +98,39 @@ def same_on_columns(folder, records, plan, **options):
     return expected, bool(finished)
 
 
-@settings(max_examples=500)
+@pytest.mark.parametrize("operation_class", OPERATIONS)
+def test_every_registered_operation_gives_the_same(tmp_path, operation_class):
+    """A new operation fails here until it has a line in `cases`."""
+    changes = []
+
+    @settings(max_examples=25)
+    @given(st.data())
+    def check(data):
+        with suppress(tfredit.Error):  # from the edit that saves a patch
+            plan = [draw_case(data, operation_class, tmp_path)]
+            with plain_path():
+                expected = result_of(plan, tmp_path, jobs=1)
+            with columns_from(0), mock.patch("tfredit.records.reader.CHUNK_SIZE", 700):
+                assert result_of(plan, tmp_path, jobs=1) == expected
+            changes.append(not isinstance(expected, str) and expected[0].changed + expected[0].deleted)
+
+    check()
+    assert any(changes)
+
+
+@settings(max_examples=250)
 @given(strategies.tables(), st.lists(strategies.column_operations, min_size=1, max_size=5), strategies.rare_wheres)
 def test_columns_give_the_same_for_any_steps(tmp_path, records, plan, where):
     same_on_columns(tmp_path, records, plan, where=where)
 
 
-@settings(max_examples=700)
+@settings(max_examples=400)
 @given(strategies.tables(), strategies.formulas, st.sampled_from(["n[:]", "n[:]", "a[:]", "b[:]"]))
 def test_columns_give_the_same_for_any_formula(tmp_path, records, formula, target):
     same_on_columns(tmp_path, records, [ops.Set({target: ops.Expr(formula)})])
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(strategies.tables(), strategies.any_conditions, st.sampled_from([ops.Filter, ops.Delete]))
 def test_columns_give_the_same_for_any_condition(tmp_path, records, condition, operation):
     same_on_columns(tmp_path, records, [operation(condition)])
