@@ -1,0 +1,175 @@
+"""Aligned lists: features with values for the same items, such as an image's objects or an episode's steps."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, ClassVar
+
+from tfredit.errors import Error, plural
+from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.draft import Draft
+from tfredit.records.messages import (
+    LIST_FIELDS,
+    FeatureList,
+    Message,
+    exact_values_of,
+    kind_of,
+    restore_nans,
+    store,
+    values_of,
+)
+from tfredit.records.values import Kind
+
+# Deleting a run in place copies no image, but moves all that follows it.
+_MOST_RUNS_DELETED = 100
+
+
+class Items:
+    """`lists` has a Feature or a FeatureList for each name. Any of them may be empty. Items count from 0.
+
+    If `frame` is given, the Features are those at that place in the record's feature lists.
+    """
+
+    noun: ClassVar[str]
+    advice: ClassVar[str]  # about lists that are not aligned
+    count: int
+
+    def __init__(self, draft: Draft, prefix: str, lists: Mapping[str, Message], frame: int | None = None) -> None:
+        self.draft, self.prefix, self.lists, self.frame = draft, prefix, dict(lists), frame
+        self.sizes = {name: size for name, entry in lists.items() if (size := len(_elements(entry)))}
+        self._bounds: dict[str, Sequence[int] | None] = {}
+
+    @property
+    def place(self) -> str:
+        return "" if self.frame is None else f"step {self.frame}: "
+
+    def bounds(self, name: str) -> Sequence[int] | None:
+        """Where each item starts in a list that is not empty, and the last one ends. None if it cannot be aligned."""
+        if name not in self._bounds:
+            bounds = self._share_out(name)
+            fits = bounds is not None and len(bounds) == self.count + 1 and bounds[-1] == self.sizes[name]
+            self._bounds[name] = bounds if fits else None
+        return self._bounds[name]
+
+    def misalignments(self) -> Iterator[str]:
+        return (self.place + self._fault(name) for name in self.sizes if self.bounds(name) is None)
+
+    def check(self) -> None:
+        for fault in self.misalignments():
+            raise Error(f"the lists cannot be aligned: {fault}", hint=self.advice)
+
+    def span(self, name: str, number: int) -> slice:
+        if (bounds := self.bounds(name)) is None:
+            raise Error(f"the lists cannot be aligned: {self.place}{self._fault(name)}", hint=self.advice)
+        return slice(bounds[number], bounds[number + 1])
+
+    def read(self, name: str, number: int) -> tuple[Kind | None, list[Any]]:
+        """The type and the values of one item, as they are stored."""
+        if name not in self.sizes:
+            return None, []
+        entry, span = self.lists[name], self.span(name, number)
+        if type(entry) is FeatureList:
+            return kind_of(entry.feature[number]), values_of(entry.feature[number])
+        return kind_of(entry), _elements(entry)[span]
+
+    def kind(self, name: str) -> Kind | None:
+        if name not in self.lists:
+            return None
+        return self.draft.read(name)[0] if type(self.lists[name]) is FeatureList else kind_of(self.lists[name])
+
+    def put(self, name: str, kind: Kind, by_item: Mapping[int, Sequence[Any]]) -> None:
+        """Give some items new values, as many as they have unless the list is a FeatureList."""
+        entry = self.lists[name] = self._editable(self.draft, name)
+        elements = _elements(entry)
+        if type(entry) is FeatureList:
+            for number, values in by_item.items():
+                store(elements[number], kind, values)
+            return
+        for number, values in by_item.items():
+            span = self.span(name, number)
+            for position, old, new in zip(range(span.start, span.stop), elements[span], values, strict=True):
+                if new == new or old == old:  # A NaN's bits would not survive a Python float.
+                    elements[position] = new
+
+    def write(self, name: str, kind: Kind, by_item: Sequence[Sequence[Any]]) -> None:
+        """Make or replace a whole list."""
+        entry = self.lists[name] = self._editable(self.draft, name)
+        if type(entry) is FeatureList:
+            entry.Clear()
+            for values in by_item:
+                store(entry.feature.add(), kind, values)
+        else:
+            store(entry, kind, [value for values in by_item for value in values])
+        self._bounds.pop(name, None)
+        self.sizes[name] = len(_elements(entry))
+        if not self.sizes[name]:
+            del self.sizes[name]
+
+    def remove(self, numbers: Collection[int]) -> None:
+        """After this, the record needs new Items."""
+        runs = _runs(numbers)
+        cuts = {
+            name: [slice(self.span(name, first).start, self.span(name, last).stop) for first, last in runs]
+            for name in (self.sizes if runs else ())
+        }
+        for name, spans in cuts.items():
+            _cut(self._editable(self.draft, name), spans)
+
+    def each_alone(self, numbers: Collection[int]) -> Iterator[Draft]:
+        """Copies of the record, in each of which the lists hold just one of these items."""
+        rest = Draft(self.draft.message.SerializeToString())
+        for name in self.sizes:
+            del _elements(self._editable(rest, name))[:]
+        payload = rest.message.SerializeToString()
+        for number in numbers:
+            alone = Draft(payload)
+            alone.file, alone.position, alone.index = self.draft.file, self.draft.position, self.draft.index
+            for name in self.sizes:
+                _elements(self._editable(alone, name)).extend(_elements(self.lists[name])[self.span(name, number)])
+            yield alone
+
+    def _share_out(self, name: str) -> Sequence[int] | None:
+        """What `bounds` should be."""
+        raise NotImplementedError
+
+    def _evenly(self, each: int) -> Sequence[int] | None:
+        return range(0, each * self.count + 1, each) if each else None
+
+    def _fault(self, name: str) -> str:
+        return f"{name} has {plural(self.sizes[name], 'value')} for {plural(self.count, self.noun)}"
+
+    def _editable(self, draft: Draft, name: str) -> Message:
+        if self.frame is None:
+            return draft.entry(CONTEXT, name)
+        frames = draft.entry(LISTS, name).feature
+        while len(frames) <= self.frame:
+            frames.add()
+        return frames[self.frame]
+
+
+def _elements(entry: Message) -> Any:
+    """The Features of a FeatureList or the values of a Feature, not copied."""
+    if type(entry) is FeatureList:
+        return entry.feature
+    return getattr(entry, LIST_FIELDS[kind_of(entry) or "bytes"]).value
+
+
+def _runs(numbers: Collection[int]) -> list[tuple[int, int]]:
+    """The first and last of each run of neighbours."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0]))
+    return [(run[0], run[-1]) for run in runs]
+
+
+def _cut(entry: Message, spans: Sequence[slice]) -> None:
+    elements = _elements(entry)
+    if len(spans) <= _MOST_RUNS_DELETED:
+        for span in reversed(spans):
+            del elements[span]
+        return
+    old = elements[:] if type(entry) is FeatureList else exact_values_of(entry)
+    starts, stops = [0, *(span.stop for span in spans)], [*(span.start for span in spans), len(old)]
+    kept = [each for start, stop in zip(starts, stops, strict=True) for each in old[start:stop]]
+    del elements[:]
+    elements.extend(kept)
+    restore_nans(entry, enumerate(kept))
