@@ -6,13 +6,14 @@ from collections import Counter
 from xxhash import xxh3_128_digest
 
 from tfredit.columns.batch import Batch
-from tfredit.columns.by_record import columns_of, projected_payload
+from tfredit.columns.by_record import columns_of
 from tfredit.columns.encoding import encode_records
 from tfredit.kernel import _native, twin, wire
 from tfredit.kernel.types import CONTEXT, DELETE, LISTS, STEPS, ColumnSplice, Role, Test
 from tfredit.records.census import census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import examine
+from tfredit.records.normal_form import normal_form
 from tfredit.records.ordering import sorted_by_name
 
 _TESTS = (frozenset([b"1"]), ((1, 300),), ((-1.0, 1.0),))
@@ -71,7 +72,7 @@ def _check_columns(payloads, role, choices):
             assert _native.split(*_native.encode(*arguments)) == twin.split(*twin.encode(*arguments))
     encoded = encode_records(columns, len(payloads))
     assert Batch.of_frames(encoded).digests() == batch.digests()
-    assert batch.digests(role) == [xxh3_128_digest(projected_payload(each, role, True)) for each in payloads]
+    assert batch.digests(role) == [xxh3_128_digest(normal_form(each, role)) for each in payloads]
     assert batch.sorted_payloads() == list(map(sorted_by_name, payloads))
 
     splices = []

@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias, cast
 
 from tfredit import kernel
-from tfredit.columns.by_record import columns_of, projected_payload
+from tfredit.columns.by_record import columns_of
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer, CensusKey, Column, ColumnSplice, Outcome, Projection, Role
 from tfredit.records.census import Census, census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
+from tfredit.records.normal_form import digest, normal_form
 from tfredit.records.ordering import sorted_by_name
 from tfredit.records.reader import Chunk
 
@@ -104,18 +105,20 @@ class Batch:
         found = enumerate(self._layout.sort(None))
         return [sorted_by_name(self.chunk.payload(record)) if each is None else each for record, each in found]
 
+    def normal_forms(self, features: Features = None, disputes: bool = True) -> list[bytes]:
+        """The `normal_form` of each record."""
+        role = features or _everything
+        return [
+            normal_form(self.chunk.payload(record), role, disputes) if form is None else form
+            for record, form in enumerate(self._layout.sort(self._roles(role) or b""))
+        ]
+
     def digests(self, features: Features = None, disputes: bool = True) -> list[bytes]:
         """16 bytes for each record, which are equal if these features are, in whatever order and wire form.
 
         A record that is no Example counts by its bytes. So does one with a disputed feature, if `disputes`.
         """
-        from xxhash import xxh3_128_digest
-
-        role = features or _everything
-        payloads = self._layout.sort(self._roles(role) or b"")
-        for record in [record for record, payload in enumerate(payloads) if payload is None]:
-            payloads[record] = projected_payload(self.chunk.payload(record), role, disputes)
-        return list(map(xxh3_128_digest, payloads))  # type: ignore[arg-type]
+        return list(map(digest, self.normal_forms(features, disputes)))
 
     def splice(self, projection: Projection, outcomes: list[Outcome], start: int, stop: int) -> Buffer:
         """The frames of the records from `start` to `stop`, after the outcome of each one's group."""

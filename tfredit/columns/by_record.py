@@ -6,13 +6,9 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from tfredit.kernel import wire
-from tfredit.kernel.types import CONTEXT, LISTS, STEPS, CensusKey, Column, Role
+from tfredit.kernel.types import CONTEXT, STEPS, CensusKey, Column, Role
 from tfredit.records.draft import Draft
-from tfredit.records.forms import NotAnExample, examine
 from tfredit.records.messages import Message, float_bits, kind_of, values_of
-
-_VERBATIM = 3  # a field that no Example has
 
 
 class _Builder:
@@ -55,18 +51,3 @@ def columns_of(drafts: Iterable[Draft], role: Callable[[str], Role]) -> list[Col
                     builders[section, name, kind_of(step)].add(number, step)
                 steps.add_length(row, len(entry.feature))
     return [builder.column(*key) for key, builder in builders.items()]
-
-
-def projected_payload(payload: bytes, is_wanted: Callable[[str], object], disputes: bool) -> bytes:
-    """The wanted features in order of name, as protobuf writes each. Where that loses something, the payload itself."""
-    try:
-        form = examine(payload)
-    except NotAnExample:
-        return wire.delimited(_VERBATIM, payload)
-    if disputes and (form.rejection or any(map(is_wanted, form.disputed))):
-        return wire.delimited(_VERBATIM, payload)
-    sections: dict[int, list[bytes]] = {CONTEXT: [], LISTS: []}
-    for section, name, entry in Draft(form.canonical).entries():
-        if is_wanted(name):
-            sections[section].append(wire.entry(name, entry.SerializeToString()))
-    return b"".join(wire.delimited(section, b"".join(entries)) for section, entries in sections.items() if entries)

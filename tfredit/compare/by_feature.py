@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from tfredit.compare.meaning import Change
+from tfredit.changes.features import Change
 from tfredit.compare.result import Transition, TypeChange
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.content import as_text

@@ -1,7 +1,7 @@
-"""Pairing records by a key, or by their whole meaning, in any order.
+"""Pairing records by a key, or by all their features, in any order.
 
-One pass spills a digest of each record's key and meaning. SQLite sorts them, which pairs the records. A second pass
-fetches the records that differ, so that only their payloads ever reach the disk.
+One pass, on all cores, takes a digest of each record's key and of its features. SQLite groups the digests, which pairs
+the records. A second pass fetches those that differ, so that only they reach Python one by one, or the disk.
 """
 
 from __future__ import annotations
@@ -9,85 +9,88 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import count, islice
-from operator import itemgetter
 from typing import Any
 
-from tfredit.compare.cursor import Found, found_in
+from tfredit.changes.features import Keep
+from tfredit.columns.batch import Batch
+from tfredit.compare.cursor import Found, found_in, part_of
 from tfredit.compare.findings import Findings
-from tfredit.compare.meaning import Keep, Reading, digest, meaning_of
 from tfredit.compare.near import pair_near
 from tfredit.compare.sides import Side
 from tfredit.compare.spill import Replay, spill
 from tfredit.records.reader import Chunk
+from tfredit.threads import threaded_map, usable_cores
 
-# A row of `old` or `new` is one blob that sorts by key and then by appearance: key digest, number, meaning digest.
-_KEY, _NUMBER, _MEANING = slice(0, 16), slice(16, 24), slice(24, None)
-_END = b"\xff" * 24
+_DIGEST_SIZE = 16
 _BATCH_ROWS = 10_000
 
-_TABLES = """
-CREATE TABLE old (row BLOB);
-CREATE TABLE new (row BLOB);
+# A row of `records` has the record's number under `old` or under `new`.
+_TABLES = f"""
+CREATE TABLE records (key BLOB, digest BLOB, old INTEGER, new INTEGER);
 CREATE TABLE differing (old INTEGER, new INTEGER);
-CREATE TABLE fetched (number INTEGER PRIMARY KEY, shard INTEGER, position INTEGER, payload BLOB, meaning BLOB);
+CREATE TABLE fetched (number INTEGER PRIMARY KEY, shard INTEGER, position INTEGER, payload BLOB, form BLOB);
+CREATE TABLE places (n INTEGER PRIMARY KEY);
+INSERT INTO places WITH each (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM each LIMIT {_BATCH_ROWS}) SELECT n FROM each;
+"""
+# SQLite cuts the digests apart itself: a call for each row would wait for the GIL each time.
+_INSERT = """
+INSERT INTO records (key, digest, {side})
+SELECT substr(:keys, n * :size + 1, :size), substr(:digests, n * :size + 1, :size), :first + n
+FROM places WHERE n < length(:keys) / :size
+"""
+# Where a key is repeated, its records take turns in order of appearance.
+_PAIR = """
+CREATE TABLE unequal AS
+    SELECT key, min(old) AS old, min(new) AS new, max(count(old), count(new)) > 1 AS is_repeated FROM records
+    GROUP BY key HAVING count(old) != count(new) OR min(digest) != max(digest);
+INSERT INTO differing SELECT old, new FROM unequal WHERE NOT is_repeated;
+DELETE FROM unequal WHERE NOT is_repeated;
+INSERT INTO differing
+    SELECT min(old), min(new) FROM (
+        SELECT *, row_number() OVER (PARTITION BY key, old IS NULL ORDER BY old, new) AS turn FROM records
+        WHERE EXISTS (SELECT * FROM unequal) AND key IN (SELECT key FROM unequal)
+    )
+    GROUP BY key, turn HAVING count(*) = 1 OR min(digest) != max(digest);
+DROP TABLE records;
+DROP TABLE unequal;
 """
 
 
 class ByKey:
-    """Without `keys`, the key is the whole meaning."""
+    """Without `keys`, the key is the whole record."""
 
     def __init__(self, old: Side, new: Side, keys: Sequence[str], keep: Keep, findings: Findings) -> None:
-        self._old, self._new, self._keys, self._keep, self._findings = old, new, keys, keep, findings
+        self._old, self._new, self._keys, self._keep, self._findings = old, new, set(keys), keep, findings
 
     def run(self) -> None:
+        findings = self._findings
         with spill() as database:
             self._database = database
             database.executescript(_TABLES)
             old, new = Replay(self._old, database, "old"), Replay(self._new, database, "new")
-            for table, replay in (("old", old), ("new", new)):
-                self._spill(table, replay.first())
-                replay.side.check_keys()
-            pairs = self._differing()
-            while batch := list(islice(pairs, _BATCH_ROWS)):
-                database.executemany("INSERT INTO differing VALUES (?, ?)", batch)
-            if self._findings.tolerance and not self._keys:
-                sides = self._meanings(old, "old"), self._meanings(new, "new")
-                self._findings.unchanged += pair_near(database, *sides, self._findings.tolerance)
+            old_records, _ = self._store_digests(old, "old"), self._store_digests(new, "new")
+            database.executescript(_PAIR)
+            findings.unchanged += old_records - self._count("old NOT NULL")
+            if findings.tolerance and not self._keys:
+                findings.unchanged += pair_near(
+                    database, self._differing(old, "old"), self._differing(new, "new"), findings.tolerance
+                )
             self._report(old, new)
 
-    def _spill(self, table: str, chunks: Iterable[Chunk]) -> None:
-        numbers, is_key = count(), set(self._keys).__contains__
-        for chunk in chunks:
-            reading = Reading(chunk)
-            meanings = list(map(digest, reading.meanings(self._keep)))
-            keys = map(digest, reading.meanings(is_key, of_form=False)) if self._keys else meanings
-            rows = [
-                (key + number.to_bytes(8) + meaning,)
-                for key, meaning, number in zip(keys, meanings, numbers, strict=False)
-            ]
-            self._database.executemany(f"INSERT INTO {table} VALUES (?)", rows)
+    def _store_digests(self, replay: Replay, side: str) -> int:
+        """Returns the number of records."""
+        first = 0
+        with closing(threaded_map(self._digests, _batches(replay.first()), usable_cores())) as digested:
+            for keys, digests in digested:
+                values = {"keys": keys, "digests": digests, "size": _DIGEST_SIZE, "first": first}
+                self._database.execute(_INSERT.format(side=side), values)
+                first += len(keys) // _DIGEST_SIZE
+        replay.side.check_keys()
+        return first
 
-    def _differing(self) -> Iterator[tuple[int | None, int | None]]:
-        """The numbers of the records that differ from their partner, or have none. The rest are counted."""
-        olds, news = (
-            map(itemgetter(0), self._database.execute(f"SELECT row FROM {table} ORDER BY row"))
-            for table in ("old", "new")
-        )
-        old, new = next(olds, _END), next(news, _END)
-        while old is not _END or new is not _END:
-            if old[_KEY] == new[_KEY]:
-                if old[_MEANING] == new[_MEANING]:
-                    self._findings.unchanged += 1
-                else:
-                    yield int.from_bytes(old[_NUMBER]), int.from_bytes(new[_NUMBER])
-                old, new = next(olds, _END), next(news, _END)
-            elif old < new:
-                yield int.from_bytes(old[_NUMBER]), None
-                old = next(olds, _END)
-            else:
-                yield None, int.from_bytes(new[_NUMBER])
-                new = next(news, _END)
+    def _digests(self, batch: Batch) -> tuple[bytes, bytes]:
+        digests = b"".join(batch.digests(self._keep))
+        return b"".join(batch.digests(self._keys.__contains__, disputes=False)) if self._keys else digests, digests
 
     def _report(self, old: Replay, new: Replay) -> None:
         findings, query = self._findings, self._database.execute
@@ -99,14 +102,14 @@ class ByKey:
             "SELECT * FROM (SELECT old, new FROM differing WHERE new IS NULL ORDER BY old LIMIT ?) ORDER BY old",
             [findings.wanted(findings.removed)],
         )
-        for chunk, record, meaning, (_, partner) in self._records(old, rows):
+        for found, form, (_, partner) in self._records(old, rows):
             if partner is None:
-                findings.report_removed(found_in(chunk, record))
+                findings.report_removed(found)
                 continue
-            found, new_meaning = self._fetched(partner)
-            changes = findings.count_pair(meaning, new_meaning)
+            other, other_form = self._fetched(partner)
+            changes = findings.count_pair(form, other_form)
             if changes is not None and findings.wants_records:
-                findings.report_changed(found_in(chunk, record), found, changes)
+                findings.report_changed(found, other, changes)
         wanted = findings.wanted(findings.added)
         for (number,) in query("SELECT new FROM differing WHERE old IS NULL ORDER BY new LIMIT ?", [wanted]):
             findings.report_added(self._fetched(number)[0])
@@ -117,27 +120,26 @@ class ByKey:
             "SELECT * FROM (SELECT new FROM differing WHERE old IS NULL ORDER BY new LIMIT ?) ORDER BY new",
             [self._findings.wanted(self._findings.added)],
         )
-        shards = new.side.shard_numbers
         fetched = (
-            (number, shards[chunk.path], chunk.position + record, chunk.payload(record), meaning)
-            for chunk, record, meaning, (number,) in self._records(new, rows)
+            (number, new.side.shard_numbers[found.path], found.position, found.payload, form)
+            for found, form, (number,) in self._records(new, rows)
         )
         self._database.executemany("INSERT INTO fetched VALUES (?, ?, ?, ?, ?)", fetched)
 
     def _fetched(self, number: int) -> tuple[Found, bytes]:
-        query = "SELECT shard, position, payload, meaning FROM fetched WHERE number = ?"
-        shard, position, payload, meaning = self._database.execute(query, [number]).fetchone()
-        return Found(self._new.shards[shard].path, position, payload), meaning
+        query = "SELECT shard, position, payload, form FROM fetched WHERE number = ?"
+        shard, position, payload, form = self._database.execute(query, [number]).fetchone()
+        return Found(self._new.shards[shard].path, position, payload), form
 
     def _count(self, condition: str) -> int:
         return int(self._database.execute(f"SELECT count(*) FROM differing WHERE {condition}").fetchone()[0])
 
-    def _meanings(self, replay: Replay, column: str) -> Iterator[tuple[int, bytes]]:
-        rows = self._database.execute(f"SELECT {column} FROM differing WHERE {column} NOT NULL ORDER BY {column}")
-        return ((row[0], meaning) for _, _, meaning, row in self._records(replay, rows))
+    def _differing(self, replay: Replay, side: str) -> Iterator[tuple[int, bytes]]:
+        rows = self._database.execute(f"SELECT {side} FROM differing WHERE {side} NOT NULL ORDER BY {side}")
+        return ((row[0], form) for _, form, row in self._records(replay, rows))
 
-    def _records(self, replay: Replay, rows: sqlite3.Cursor) -> Iterator[tuple[Chunk, int, bytes, Any]]:
-        """Each row starts with a rising number. It comes after that record's chunk, place in it and meaning."""
+    def _records(self, replay: Replay, rows: sqlite3.Cursor) -> Iterator[tuple[Found, bytes, Any]]:
+        """Each row starts with a rising number. It comes after that record and its normal form."""
         row, first = rows.fetchone(), 0
         with closing(replay.again()) as chunks:
             while row and (chunk := next(chunks, None)):
@@ -145,11 +147,15 @@ class ByKey:
                 while row and row[0] < first + chunk.records:
                     here.append(row)
                     row = rows.fetchone()
-                # Reading one record on its own costs about as much as reading fifty together.
-                meanings = Reading(chunk).meanings(self._keep) if 50 * len(here) > chunk.records else None
-                for each in here:
-                    record = each[0] - first
-                    meaning = meanings[record] if meanings else meaning_of(chunk.payload(record), self._keep)
-                    yield chunk, record, meaning, each
+                if records := [each[0] - first for each in here]:
+                    picked = Batch.of_frames(b"".join(chunk.frames(record, record + 1) for record in records))
+                    found = (found_in(chunk, record) for record in records)
+                    yield from zip(found, picked.normal_forms(self._keep), here, strict=True)
                 first += chunk.records
         replay.side.check_unchanged()
+
+
+def _batches(chunks: Iterable[Chunk]) -> Iterator[Batch]:
+    for chunk in chunks:
+        for start in range(0, chunk.records, _BATCH_ROWS):
+            yield Batch(part_of(chunk, start, start + _BATCH_ROWS))

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from itertools import compress, count, islice, takewhile
 from operator import ne
 
+from tfredit.changes.features import Keep, changes_between
 from tfredit.compare.alignment import Gap, Pair, anchors, fewest_edits, is_dense
 from tfredit.compare.cursor import Block, Cursor, found_in, skip_identical
 from tfredit.compare.findings import Findings
 from tfredit.compare.likeness import Likeness
-from tfredit.compare.meaning import Keep, Reading, changes_between
 
 # The longest run of removed or added records after which the pairing is sure to recover.
 WINDOW_RECORDS = 5000
@@ -60,10 +60,9 @@ class ByPosition:
     def _pass_steady(self) -> bool:
         """Pass the records that differ at most in the features that were changing before. True if all went so."""
         old, new = (cursor.peek(self._steady_records, _STEADY_BYTES) for cursor in (self._old, self._new))
-        sides = list(old.readings()), list(new.readings())
-        same, confirmed = self._confirm(*sides)
+        same, confirmed = self._confirm(old, new)
         if self._changing and confirmed:
-            before, after = (_meanings(side, self._changing.__contains__) for side in sides)
+            before, after = (block.normal_forms(self._changing.__contains__) for block in (old, new))
             self._findings.compare_many(list(islice(zip(before, after, strict=False), confirmed)), old, new)
         else:
             self._findings.unchanged += confirmed
@@ -73,17 +72,13 @@ class ByPosition:
         self._steady_records = min(2 * self._steady_records, 2 * WINDOW_RECORDS) if is_steady else _FIRST_BLOCK_RECORDS
         return is_steady
 
-    def _confirm(self, old: list[Reading], new: list[Reading]) -> tuple[int, int]:
+    def _confirm(self, old: Block, new: Block) -> tuple[int, int]:
         """How many pairs agree in the other features, and for how many of them that cannot be chance."""
 
         def is_steady(name: str) -> bool:
             return name not in self._changing and self._keep(name)
 
-        before, after = (
-            [projected for reading in side for projected in reading.projections(is_steady)] for side in (old, new)
-        )
-        if _common_start(before, after) < min(len(before), len(after)):
-            before, after = _meanings(old, is_steady), _meanings(new, is_steady)
+        before, after = old.normal_forms(is_steady), new.normal_forms(is_steady)
         same = _common_start(before, after)
         if not self._changing:
             return same, same
@@ -128,7 +123,7 @@ class ByPosition:
         def same(at_old: int, at_new: int) -> bool:
             if not tolerance:
                 return before[at_old] == after[at_new]
-            return changes_between(old.meaning(at_old), new.meaning(at_new), tolerance) is None
+            return changes_between(old.normal_form(at_old), new.normal_form(at_new), tolerance) is None
 
         if not tolerance and {before[at] for at in gap.old}.isdisjoint(after[at] for at in gap.new):
             return []
@@ -141,7 +136,7 @@ class ByPosition:
         instances, self._changing = dict(zip(marks, unequal, strict=True)), set()
         for distinct, records in Counter(marks).items():
             at_old, at_new = instances[distinct]
-            changes = findings.count_pair(old.meaning(at_old), new.meaning(at_new), records)
+            changes = findings.count_pair(old.normal_form(at_old), new.normal_form(at_new), records)
             self._changing.update(change.name for change in changes or ())
         passed_old, passed_new = pairs[-1][0] + 1, pairs[-1][1] + 1
         findings.unchanged += len(pairs) - len(unequal)
@@ -161,13 +156,9 @@ class ByPosition:
                 findings.report_added(new.found(record), before=old.found(at_old))
             next_old, next_new = at_old + 1, at_new + 1
             if old.marks[at_old] != new.marks[at_new]:
-                changes = changes_between(old.meaning(at_old), new.meaning(at_new), findings.tolerance)
+                changes = changes_between(old.normal_form(at_old), new.normal_form(at_new), findings.tolerance)
                 if changes is not None:
                     findings.report_changed(old.found(at_old), new.found(at_new), changes)
-
-
-def _meanings(readings: list[Reading], keep: Keep) -> list[bytes]:
-    return [meaning for reading in readings for meaning in reading.meanings(keep)]
 
 
 def _common_start(old: list[bytes], new: list[bytes]) -> int:

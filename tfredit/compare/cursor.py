@@ -9,11 +9,13 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from tfredit.compare.meaning import Keep, Reading, digest
+from tfredit.changes.features import Keep
+from tfredit.columns.batch import Batch
+from tfredit.records.normal_form import digest
 from tfredit.records.reader import Chunk
 
-# A larger meaning is made again when it is needed, or a block would be in memory twice.
-_MAX_KEPT_MEANING = 2000
+# A larger normal form is made again when it is needed, or a block would be in memory twice.
+_MAX_KEPT_FORM = 2000
 # However large the records are, one that was removed is seen as such.
 _MIN_BLOCK_RECORDS = 2
 
@@ -39,36 +41,36 @@ class Block:
 
     def __init__(self, chunks: Sequence[Chunk], is_last: bool, keep: Keep) -> None:
         self.is_last = is_last
-        self._chunks, self._keep = chunks, keep
+        self._batches, self._keep = list(map(Batch, chunks)), keep
         self._starts = [0, *accumulate(chunk.records for chunk in chunks)]
 
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def readings(self) -> Iterator[Reading]:
-        return map(Reading, self._chunks)
+    def normal_forms(self, keep: Keep) -> list[bytes]:
+        return [form for batch in self._batches for form in batch.normal_forms(keep)]
 
     @cached_property
     def marks(self) -> list[bytes]:
-        """For each record its meaning or, if that is large, a zero byte and its digest."""
+        """For each record its normal form or, if that is large, a zero byte and its digest."""
         return [
-            meaning if len(meaning) <= _MAX_KEPT_MEANING else b"\0" + digest(meaning)
-            for reading in self.readings()
-            for meaning in reading.meanings(self._keep)
+            form if len(form) <= _MAX_KEPT_FORM else b"\0" + digest(form)
+            for batch in self._batches
+            for form in batch.normal_forms(self._keep)
         ]
 
-    def meaning(self, record: int) -> bytes:
+    def normal_form(self, record: int) -> bytes:
         if not self.marks[record].startswith(b"\0"):
             return self.marks[record]
         chunk, record = self._find(record)
-        return Reading(part_of(chunk, record, record + 1)).meanings(self._keep)[0]
+        return Batch.of_frames(chunk.frames(record, record + 1)).normal_forms(self._keep)[0]
 
     def found(self, record: int) -> Found:
         return found_in(*self._find(record))
 
     def _find(self, record: int) -> tuple[Chunk, int]:
         number = bisect_right(self._starts, record) - 1
-        return self._chunks[number], record - self._starts[number]
+        return self._batches[number].chunk, record - self._starts[number]
 
 
 class Cursor:

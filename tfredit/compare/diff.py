@@ -1,4 +1,4 @@
-"""diff: how two datasets differ in meaning."""
+"""diff: how two datasets differ, feature by feature."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tfredit.changes.delta import Tolerance
+from tfredit.changes.tolerance import Tolerance
 from tfredit.compare.result import Diff
 from tfredit.errors import Error
 from tfredit.records.names import Names, plain_name
@@ -17,8 +17,8 @@ from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
 
 if TYPE_CHECKING:
+    from tfredit.changes.features import Keep
     from tfredit.compare.findings import Findings
-    from tfredit.compare.meaning import Keep
     from tfredit.compare.sides import Side
 
 DEFAULT_LIMIT = 20

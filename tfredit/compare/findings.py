@@ -1,6 +1,6 @@
 """Where every way of pairing records hands in what it finds, in the order of the old dataset.
 
-Counting needs only meanings. Whole records are reported as well while `wants_records`: for the first few, or a patch.
+Counting needs only normal forms. Whole records are reported too while `wants_records`: the first few, or a patch.
 """
 
 from __future__ import annotations
@@ -9,14 +9,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal, Protocol
 
-from tfredit.changes.delta import Tolerance
+from tfredit.changes.display import show_changes
+from tfredit.changes.features import Change, Keep, changes_between
+from tfredit.changes.tolerance import Tolerance
 from tfredit.compare.by_feature import FeatureCounts
 from tfredit.compare.cursor import Block, Found
-from tfredit.compare.meaning import Change, Keep, changes_between, digest, is_opaque, meaning_of
 from tfredit.compare.result import Diff, Difference, Location
-from tfredit.kernel.types import LISTS
-from tfredit.records.display import show_value
-from tfredit.records.forms import examine
 
 
 class Patch(Protocol):
@@ -56,19 +54,19 @@ class Findings:
             self._features.add(changes, records)
         return changes
 
-    def compare_many(self, meanings: list[tuple[bytes, bytes]], old: Block, new: Block) -> None:
-        """The first records of two blocks, side by side. Each distinct pair of meanings is compared once."""
+    def compare_many(self, forms: list[tuple[bytes, bytes]], old: Block, new: Block) -> None:
+        """The first records of two blocks, side by side. Each distinct pair of normal forms is compared once."""
         if not self.wants_records:
-            for pair, records in Counter(meanings).items():
+            for pair, records in Counter(forms).items():
                 self.count_pair(*pair, records)
             return
-        verdicts = {pair: self.count_pair(*pair, records) for pair, records in Counter(meanings).items()}
-        for record, changes in enumerate(map(verdicts.__getitem__, meanings)):
+        verdicts = {pair: self.count_pair(*pair, records) for pair, records in Counter(forms).items()}
+        for record, changes in enumerate(map(verdicts.__getitem__, forms)):
             if changes is not None and self.wants_records:
                 self.report_changed(old.found(record), new.found(record), changes)
 
     def report_changed(self, old: Found, new: Found, changes: list[Change]) -> None:
-        self._list("changed", old, new, changes)
+        self._list("changed", old, new)
         if self.patch:
             self.patch.change(old, new, changes)
 
@@ -95,50 +93,18 @@ class Findings:
             differences=self._listed,
         )
 
-    def _list(
-        self,
-        kind: Literal["changed", "added", "removed"],
-        old: Found | None,
-        new: Found | None,
-        changes: list[Change] | None = None,
-    ) -> None:
+    def _list(self, kind: Literal["changed", "added", "removed"], old: Found | None, new: Found | None) -> None:
         if len(self._listed) >= self._limit:
             return
-        if changes is None:
-            before, after = (meaning_of(each.payload, self._keep) if each else b"" for each in (old, new))
-            changes = changes_between(before, after)
         places = [each and Location(path=each.path, record=each.position) for each in (old, new)]
-        shown = self._shown(changes) if changes else _shown_whole(old, new, self._keep)
+        shown = show_changes(old.payload if old else None, new.payload if new else None, self._keep, self.tolerance)
         key = self._shown_key(old or new)
         self._listed.append(Difference(kind=kind, old=places[0], new=places[1], key=key, changes=shown))
         if self.on_listed:
             self.on_listed(old, new)
 
-    def _shown(self, changes: list[Change]) -> dict[str, tuple[str, str]]:
-        shown: dict[str, tuple[str, str]] = {}
-        for change in sorted(changes, key=lambda change: change[:2]):
-            name = f"{change.name} (steps)" if change.section == LISTS and change.name in shown else change.name
-            shown[name] = change.delta().shown(self.tolerance)
-        return shown
-
     def _shown_key(self, record: Found | None) -> str | None:
         if not (self._keys and record):
             return None
-        values = self._shown(changes_between(b"", meaning_of(record.payload, set(self._keys).__contains__)) or [])
+        values = show_changes(None, record.payload, set(self._keys).__contains__)
         return ", ".join(f"{name}={values[name][1] if name in values else '(absent)'}" for name in self._keys)
-
-
-def _shown_whole(old: Found | None, new: Found | None, keep: Keep) -> dict[str, tuple[str, str]]:
-    """What tells two records apart where no feature does."""
-    if not any(each and is_opaque(meaning_of(each.payload, keep)) for each in (old, new)):
-        return {"(wire form)": (_shown_form(old), _shown_form(new))} if old and new else {}
-    before, after = (show_value(each.payload, digest=True) if each else "(absent)" for each in (old, new))
-    if old and new and before == after:
-        before, after = f"{before} #{digest(old.payload).hex()}", f"{after} #{digest(new.payload).hex()}"
-    return {"(record)": (before, after)}
-
-
-def _shown_form(record: Found) -> str:
-    form = examine(record.payload)
-    reasons = [*(f"{name}: {reason}" for name, reason in form.disputed.items()), form.rejection or "usual"]
-    return f"<{reasons[0]}, #{digest(record.payload).hex()[:16]}>"

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import accumulate
 from operator import sub
 
-from tfredit.changes.delta import Tolerance
+from tfredit.changes.features import changes_between, feature_hashes
+from tfredit.changes.tolerance import Tolerance
 from tfredit.compare.alignment import CONVINCING_RUN, Gap, Pair, is_dense, longest_chain
 from tfredit.compare.cursor import Block
-from tfredit.compare.meaning import changes_between, parts_of
 
 _MAX_VALUES_COUNTED = 150_000
 _SAMPLED_PAIRS = 200
@@ -20,8 +20,8 @@ _SAMPLED_PAIRS = 200
 class Likeness:
     def __init__(self, old: Block, new: Block, tolerance: Tolerance | None) -> None:
         self._old, self._new, self._tolerance = old, new, tolerance
-        self._old_parts = cache(lambda record: parts_of(old.meaning(record)))
-        self._new_parts = cache(lambda record: parts_of(new.meaning(record)))
+        self._old_parts = cache(lambda record: feature_hashes(old.normal_form(record)))
+        self._new_parts = cache(lambda record: feature_hashes(new.normal_form(record)))
         self._kindred: dict[Gap, list[Pair]] = {}
 
     def kindred(self, gap: Gap) -> list[Pair]:
@@ -77,7 +77,7 @@ class Likeness:
         old, new = self._old_parts(pair[0]), self._new_parts(pair[1])
         features = max(len(old), len(new), 1)
         if self._tolerance and old and new:
-            changes = changes_between(self._old.meaning(pair[0]), self._new.meaning(pair[1]), self._tolerance)
+            changes = changes_between(self._old.normal_form(pair[0]), self._new.normal_form(pair[1]), self._tolerance)
             return max(0, 1 - len(changes or ()) / features)
         return len(set(old).intersection(new)) / features
 

@@ -6,21 +6,22 @@ import math
 import sqlite3
 from collections.abc import Iterable
 
-from tfredit.changes.delta import Tolerance
-from tfredit.compare.meaning import changes_between, digest
+from tfredit.changes.features import changes_between
+from tfredit.changes.tolerance import Tolerance
 from tfredit.errors import Error
 from tfredit.records.messages import SequenceExample, steps_of
+from tfredit.records.normal_form import digest
 
 # The comparisons that may fail, for each record that has been looked up and for each that could be a partner.
 _TRIES_PER_OLD, _TRIES_PER_NEW = 1000, 100
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 _TABLES = """
-CREATE TABLE near_old (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, meaning BLOB);
-CREATE TABLE near_new (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, meaning BLOB);
+CREATE TABLE near_old (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, form BLOB);
+CREATE TABLE near_new (number INTEGER PRIMARY KEY, outline BLOB, total REAL, reach REAL, form BLOB);
 CREATE INDEX near_totals ON near_new (outline, total);
 """
-_CANDIDATES = "SELECT number, meaning FROM near_new WHERE outline = ? AND total BETWEEN ? AND ? ORDER BY total"
+_CANDIDATES = "SELECT number, form FROM near_new WHERE outline = ? AND total BETWEEN ? AND ? ORDER BY total"
 
 
 def pair_near(
@@ -29,24 +30,24 @@ def pair_near(
     new: Iterable[tuple[int, bytes]],
     tolerance: Tolerance,
 ) -> int:
-    """Of the records in `differing`, given by number and meaning, take out those that have a close partner.
+    """Of the records in `differing`, given by number and normal form, take out those that have a close partner.
 
     Close records agree in all but their floats, and have close weighted sums of those, which an index can look up.
     """
     database.executescript(_TABLES)
     for table, records in (("near_old", old), ("near_new", new)):
-        rows = ((number, *_outline(meaning, tolerance), meaning) for number, meaning in records)
+        rows = ((number, *_outline(form, tolerance), form) for number, form in records)
         database.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", rows)
     database.execute("DELETE FROM differing")
     paired, tries = 0, _TRIES_PER_NEW * database.execute("SELECT count(*) FROM near_new").fetchone()[0]
     for number, outline, total, reach in database.execute(
         "SELECT number, outline, total, reach FROM near_old ORDER BY outline, total"
     ):
-        (meaning,) = database.execute("SELECT meaning FROM near_old WHERE number = ?", [number]).fetchone()
+        (form,) = database.execute("SELECT form FROM near_old WHERE number = ?", [number]).fetchone()
         candidates = database.execute(_CANDIDATES, [outline, total - reach, total + reach])
         partner, tries = None, tries + _TRIES_PER_OLD
         for at, other in candidates:
-            if changes_between(meaning, other, tolerance) is None:
+            if changes_between(form, other, tolerance) is None:
                 partner = at
                 break
             if (tries := tries - 1) < 0:
@@ -64,12 +65,12 @@ def pair_near(
     return paired
 
 
-def _outline(meaning: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]:
+def _outline(form: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]:
     """A digest of all but the floats; the sum of the finite ones; how far from it the sum of a close record can be.
 
     Each place has its own weight below 1, since the plain sums of probabilities are all the same.
     """
-    record = SequenceExample.FromString(meaning)
+    record = SequenceExample.FromString(form)
     floats: list[float] = []
     sections = record.context.feature, record.feature_lists.feature_list
     for entry in (section[name] for section in sections for name in sorted(section)):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfredit.changes.features import Change
 from tfredit.compare.cursor import Found
-from tfredit.compare.meaning import Change, has_disputes
 from tfredit.compare.sides import Side
 from tfredit.kernel import wire
 from tfredit.patches.writer import PatchWriter
+from tfredit.records.forms import examine
 
 
 class Patching:
@@ -19,7 +20,7 @@ class Patching:
 
     def change(self, old: Found, new: Found, changes: Sequence[Change]) -> None:
         payload = new.payload
-        if self._is_partial and changes and not (has_disputes(old.payload) or has_disputes(new.payload)):
+        if self._is_partial and changes and not (_has_disputes(old.payload) or _has_disputes(new.payload)):
             splices = [
                 (section, None if before is None else name, None if after is None else name, after)
                 for name, section, before, after in changes
@@ -36,3 +37,8 @@ class Patching:
 
     def _place(self, record: Found) -> tuple[int, int]:
         return self._old.shard_numbers[record.path], record.position
+
+
+def _has_disputes(example: bytes) -> bool:
+    form = examine(example)
+    return bool(form.disputed or form.rejection)

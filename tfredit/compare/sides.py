@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
-from tfredit.compare.meaning import Reading
+from tfredit.columns.batch import Batch
 from tfredit.engine.checks import suggest_names
 from tfredit.errors import Error, describe_place
 from tfredit.records.names import Pattern, exactly
@@ -28,7 +28,7 @@ class Sought:
 
     def look_in(self, chunk: Chunk) -> None:
         if self._unseen:
-            names, self._has_looked = Reading(chunk).names(), True
+            names, self._has_looked = _names_in(chunk), True
             self._unseen = [each for each in self._unseen if not _is_among(each, names)]
             self._known |= names if len(self._known) < _MAX_NAMES_KEPT else set()
 
@@ -37,6 +37,18 @@ class Sought:
             pattern = self._unseen[0]
             message = f"{self._option}: no record has a feature {pattern.text!r}"
             raise Error(message, hint=suggest_names(pattern, self._known), path=path)
+
+
+def _names_in(chunk: Chunk) -> set[str]:
+    """Unlike a census, this takes records that are not Examples."""
+    names: set[str] = set()
+
+    def note(name: str) -> bool:
+        names.add(name)
+        return False
+
+    Batch(chunk).normal_forms(note)
+    return names
 
 
 def _is_among(pattern: Pattern, names: set[str]) -> bool:

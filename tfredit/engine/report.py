@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tfredit.changes.delta import feature_deltas
 from tfredit.kernel.types import Buffer
-from tfredit.records.display import show_value
-from tfredit.records.forms import NotAnExample, open_draft
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,11 +50,8 @@ class Report:
 
 
 def sample_between(path: str, record: int, before: Buffer | None, after: Buffer | None) -> Sample:
+    from tfredit.changes.display import show_changes
+
     old, new = (None if each is None else bytes(each) for each in (before, after))
-    try:
-        deltas = [] if new is None else feature_deltas(open_draft(old or b""), open_draft(new))
-        changes = {delta.name: delta.shown() for delta in deltas}
-    except NotAnExample:
-        was, becomes = ("(absent)" if each is None else show_value(each, digest=True) for each in (old, new))
-        changes = {"(record)": (was, becomes)}
+    changes = {} if new is None else show_changes(old, new)
     return Sample(path=path, record=record, deleted=new is None, added=old is None, changes=changes)

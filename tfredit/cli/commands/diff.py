@@ -44,7 +44,7 @@ def diff_command(
     json: Json = False,
     quiet: Annotated[bool, option("--quiet", "-q", help="Print nothing: the exit code is the answer.")] = False,
 ) -> None:
-    """Compare two datasets by meaning. Exits with 0 if they are the same, and 1 if they differ.
+    """Compare two datasets, feature by feature. Exits with 0 if they are the same, and 1 if they differ.
 
     The order of features, compression and the boundaries of shards do not count. Records pair by position, and pair
     again after up to 5,000 records or 20 MB in a row were removed or added.

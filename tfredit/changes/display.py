@@ -1,74 +1,65 @@
-"""How one record differs from another, feature by feature."""
+"""How one record differs from another, as text to read."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from tfredit.changes.features import Keep, changes_between
+from tfredit.changes.tolerance import Tolerance
 from tfredit.errors import plural
+from tfredit.kernel.types import LISTS
 from tfredit.records.display import MAX_STEPS, MAX_VALUES, show_entry, show_value
-from tfredit.records.draft import Draft
+from tfredit.records.forms import examine
 from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
+from tfredit.records.normal_form import digest, is_opaque, normal_form
 
 _MAX_POSITIONS = 6
 _PLAIN_NAN = 0x7FC00000
 
 
-class Tolerance(NamedTuple):
-    """How far apart two floats may be and still count as the same."""
-
-    absolute: float
-    relative: float
-
-    def admits(self, old: float, new: float) -> bool:
-        if math.isfinite(old) and math.isfinite(new):
-            return abs(old - new) <= self.absolute + self.relative * max(abs(old), abs(new))
-        return old == new or (math.isnan(old) and math.isnan(new))
-
-    def admits_entries(self, old: Message, new: Message) -> bool:
-        """Whether two Features, or two FeatureLists, differ only by floats that are close."""
-        before, after = steps_of(old), steps_of(new)
-        return len(before) == len(after) and all(
-            self._admits_features(*pair) for pair in zip(before, after, strict=True)
-        )
-
-    def _admits_features(self, old: Message, new: Message) -> bool:
-        if not kind_of(old) == kind_of(new) == "float":
-            return bool(old.SerializeToString() == new.SerializeToString())
-        before, after = values_of(old), values_of(new)
-        return len(before) == len(after) and all(map(self.admits, before, after))
+def show_changes(
+    old: bytes | None, new: bytes | None, keep: Keep = lambda name: True, tolerance: Tolerance | None = None
+) -> dict[str, tuple[str, str]]:
+    """The old and the new value of each feature that differs between two payloads, of which one may be missing."""
+    before, after = (b"" if payload is None else normal_form(payload, keep) for payload in (old, new))
+    if is_opaque(before) or is_opaque(after):
+        return {"(record)": _show_payloads(old, new)}
+    changes = changes_between(before, after, tolerance)
+    if changes == [] and old is not None and new is not None:
+        return {"(wire form)": (_show_wire_form(old), _show_wire_form(new))}
+    shown: dict[str, tuple[str, str]] = {}
+    for change in sorted(changes or (), key=lambda change: change[:2]):
+        name = f"{change.name} (steps)" if change.section == LISTS and change.name in shown else change.name
+        shown[name] = _show_entries(*change.entries(), tolerance)
+    return shown
 
 
-class FeatureDelta(NamedTuple):
-    """`old` and `new` are Feature or FeatureList messages, or None where the record lacks the name."""
-
-    name: str
-    old: Message | None
-    new: Message | None
-
-    def shown(self, tolerance: Tolerance | None = None) -> tuple[str, str]:
-        """The two values as text that never looks the same. Of a long list, that is the positions that differ."""
-        if self.old is None or self.new is None:
-            return _show_whole(self.old), _show_whole(self.new)
-        old, new = _show_whole(self.old), _show_whole(self.new)
-        if old == new or (_is_abridged(self.old) and _is_abridged(self.new)):
-            old, new = _show_positions(self.old, self.new, tolerance)
-        if _look_alike(old, new):
-            old, new = (text.encode("ascii", "backslashreplace").decode() for text in (old, new))
-        if old == new:
-            return f"{old} {_fingerprint(self.old)}", f"{new} {_fingerprint(self.new)}"
-        return old, new
+def _show_payloads(old: bytes | None, new: bytes | None) -> tuple[str, str]:
+    before, after = ("(absent)" if each is None else show_value(each, digest=True) for each in (old, new))
+    if old and new and before == after:
+        return f"{before} #{digest(old).hex()}", f"{after} #{digest(new).hex()}"
+    return before, after
 
 
-def feature_deltas(old: Draft, new: Draft) -> list[FeatureDelta]:
-    """The features whose meaning differs, by name. Order and wire form do not count; the bits of a float do."""
-    before, after = ({(name, section): entry for section, name, entry in draft.entries()} for draft in (old, new))
-    return [
-        FeatureDelta(key[0], before.get(key), after.get(key))
-        for key in sorted(before.keys() | after.keys())
-        if key not in before or key not in after or before[key].SerializeToString() != after[key].SerializeToString()
-    ]
+def _show_wire_form(payload: bytes) -> str:
+    form = examine(payload)
+    reasons = [*(f"{name}: {reason}" for name, reason in form.disputed.items()), form.rejection or "usual"]
+    return f"<{reasons[0]}, #{digest(payload).hex()[:16]}>"
+
+
+def _show_entries(old: Message | None, new: Message | None, tolerance: Tolerance | None) -> tuple[str, str]:
+    """The two values as text that never looks the same. Of a long list, that is the positions that differ."""
+    before, after = _show_whole(old), _show_whole(new)
+    if old is None or new is None:
+        return before, after
+    if before == after or (_is_abridged(old) and _is_abridged(new)):
+        before, after = _show_positions(old, new, tolerance)
+    if _look_alike(before, after):
+        before, after = (text.encode("ascii", "backslashreplace").decode() for text in (before, after))
+    if before == after:
+        return f"{before} {_fingerprint(old)}", f"{after} {_fingerprint(new)}"
+    return before, after
 
 
 def _show_whole(entry: Message | None) -> str:
