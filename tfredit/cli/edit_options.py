@@ -41,6 +41,7 @@ class Editing(NamedTuple):
         str | None, option("--save-patch", metavar="FILE", help="Save what changes as a patch, in a dry run too.")
     ] = None
     types: options.Types = None
+    as_: options.As = None
     compression: options.Compression = None
     level: options.Level = None
     no_sidecars: Annotated[
@@ -78,6 +79,7 @@ class Editing(NamedTuple):
                     allow_no_match=self.allow_no_match,
                     allow_empty=self.allow_empty,
                     types=options.parse_types(self.types),
+                    as_=options.parse_as(self.as_),
                     save_patch=self.save_patch,
                     compression=self.compression,
                     level=self.level,

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -35,6 +36,10 @@ Output = Annotated[
 Force = Annotated[bool, option("--force", help="Replace an output that exists.")]
 Types = Annotated[
     list[str] | None, option("--type", metavar="NAME=TYPE", help="int64, float or bytes, instead of an inferred type.")
+]
+As = Annotated[
+    list[str] | None,
+    option("--as", metavar="NAME=SPEC", help="What a feature holds: float32[4,6], image, mask, text or bytes."),
 ]
 Compression = Annotated[
     str | None,
@@ -76,6 +81,13 @@ def parse_types(types: list[str] | None) -> dict[str, str]:
     from tfredit.ops.syntax import split_edits
 
     return unique(split_edits(word for words in types or () for word in words.split(",")), "--type")
+
+
+def parse_as(given: list[str] | None) -> dict[str, str]:
+    from tfredit.ops.syntax import split_edits
+
+    parts = (word for words in given or () for word in re.split(r",(?![^][]*\])", words))
+    return unique(split_edits(parts), "--as")
 
 
 def unique(pairs: list[tuple[str, str]], what: str) -> dict[str, str]:

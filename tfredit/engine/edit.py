@@ -49,6 +49,7 @@ def edit(
     allow_no_match: bool = False,
     allow_empty: bool = False,
     types: Mapping[str, str] | None = None,
+    as_: Mapping[str, str] | None = None,
     rejects: Path | None = None,
     save_patch: Path | None = None,
     compression: str | None = None,
@@ -61,6 +62,7 @@ def edit(
     """Apply `operations`, or the recipe at a path, in one pass and one commit. After an Error, no file has changed.
 
     `save_patch` names a file for what changed, which `ops.Patch` applies or undoes. A dry run writes only that file.
+    `as_` says what features hold, as in {"emb": "float32[4,6]"}.
     """
     format = Format.parse(compression, level)
     destination = Destination(_text(output), in_place, dry_run, _text(rejects), format, _text(save_patch))
@@ -76,7 +78,7 @@ def edit(
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
         watches = follower.watches([task.format.compression for task in tasks])
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
-        plan = plan.for_input(parse_types(types), readers)
+        plan = plan.for_input(parse_types(types), readers, as_)
         stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]
         delivery = Delivery(destination, dataset, transaction, sidecars)

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from tfredit import kernel
 from tfredit.columns.sampling import census_of, first_batches
+from tfredit.engine.describing import describe, first_values, overridden
 from tfredit.engine.first_look import FirstLook
 from tfredit.engine.pace import Allowance
 from tfredit.engine.spellings import Spellings
 from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
-from tfredit.ops.interfaces import DependsOnPlan, RunsOnColumns, name_after
+from tfredit.ops.interfaces import DependsOnPlan, Redescribes, RemovesNames, RunsOnColumns, name_after
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where
 from tfredit.records.census import Census, common_kinds, names_in
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.reader import ShardReader
 from tfredit.records.values import Kind
 
 # For each step that had something to say about a record: its number, its verdict and whether it changed the record.
 Trace: TypeAlias = tuple[tuple[int, Verdict, bool], ...]
+
+T = TypeVar("T")
 
 _MAX_REMEMBERED_ROLES = 100_000
 
@@ -51,17 +55,32 @@ class Plan:
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.operations, self.where, self.spellings)
 
-    def for_input(self, types: Mapping[str, Kind], readers: Sequence[ShardReader]) -> Plan:
+    def for_input(
+        self, types: Mapping[str, Kind], readers: Sequence[ShardReader], as_: Mapping[str, str] | None = None
+    ) -> Plan:
         """This plan as an edit of these shards, unless their first records show it to be a mistake."""
         batches = list(first_batches(readers)) if self.needs_examples else []
         census = census_of(batches)
-        operations = self.bound(types, census).operations
-        look = FirstLook(operations, self.where, batches, census)
+        descriptions = describe(readers, as_, self._reads, batches)
+        has_own = any(operation.as_ for operation in self.operations)
+        plan = self.bound(types, census, descriptions, first_values(batches, lambda name: True) if has_own else {})
+        look = FirstLook(plan.operations, plan.where, batches, census)
         look.check_constants()
-        return Plan(operations, self.where, look.spellings(any(reader.shard.size is None for reader in readers)))
+        return Plan(plan.operations, plan.where, look.spellings(any(reader.shard.size is None for reader in readers)))
 
-    def bound(self, types: Mapping[str, Kind], sample: Census) -> Plan:
-        """This plan for an input whose first records have this census."""
+    def bound_to(self, readers: Sequence[ShardReader], as_: Mapping[str, str] | None) -> Plan:
+        """This plan, which has no operations, for reading these shards."""
+        batches = list(first_batches(readers))
+        return self.bound({}, census_of(batches), describe(readers, as_, self._reads, batches))
+
+    def bound(
+        self,
+        types: Mapping[str, Kind],
+        sample: Census,
+        descriptions: Descriptions | None = None,
+        values: Mapping[str, list[bytes]] | None = None,
+    ) -> Plan:
+        """This plan for an input whose first records have this census, and these `first_values`."""
         known = names_in(sample)
         self.check_names(known)
         for names, writers in [
@@ -69,16 +88,17 @@ class Plan:
             *((operation.types, [operation]) for operation in self.operations),
         ]:
             _check_types(names, writers, known)
-        kinds = common_kinds(sample)
+        kinds, descriptions, values = common_kinds(sample), descriptions or {}, values or {}
+        where = self.where and self.where.described(descriptions)
         operations: list[Operation] = []
         for number, operation in enumerate(self.operations, 1):
+            operation = operation.described(overridden(descriptions, operation.as_, values))
             if isinstance(operation, DependsOnPlan):
                 operation = operation.among(operations, self.operations[number:], self.where is not None)
-            operations.append(operation.bound(types, kinds))
-            moved = {new: kind for name, kind in kinds.items() if (new := name_after(operation, name)) != name}
-            if moved or operations[-1].types:
-                kinds = kinds | moved | operations[-1].types
-        return Plan(operations, self.where)
+            operations.append(operation := operation.bound(types, kinds))
+            kinds, values = _renamed(kinds, operation) | operation.types, _renamed(values, operation)
+            descriptions = _descriptions_after(operation, is_for_all=not (where or operation.where))
+        return Plan(operations, where)
 
     def check_names(self, known: set[str]) -> None:
         for expression in self.expressions:
@@ -120,6 +140,9 @@ class Plan:
                         trace += ((number, verdict, splices != before),)
         return splices, trace
 
+    def _reads(self, name: str) -> bool:
+        return self.role(name) == Role.VALUE
+
     def _role(self, name: str) -> Role:
         conditions = self.where.conditions if self.where else ()
         role = Role.VALUE if any(name in condition.reads for condition in conditions) else Role.ABSENT
@@ -128,6 +151,21 @@ class Plan:
             role = max(role, *map(operation.role, names))
             names |= {name_after(operation, name) for name in names}
         return role
+
+
+def _renamed(by_name: Mapping[str, T], operation: Operation) -> dict[str, T]:
+    """Under the old names too, which a record that the operation passes over keeps."""
+    return {**by_name, **{new: each for name, each in by_name.items() if (new := name_after(operation, name)) != name}}
+
+
+def _descriptions_after(operation: Operation, is_for_all: bool) -> Descriptions:
+    after = operation.descriptions_after() if isinstance(operation, Redescribes) else operation.descriptions
+    if not is_for_all:
+        return _renamed(after, operation)
+    kept = operation.names_after(set(after)) if isinstance(operation, RemovesNames) else None
+    staying = {name: each for name, each in after.items() if name_after(operation, name) == name}
+    moved = {name_after(operation, name): each for name, each in after.items() if name not in staying}
+    return {name: each for name, each in (staying | moved).items() if kept is None or name in kept}
 
 
 def _check_types(names: Iterable[str], operations: Sequence[Operation], known: set[str]) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tfredit.columns.batch import Batch, Features
-from tfredit.columns.sampling import sample
 from tfredit.engine.checks import check_names
+from tfredit.engine.describing import describe
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.plan import Plan
 from tfredit.engine.stream import Cores, Groups, Routed, map_chunks, run_plan
@@ -18,6 +19,7 @@ from tfredit.errors import Error
 from tfredit.kernel.types import Column
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.census import census_keys
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.reader import ShardReader
 from tfredit.records.record import Record
@@ -55,13 +57,22 @@ class Scan:
     """A feature that `where` reads and no record has is an error, at the end of a pass."""
 
     def __init__(
-        self, shards: Iterable[Shard | ShardReader], where: WhereLike = None, features: Features = None
+        self,
+        shards: Iterable[Shard | ShardReader],
+        where: WhereLike = None,
+        features: Features = None,
+        as_: Mapping[str, str] | None = None,
     ) -> None:
         self.readers = [each if isinstance(each, ShardReader) else ShardReader(each) for each in shards]
         self.shards, self._features = [reader.shard for reader in self.readers], features
-        self._plan = Plan([], Where.of(where))
-        if self._plan.needs_examples:
-            self._plan.check_names({name for _, name, _ in sample(self.readers)})
+        self._plan, self._as = Plan([], Where.of(where)), as_
+        if self._plan.needs_examples or as_:
+            self._plan = self._plan.bound_to(self.readers, as_)
+
+    @cached_property
+    def descriptions(self) -> Descriptions:
+        """Of the features that the scan is for. Ask before the pass, which uses up a pipe."""
+        return describe(self.readers, self._as, self._features, check_names=False)
 
     def batches(self, advance: Advance = lambda size: None) -> Generator[Picked, None, None]:
         """In order, and only as far as they are asked for."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tfredit.errors import Error
 from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict
@@ -17,6 +17,7 @@ from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
 from tfredit.expr.tree import Among, And, Call, Feature, Node, feature_names
 from tfredit.kernel.types import Place, Test
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.values import Value, encode_text
 from tfredit.storage.paths import starting_at
 
@@ -53,10 +54,11 @@ class _Expression:
         self._folder = folder
         self._table_options = table_options
         self._lists: dict[tuple[str, str | None], list[str]] = {}
+        self._descriptions: Descriptions = {}
         self._parse()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_texts": self._texts, "_lists": self._lists}
+        return {"_texts": self._texts, "_lists": self._lists, "_descriptions": self._descriptions}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -64,6 +66,15 @@ class _Expression:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self._texts))})"
+
+    def described(self, descriptions: Descriptions) -> Self:
+        """This expression for features that hold such things."""
+        relevant = {name: descriptions[name] for name in self.reads if name in descriptions}
+        if relevant == self._descriptions:
+            return self
+        described = object.__new__(type(self))
+        described.__setstate__(self.__getstate__() | {"_descriptions": relevant})
+        return described
 
     def check_names(self, known: Collection[str]) -> None:
         """Refuse a bare word that could mean either itself or one of the `known` features."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfredit.ops.operation import Operation
 from tfredit.ops.where import Where, sought_in
 from tfredit.records.census import Census
+from tfredit.records.descriptions import Descriptions
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
@@ -37,6 +38,12 @@ class Concludes(ABC):
 class Renames(ABC):
     @abstractmethod
     def new_name(self, name: str) -> str: ...
+
+
+class Redescribes(ABC):
+    @abstractmethod
+    def descriptions_after(self) -> Descriptions:
+        """Its `descriptions`, once it has changed what some features hold or how."""
 
 
 class RemovesNames(ABC):

@@ -11,6 +11,7 @@ from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
 from tfredit.ops.options import checked_count, parse_types
 from tfredit.ops.where import Where, WhereLike
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.values import Kind
@@ -53,12 +54,15 @@ class Operation:
         expect: int | None = None,
         allow_no_match: bool = False,
         types: Mapping[str, str] | None = None,
+        as_: Mapping[str, str] | None = None,
     ) -> None:
         self.where = Where.of(where)
         self.expect = checked_count(expect)
         self.allow_no_match = allow_no_match
         self.types = parse_types(types)  # chosen by the user
         self.common_kinds: Mapping[str, Kind] = {}  # seen in the first records
+        self.as_ = dict(as_ or {})  # in a plan, it holds from this operation on
+        self.descriptions: Descriptions = {}  # of the features as they reach this operation
 
     def __repr__(self) -> str:
         return f"<ops.{type(self).__name__}>"
@@ -73,6 +77,13 @@ class Operation:
     def apply(self, draft: Draft) -> Verdict:
         """Edit a record that `where` has picked. It has matched if there was anything in it to work on."""
         raise NotImplementedError
+
+    def described(self, descriptions: Descriptions) -> Self:
+        """This operation for features that hold such things. It comes before `bound`."""
+        described = copy.copy(self)
+        described.descriptions = descriptions
+        described.where = self.where and self.where.described(descriptions)
+        return described
 
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
         """This operation for one input."""

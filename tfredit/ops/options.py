@@ -15,6 +15,7 @@ class Options(TypedDict, total=False):
     expect: int | None
     allow_no_match: bool
     types: Mapping[str, str] | None
+    as_: Mapping[str, str] | None
 
 
 def parse_types(types: Mapping[str, object] | None) -> dict[str, Kind]:

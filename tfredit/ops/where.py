@@ -12,6 +12,7 @@ from tfredit.expr import Condition
 from tfredit.expr.operands import Source
 from tfredit.kernel.types import Test
 from tfredit.ops.missing import RemovedForLack
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.record import LiveList, Record
 
@@ -39,6 +40,9 @@ class Where:
     def of(cls, where: WhereLike) -> Where | None:
         parts: Any = [] if where is None else where if isinstance(where, list | tuple) else [where]
         return cls(parts) if parts else None
+
+    def described(self, descriptions: Descriptions) -> Where:
+        return Where([*(condition.described(descriptions) for condition in self.conditions), *self.functions])
 
     def __str__(self) -> str:
         return " and ".join([condition.text for condition in self.conditions] + ["a function"] * len(self.functions))

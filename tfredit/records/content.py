@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import re
+import struct
+import zlib
 from collections import Counter
+from typing import NamedTuple
 
-from tfredit.kernel import wire
 from tfredit.records.images import image_format
+from tfredit.records.tensors import tensor_header
 
 _CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f]")
 _NEVER_IN_PLAIN_TEXT = bytes({*range(32), 127} - set(b"\t\n\r"))
+_WAV_FORMATS = {1: "int", 3: "float", 6: "A-law", 7: "mu-law"}
+_WAV_EXTENSIBLE = 0xFFFE
+
+
+class Wav(NamedTuple):
+    dtype: str  # of a sample: uint8, int16, int24, int32, float32, float64, A-law, mu-law or compressed
+    channels: int
+    rate: int
 
 
 def as_text(data: bytes) -> str | None:
@@ -23,8 +34,30 @@ def as_text(data: bytes) -> str | None:
 
 
 def content_of(data: bytes) -> str:
-    """An image format such as "JPEG", or "tensor", "text" or "binary"."""
-    return image_format(data) or ("tensor" if _is_tensor(data) else "binary" if as_text(data) is None else "text")
+    """An image format such as "JPEG", or "tensor", "WAV", "text" or "binary"."""
+    known = image_format(data) or ("tensor" if tensor_header(data) else "WAV" if wav_header(data) else None)
+    return known or ("binary" if as_text(data) is None else "text")
+
+
+def wav_header(data: bytes) -> Wav | None:
+    at = 12
+    while data.startswith(b"RIFF") and data[8:12] == b"WAVE" and at + 24 <= min(len(data), 1 << 16):
+        name, size, tag, channels, rate, _, _, bits = struct.unpack_from("<4sIHHIIHH", data, at)
+        if name == b"fmt ":
+            tag = int.from_bytes(data[at + 32 : at + 34], "little") if tag == _WAV_EXTENSIBLE else tag
+            dtype = _WAV_FORMATS.get(tag, "compressed") + (str(bits) if tag in (1, 3) else "")
+            return Wav("uint8" if dtype == "int8" else dtype, channels, rate)
+        at += 8 + size + size % 2
+    return None
+
+
+def is_zlib(data: bytes) -> bool:
+    """Whether `data` is one zlib stream or, if it expands to much, begins as one."""
+    stream, enough = zlib.decompressobj(), 1 << 24
+    try:
+        return len(stream.decompress(data, enough)) == enough or (stream.eof and not stream.unused_data)
+    except zlib.error:
+        return False
 
 
 def count_contents(values: list[bytes]) -> Counter[str]:
@@ -43,13 +76,3 @@ def _are_plainly_text(values: list[bytes]) -> bool:
     is_clean = len(joined.translate(None, _NEVER_IN_PLAIN_TEXT)) == len(joined)
     # These two signatures alone are printable.
     return is_clean and b"GIF8" not in joined and b"WEBP" not in joined and as_text(joined) is not None
-
-
-def _is_tensor(data: bytes) -> bool:
-    """Whether this is a TensorProto, as `tf.io.serialize_tensor` writes it: a dtype, a shape, then the values."""
-    if data[:1] != b"\x08" or data[2:3] != b"\x12":
-        return False
-    try:
-        return all(field.number <= 18 for field in wire.fields(data))
-    except wire.Malformed:
-        return False

@@ -2,23 +2,130 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, cast, get_args
+
+from tfredit.errors import Error, did_you_mean
+from tfredit.records.content import as_text, is_zlib, wav_header
+from tfredit.records.dtypes import DTYPES
+from tfredit.records.images import image_format
+from tfredit.records.tensors import tensor_header
 
 Shape: TypeAlias = tuple[int | None, ...]
+Storage: TypeAlias = Literal["list", "raw", "zlib", "tensor"]
+
+_ARRAY = re.compile(r"(\w+)(?:\[([^][]*)\])?(?::(\w+))?")
+_PLAIN_FORMS = ("image", "mask", "text", "bytes")
+_EXAMPLES = "Write float32[4,6], float32[?,3]:raw, tensor, image, mask, text or bytes."
 
 
 class Description(NamedTuple):
-    """In a sequence, `dtype` and `shape` are those of one step."""
+    """In a sequence, `dtype` and `shape` are those of one step. None stands for what varies or is not known.
 
-    form: Literal["array", "image", "mask", "class", "text", "box", "audio", "unknown"]
+    The form "bytes" asks for no guess, and "unknown" is a feature that may be read as it is stored, but not edited.
+    """
+
+    form: Literal["array", "image", "mask", "class", "text", "box", "audio", "bytes", "unknown"]
     source: Literal["user", "tfds", "content"]
     dtype: str | None = None
     shape: Shape | None = None
-    storage: Literal["list", "raw", "zlib", "tensor"] = "list"
+    storage: Storage = "list"
     class_names: tuple[str, ...] = ()
     sequences: tuple[str, ...] = ()  # the names of those that it lies in, the outermost first
     tfds_class: str | None = None
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether each of its bytes values holds a whole array."""
+        return self.storage != "list" and self.form != "unknown"
+
+    @property
+    def values_per_step(self) -> int | None:
+        """How many values of the stored list make one step or, outside a sequence, the feature."""
+        if self.form == "unknown":
+            return None
+        if self.is_packed or self.form in ("image", "mask", "bytes") or self.shape is None:
+            return 1
+        return size_of(self.shape)
+
+    def of_value(self, data: bytes) -> Description:
+        """With the dtype and shape of this value, if it states its own."""
+        header = tensor_header(data) if self.storage == "tensor" else None
+        return self._replace(dtype=header.dtype, shape=header.shape) if header else self
+
 
 Descriptions: TypeAlias = Mapping[str, Description]
+
+
+def size_of(shape: Shape) -> int | None:
+    return None if None in shape else math.prod(cast(tuple[int, ...], shape))
+
+
+def spell_array(dtype: str | None, shape: Shape | None) -> str:
+    """As `--as` takes it: float32[?,3]."""
+    sizes = ",".join("?" if size is None else str(size) for size in shape or ())
+    return (dtype or "tensor") + ("" if shape is None else f"[{sizes}]")
+
+
+def parse_description(spec: object, values: Sequence[Any] = ()) -> Description:
+    """What `--as NAME=SPEC` says. Some `values` of the feature show the storage, unless `spec` names it."""
+    text = str(spec).replace(" ", "")
+    if text in _PLAIN_FORMS:
+        return Description(cast(Any, text), "user")
+    if text == "tensor":
+        return Description("array", "user", storage="tensor")
+    found = _ARRAY.fullmatch(text)
+    if not found or found[1] not in DTYPES:
+        known = [*DTYPES, *_PLAIN_FORMS, "tensor"]
+        raise Error(f"{text!r:.60} describes no feature", hint=(found and did_you_mean(found[1], known)) or _EXAMPLES)
+    dtype, sizes, storage = found.groups()
+    if storage not in (None, *get_args(Storage)):
+        raise Error(f"{storage!r:.60} is not a way to store an array", hint="Give list, raw, zlib or tensor.")
+    storage = storage or _storage_of(values)
+    if dtype == "string" and storage in ("raw", "zlib"):
+        storage = "list"
+    return Description("array", "user", dtype, None if sizes is None else _parse_shape(sizes), cast(Storage, storage))
+
+
+def describe_value(data: bytes) -> Description | None:
+    """What one bytes value shows itself to be."""
+    if image_format(data):
+        return Description("image", "content")
+    if tensor := tensor_header(data):
+        return Description("array", "content", tensor.dtype, tensor.shape, "tensor")
+    if wav := wav_header(data):
+        return Description("audio", "content", wav.dtype)
+    return None if as_text(data) is None else Description("text", "content")
+
+
+def describe_values(values: Sequence[bytes]) -> Description | None:
+    """What some values of a feature have in common. Empty ones say nothing."""
+    found = {describe_value(value) for value in values if value}
+    first, *others = found or [None]
+    if first is None or any(other is None or other.form != first.form for other in others):
+        return None
+    dtypes, shapes = {each.dtype for each in found if each}, {each.shape for each in found if each}
+    return first._replace(dtype=first.dtype if len(dtypes) == 1 else None, shape=_common_shape(shapes))
+
+
+def _common_shape(shapes: set[Shape | None]) -> Shape | None:
+    known = [shape for shape in shapes if shape is not None]
+    if len(known) < len(shapes) or len(set(map(len, known))) > 1:
+        return None
+    return tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*known, strict=True))
+
+
+def _parse_shape(text: str) -> Shape:
+    sizes = text.split(",") if text else []
+    if len(sizes) > 32 or not all(re.fullmatch(r"[0-9]{1,10}|\?|-1|None", size) for size in sizes):
+        raise Error(f"[{text:.60}] is not a shape", hint="Write sizes with commas, and ? for one that varies: [?,3].")
+    return tuple(int(size) if size.isdigit() else None for size in sizes)
+
+
+def _storage_of(values: Sequence[Any]) -> Storage:
+    if not values or not isinstance(values[0], bytes):
+        return "list"
+    packed = [value for value in values if value]
+    return "tensor" if any(map(tensor_header, packed)) else "zlib" if packed and is_zlib(packed[0]) else "raw"

@@ -50,12 +50,13 @@ class RecipeStep:
 
     def options(self) -> Options:
         """The keys that all operations share."""
-        types = self.take("type")
+        types, as_ = self.take("type"), self.take("as")
         return {
             "where": self.condition(self.take("where")),
             "expect": self.integer("expect"),
             "allow_no_match": self.flag("allow_no_match"),
             "types": None if types is None else self._as_text_pairs(types, "type"),
+            "as_": None if as_ is None else self._as_text_pairs(as_, "as"),
         }
 
     def condition(self, *values: object) -> Condition | None:

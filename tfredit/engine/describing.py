@@ -1,0 +1,89 @@
+"""The one description of each feature of an input: the user's, else that of features.json, else the content's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from tfredit.columns.batch import Batch
+from tfredit.columns.sampling import SAMPLE_BYTES, SAMPLE_RECORDS, census_of, first_batches
+from tfredit.errors import Error, did_you_mean
+from tfredit.records.census import names_in
+from tfredit.records.descriptions import Description, Descriptions, describe_values, parse_description
+from tfredit.records.reader import ShardReader
+from tfredit.sidecars.tfds.descriptions import tfds_descriptions
+
+_VALUES_JUDGED = 16
+
+
+def describe(
+    readers: Sequence[ShardReader],
+    as_: Mapping[str, str] | None = None,
+    features: Callable[[str], object] | None = None,
+    batches: Sequence[Batch] | None = None,
+    check_names: bool = True,
+) -> Descriptions:
+    """Plain numbers and opaque bytes have none. Only the content of `features`, by default all, is looked into.
+
+    `batches` are the `first_batches` of `readers`, for a caller who has them. Reading those costs a pipe nothing.
+    """
+    as_ = as_ or {}
+    batches = list(first_batches(readers)) if batches is None else batches
+    descriptions = dict(tfds_descriptions(reader.shard for reader in readers))
+
+    def is_open(name: str) -> bool:
+        return (features is None or bool(features(name))) and _says_nothing(descriptions.get(name))
+
+    values = first_values(batches, lambda name: name in as_ or is_open(name))
+    for name in values.keys() - as_.keys():
+        if found := describe_values(values[name]):
+            if name not in descriptions:
+                descriptions[name] = found
+            elif found.form != "text":
+                descriptions[name] = found._replace(sequences=descriptions[name].sequences)
+    if as_ and check_names:
+        _check_names([name for name in as_ if name not in descriptions and not (features and features(name))], batches)
+    return overridden(descriptions, as_, values)
+
+
+def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mapping[str, Sequence[Any]]) -> Descriptions:
+    """With what the user says. A feature stays in its sequence."""
+    result = dict(descriptions)
+    for name, spec in as_.items():
+        try:
+            result[name] = parse_description(spec, values.get(name, ()))
+        except Error as error:
+            error.message = f"--as {name}: {error.message}"
+            raise
+        if name in descriptions:
+            result[name] = result[name]._replace(sequences=descriptions[name].sequences)
+    return result
+
+
+def first_values(batches: Iterable[Batch], wanted: Callable[[str], bool]) -> dict[str, list[bytes]]:
+    """A few values of each bytes feature."""
+    values: dict[str, list[bytes]] = {}
+    for batch in batches:
+        names = {name for _, name, kind in batch.census() if kind == "bytes" and wanted(name)}
+        names = {name for name in names if len(values.get(name, ())) < _VALUES_JUDGED}
+        for column in batch.columns(names.__contains__) if names else ():
+            if column.bounds is not None:
+                spans = pairwise(column.bounds[: _VALUES_JUDGED + 1])
+                values.setdefault(column.name, []).extend(bytes(column.values[start:end]) for start, end in spans)
+    return values
+
+
+def _says_nothing(description: Description | None) -> bool:
+    """TFDS's string tensors hold whatever their writer had serialised."""
+    return description is None or (description.form, description.dtype, description.shape) == ("array", "string", ())
+
+
+def _check_names(names: Sequence[str], batches: Sequence[Batch]) -> None:
+    """A feature that the first records lack may come later, unless they are all or it looks like a misspelling."""
+    known = names_in(census_of(batches))
+    size = sum(batch.chunk.offsets[-1] for batch in batches)
+    is_all = sum(map(len, batches)) < SAMPLE_RECORDS and size < SAMPLE_BYTES
+    for name in names:
+        if known and name not in known and (is_all or did_you_mean(name, known, 0.8)):
+            raise Error(f"--as names {name!r}, and no record has such a feature", hint=did_you_mean(name, known))
