@@ -238,6 +238,19 @@ def test_a_signal_that_a_library_swallows_still_forbids_the_commit(here, reactio
     assert snapshot() == before
 
 
+@pytest.mark.parametrize("module", ["tfredit.cli.interrupts", "tfredit.errors", "tfredit.storage.signals", "typer"])
+def test_ctrl_c_during_start_up_prints_no_traceback(module):
+    program = f"""if True:
+        import signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(lambda event, about: event == "import" and about[0] == {module!r} and signal.raise_signal(2))
+        from tfredit.cli.main import main
+        main()
+    """
+    done = subprocess.run([sys.executable, "-c", program, "count", "a"], capture_output=True)
+    assert done.returncode == 130 and b"Traceback" not in done.stderr
+
+
 def default_interrupts():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

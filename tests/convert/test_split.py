@@ -87,6 +87,19 @@ def test_older_splits_of_other_names_are_all_named(cli, options):
     assert all(f" out/{name}" in said for name in os.listdir("out"))
 
 
+def test_an_older_split_leaks_by_its_keys_though_the_records_were_edited(cli):
+    write("a", [{"id": number, "label": 0} for number in range(60)])
+    cli("split train=.6 val=.2 test=.2 a --key id -o out")
+    cli("set label=1 a -i")
+    again = "split train=.8 val=.2 a --key id -o out --force"
+    assert "out/test.tfrecord: this shares records or keys" in cli(again, code=2).err
+    os.remove("out/test.tfrecord")
+    write("out/other.tfrecord", [{"id": 60}, {"label": 1}, b"text"])
+    cli(again)
+    write("out/late.tfrecord", [{"label": 1}, {"id": 5}])
+    assert "out/late.tfrecord" in cli(again, code=2).err
+
+
 def test_a_damaged_older_split_is_compared_as_far_as_it_can_be_read(cli):
     whole = write("a", pets(60)).read_bytes()
     os.mkdir("out")
@@ -96,7 +109,7 @@ def test_a_damaged_older_split_is_compared_as_far_as_it_can_be_read(cli):
 
 def test_the_input_replaced_splits_and_unrelated_shards_are_no_leak(cli):
     write("out/all.tfrecord", pets(60))
-    write("out/other.tfrecord", [record | {"label": 9} for record in pets(60)] + [b"text"])
+    write("out/other.tfrecord", [*pets(120)[60:], b"text"])
     Path("out/cut.tfrecord").write_bytes(Path("out/other.tfrecord").read_bytes()[:-3])
     before = snapshot("out")
     for options in ("--shards 2", "--shards 3 --force --key filename"):

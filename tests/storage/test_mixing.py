@@ -29,8 +29,22 @@ def test_other_names_and_the_rest_of_a_set_are_no_rivals(cli):
     assert tfredit.verify("out").warnings == []
 
 
-@pytest.mark.parametrize("command", ["set label=1", "repair", "reshard", "split a=.5 b=.5"])
-def test_an_output_inside_the_input_folder(cli, command):
+@pytest.mark.parametrize("command", ["set label=1 d -o", "repair d -o", "delete --where label=1 d -i --rejects"])
+def test_a_copy_inside_the_input_folder_is_refused(cli, command):
+    before = snapshot()
+    said = cli(f"{command} d/out/", code=2).err
+    assert "inside the input d," in said and "'d/*'" in said and snapshot() == before
+    cli(command.replace(" d ", " 'd/*' ") + " d/out/")
+
+
+@pytest.mark.parametrize("folder", ["d2/", "d/.hidden/"])
+def test_a_copy_that_the_input_folder_does_not_read(cli, folder):
+    cli(f"set label=1 d -o {folder}")
+    assert tfredit.count("d") == 30
+
+
+@pytest.mark.parametrize("command", ["reshard", "split a=.5 b=.5"])
+def test_a_new_set_inside_the_input_folder(cli, command):
     for harmless in ("d2/", "d/.hidden/"):
         assert "inside" not in cli(f"{command} d -o {harmless}").err
     assert "is inside the input d," in cli(f"{command} d -o d/out/").err

@@ -30,6 +30,8 @@ def texts(path):
         ("name,legs / cat,4 / hen,2 / Total (2 animals),6 / Counted in May,", 4, "totals"),
         ("name,legs / cat,4 / hen,2 / Subtotal,6 / a,1 / b,1 / c,1 / d,1", 4, "totals"),
         ("name,legs / Total,6 / cat,4 / hen,2", 2, "totals"),
+        ("name,legs,kg / cat,4,3 / hen,2,0 / fish,0,1 / Average,2,1.33", 5, "totals"),
+        ("name,legs / cat,4 / hen,1 / mean,2.5 / a,1 / b,1 / c,1 / d,1", 4, "totals"),
         ("name,flag / cat,1 / hen,0 / Total,1", 4, "totals"),
         ("name;share / a;0,33 / b;0,33 / c;0,33 / Summe;1,00", 5, "totals"),
         ("name,legs / cat,4 / hen,2 / , / ,6", 5, "totals"),
@@ -74,6 +76,13 @@ def test_a_row_that_is_no_data_is_refused(cli, text, row, problem):
         "species,0,1,2 / cat,3,4,5",
         "id,1st,7 / 1,2,3",
         "x1,y1 / a,b",
+        "en,fr / good night,bonne nuit / see you,à plus",
+        "first name,home town / mary ann,new york / jo beth,los angeles",
+        "Home Town,Main Road / New York,Fifth Avenue / Los Angeles,Sunset Boulevard",
+        "hair color,eye color / light brown,blue / light brown,green / jet black,blue",
+        "review body / it was far too long for what it had to say / we all liked it a lot and would go again",
+        "What did you like?,Why? / The food.,It was hot. / Nothing.,It was cold.",
+        "word,count / the,90 / of,40 / mean,7",
         "question,answer / Why is the sky so blue today?,It is.",
     ],
 )
@@ -100,6 +109,11 @@ def test_update_refuses_totals_until_they_are_called_data(cli):
         "img_001,cat / img_002,dog",
         "great,positive / awful,negative / fine,positive",
         "I would see this again.,good / Never again.,bad",
+        "great movie,pos / too long,neg / just fine,neutral",
+        "hello there,bonjour / good night,bonne nuit / see you soon,à bientôt",
+        "Go.,Va ! / Run!,Cours ! / Who?,Qui ?",
+        "Why is the sky blue?,Scattering / Who wrote it?,Austen",
+        "Stocks fall as rates rise,Markets / Rain stops play again,Sport",
     ],
 )
 def test_a_first_row_that_may_be_data_must_be_explained(cli, text):
@@ -150,6 +164,11 @@ def test_merged_cells_below_the_header_fill_their_range(here):
     sheet_of(rows, "A1:C1", "B3:B4", "B5:C7", "A6:A7").save("t.xlsx")
     filled = [["a", "cat", "x"], ["b", "cat", "y"], ["c", "dog", "dog"], ["d", "dog", "dog"], ["e", None, None]]
     assert texts("t.xlsx") == filled
+
+
+def test_escaped_line_breaks_in_a_workbook(here):
+    sheet_of([["text"], ["a_x000A_b"], ["a_x000D__x000a_b"], ["tile_x0009_y0001"]]).save("t.xlsx")
+    assert texts("t.xlsx") == [["a\nb"], ["a\r\nb"], ["tile_x0009_y0001"]]
 
 
 def test_the_last_cell_of_a_sheet(here):

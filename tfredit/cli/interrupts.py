@@ -15,10 +15,9 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
+from tfredit.cli.exit_codes import INTERRUPTED
 from tfredit.storage.signals import REMINDER, STOP_SIGNALS, forbid_stop, request_stop, stop_was_requested
 from tfredit.threads import start_thread
-
-INTERRUPTED = 130
 
 _SECONDS_TO_CLEAR_UP = 4.0
 _SECONDS_IF_REPEATED = 0.5  # from the first signal, since `timeout` and a closing terminal send theirs twice

@@ -5,20 +5,24 @@ from __future__ import annotations
 import gc
 import os
 import sys
-import warnings
-from typing import NoReturn
 
-from tfredit.cli.interrupts import exit_interrupted, ignore_signals, stop_on_signals
-from tfredit.errors import Error, NotCommitted
+from tfredit.cli.exit_codes import CLOSED_PIPE, FAILED, INTERRUPTED, NEGATIVE
 from tfredit.import_path import safe_path
-from tfredit.storage.signals import stop_was_requested
 
-NEGATIVE, FAILED, CLOSED_PIPE = 1, 2, 141
+# Everything else is imported late, where Ctrl-C is caught.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 
 def main() -> NoReturn:
     sys.path[:] = safe_path()
-    _fill_closed_streams()
+    try:
+        _fill_closed_streams()
+        from tfredit.cli.interrupts import exit_interrupted, ignore_signals, stop_on_signals
+        from tfredit.storage.signals import stop_was_requested
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     # Imports and chunks make many objects and few cycles, so the collector's usual pace would only cost time.
     gc.set_threshold(200_000, 10, 10)
     try:
@@ -34,8 +38,11 @@ def main() -> NoReturn:
 
 
 def run(arguments: list[str]) -> int:
+    import warnings
+
     from tfredit.cli.app import invoke
     from tfredit.cli.terminal import warn
+    from tfredit.storage.signals import stop_was_requested
 
     try:
         with warnings.catch_warnings():
@@ -49,6 +56,7 @@ def run(arguments: list[str]) -> int:
 
 def _report(error: Exception) -> int:
     from tfredit.cli.terminal import complain
+    from tfredit.errors import Error, NotCommitted
 
     match error:
         case BrokenPipeError():

@@ -13,7 +13,7 @@ from tfredit.sidecars.follow import Bystander, Follower, Placement
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Transaction
 from tfredit.storage.discovery.datasets import Dataset
-from tfredit.storage.discovery.mixing import refuse_older_sets, within_input
+from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
 from tfredit.storage.discovery.naming import stem_and_total
 from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
 
@@ -65,10 +65,6 @@ class Destination(NamedTuple):
             placement = Placement(self.paths(self.output, dataset), folder)
         return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run, allow_empty)
 
-    def warnings(self, dataset: Dataset) -> list[str]:
-        paths = () if self.is_stream else (self.output, self.rejects)
-        return [each for path in paths if path for each in within_input(self.paths(path, dataset), dataset)]
-
     def retire_beside_rejects(self, slots: Sequence[Slot], transaction: Transaction) -> list[str]:
         replaced = [slot.path for slot in slots if slot.change and slot.change.old]
         return retire_sidecars(replaced, transaction)
@@ -88,6 +84,7 @@ class Destination(NamedTuple):
         targets = [] if path is None else self.paths(path, dataset)
         if path and (output_is_folder(dataset, path) or stem_and_total(path)[1]):  # One file is not worth a listing.
             refuse_older_sets(targets, dataset.shards)
+        refuse_within_input(targets, dataset)
         if self.dry_run:
             transaction.check_all_free(targets)
         return [None] * len(dataset.shards) if self.dry_run or not targets else transaction.create_all(targets)

@@ -95,7 +95,7 @@ def edit(
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
-        report.warnings.extend([*follower.finish(), *destination.warnings(dataset)])
+        report.warnings.extend(follower.finish())
         report.warnings.extend([*destination.retire_beside_rejects(rejected, transaction), *delivery.finish()])
         if saved or not dry_run:
             transaction.commit()

@@ -18,6 +18,8 @@ _TOTALS = (
     *("total", "totals", "grand total", "subtotal", "sum", "overall", "summe", "gesamt", "gesamtergebnis", "somme"),
     *("suma", "soma", "totale", "totaal", "summa", "razem", "celkem", "итого", "合计", "总计", "合計", "합계", "Σ"),
 )
+_MEANS = ("average", "avg", "mean", "mittelwert", "moyenne", "promedio")
+_MEAN = re.compile(rf"\W*({'|'.join(_MEANS)})\W*", re.IGNORECASE)
 _TOTAL = re.compile(rf"\W*({'|'.join(_TOTALS)})\b.{{0,30}}|.{{1,30}} totals?\W*", re.IGNORECASE)
 _UNIT = re.compile(
     r"[(\[].{1,20}[)\]]|(in )?([%‰$€£¥]|°[CF]?|[kcmµμn]?(m[²³23]?|g|l|s|Hz|Pa|Wh?)(/\w{1,3})?|[kKMGT]i?B|px|pixels?"
@@ -56,11 +58,11 @@ def _checked(read: Callable[[], Iterator[RowBatch]], path: str) -> Iterator[RowB
         if not first:
             first = _rows(batch, range(len(batch.numbers))[:_ROWS_SAMPLED])
             names = [column.name or "" for column in batch.columns]
-            words = _spellings(_TOTALS) | _spellings(names)
+            words = _spellings([*_TOTALS, *_MEANS, *names])
         for row in _rows(batch, _places_of(words, batch)):
             if _repeats_header(row, names, first):
                 raise _refusal(row, "repeats the header", path)
-            if _names_a_total(row):
+            if _names(row, _TOTAL, _MEAN):
                 suspects[row.number] = 2
         if not last and _holds_units(first[0], first[1:], batch.columns):
             raise _refusal(first[0], "looks like units or a second header, since the rows below hold numbers", path)
@@ -68,12 +70,12 @@ def _checked(read: Callable[[], Iterator[RowBatch]], path: str) -> Iterator[RowB
         yield batch
     for row in [*first[:1], *last]:
         others = [other for other in first if other.number != row.number]
-        if _names_a_total(row):
+        if _names(row, _TOTAL):
             suspects[row.number] = 1 if row is last[-1] and {"Total", "TOTAL", "Sum"} & {*row.cells} else 2
         elif row is last[-1] and others and (terms := _terms_needed(row, others, batch.columns)):
             suspects[row.number] = terms
     if suspects and (total := _find_total(read(), suspects, first[0])):
-        raise _refusal(total, "looks like totals, since its numbers are the sums of their columns", path)
+        raise _refusal(total, "looks like totals, since its numbers are the sums or means of their columns", path)
 
 
 def _rows(batch: RowBatch, places: Iterable[int]) -> list[_Row]:
@@ -122,8 +124,8 @@ def _is_numeric(value: object, column: Column) -> bool:
     return is_number(value) or cell.spelled_kind() != "bytes" or split_list(cell) is not None
 
 
-def _names_a_total(row: _Row) -> bool:
-    return any(type(cell) is str and _TOTAL.fullmatch(cell) for cell in row.cells)
+def _names(row: _Row, *words: re.Pattern[str]) -> bool:
+    return any(type(cell) is str and word.fullmatch(cell) for cell in row.cells for word in words)
 
 
 def _terms_needed(row: _Row, others: Sequence[_Row], columns: Sequence[Column]) -> int:
@@ -147,16 +149,22 @@ class _Sum:
 
     def __init__(self) -> None:
         self.value = self.margin = 0.0
-        self.terms = 0
+        self.terms = self.count = 0
 
     def add(self, cell: object, number: float) -> None:
         self.value, self.terms = self.value + number, self.terms + bool(number)
+        self.count += 1
         if type(cell) is str and (fraction := re.search(r"[.,]([0-9]{1,20})\s*\Z", cell)):
             self.margin = max(self.margin, 10.0 ** -len(fraction[1]))
 
     def is_about(self, number: float) -> bool:
         margin = min(self.margin * math.sqrt(self.terms), abs(number) / 50)
         return math.isclose(self.value, number, abs_tol=margin)
+
+    def has_mean(self, number: float) -> bool:
+        """The mean may have been rounded to a decimal or more."""
+        decimals = len(repr(number).partition(".")[2])
+        return self.count > 1 and math.isclose(self.value / self.count, number, abs_tol=0.51 * 10.0**-decimals)
 
 
 def _find_total(batches: Iterable[RowBatch], suspects: dict[int, int], top: _Row) -> _Row | None:
@@ -181,7 +189,9 @@ def _adds_up(row: _Row, numbers: Sequence[float | None], sums: Sequence[_Sum], t
     """Beside a word such as Total, one sum is enough, since other columns may be averaged or counted."""
     pairs = [(number, total) for number, total in zip(numbers, sums, strict=True) if number is not None]
     matching = [total for number, total in pairs if total.is_about(number)]
-    if _names_a_total(row):
+    if _names(row, _MEAN):
+        return bool(pairs) and all(total.terms > 1 and total.has_mean(number) for number, total in pairs)
+    if _names(row, _TOTAL):
         return any(total.terms >= terms for total in matching)
     return len(matching) == len(pairs) and sum(total.terms for total in matching if total.terms > 1) >= terms
 

@@ -34,7 +34,7 @@ def may_be_data(rows: Sequence[Row], index: int) -> bool:
     if len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]:
         columns = [column for column in columns if not is_number(column[0])]
     repeats = [below for below in body if list(below) == list(row)]
-    return any(_is_like_those_below(name, below, len(repeats)) for name, below in columns)
+    return any(_is_like_those_below(name, below, len(repeats)) for name, below in columns) or _is_prose(columns)
 
 
 def _texts_below(body: Sequence[Row], at: int) -> list[str]:
@@ -64,6 +64,24 @@ def _is_like_those_below(name: str, below: Sequence[str], repeats: int) -> bool:
     if "0" in shape and 2 * sum(_shape(text) == shape for text in below) > len(below):
         return True
     return below.count(name) > repeats or (fold(name) in ("true", "false") and bool(below))
+
+
+def _is_prose(columns: Sequence[tuple[str, Sequence[str]]]) -> bool:
+    """Whether a cell is a phrase like those below it, in a row in which nothing speaks for a header."""
+    for name, below in columns:
+        heads_classes = name not in below and len(set(below)) <= len(below) / 10
+        if heads_classes or (len(name.split()) <= 3 and words_in(name) & _HEADINGS):
+            return False
+    return any(_is_among_phrases(name, below) for name, below in columns if len(set(below)) > 0.9 * len(below))
+
+
+def _is_among_phrases(name: str, below: Sequence[str]) -> bool:
+    if name.endswith((".", "!", "?")):
+        endings = "?" if name.endswith("?") else ".!?"  # A form's questions are the headings of its answers.
+        return 2 * sum(text[-1] in endings for text in below) > len(below)
+    words = len(name.split())
+    alike = (text for text in below if 1 < len(text.split()) <= 2 * words and text[0].isupper() == name[0].isupper())
+    return words > 1 and not name.istitle() and 2 * sum(1 for _ in alike) > len(below)
 
 
 def _shape(text: str) -> str:

@@ -21,6 +21,8 @@ from tfredit.tables.merged_cells import Merged
 from tfredit.tables.sources import Source
 
 _DIGITS_KEPT = 15
+# Only line breaks and the escaped underscore: openpyxl leaves no way to tell other codes from `tile_x0009_y0001`.
+_ESCAPE = re.compile("_x(000[ADad]|005F)_")
 _MERGE_CELL = re.compile(rb"""mergeCell\s[^<>]*?\bref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["'][^<>]*>""")
 
 
@@ -161,7 +163,7 @@ def _value(cell: Any) -> object:
     if cell.data_type == "e":
         return Fault(value, f"the cell holds the error {value}", "Correct the cell, or leave it empty.")
     if isinstance(value, str):
-        return value.replace("_x000D_", "\r")
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 
-from tfredit.columns.batch import Batch
 from tfredit.errors import DamageError, Error, plural
+from tfredit.kernel.types import Buffer
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.discovery.naming import select_shards
 from tfredit.storage.files import list_folder, resolve
@@ -29,15 +29,17 @@ def shards_left_in(folder: str, known: Iterable[Shard]) -> list[Shard]:
 class LeakCheck:
     """Compares the records that are split with those of the shards `left` beside them. It lasts as long as `stack`."""
 
-    def __init__(self, left: Sequence[Shard], stack: ExitStack) -> None:
+    def __init__(
+        self, left: Sequence[Shard], identities: Callable[[Chunk], Iterable[Buffer]], stack: ExitStack
+    ) -> None:
         from tfredit.storage.scratch import scratch_database
 
-        self._left = left
+        self._left, self._identities = left, identities
         self._database = stack.enter_context(scratch_database("comparing with older splits", ""))
         self._database.execute("CREATE TABLE records (digest BLOB)")
 
     def add(self, chunk: Chunk) -> None:
-        self._database.executemany("INSERT INTO records VALUES (?)", _digests(chunk))
+        self._database.executemany("INSERT INTO records VALUES (?)", self._digests(chunk))
 
     def refuse_leaks(self) -> None:
         self._database.execute("CREATE INDEX digests ON records (digest)")
@@ -45,7 +47,7 @@ class LeakCheck:
             named, more = shlex.join(leaking[:_MOST_NAMED]), len(leaking) - _MOST_NAMED
             named += f" and {plural(more, 'more such file')}" if more > 0 else ""
             raise Error(
-                "this shares records with the new splits, and would be left beside them",
+                "this shares records or keys with the new splits, and would be left beside them",
                 hint=f"Give -o another folder, or remove {named}. --force replaces only the splits that are named.",
                 path=leaking[0],
             )
@@ -53,13 +55,12 @@ class LeakCheck:
     def _shares_records(self, shard: Shard) -> bool:
         # No reader gets past damage, so what lies behind it cannot leak.
         with suppress(DamageError), closing(ShardReader(shard).chunks()) as chunks:
-            digests = (digest for chunk in chunks for digest in _digests(chunk))
+            digests = (digest for chunk in chunks for digest in self._digests(chunk))
             query = "SELECT 1 FROM records WHERE digest = ?"
             return any(self._database.execute(query, digest).fetchone() for digest in digests)
         return False
 
+    def _digests(self, chunk: Chunk) -> Iterator[tuple[bytes]]:
+        from xxhash import xxh3_128_digest
 
-def _digests(chunk: Chunk) -> Iterator[tuple[bytes]]:
-    from xxhash import xxh3_128_digest
-
-    return zip(map(xxh3_128_digest, Batch(chunk).sorted_payloads()), strict=True)
+        return zip(map(xxh3_128_digest, self._identities(chunk)), strict=True)

@@ -6,8 +6,8 @@ import math
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from itertools import accumulate, pairwise
 
 from tfredit.columns.batch import Batch
@@ -72,7 +72,7 @@ def split(
             }
             replaced = (file for sharded in outputs.values() for file in sharded.replaced)
             left = shards_left_in(folder, [*source.shards, *replaced])
-            check = LeakCheck(left, stack) if left else None
+            check = LeakCheck(left, chooser.identities, stack) if left else None
             for chunk in stack.enter_context(closing(source.chunks(meter(progress, source.shards)))):
                 for sharded, frames in zip(outputs.values(), chooser.share_out(chunk), strict=True):
                     sharded.write(Run.of_frames(frames))
@@ -107,6 +107,18 @@ class _Chooser:
         for frame, part in zip(frames, chosen, strict=True):
             parts[part].append(frame)
         return parts
+
+    def identities(self, chunk: Chunk) -> Iterator[Buffer]:
+        """What no two splits may share: the keys that occur, or else the records."""
+        batch = Batch(chunk)
+        if not self._keys:
+            yield from batch.sorted_payloads()
+            return
+        with suppress(Error):  # Records that are not Examples have no keys.
+            groups = batch.project(self._keys.__contains__)
+            for draft, record in zip(batch.drafts_of(groups), groups.firsts, strict=True):
+                if all(draft.read(name)[1] for name in self._keys):
+                    yield self._identity(draft, chunk, record)
 
     def _choose(self, identities: Iterable[Buffer]) -> list[int]:
         from xxhash import xxh3_64_intdigest

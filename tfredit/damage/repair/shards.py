@@ -23,7 +23,7 @@ from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
-from tfredit.storage.discovery.mixing import refuse_older_sets, within_input
+from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
 from tfredit.storage.outputs import is_stream, output_paths
 from tfredit.storage.progress import Advance, Progress, meter
 
@@ -69,6 +69,7 @@ def repair(
             results = [_save(None, task, executor.cores, advance)]
         else:
             refuse_older_sets(targets, shards)
+            refuse_within_input(targets, dataset)
             names.expect_new_counts(targets)
             tasks = [
                 _Task([shard], names.hold(slot), each, names.hold_indexes(sidecars.index_slots(shard)))
@@ -87,7 +88,7 @@ def repair(
         plain = {target: result.contents for target, result in zip(targets, results, strict=False) if result.is_plain}
         warnings = sidecars.leave_mixers([file for file in files if file.ranges_lost])
         warnings += sidecars.finish(targets, [result.contents for result in results], plain)
-        warnings += names.finish() + within_input(targets, dataset)
+        warnings += names.finish()
         transaction.commit()
     emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]
     files = [replace(file, output=names.renamed.get(file.output, file.output)) for file in files]

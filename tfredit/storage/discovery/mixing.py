@@ -49,13 +49,33 @@ def refuse_older_sets(written: Iterable[str], inputs: Iterable[Shard], replaced:
             )
 
 
+def refuse_within_input(written: Iterable[str], dataset: Dataset) -> None:
+    """For copies of the input's shards, and for the records that were taken out of them."""
+    read = {resolve(shard.path) for shard in dataset.shards} if dataset.folders else set()
+    for path, folder in _within_input(written, dataset):
+        if resolve(path) in read:  # The transaction has better advice: -i.
+            return
+        shards = join(parent(dataset.shards[0].path), "*")
+        raise Error(
+            f"this would lie inside the input {folder}, and be read as a part of it from then on",
+            hint=f"Write it outside that folder, or name the input with a glob, such as {shards!r}.",
+            path=path,
+        )
+
+
 def within_input(written: Iterable[str], dataset: Dataset) -> list[str]:
+    """For a new set with a name of its own, which may well be wanted beside the one that it was made from."""
+    for path, folder in _within_input(written, dataset):
+        return [f"{path} is inside the input {folder}, so whatever reads that folder now gets both"]
+    return []
+
+
+def _within_input(written: Iterable[str], dataset: Dataset) -> Iterator[tuple[str, str]]:
     for path in written if dataset.folders else ():
         for folder in dataset.folders:
             inside, real = join(resolve(folder), ""), "" if is_stream(path) else resolve(path)
             if real.startswith(inside) and "/." not in f"/{real.removeprefix(inside)}":
-                return [f"{path} is inside the input {folder}, so whatever reads that folder now gets both"]
-    return []
+                yield path, folder
 
 
 def _files_in(folder: str) -> list[Shard]:
