@@ -29,6 +29,22 @@ def _scenes(draw):
     return [scene() for _ in range(random.randint(1, 8))]
 
 
+@st.composite
+def _episodes(draw):
+    random = draw(st.randoms(use_true_random=True))
+
+    def episode():
+        count = random.randint(1, 5)
+        return {
+            "a": random.randint(0, 3),
+            "steps/is_first": [1] + [0] * (count - 1),
+            "steps/action": random.choices([0.0, 0.5, 1.0], k=2 * count + (random.random() < 0.02)),
+            "steps/text": random.choices(_CLASSES, k=count),
+        }
+
+    return [episode() for _ in range(random.randint(1, 8))]
+
+
 def _png(width):
     file = io.BytesIO()
     Image.linear_gradient("L").resize((width, 6)).save(file, "PNG")
@@ -41,6 +57,7 @@ _pictures = st.lists(
     max_size=5,
 )
 _picks = st.sampled_from(["text = cat", "label != 2", "xmin < 0", "a = 1 and xmax > 1"])
+_step_picks = st.sampled_from(["text = cat", "is_first = 1", "action[1] > 0 and a < 3"])
 _few = st.sampled_from([None, None, "a < 2"])
 
 
@@ -69,6 +86,12 @@ _CASES = {
     ops.BoxesSet: (
         _scenes(),
         st.builds(ops.BoxesSet, st.sampled_from([{"difficult": 1}, {"xmin": ops.Expr("xmin / 2")}]), where=_picks),
+    ),
+    ops.StepsDelete: (_episodes(), st.builds(ops.StepsDelete, _step_picks, drop_empty=st.booleans())),
+    ops.StepsFilter: (_episodes(), st.builds(ops.StepsFilter, _step_picks, drop_empty=st.booleans())),
+    ops.StepsSet: (
+        _episodes(),
+        st.builds(ops.StepsSet, st.sampled_from([{"reward": 1}, {"action[1]": ops.Expr("a")}]), where=_step_picks),
     ),
     ops.Resize: (_pictures, st.builds(ops.Resize, st.just("image"), max_side=st.integers(2, 8), where=_few)),
     ops.Patch: (strategies.tables(), st.lists(strategies.column_operations, min_size=1, max_size=2).map(_saved_patch)),

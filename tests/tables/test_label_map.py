@@ -25,7 +25,7 @@ item <
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_reads_varied_spellings(save, encoding):
     labels = read_label_map(save(VARIED.replace("\n", "\r\n"), "m.pbtxt", encoding))
-    assert labels.ids == {"cat": 1, "café #1": 2, "/m/01g317": 3}
+    assert labels.ids == {"cat": 1, "café #1": 2, "/m/01g317": 3, "Person": 3}
     assert labels.names == {1: "cat", 2: "café #1", 3: "/m/01g317"}
 
 

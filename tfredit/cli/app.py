@@ -18,9 +18,9 @@ from tfredit.version import VERSION
 
 # In the order of --help. Each has its `NAME_command` in the module of its name in `commands`, or else in this one.
 COMMANDS = [
-    "set", "rename", "drop", "keep", "retype", "relabel", "filter", "delete", "update", "boxes", "resize", "apply",
-    "patch", "diff", "count", "head", "schema", "stats", "view", "index", "verify", "repair", "import", "export",
-    "reshard", "split", "recover",
+    "set", "rename", "drop", "keep", "retype", "relabel", "filter", "delete", "update", "boxes", "steps", "resize",
+    "apply", "patch", "diff", "count", "head", "schema", "stats", "view", "index", "verify", "repair", "import",
+    "export", "reshard", "split", "recover",
 ]  # fmt: skip
 _MODULES = {"keep": "drop", "delete": "filter", "import": "import_"}
 

@@ -35,27 +35,53 @@ class _Item(NamedTuple):
     id: int
     others: Sequence[_Field] = ()
 
+    @property
+    def display_name(self) -> str:
+        shown = (value for key, value in self.others if key == "display_name" and isinstance(value, str))
+        return next(shown, self.name)
+
 
 class LabelMap:
-    """Class names and their ids. Several names may share an id, which `names` then gives the first of."""
+    """`classes` has the id of each name. Several names may share an id, which `names` then shows the first of.
+
+    Records hold a class's name or its `display_name`, and the Object Detection API looks up both. So does `ids`.
+    """
 
     def __init__(self, items: Iterable[_Item]) -> None:
         self._items = list(items)
-        self.ids: dict[str, int] = {}
+        self.classes: dict[str, int] = {}
+        self._by_text: dict[str, list[_Item]] = {}
+        for item in self._items:
+            if self.classes.setdefault(item.name, item.id) != item.id:
+                message = f"the class {item.name!r} has two ids, {self.classes[item.name]} and {item.id}"
+                raise Error(message, hint="Remove or rename one of the two items.")
+            self._by_text[item.name] = [item]
+        for item in self._items:
+            if item.display_name not in self.classes:
+                self._by_text.setdefault(item.display_name, []).append(item)
+        self.ids = {text: items[-1].id for text, items in self._by_text.items()}
         self.names: dict[int, str] = {}
         for item in self._items:
-            if self.ids.setdefault(item.name, item.id) != item.id:
-                message = f"the class {item.name!r} has two ids, {self.ids[item.name]} and {item.id}"
-                raise Error(message, hint="Remove or rename one of the two items.")
-            self.names.setdefault(item.id, item.name)
+            self.names.setdefault(item.id, self.spellings(item.name)[-1])
+
+    def name_of(self, text: str, class_id: int | None = None) -> str:
+        """The name of the class that a text stands for. Of several with that display name, the id picks one."""
+        items = self._by_text.get(text, [])
+        return next((item.name for item in items if item.id == class_id), items[-1].name if items else text)
+
+    def spellings(self, name: str) -> list[str]:
+        """A class's name, and then its display name if that stands for it."""
+        shown = self._by_text[name][-1].display_name if name in self.classes else name
+        return [name, shown] if shown != name and self.name_of(shown) == name else [name]
 
     def renumbered(self, new_ids: Mapping[str, int]) -> Self:
         """A map of exactly these classes. Those that this one has keep their other fields."""
         known = {item.name: item for item in self._items}
-        moved = {str(self.ids[name]): str(number) for name, number in new_ids.items() if name in known}
+        moved = {str(self.classes[name]): str(number) for name, number in new_ids.items() if name in known}
         return type(self)(
             _Item(name, number, list(_follow(known[name].others, moved)) if name in known else ())
             for name, number in sorted(new_ids.items(), key=lambda pair: pair[1])
+            if name in known or self.name_of(name) == name or self.name_of(name) not in new_ids
         )
 
     def to_text(self) -> str:

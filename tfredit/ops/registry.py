@@ -3,8 +3,8 @@
 from tfredit.ops.boxes.edits import BoxesClip as BoxesClip
 from tfredit.ops.boxes.edits import BoxesDelete as BoxesDelete
 from tfredit.ops.boxes.edits import BoxesFilter as BoxesFilter
-from tfredit.ops.boxes.values import BoxesRelabel as BoxesRelabel
-from tfredit.ops.boxes.values import BoxesSet as BoxesSet
+from tfredit.ops.boxes.edits import BoxesSet as BoxesSet
+from tfredit.ops.boxes.relabel import BoxesRelabel as BoxesRelabel
 from tfredit.ops.drop import Drop as Drop
 from tfredit.ops.drop import Keep as Keep
 from tfredit.ops.filter import Delete as Delete
@@ -17,6 +17,9 @@ from tfredit.ops.rename import Rename as Rename
 from tfredit.ops.resize.operation import Resize as Resize
 from tfredit.ops.retype import Retype as Retype
 from tfredit.ops.set import Set as Set
+from tfredit.ops.steps import StepsDelete as StepsDelete
+from tfredit.ops.steps import StepsFilter as StepsFilter
+from tfredit.ops.steps import StepsSet as StepsSet
 from tfredit.ops.update.operation import Update as Update
 
 OPERATIONS: list[type[Operation]] = [

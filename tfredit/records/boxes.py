@@ -6,12 +6,13 @@ Any list may be absent or empty. Names here are those after the prefix.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from tfredit.errors import plural
 from tfredit.records.display import show_value
-from tfredit.records.messages import Message, kind_of, values_of
+from tfredit.records.items import Items
+from tfredit.records.messages import Message, values_of
+from tfredit.records.values import Kind
 
 if TYPE_CHECKING:
     from tfredit.records.draft import Draft
@@ -25,38 +26,37 @@ LIKE_PIXELS = 2  # an edge past this is taken to be in pixels, not a fraction th
 _KEYPOINT_NAMES, _DENSEPOSE_COUNTS = "keypoint/text", "densepose/num"
 
 
-class Objects:
-    """The lists of one image, as Feature messages. `values` holds those that are not empty, as they were at first."""
+class Objects(Items):
+    """The objects of one image. `values` holds the lists that are not empty, as they were at first."""
 
-    def __init__(self, features: Mapping[str, Message], prefix: str, step: int | None = None) -> None:
-        self.features, self.prefix, self.step = features, prefix, step
-        self.values = {name: values for name, feature in features.items() if (values := values_of(feature))}
+    noun = "object"
+    advice = (
+        "`tfredit verify --boxes` shows all such records. Correct them with `tfredit boxes set`, or delete them; "
+        "rename a list that is not about objects, so that it is outside --prefix."
+    )
+
+    def __init__(self, draft: Draft, prefix: str, lists: Mapping[str, Message], frame: int | None = None) -> None:
+        super().__init__(draft, prefix, lists, frame)
+        self.values = {name.removeprefix(prefix): values_of(lists[name]) for name in self.sizes}
+        self.implied: dict[str, Sequence[Any]] = {}  # by a label map, for `read` to give instead
         self.several = {name for name in self.values if self._has_several(name)}
         lengths = [len(self.values[name]) for name in CORNERS if name in self.values]
         lengths += [len(self.values[PACKED_CORNERS]) // 4] * 4 if PACKED_CORNERS in self.several else []
         lengths = lengths or [len(values) for name, values in self.values.items() if name not in self.several]
         self.count = max(lengths, key=lengths.count, default=0)
 
-    def spans(self, name: str) -> Sequence[tuple[int, int]] | None:
-        """Where the values of each object start and stop in a list; None if it cannot be aligned."""
-        values = self.values[name]
-        each = len(values) // (self.count or 1) if name in self.several and name != PACKED_CORNERS else 1
-        sizes = [4 if name == PACKED_CORNERS and name in self.several else each] * self.count
-        if name in self.several and name.startswith("densepose/") and _DENSEPOSE_COUNTS in self.values:
-            sizes = self.values[_DENSEPOSE_COUNTS]
-            if len(sizes) != self.count or not all(isinstance(size, int) and size >= 0 for size in sizes):
-                return None
-        # Classes may have keypoints of their own, and then an even share of the list is a coincidence.
-        if sum(sizes) != len(values) or (name == _KEYPOINT_NAMES and values != values[:each] * self.count):
-            return None
-        return list(pairwise(accumulate(sizes, initial=0)))
+    def owns(self, name: str) -> bool:
+        return name.startswith(self.prefix) and (self.frame is None or name not in self.draft.features)
 
-    def misalignments(self) -> Iterator[str]:
-        for name, values in self.values.items():
-            if self.spans(name) is None if name in self.several else len(values) != self.count:
-                counts = f"{plural(len(values), 'value')} for {plural(self.count, 'object')}"
-                uneven = ", and they cannot be shared out" if name in self.several else ""
-                yield f"{self.place}{self.prefix}{name} has {counts}{uneven}"
+    def read(self, name: str, number: int) -> tuple[Kind | None, list[Any]]:
+        if name not in self.implied:
+            return super().read(name, number)
+        value = self.implied[name][number]
+        return (None, []) if value is None else ("bytes" if isinstance(value, bytes) else "int64", [value])
+
+    def column(self, name: str) -> Sequence[Any]:
+        """The class text or id of each object; None where it is not known."""
+        return self.values[name] if self.is_aligned(self.prefix + name) else [None] * self.count
 
     def boxes(self) -> list[tuple[Any, ...]]:
         """(ymin, xmin, ymax, xmax) for each object; none unless all four are there, and are numbers."""
@@ -67,26 +67,38 @@ class Objects:
         is_usable = all(len(values) == self.count and not isinstance(values[0], bytes) for values in corners if values)
         return list(zip(*corners, strict=True)) if is_usable and all(corners) else []
 
-    @property
-    def place(self) -> str:
-        return "" if self.step is None else f"step {self.step}: "
+    def _share_out(self, name: str) -> Sequence[int] | None:
+        name = name.removeprefix(self.prefix)
+        if name not in self.several or name == PACKED_CORNERS:
+            return self._evenly(4 if name in self.several else 1)
+        if name.startswith("densepose/") and (sizes := self.values.get(_DENSEPOSE_COUNTS)):
+            are_counts = all(isinstance(size, int) and size >= 0 for size in sizes)
+            return list(accumulate(sizes, initial=0)) if are_counts else None
+        values = values_of(self.lists[self.prefix + name])
+        each = len(values) // (self.count or 1)
+        # Classes may have keypoints of their own, and then an even share of the list is a coincidence.
+        return None if name == _KEYPOINT_NAMES and values != values[:each] * self.count else self._evenly(each)
+
+    def _fault(self, name: str) -> str:
+        is_uneven = name.removeprefix(self.prefix) in self.several
+        return super()._fault(name) + ", and they cannot be shared out" * is_uneven
 
     def _has_several(self, name: str) -> bool:
         if name in ("mask", PACKED_CORNERS):  # as bytes, a mask is one PNG
-            return kind_of(self.features[name]) != "bytes"
+            return self.kind(self.prefix + name) != "bytes"
         is_points = name.startswith(("keypoint/", "densepose/")) and not name.endswith("/num")
         return is_points or name.endswith("multiclass_scores")
 
 
 def objects_in(draft: Draft, prefix: str = OBJECT_PREFIX) -> list[Objects]:
-    """The objects of the record's image, or of each step where the lists are feature lists. To read only."""
+    """The objects of the record's image, or of each step where the lists are feature lists."""
     names = [name for name in draft.names() if name.startswith(prefix)]
-    context = {name.removeprefix(prefix): draft.features[name] for name in names if name in draft.features}
-    lists = {name.removeprefix(prefix): draft.lists[name].feature for name in names if name in draft.lists}
-    frames = [Objects(context, prefix)] if context else []
-    for step in range(max(map(len, lists.values()), default=0)):
-        frames.append(Objects({name: steps[step] for name, steps in lists.items() if step < len(steps)}, prefix, step))
-    return frames
+    context = {name: draft.features[name] for name in names if name in draft.features}
+    lists = {name: draft.lists[name].feature for name in names if name in draft.lists}
+    images = [Objects(draft, prefix, context)] if context else []
+    for at in range(max(map(len, lists.values()), default=0)):
+        images.append(Objects(draft, prefix, {name: steps[at] for name, steps in lists.items() if at < len(steps)}, at))
+    return images
 
 
 def box_faults(source: Draft, label_map: Mapping[str, int] | None = None, prefix: str = OBJECT_PREFIX) -> Iterator[str]:
@@ -107,7 +119,7 @@ def _corner_faults(objects: Objects) -> Iterator[str]:
     for name in CORNERS if present else ():
         if name not in present:
             yield f"{objects.prefix}{name} has no values, but {objects.prefix}{present[0]} has"
-        elif (kind := kind_of(objects.features[name])) != "float":
+        elif (kind := objects.kind(objects.prefix + name)) != "float":
             yield f"{objects.prefix}{name} is {kind}, not float"
     for number, box in enumerate(objects.boxes()):
         if problem := _box_problem(*box):
@@ -129,7 +141,7 @@ def _box_problem(ymin: float, xmin: float, ymax: float, xmax: float) -> str | No
 def _class_faults(objects: Objects, label_map: Mapping[str, int] | None) -> Iterator[str]:
     ids, texts = objects.values.get(CLASS_ID, []), objects.values.get(CLASS_TEXT, [])
     for name, wanted in ((CLASS_ID, "int64"), (CLASS_TEXT, "bytes")):
-        if name in objects.values and (kind := kind_of(objects.features[name])) != wanted:
+        if name in objects.values and (kind := objects.kind(objects.prefix + name)) != wanted:
             yield f"{objects.prefix}{name} is {kind}, not {wanted}"
             return
     for number, class_id in enumerate(ids):

@@ -34,6 +34,7 @@ class Items:
     noun: ClassVar[str]
     advice: ClassVar[str]  # about lists that are not aligned
     count: int
+    are_feature_lists = False
 
     def __init__(self, draft: Draft, prefix: str, lists: Mapping[str, Message], frame: int | None = None) -> None:
         self.draft, self.prefix, self.lists, self.frame = draft, prefix, dict(lists), frame
@@ -52,16 +53,24 @@ class Items:
             self._bounds[name] = bounds if fits else None
         return self._bounds[name]
 
+    def owns(self, name: str) -> bool:
+        """Whether a feature is about the items, and not about the whole record."""
+        return name in self.lists
+
+    def is_aligned(self, name: str) -> bool:
+        return name in self.sizes and self.bounds(name) is not None
+
     def misalignments(self) -> Iterator[str]:
         return (self.place + self._fault(name) for name in self.sizes if self.bounds(name) is None)
 
-    def check(self) -> None:
-        for fault in self.misalignments():
-            raise Error(f"the lists cannot be aligned: {fault}", hint=self.advice)
+    def check(self, but: Collection[str] = ()) -> None:
+        for name in self.sizes:
+            if name not in but and self.bounds(name) is None:
+                raise self._misaligned(name)
 
     def span(self, name: str, number: int) -> slice:
         if (bounds := self.bounds(name)) is None:
-            raise Error(f"the lists cannot be aligned: {self.place}{self._fault(name)}", hint=self.advice)
+            raise self._misaligned(name)
         return slice(bounds[number], bounds[number + 1])
 
     def read(self, name: str, number: int) -> tuple[Kind | None, list[Any]]:
@@ -69,20 +78,20 @@ class Items:
         if name not in self.sizes:
             return None, []
         entry, span = self.lists[name], self.span(name, number)
-        if type(entry) is FeatureList:
+        if self.are_feature_lists:
             return kind_of(entry.feature[number]), values_of(entry.feature[number])
         return kind_of(entry), _elements(entry)[span]
 
     def kind(self, name: str) -> Kind | None:
         if name not in self.lists:
             return None
-        return self.draft.read(name)[0] if type(self.lists[name]) is FeatureList else kind_of(self.lists[name])
+        return self.draft.read(name)[0] if self.are_feature_lists else kind_of(self.lists[name])
 
     def put(self, name: str, kind: Kind, by_item: Mapping[int, Sequence[Any]]) -> None:
-        """Give some items new values, as many as they have unless the list is a FeatureList."""
+        """Give some items new values, as many as they have unless these are feature lists."""
         entry = self.lists[name] = self._editable(self.draft, name)
         elements = _elements(entry)
-        if type(entry) is FeatureList:
+        if self.are_feature_lists:
             for number, values in by_item.items():
                 store(elements[number], kind, values)
             return
@@ -95,7 +104,7 @@ class Items:
     def write(self, name: str, kind: Kind, by_item: Sequence[Sequence[Any]]) -> None:
         """Make or replace a whole list."""
         entry = self.lists[name] = self._editable(self.draft, name)
-        if type(entry) is FeatureList:
+        if self.are_feature_lists:
             entry.Clear()
             for values in by_item:
                 store(entry.feature.add(), kind, values)
@@ -139,9 +148,12 @@ class Items:
     def _fault(self, name: str) -> str:
         return f"{name} has {plural(self.sizes[name], 'value')} for {plural(self.count, self.noun)}"
 
+    def _misaligned(self, name: str) -> Error:
+        return Error(f"the lists cannot be aligned: {self.place}{self._fault(name)}", hint=self.advice)
+
     def _editable(self, draft: Draft, name: str) -> Message:
         if self.frame is None:
-            return draft.entry(CONTEXT, name)
+            return draft.entry(LISTS if self.are_feature_lists else CONTEXT, name)
         frames = draft.entry(LISTS, name).feature
         while len(frames) <= self.frame:
             frames.add()

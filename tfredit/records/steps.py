@@ -5,17 +5,15 @@ TFDS flattens each feature of a sequence into one list, and does not store the n
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from tfredit.errors import plural
-from tfredit.kernel.types import LISTS
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.items import Items
-from tfredit.records.messages import Message, kind_of, values_of
+from tfredit.records.messages import Message, values_of
 
 RLDS_PREFIX = "steps/"
 IS_FIRST, IS_LAST = "is_first", "is_last"
@@ -46,12 +44,8 @@ class Steps(Items):
         description = self.descriptions.get(name)
         if description is None or description.source == "content":
             return 1 if name.removeprefix(self.prefix) in _FLAGS else None
-        if _RAGGED.fullmatch(name) or description.form == "unknown":
-            return None
-        is_file = description.form in ("image", "mask") and kind_of(self.lists[name]) == "bytes"
-        if is_file or description.storage != "list":
-            return 1
-        return None if None in (shape := description.shape or ()) else math.prod(filter(None, shape))
+        is_shapeless = description.form == "array" and description.shape is None and not description.is_packed
+        return None if is_shapeless or _RAGGED.fullmatch(name) else description.values_per_step
 
     def _share_out(self, name: str) -> Sequence[int] | None:
         if self._is_unknown(name):
@@ -83,9 +77,6 @@ class Steps(Items):
 
     def _is_unknown(self, name: str) -> bool:
         return name in self.descriptions and self.descriptions[name].form == "unknown"
-
-    def _editable(self, draft: Draft, name: str) -> Message:
-        return draft.entry(LISTS, name) if self.are_feature_lists else super()._editable(draft, name)
 
 
 def is_under(name: str, prefix: str) -> bool:

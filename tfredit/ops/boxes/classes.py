@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.ops.boxes.view import Frame
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, class_name
+from tfredit.ops.items.operation import Change
+from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, Objects, class_name
 from tfredit.records.display import show_value
-from tfredit.records.messages import values_of
 from tfredit.records.values import Kind, encode_text
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class Classed(NamedTuple):
     """A note, without a label map: an object's (text, id) before the edit, and after it."""
 
-    old: tuple[bytes, int]
-    new: tuple[bytes, int]
+    old: tuple[Any, ...]
+    new: tuple[Any, ...]
 
 
 class Unlisted(NamedTuple):
@@ -30,70 +30,118 @@ class Unlisted(NamedTuple):
     shown: str
 
 
+CLASS_KINDS: dict[str, Kind] = {CLASS_TEXT: "bytes", CLASS_ID: "int64"}
+
 _CORRECTED = "an id was corrected"
 
 
-class Classes:
-    """The label map before an operation, and after it: with exactly the classes of `ids`."""
+def is_background(name: str, number: int) -> bool:
+    return number == 0 and bool(re.fullmatch(r"(?i)_*(background|bg)_*|none_of_the_above", name))
 
-    def __init__(self, old: LabelMap, ids: Mapping[str, int], compact: bool) -> None:
+
+class Classes:
+    """The label map before an operation, and after it: with exactly the classes of `ids`.
+
+    Expressions read a class that has two spellings in the one that they have `named`.
+    """
+
+    def __init__(self, old: LabelMap, ids: Mapping[str, int], compact: bool, named: Collection[str]) -> None:
         if compact:
-            ranks = {number: rank for rank, number in enumerate(sorted(set(ids.values()) - {0}), 1)}
-            ids = {name: ranks.get(number, 0) for name, number in ids.items()}
-        self.old, self.new, self._compact = old, old if ids == old.ids else old.renumbered(ids), compact
+            real = {name: number for name, number in ids.items() if not is_background(name, number)}
+            ranks = {number: rank for rank, number in enumerate(sorted(set(real.values())), 1)}
+            ids = {name: ranks[number] if name in real else 0 for name, number in ids.items()}
+        self.old, self.new, self.compact = old, old if ids == old.classes else old.renumbered(ids), compact
+        self._read_as = {
+            encode_text(other): encode_text(text)
+            for text in named
+            for other in old.spellings(old.name_of(text))
+            if other not in named
+        }
 
     def outdates_file(self) -> str | None:
         """A class for which the old map would be wrong."""
-        return next((name for name, number in self.new.ids.items() if self.old.ids.get(name) != number), None)
+        return next((name for name, number in self.new.classes.items() if self.old.classes.get(name) != number), None)
 
-    def fill_in(self, frame: Frame) -> None:
+    def fill_in(self, objects: Objects) -> None:
         """Let expressions read whichever of the two lists the record lacks."""
-        for name, wanted in ((CLASS_TEXT, "bytes"), (CLASS_ID, "int64")):
-            if name in frame.values and frame.kind(name) != wanted:
-                full = frame.objects.prefix + name
-                hint = f"Convert it with `tfredit retype {full}={wanted}`."
-                raise Error(f"{full} is {frame.kind(name)}, and a label map needs {wanted}", hint=hint)
-        values = frame.values
-        if CLASS_ID in values and CLASS_TEXT not in values:
-            names = map(self.old.names.get, values[CLASS_ID])
-            values[CLASS_TEXT] = [None if name is None else encode_text(name) for name in names]
-        elif CLASS_TEXT in values and CLASS_ID not in values:
-            values[CLASS_ID] = [self.old.ids.get(class_name(text)) for text in values[CLASS_TEXT]]
+        text_list, id_list = objects.prefix + CLASS_TEXT, objects.prefix + CLASS_ID
+        for name, wanted in ((text_list, "bytes"), (id_list, "int64")):
+            if name in objects.sizes and objects.kind(name) != wanted:
+                hint = f"Convert it with `tfredit retype {name}={wanted}`."
+                raise Error(f"{name} is {objects.kind(name)}, and a label map needs {wanted}", hint=hint)
+        texts = objects.column(CLASS_TEXT)
+        if text_list not in objects.sizes:
+            names = map(self.old.names.get, objects.column(CLASS_ID))
+            texts = [None if name is None else encode_text(name) for name in names]
+        elif not objects.is_aligned(text_list):
+            return
+        elif id_list not in objects.sizes:
+            objects.implied[id_list] = [self.old.ids.get(class_name(text)) for text in texts]
+        objects.implied[text_list] = [self._read_as.get(text, text) for text in texts]
 
-    def settle(self, frame: Frame, number: int, text: bytes | None, class_id: int | None) -> Iterator[Hashable]:
-        """Give an object its id in the new map. `text` and `class_id` are what the edit asked for, if anything."""
-        old_text, old_id = (frame.values.get(name, [None] * frame.count)[number] for name in (CLASS_TEXT, CLASS_ID))
-        is_asked = text is not None or class_id is not None
+    def settle(self, objects: Objects, change: Change) -> Change:
+        """Give each object that stays its id in the new map, and write only the lists that the record has."""
+        lists = {objects.prefix + name: kind for name, kind in CLASS_KINDS.items()}
+        settled: dict[int, tuple[bytes, int]] = {}
+        notes = list(change.notes)
+        for number, old, asked in _classes_in(objects, change):
+            if pair := self._settled(old, asked, notes):
+                settled[number] = pair
+        values = {name: each for name, each in change.values.items() if name not in lists}
+        has_classes = any(name in objects.sizes for name in lists)
+        for side, (name, kind) in enumerate(lists.items()):
+            if settled and (name in objects.sizes or (name in change.values and not has_classes)):
+                values[name] = kind, {number: [pair[side]] for number, pair in settled.items()}
+        return change._replace(values=values, notes=notes)
+
+    def _settled(self, old: _Pair, asked: _Pair, notes: list[Hashable]) -> tuple[bytes, int] | None:
+        (old_text, old_id), (text, class_id) = old, asked
         if class_id is not None:
             if class_id not in self.old.names:
                 raise Error(f"the id {class_id} is not in the label map", hint="Name the class instead.")
-            if text is not None and self.old.ids.get(class_name(text)) != class_id:
+            if text is not None and self.old.classes.get(self.old.name_of(class_name(text), class_id)) != class_id:
                 raise Error(f"in the label map, {show_value(text)} is not {class_id}", hint="Set just one of them.")
-            text = text or encode_text(self.old.names[class_id])
+        if text is None and (class_id is not None or old_text is None):
+            number = old_id if class_id is None else class_id
+            text = self._text_of(number, like=old_text) if number in self.old.names else None
         text = old_text if text is None else text
-        new_id = None if text is None else self.new.ids.get(class_name(text))
-        if new_id is None:
-            shown = f"the id {old_id}" if text is None else f"the class {show_value(text)}"
-            if is_asked or (self._compact and (text, old_id) != (None, None)):
-                similar = None if text is None else did_you_mean(class_name(text), self.new.ids)
-                hint = similar or "Add it to the map, or first relabel or delete such objects."
-                raise Error(f"{shown} is not in the label map", hint=hint)
-            yield from [] if (text, old_id) == (None, None) else [Unlisted(shown)]
-            return
-        if not is_asked and old_id != self.old.ids.get(class_name(text), new_id):
-            yield _CORRECTED
-        for name, value in ((CLASS_TEXT, text), (CLASS_ID, new_id)):
-            if name in frame.objects.values:
-                frame.put(name, number, [value])
+        name = None if text is None else self.old.name_of(class_name(text), old_id if class_id is None else class_id)
+        if text is not None and name in self.new.classes:
+            new_id = self.new.classes[name]
+            notes += [_CORRECTED] * (asked == _NOTHING and old_id not in (None, self.old.classes.get(name, new_id)))
+            return text, new_id
+        shown = f"the id {old_id}" if text is None else f"the class {show_value(text)}"
+        if asked != _NOTHING or (self.compact and old != _NOTHING):
+            similar = None if text is None else did_you_mean(class_name(text), self.new.ids)
+            hint = similar or "Add it to the map, or first relabel or delete such objects."
+            raise Error(f"{shown} is not in the label map", hint=hint)
+        notes += [Unlisted(shown)] * (old != _NOTHING)
+        return None
+
+    def _text_of(self, number: int, like: bytes | None) -> bytes:
+        """The display name, unless the record holds names."""
+        shown = self.old.names[number]
+        return encode_text(self.old.name_of(shown) if like and class_name(like) in self.old.classes else shown)
 
 
-def pairs_in(frame: Frame, kept: Iterable[int]) -> Iterator[Classed]:
+_Pair: TypeAlias = tuple[Any, Any]  # a class text and an id; either may be None
+_NOTHING: _Pair = None, None
+
+
+def _classes_in(objects: Objects, change: Change) -> Iterator[tuple[int, _Pair, _Pair]]:
+    """Each object that stays, with the class that it has and what the change asks for."""
+    texts, ids = (change.values.get(objects.prefix + name, (None, {}))[1] for name in CLASS_KINDS)
+    for number, old in enumerate(zip(*map(objects.column, CLASS_KINDS), strict=True)):
+        if number not in change.removed:
+            yield number, old, (texts.get(number, [None])[0], ids.get(number, [None])[0])
+
+
+def pairs_in(objects: Objects, change: Change) -> Iterator[Classed]:
     """The notes from which `class_warnings` tells whether an edit without a label map kept text and id in step."""
-    if CLASS_TEXT in frame.values and CLASS_ID in frame.values:
-        steps = (frame.draft.steps(frame.objects.prefix + name) for name in (CLASS_TEXT, CLASS_ID))
-        texts, ids = (values_of(each[frame.objects.step or 0]) for each in steps)
-        for at in kept:
-            yield Classed((frame.values[CLASS_TEXT][at], frame.values[CLASS_ID][at]), (texts[at], ids[at]))
+    for _, old, asked in _classes_in(objects, change):
+        new = tuple(before if after is None else after for before, after in zip(old, asked, strict=True))
+        if None not in new:
+            yield Classed(new if None in old else old, new)
 
 
 def class_warnings(notes: Counter[Hashable]) -> Iterator[str]:
@@ -115,7 +163,7 @@ def class_warnings(notes: Counter[Hashable]) -> Iterator[str]:
         )
 
 
-def _clash(pairs: set[tuple[bytes, int]]) -> str | None:
+def _clash(pairs: set[tuple[Any, ...]]) -> str | None:
     ids: dict[bytes, int] = {}
     texts: dict[int, bytes] = {}
     for text, number in sorted(pairs, key=repr):

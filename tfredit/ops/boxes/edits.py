@@ -1,27 +1,31 @@
-"""boxes: editing the objects of detection records, across their parallel lists."""
+"""boxes delete, filter, set and clip."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural
-from tfredit.ops.boxes.base import BoxOperation, Change, MapOptions
-from tfredit.ops.boxes.view import Frame, ObjectView
+from tfredit.ops.boxes.classes import CLASS_KINDS, is_background
+from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, MapOptions
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
-from tfredit.ops.where import Where, WhereLike
-from tfredit.records.boxes import CORNERS, LIKE_PIXELS, PACKED_CORNERS
+from tfredit.ops.items.operation import Change, NewValues, Views
+from tfredit.ops.items.removal import EMPTIED, Removal
+from tfredit.ops.items.setting import Setting, Values
+from tfredit.ops.where import WhereLike
+from tfredit.records.boxes import CLASS_TEXT, CORNERS, LIKE_PIXELS, PACKED_CORNERS, class_name
+from tfredit.records.items import Items
+from tfredit.records.values import Kind, fit
 
 if TYPE_CHECKING:
     from tfredit.documents.label_map import LabelMap
     from tfredit.ops.recipes.step import RecipeStep
 
-_EMPTIED, _MISSING, _FLATTENED = "no object is left", "a list was missing", "a box has no area"
+_FLATTENED = "a box has no area"
 
 
-class _Removal(BoxOperation):
-    _removes_picked: bool
-    where: Where
+class _BoxRemoval(BoxOperation, Removal):
+    example = "text=cat"
 
     def __init__(
         self,
@@ -29,60 +33,59 @@ class _Removal(BoxOperation):
         *,
         expect: int | None = None,
         allow_no_match: bool = False,
+        as_: Mapping[str, str] | None = None,
         **options: Unpack[MapOptions],
     ) -> None:
-        super().__init__(where=where, expect=expect, allow_no_match=allow_no_match, **options)
-        if Where.of(where) is None:
-            raise Error(f"{self.verb} needs a condition", hint=f"For example: tfredit {self.verb} --where text=cat")
-
-    @classmethod
-    def from_recipe(cls, step: RecipeStep) -> Self:
-        options: Any = cls.recipe_options(step) | {"where": step.condition(step.argument, step.take("where"))}
-        if options.pop("types"):
-            raise Error(f"{cls.verb} has no key 'type'", hint="Remove it.")
-        return cls(**options)
-
-    def change(self, frame: Frame, views: Mapping[int, ObjectView]) -> Change:
-        removed = {number for number in range(frame.count) if (number in views) == self._removes_picked}
-        notes: list[Hashable] = [_EMPTIED] if removed and len(removed) == frame.count else []
-        for view in (views.get(number) or self.view(frame, number) for number in removed):
-            if self._removes_picked:
-                notes += self.where.removed_for_lack(view, True)
-            elif self.where.undecided(view):
-                notes += self.where.removed_for_lack(view, False) or [_MISSING]
-        return Change(bool(views), removed, notes=notes)
+        super().__init__(where=where, expect=expect, allow_no_match=allow_no_match, as_=as_, **options)
 
     def class_ids(self, old: LabelMap) -> Mapping[str, int]:
         return {
-            name: at for name, at in old.ids.items() if not at or self.picks_class(name, at) != self._removes_picked
+            name: number
+            for name, number in old.classes.items()
+            if is_background(name, number) or self.picks_class(old, name) != self.removes_picked
         }
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from super().conclude(findings)
-        if count := findings.notes[_MISSING]:
-            yield (
-                f"in {plural(count, 'record')}, objects went only because a feature was missing. "
-                "To keep such objects, add `or not has(NAME)`."
-            )
-        if count := findings.notes[_EMPTIED]:
+        if count := findings.notes[EMPTIED]:
             yield (
                 f"no object is left in {plural(count, 'record')}. "
                 f"`tfredit delete --where 'not has({self.prefix}{CORNERS[1]})'` removes such images."
             )
 
 
-class BoxesDelete(_Removal):
+class BoxesDelete(_BoxRemoval):
     """Removes the objects that match."""
 
     verb = "boxes delete"
-    _removes_picked = True
+    removes_picked = True
 
 
-class BoxesFilter(_Removal):
+class BoxesFilter(_BoxRemoval):
     """Keeps the objects that match."""
 
     verb = "boxes filter"
-    _removes_picked = False
+    removes_picked = False
+
+
+class BoxesSet(BoxOperation, Setting):
+    """Sets values of the objects that match, all at once. A key is a list's name, or its unique ending."""
+
+    verb = "boxes set"
+    changes_classes = True
+
+    def __init__(self, values: Values, **options: Unpack[BoxOptions]) -> None:
+        super().__init__(values=values, **options)
+
+    def class_ids(self, old: LabelMap) -> Mapping[str, int]:
+        for each in self.assignments:
+            if self.resolve(each.name) == self.prefix + CLASS_TEXT and len(each.constant) == 1:
+                return {old.name_of(class_name(fit(each.constant[0], "bytes"))): max(old.names) + 1} | old.classes
+        return old.classes
+
+    def kind_for(self, items: Items, name: str, chosen: Kind | None) -> Kind | None:
+        kind = super().kind_for(items, name, chosen)
+        return CLASS_KINDS.get(name.removeprefix(self.prefix), kind) if self.classes else kind
 
 
 class BoxesClip(BoxOperation, ExplainsNoMatch):
@@ -90,26 +93,29 @@ class BoxesClip(BoxOperation, ExplainsNoMatch):
 
     verb = "boxes clip"
 
+    def __init__(self, **options: Unpack[BoxOptions]) -> None:
+        super().__init__(**options)
+
     @classmethod
     def from_recipe(cls, step: RecipeStep) -> Self:
         if step.argument is not None:
             step.unfold()
         return cls(**cls.recipe_options(step))
 
-    def change(self, frame: Frame, views: Mapping[int, ObjectView]) -> Change:
-        names = [name for name in (*CORNERS, PACKED_CORNERS) if name in frame.values] if views else []
-        boxes = [box for number, box in enumerate(frame.objects.boxes()) if number in views]
-        if any(frame.kind(name) != "float" for name in names) or any(min(box[2:]) > LIKE_PIXELS for box in boxes):
+    def change(self, items: Any, picked: Views, others: Views) -> Change:
+        names = [self.prefix + name for name in (*CORNERS, PACKED_CORNERS) if name in items.values and picked]
+        boxes = [box for number, box in enumerate(items.boxes()) if number in picked]
+        if any(items.kind(name) != "float" for name in names) or any(min(box[2:]) > LIKE_PIXELS for box in boxes):
             raise Error(
                 "the boxes are not fractions of the image, so clipping would destroy them",
                 hint="Make pixels into fractions first: `tfredit boxes set xmin:='xmin / {image/width}'`, and so on.",
             )
-        for name in names:
-            for number in views:
-                frame.put(name, number, [_clipped(value) for value in frame.values[name][frame.span(name, number)]])
+        edges: NewValues = {
+            name: ("float", {at: list(map(_clipped, items.read(name, at)[1])) for at in picked}) for name in names
+        }
         corners = ([_clipped(value) for value in box] for box in boxes)
         is_flat = any(ymin >= ymax or xmin >= xmax for ymin, xmin, ymax, xmax in corners)
-        return Change(bool(names), notes=[_FLATTENED] * is_flat)
+        return Change(bool(names), values=edges, notes=[_FLATTENED] * is_flat)
 
     def why_no_match(self) -> str | None:
         return f"has boxes under {self.prefix}bbox"

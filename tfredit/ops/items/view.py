@@ -1,0 +1,58 @@
+"""One item of a record, as an expression reads it, and the short names by which its lists go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from tfredit.errors import Error
+from tfredit.records.items import Items
+from tfredit.records.names import Pattern
+from tfredit.records.steps import FLAT_VALUES
+from tfredit.records.values import Kind
+
+
+class Ending(Pattern):
+    """A feature's whole name, or the end of a name under `prefix`."""
+
+    def __init__(self, name: str, prefix: str) -> None:
+        super().__init__(f"{{{name}}}")
+        self._prefix = prefix
+
+    def match(self, name: str) -> tuple[str, ...] | None:
+        return () if name == self.text or _ends_with(name, self.text, self._prefix) else None
+
+
+def _ends_with(name: str, ending: str, prefix: str) -> bool:
+    """The values of a ragged feature go by the feature's name."""
+    return name.startswith(prefix) and any(
+        f"/{each}".endswith(f"/{ending}") or each == prefix + ending for each in (name, name.removesuffix(FLAT_VALUES))
+    )
+
+
+def full_name(name: str, known: Collection[str], prefix: str) -> str:
+    """The feature that `name` means: itself, or else the one list that ends in it."""
+    if name in known:
+        return name
+    found = sorted(other for other in known if _ends_with(other, name, prefix))
+    for exact in {prefix + name, prefix + name + FLAT_VALUES}.intersection(found):
+        return exact
+    if len(found) > 1:
+        longer = found[0].removeprefix(prefix)
+        raise Error(f"{name!r} could be {' or '.join(found)}", hint=f"Write more of the name, such as {longer}.")
+    return found[0] if found else name
+
+
+class ItemView:
+    """A record in which each aligned list holds the values of one item."""
+
+    def __init__(self, items: Items, number: int, resolve: Callable[[str], str]) -> None:
+        self.items, self.number, self.resolve = items, number, resolve
+        self.index, self.position, self.file = items.draft.index, items.draft.position, items.draft.file
+
+    def __contains__(self, name: str) -> bool:
+        return self.resolve(name) in self.items.draft
+
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        items, name = self.items, self.resolve(name)
+        return items.read(name, self.number) if items.owns(name) else items.draft.read(name)

@@ -1,0 +1,184 @@
+"""steps: editing single steps of episodes and other sequences."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+
+from tfredit.errors import Error, did_you_mean, plural
+from tfredit.kernel.types import Role
+from tfredit.ops.interfaces import ExplainsNoMatch, Findings
+from tfredit.ops.items.operation import Change, ItemOperation
+from tfredit.ops.items.removal import EMPTIED, Removal
+from tfredit.ops.items.setting import Setting, Values
+from tfredit.ops.items.view import ItemView
+from tfredit.ops.options import Options
+from tfredit.ops.where import WhereLike
+from tfredit.records.descriptions import Descriptions
+from tfredit.records.draft import Draft
+from tfredit.records.items import Items
+from tfredit.records.steps import IS_FIRST, IS_LAST, RLDS_PREFIX, ROW_LENGTHS, Steps, is_under, steps_in
+from tfredit.records.values import Kind
+
+if TYPE_CHECKING:
+    from tfredit.ops.recipes.step import RecipeStep
+
+_LIKE_A_COUNT = re.compile(r"(?i)(?<![a-z])(len|length|num|count|steps|timesteps|frames)(?![a-z])")
+
+
+class _Counted(NamedTuple):
+    """A note: this feature of the episode held its old number of steps, which the list `example` now has."""
+
+    name: str
+    example: str
+
+
+class _StepView(ItemView):
+    @property
+    def step(self) -> int:
+        return self.number
+
+    @property
+    def steps(self) -> int:
+        return self.items.count
+
+
+class StepOperation(ItemOperation, ExplainsNoMatch):
+    noun = "step"
+    view = _StepView
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._chosen_prefix = self.prefix or None
+
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
+        placed = copy.copy(self)
+        sequences = sorted({each.sequences[0] for each in self.descriptions.values() if each.sequences})
+        if not self.prefix and "" not in sequences and any(is_under(name, RLDS_PREFIX) for name in common_kinds):
+            placed.prefix = RLDS_PREFIX
+        if any(each.source == "tfds" for each in self.descriptions.values()):
+            _check_sequence(placed.prefix, self.descriptions, sequences)
+        for expression in self.expressions():
+            expression.check_names({name.removeprefix(placed.prefix) for name in common_kinds})
+        return super(StepOperation, placed).bound(types, common_kinds)
+
+    def items_in(self, draft: Draft) -> Sequence[Items]:
+        return [steps_in(draft, self.descriptions, self._chosen_prefix)]
+
+    def why_no_match(self) -> str | None:
+        if self.prefix and any(is_under(name, self.prefix) for name in self.known):
+            return None
+        return f"has steps under {self.prefix}" if self.prefix else f"has feature lists, or steps under {RLDS_PREFIX}"
+
+    def writes(self, name: str) -> bool:
+        return self._chosen_prefix is None or is_under(name, self._chosen_prefix) or super().writes(name)
+
+
+def _check_sequence(prefix: str, descriptions: Descriptions, sequences: Sequence[str]) -> None:
+    """Editing a part of a sequence, or one inside another, would leave the rest out of step."""
+    if prefix.removesuffix("/") in sequences:
+        return
+    if not sequences:
+        raise Error("features.json lists no sequence, so the records have no steps")
+    name = prefix.removesuffix("/")
+    outer = next((each for each in sequences if not each or prefix.startswith(each + "/")), None)
+    if outer is not None and any(is_under(other, prefix) for other in descriptions):
+        hint = f"Use --prefix {outer}/." if outer else "Leave out --prefix."
+        raise Error(f"{name} lies inside a sequence, whose features must stay aligned", hint=hint)
+    hint = did_you_mean(name, sequences) or f"Pick one with --prefix: {', '.join(sequences)}."
+    raise Error(f"features.json has no sequence {name or 'steps'!r}", hint=hint)
+
+
+class _StepRemoval(StepOperation, Removal):
+    example = "'step() < 2'"
+
+    def __init__(
+        self,
+        where: WhereLike,
+        *,
+        prefix: str | None = None,
+        drop_empty: bool = False,
+        expect: int | None = None,
+        allow_no_match: bool = False,
+        as_: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(where=where, prefix=prefix, expect=expect, allow_no_match=allow_no_match, as_=as_)
+        self.drop_empty = drop_empty
+
+    @classmethod
+    def recipe_options(cls, step: RecipeStep) -> dict[str, Any]:
+        return super().recipe_options(step) | {"drop_empty": step.flag("drop_empty")}
+
+    def settle(self, items: Steps, change: Change) -> Change:
+        if not change.removed:
+            return change
+        if len(change.removed) == items.count:
+            return change._replace(removed=(), deletes_record=self.drop_empty)
+        kept = [number for number in range(items.count) if number not in change.removed]
+        ends = {IS_FIRST: (0, kept[0]), IS_LAST: (items.count - 1, kept[-1])}
+        values = {}
+        for name in items.sizes:
+            old, new = ends.get(name.rpartition("/")[2], (0, 0))
+            if old != new and (flag := items.read(name, old))[0] and len(flag[1]) == 1 and flag[1][0]:
+                values[name] = flag[0], {new: flag[1]}
+        return change._replace(values=values, notes=[*change.notes, *_counts_in(items)])
+
+    def role(self, name: str) -> Role:
+        return Role.VALUE if _LIKE_A_COUNT.search(name) else super().role(name)
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        if (count := findings.notes[EMPTIED]) and not self.drop_empty:
+            raise Error(
+                f"no step would be left in {plural(count, 'record')}",
+                hint="Check the condition, or add --drop-empty (drop_empty) to remove such records.",
+            )
+        yield from super().conclude(findings)
+        for note in findings.notes:
+            if isinstance(note, _Counted) and note.name not in findings.changed:
+                yield (
+                    f"{note.name} held the old number of steps. "
+                    f"`tfredit set '{note.name}:=len({note.example})'` brings it up to date."
+                )
+
+
+def _counts_in(steps: Steps) -> Iterator[_Counted]:
+    for name in steps.draft.features:
+        if _LIKE_A_COUNT.search(name) and name not in steps.lists and steps.draft.read(name)[1] == [steps.count]:
+            single = (each for each in steps.sizes if len(steps.draft.read(each)[1]) == steps.count)
+            yield _Counted(name, next(single, "NAME"))
+
+
+class StepsDelete(_StepRemoval):
+    """Removes the steps that match. A record that would have none left is an error, or goes with `drop_empty`."""
+
+    verb = "steps delete"
+    removes_picked = True
+
+
+class StepsFilter(_StepRemoval):
+    """Keeps the steps that match. A record that would have none left is an error, or goes with `drop_empty`."""
+
+    verb = "steps filter"
+    removes_picked = False
+
+
+class StepsSet(StepOperation, Setting):
+    """Sets values of the steps that match, all at once. A key is a feature's name, or its unique ending."""
+
+    verb = "steps set"
+
+    def __init__(self, values: Values, *, prefix: str | None = None, **options: Unpack[Options]) -> None:
+        super().__init__(values=values, prefix=prefix, **options)
+
+    def replaces(self, items: Items) -> Sequence[str]:
+        return ()  # Nothing but the lists themselves says how many steps there are.
+
+    def settle(self, items: Steps, change: Change) -> Change:
+        for name, (_, by_step) in change.values.items():
+            if ROW_LENGTHS in name:
+                raise Error(f"cannot set {name}, which says how the values of a ragged feature are shared out")
+            if not (name in items.sizes or items.are_feature_lists or len(set(map(len, by_step.values()))) == 1):
+                raise Error(f"cannot add {name}: its steps would have different numbers of values")
+        return change
