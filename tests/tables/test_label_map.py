@@ -26,7 +26,7 @@ item <
 def test_reads_varied_spellings(save, encoding):
     labels = read_label_map(save(VARIED.replace("\n", "\r\n"), "m.pbtxt", encoding))
     assert labels.ids == {"cat": 1, "café #1": 2, "/m/01g317": 3, "Person": 3}
-    assert labels.names == {1: "cat", 2: "café #1", 3: "/m/01g317"}
+    assert labels.names == {1: "cat", 2: "café #1", 3: "Person"}
 
 
 def test_renumbering_keeps_other_fields(save):

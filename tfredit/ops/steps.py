@@ -68,7 +68,7 @@ class StepOperation(ItemOperation, ExplainsNoMatch):
         return [steps_in(draft, self.descriptions, self._chosen_prefix)]
 
     def why_no_match(self) -> str | None:
-        if self.prefix and any(is_under(name, self.prefix) for name in self.known):
+        if self.prefix and any(is_under(name, self.prefix) for name in self.common_kinds):
             return None
         return f"has steps under {self.prefix}" if self.prefix else f"has feature lists, or steps under {RLDS_PREFIX}"
 

@@ -97,8 +97,9 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
         return placed
 
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
-        bound = super().bound(types, common_kinds)
         old = self._old_map()
+        implied = {self.prefix + name: kind for name, kind in CLASS_KINDS.items() if old}
+        bound = super().bound(types, {**implied, **common_kinds})
         bound._earlier = None
         if old is None:
             if self.compact or self.save_label_map is not None:
@@ -106,7 +107,6 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
                 raise Error(f"{option} needs a label map to start from", hint="Add --label-map FILE.")
             bound._image_classes = ImageClasses.of_moves(bound.class_moves(None))
             return bound
-        bound.known |= {self.prefix + name for name in CLASS_KINDS}
         bound.classes = Classes(old, bound.class_ids(old), self.compact, bound._named_classes())
         bound._image_classes = ImageClasses.of_maps(bound.classes, bound.class_moves(old), self._is_saved)
         if not bound.classes.new.ids and self._is_saved:

@@ -53,7 +53,6 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
         if prefix is not None and (not isinstance(prefix, str) or not prefix or "*" in prefix):
             raise Error(f"{prefix!r} is not a prefix", hint="Give the start of the names, such as objects/.")
         self.prefix = prefix + "/" * prefix[-1].isalnum() if prefix else ""
-        self.known: frozenset[str] = frozenset()
         self._meanings: dict[str, str] = {}
 
     @classmethod
@@ -77,7 +76,7 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
 
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
         bound = super().bound(types, common_kinds)
-        bound.known, bound._meanings = frozenset(common_kinds), {}
+        bound._meanings = {}
         bound.where = self.where and self.where.described(bound.by_short_names())
         return bound
 
@@ -106,8 +105,8 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
     def resolve(self, name: str, draft: Draft | None = None) -> str:
         """The first records say what a short name means. A list that they lack is looked for in the record."""
         if name not in self._meanings:
-            self._meanings[name] = full_name(name, self.known, self.prefix)
-        if self._meanings[name] in self.known or draft is None:
+            self._meanings[name] = full_name(name, self.common_kinds, self.prefix)
+        if self._meanings[name] in self.common_kinds or draft is None:
             return self._meanings[name]
         return full_name(name, draft.names(), self.prefix)
 
