@@ -74,6 +74,36 @@ def test_a_name_that_would_lie_is_refused(cli, line, output):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize("output", ["o.json", "o.xlsx", "o.tfrecord.zst", "o.tar.gz"])
+def test_records_are_not_named_as_documents_or_archives(cli, output):
+    assert "its name says" in cli(f"set label=1 plain.tfrecord -o {output}", code=2).err
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.jsonl"])
+@pytest.mark.parametrize(("ending", "decompress"), [(".gz", gzip.decompress), (".zlib", zlib.decompress)])
+def test_an_export_is_compressed_as_named(cli, name, ending, decompress):
+    for output in (name, name + ending):
+        cli(f"export plain.tfrecord --columns label -o {output}")
+    assert decompress(Path(name + ending).read_bytes()) == Path(name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "export plain.tfrecord --format parquet -o",
+        "set label=1 plain.tfrecord -i --save-patch",
+        "diff plain.tfrecord hidden.tfrecord --html",
+        "diff plain.tfrecord hidden.tfrecord --save-patch",
+        "view plain.tfrecord -o",
+        "index plain.tfrecord -o",
+    ],
+)
+def test_what_is_never_compressed_is_not_named_so(cli, line):
+    before = snapshot()
+    assert "the name says gzip" in cli(f"{line} o.gz", code=2).err
+    assert snapshot() == before
+
+
 def test_the_writer_follows_the_same_rule():
     assert compression(write("w.gz", pets())) == "gzip"
     with pytest.raises(tfredit.Error, match="export"):

@@ -140,3 +140,10 @@ def test_other_shards_have_no_say(here):
     assert import_split("test", ["3"]) == "[3]"
     write("data/floats.tfrecord", [{"k": "a", "v": 0.5}])
     assert import_split("val", ["x"]) == "[b'x']"
+
+
+def test_a_typed_number_that_no_float_holds_can_be_kept_as_text(cli):
+    Path("t.jsonl").write_text('{"t": 1700000001.5}\n{"t": 2}\n')
+    assert "--type t=bytes" in cli("import t.jsonl -o out", 2).err
+    cli("import t.jsonl -o out --type t=bytes")
+    assert [record["t"] for record in read("out")] == [[b"1700000001.5"], [b"2"]]

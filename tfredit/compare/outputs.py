@@ -11,6 +11,7 @@ from tfredit.compare.result import Diff
 from tfredit.compare.sides import Side
 from tfredit.errors import Error
 from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.outputs import plain_name
 
 
 def compare_and_save(
@@ -29,7 +30,7 @@ def compare_and_save(
         if html is not None:
             from tfredit.compare.page import Page
 
-            slot, page = transaction.create(os.fspath(html)), Page()
+            slot, page = transaction.create(plain_name(os.fspath(html))), Page()
             findings.on_listed = page.add_pictures
         with ExitStack() as stack:
             if save_patch is not None:

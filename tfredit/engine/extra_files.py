@@ -7,7 +7,7 @@ from tfredit.errors import Error
 from tfredit.ops.interfaces import SavesFiles
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file, read_bytes
-from tfredit.storage.outputs import is_stream
+from tfredit.storage.outputs import is_stream, plain_name
 
 
 def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> None:
@@ -25,4 +25,4 @@ def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> No
         elif dry_run:
             transaction.check_free(path)
         else:
-            transaction.write(transaction.create(path), content)
+            transaction.write(transaction.create(plain_name(path)), content)

@@ -16,6 +16,7 @@ from tfredit.patches.lines import Edit
 from tfredit.patches.writer import ShardLines, closing_line, opening_line
 from tfredit.storage.commit.transaction import Slot, Staged, StagingFile, Transaction
 from tfredit.storage.files import is_remote, open_shard, store_for
+from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard
 
 _BUFFER_SIZE = 256 * 1024
@@ -93,7 +94,7 @@ def saving_patch(
     path: str, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool
 ) -> Iterator[SavedPatch]:
     """If the block fails, a patch that goes to a stream gets no closing line, so that it will be refused."""
-    slot = transaction.create(path)
+    slot = transaction.create(plain_name(path))
     with ExitStack() as stack, slot.open() as file:
         is_on_disk = not slot.is_stream and not is_remote(path)
         if on_cluster and (not is_on_disk or any(is_remote(shard.path) for shard in shards)):

@@ -23,6 +23,7 @@ from tfredit.patches.lines import (
 )
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard
 
 _BUFFER_SIZE = 256 * 1024
@@ -136,7 +137,7 @@ class PatchWriter:
     """
 
     def __init__(self, transaction: Transaction, path: str, shards: Sequence[Shard]) -> None:
-        self._transaction, self._slot, self._shards = transaction, transaction.create(path), shards
+        self._transaction, self._slot, self._shards = transaction, transaction.create(plain_name(path)), shards
         self._buffer = bytearray(opening_line(shards))
         self._lines = ShardLines(0, self._write, keeps_order=True)
         self._counts: Counter[str] = Counter()

@@ -11,10 +11,8 @@ from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel.types import FRAME_OVERHEAD, MAX_RECORD_SIZE, Buffer
 from tfredit.storage.commit.transaction import Slot, Staged
-from tfredit.storage.compression import Compression, parse_compression
+from tfredit.storage.compression import DEFAULT_LEVEL, Compression, parse_compression
 from tfredit.storage.outputs import output_compression
-
-DEFAULT_LEVEL = 4
 
 
 class Format(NamedTuple):

@@ -11,7 +11,7 @@ from tfredit.sidecars.beside import INDEX_FOLDER, INDEX_SUFFIXES, Neighbours, Up
 from tfredit.sidecars.indexes import IndexSlot, write_index
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Dataset, Inputs, Shard, find_dataset
-from tfredit.storage.outputs import is_stream, output_is_folder, output_paths
+from tfredit.storage.outputs import is_stream, output_is_folder, output_paths, plain_name
 from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.progress import Progress, meter
 
@@ -45,7 +45,7 @@ def index(
     advance, records, changed = meter(progress, dataset.shards), 0, 0
     with Transaction(dataset.shards, force) as transaction:
         if named:
-            targets = [[IndexSlot(transaction.create(path), None)] for path in named]
+            targets = [[IndexSlot(transaction.create(plain_name(path)), None)] for path in named]
         else:
             targets = [_beside(shard, dataset.is_set, neighbours, transaction) for shard in dataset.shards]
         updates = Updates(transaction, neighbours)

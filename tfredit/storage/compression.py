@@ -11,6 +11,7 @@ from tfredit.storage.file_types import CRLF, describe_foreign_bytes, has_only_cr
 
 Compression: TypeAlias = Literal["none", "gzip", "zlib"]
 
+DEFAULT_LEVEL = 4
 WINDOW_BITS = {"gzip": 31, "zlib": 15}
 _READ_SIZE = 256 * 1024
 

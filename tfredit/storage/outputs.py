@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 _COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}
-_OTHER_FORMAT = r"(?i)\.(parquet|csv|tsv|jsonl|ndjson|array_record)(@\d+|-\d+-of-\d+)?(\.gz)?$"
+_OTHER_FORMAT = (
+    r"(?i)\.(parquet|csv|tsv|jsonl?|ndjson|array_record|xlsx|arrow|np[yz]|zip|tar|tgz|zstd?|bz2|xz|lz4|snappy)"
+    r"(@\d+|-\d+-of-\d+)?(\.gz)?$"
+)
 
 
 def is_stream(path: str) -> bool:
@@ -74,11 +77,19 @@ def output_compression(path: str, asked: Compression | None, source: str = "") -
     return named or asked or ("none" if compression_in_name(source) and not is_stream(path) else None)
 
 
+def plain_name(path: str) -> str:
+    """`path`, for an output that is never compressed."""
+    if named := compression_in_name(path):
+        hint = f"Write to a name without {os.path.splitext(path)[1]}."
+        raise Error(f"the name says {named}, but this file would not be compressed", hint=hint, path=path)
+    return path
+
+
 def _refuse_other_format(path: str) -> None:
     if ending := re.search(_OTHER_FORMAT, path):
         raise Error(
             f"this would be a TFRecord file, but its name says .{ending[1]}",
-            hint="Name it .tfrecord. `tfredit export` turns records into Parquet, CSV or JSON Lines.",
+            hint="Name it .tfrecord, or .tfrecord.gz. `tfredit export` turns records into Parquet, CSV or JSON Lines.",
             path=path,
         )
 

@@ -163,11 +163,16 @@ class RowBatch(NamedTuple):
 
 
 def fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -> Any:
-    """A cell or a list of cells as `kind` stores it. Only if `lossy` may a float change a number's whole part."""
+    """A cell or a list of cells as `kind` stores it.
+
+    `lossy` says that the user chose `kind`. Only then may a float change a number's whole part, or become text.
+    """
     if isinstance(cell, list):
         return [fit_cell(item, kind, lossy, row, column) for item in cell]
     if cell is None:
         return None
+    if lossy and kind == "bytes" and isinstance(cell, float):
+        return repr(cell).encode()
     number = _large_number(cell) if kind == "float" else None
     if number is not None and changes_whole_part(number):
         if lossy:

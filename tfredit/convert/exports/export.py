@@ -21,7 +21,7 @@ from tfredit.records.reader import ShardReader
 from tfredit.storage.commit.slots import StagingFile
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
-from tfredit.storage.outputs import as_output, is_stream
+from tfredit.storage.outputs import as_output, compression_in_name, is_stream, plain_name
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.terminals import check_not_terminal, is_terminal
 
@@ -54,7 +54,7 @@ def export(
         check_free(transaction, shards, path)
         slot = transaction.create(path)
         saved = None if blobs is None else Blobs(transaction, os.fspath(blobs), path)
-        with slot.open() as file:
+        with slot.open() as file, file.compressed_as_named():
             if format == "jsonl":
                 warnings += _write_lines(file, source, saved, is_terminal(path))
             else:
@@ -69,14 +69,15 @@ def export(
 
 
 def _choose_format(path: str, format: str | None) -> str:
-    ending = os.path.splitext(path)[1][1:] or ("jsonl" if is_stream(path) else "")
+    inner = os.path.splitext(path)[0] if compression_in_name(path) else path
+    ending = os.path.splitext(inner)[1][1:] or ("jsonl" if is_stream(path) else "")
     chosen = _FORMATS.get((format or ending).lower())
     if chosen is None and format:
         raise Error(f"{format!r} is not a format", hint="Give jsonl, csv or parquet.")
     if chosen is None:
         raise Error("the name shows no format", hint="End it in .jsonl, .csv or .parquet, or add --format.", path=path)
     if chosen == "parquet":
-        check_not_terminal(path)
+        check_not_terminal(plain_name(path))
         import_extra("pyarrow.parquet", "tables")
     return chosen
 

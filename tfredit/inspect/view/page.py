@@ -13,6 +13,7 @@ from tfredit.errors import Error, describe_place
 from tfredit.ops.where import Where, WhereLike
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
+from tfredit.storage.outputs import plain_name
 from tfredit.storage.progress import Progress, meter
 
 DEFAULT_LIMIT = 200
@@ -52,7 +53,7 @@ def view(
     path, shards = os.fspath(output), find_dataset(inputs).shards
     files = {shard.path for shard in shards if shard.size is not None}
     with Transaction(shards, force) as transaction:
-        slot = transaction.create(path)
+        slot = transaction.create(plain_name(path))
         with closing(Scan(shards, where).batches(meter(progress, shards))) as selections:
             drafts = (draft for selected in selections for draft in selected.drafts())
             cards = [card_of(draft, pixels, classes, draft.file in files) for draft in islice(drafts, limit)]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from tfredit.errors import Error, os_errors
 from tfredit.kernel.types import Buffer
+from tfredit.storage.compression import DEFAULT_LEVEL
 from tfredit.storage.files import store_for
 from tfredit.storage.local.open_files import Stream
+from tfredit.storage.outputs import compression_in_name
 from tfredit.storage.paths import new_id
 from tfredit.storage.store import Change, Origin, Upload
 
@@ -28,12 +30,28 @@ class StagingFile:
 
     def __init__(self, path: str, upload: Upload) -> None:
         self._path = path
-        self._upload = upload
+        self._write: Callable[[Buffer], None] = upload.write
 
     def write(self, data: Buffer, /) -> None:
         """Write all of `data`. The caller may reuse its memory afterwards."""
         with os_errors("write", self._path):
-            self._upload.write(data)
+            self._write(data)
+
+    @contextmanager
+    def compressed_as_named(self) -> Iterator[None]:
+        """Within the block, what is written is compressed if the file's name says so."""
+        if not (compression := compression_in_name(self._path)):
+            yield
+            return
+        from tfredit.storage.deflate import Deflater
+
+        with os_errors("write", self._path):
+            deflater = Deflater(self._write, compression, DEFAULT_LEVEL, threads=1)
+        with closing(deflater):
+            self._write = deflater.write
+            yield
+            with os_errors("write", self._path):
+                deflater.finish()
 
 
 class Slot(NamedTuple):
