@@ -34,7 +34,8 @@ def retire_sidecars(
                 if not transaction.is_reserved(index.path):
                     updates.remove(index)
                     removed.append(index.path)
-            if member := catalogue.member(path):
+            # Metadata that is written anew in this transaction has nothing to follow.
+            if (member := catalogue.member(path)) and not transaction.is_reserved(member.info.path):
                 if not plain or file not in plain:
                     raise Error(
                         f"TFDS could no longer load this dataset without {member.name} as one of its plain shards",

@@ -7,7 +7,7 @@ import typer
 from tfredit.cli.options import Compression, Force, Inputs, Jobs, Json, Level, Output, Quiet
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
-from tfredit.damage.repair.report import Repair, RepairedFile
+from tfredit.damage.repair.report import MissingShard, Repair, RepairedFile
 from tfredit.errors import Error, NotCommitted, describe_place, plural
 
 _RANGES_SHOWN = 20  # for each file
@@ -51,6 +51,7 @@ def repair_command(
         print_json(result.to_dict(), file=file)
     else:
         print_lines((line for each in result.files for line in _repair_lines(each)), file)
+        print_lines(map(_missing_line, result.missing), file)
         if not quiet:
             tell(_repair_summary(result))
     warn(*result.warnings)
@@ -72,9 +73,18 @@ def _repair_lines(file: RepairedFile) -> Iterator[Line]:
         yield [name, f": {plural(file.ranges_lost, 'range')} lost in all; --json lists more"]
 
 
+def _missing_line(shard: MissingShard) -> Line:
+    return [(shard.path, "bold"), ": ", (f"lost {plural(shard.records, 'record')}: ", "red"), "this shard is missing"]
+
+
 def _repair_summary(result: Repair) -> str:
     searched = f", {result.found_by_search:,} of them found by searching" if result.found_by_search else ""
     compressed = (
         f" and {plural(result.compressed_bytes_lost, 'compressed byte')}" if result.compressed_bytes_lost else ""
     )
-    return f"Saved {plural(result.records, 'record')}{searched}. Lost {plural(result.bytes_lost, 'byte')}{compressed}."
+    lost = plural(result.bytes_lost, "byte") + compressed
+    if result.missing:
+        records = plural(sum(shard.records for shard in result.missing), "record")
+        gone = f"{records} with {plural(len(result.missing), 'missing shard')}"
+        lost = f"{gone}, and {lost}" if result.bytes_lost or compressed else gone
+    return f"Saved {plural(result.records, 'record')}{searched}. Lost {lost}."

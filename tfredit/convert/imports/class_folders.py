@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import compress, islice
@@ -11,12 +10,12 @@ from itertools import compress, islice
 from tfredit.convert.imports.classes import in_order
 from tfredit.convert.imports.embedding import IMAGE_SUFFIXES
 from tfredit.errors import Error
+from tfredit.storage.discovery.naming import split_in
 from tfredit.storage.discovery.patterns import walk
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import basename, is_folder, is_remote, join, list_entries, parent, resolve
 
 _RARER_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm")
-_SPLIT_NAME = r"(?i)(?<![a-z])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)(set)?(?![a-z])"
 _CLASSES_TO_LOOK_FOR = 20
 
 
@@ -55,7 +54,7 @@ def _ids(names: set[str]) -> dict[str, int]:
 
 def _doubtful_class(inner: Mapping[str, set[str]]) -> str | None:
     """A train is a class too, so one such name alone proves nothing."""
-    splits = [top for top in inner if re.search(_SPLIT_NAME, top)]
+    splits = [top for top in inner if split_in(top)]
     if len(splits) == len(inner) > 1 or len(set.intersection(*inner.values()) - {""}) > 1:
         return next(iter(inner))
     return next((top for top in splits if len(inner[top]) > 1 and "" not in inner[top]), None)
@@ -79,7 +78,7 @@ def _other_splits(folder: str, ids: Mapping[str, int]) -> Iterator[tuple[str, di
     for sibling in compress(siblings, map_requests(shares_a_class, siblings, remote)):
         folders = _subfolders(sibling)
         classes = set(map(basename, compress(folders, map_requests(_has_images, folders, remote))))
-        are_splits = all(re.search(_SPLIT_NAME, basename(each.rstrip("/"))) for each in (own, sibling))
+        are_splits = all(split_in(basename(each.rstrip("/"))) for each in (own, sibling))
         if are_splits or 2 * len(classes.intersection(ids)) >= len(classes.union(ids)):
             yield sibling, _ids(classes)
 

@@ -42,6 +42,12 @@ def _parse_size(size: int | str) -> int:
     return parsed
 
 
+def version_in(folder: str) -> str | None:
+    """The version of a TFDS dataset that a folder is named after."""
+    name = basename(folder)
+    return name if re.fullmatch(r"((0|[1-9][0-9]*)\.){2}(0|[1-9][0-9]*)", name) else None
+
+
 class Target(NamedTuple):
     """One output: the file `stem + suffix`, or shards with their numbers between the two."""
 

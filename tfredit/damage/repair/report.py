@@ -47,6 +47,14 @@ class RepairedFile:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MissingShard:
+    """A shard that a TFDS dataset lists with so many `records`, but that is gone."""
+
+    path: str
+    records: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Repair:
     records: int
     found_by_search: int
@@ -54,6 +62,7 @@ class Repair:
     bytes_lost: int
     compressed_bytes_lost: int
     files: list[RepairedFile]
+    missing: list[MissingShard]
     warnings: list[str]
 
     def to_dict(self) -> dict[str, Any]:

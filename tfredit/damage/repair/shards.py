@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tfredit.damage.repair.report import LostRange, Repair, RepairedFile, SearchedRange
 from tfredit.damage.repair.sidecars import OutputSidecars
+from tfredit.damage.repair.tfds import is_listed
 from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.engine.executors.executor import Executor
@@ -57,12 +58,13 @@ def repair(
     progress: Progress | None = None,
 ) -> Repair:
     """Write the intact records of `inputs` to `output`. If there is none, nothing is written: `NotCommitted`."""
-    format, dataset = Format.parse(compression, level), find_dataset(inputs)
+    format, dataset = Format.parse(compression, level), find_dataset(inputs, may_lack=is_listed)
     shards, targets = dataset.shards, output_paths(dataset, output, format.compression)
     formats = [format.for_output(target, shard.path) for target, shard in zip(targets, shards, strict=True)]
     executor, advance = Executor(jobs), meter(progress, shards)
     with Transaction(shards, force) as transaction:
-        sidecars = OutputSidecars(dataset, os.fspath(output), transaction)
+        sidecars = OutputSidecars(dataset, os.fspath(output), targets, transaction)
+        formats = list(map(sidecars.tfds.format_of, targets, formats))
         names = CountedNames(() if is_stream(targets[0]) else shards, transaction)
         if is_stream(targets[0]):
             task = _Task(shards, transaction.create(targets[0]), formats[0], ())
@@ -79,7 +81,7 @@ def repair(
                 results = list(saved)
         files = [file for result in results for file in result.files]
         totals = {name: sum(getattr(file, name) for file in files) for name in _TOTALS}
-        report = Repair(**totals, files=files, warnings=[])
+        report = Repair(**totals, files=files, missing=sidecars.tfds.missing, warnings=[])
         if not report.records:
             raise _nothing_to_save(report)
         for shard, file, result in zip(shards, files, results, strict=False):
@@ -87,7 +89,7 @@ def repair(
             names.add(shard, file.output, file.records, result.staged, is_given=file.output == os.fspath(output))
         plain = {target: result.contents for target, result in zip(targets, results, strict=False) if result.is_plain}
         warnings = sidecars.leave_mixers([file for file in files if file.ranges_lost])
-        warnings += sidecars.finish(targets, [result.contents for result in results], plain)
+        warnings += sidecars.finish(plain)
         warnings += names.finish()
         transaction.commit()
     emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]

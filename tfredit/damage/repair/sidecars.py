@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tfredit.damage.repair.report import RepairedFile
-from tfredit.errors import Error
+from tfredit.damage.repair.tfds import RepairedDatasets
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import find_mixers, refuse_mixers
 from tfredit.sidecars.replaced import retire_sidecars
-from tfredit.sidecars.tfds.catalogue import Catalogue
-from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
+from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Dataset, Shard
 from tfredit.storage.files import join, resolve
@@ -19,12 +18,15 @@ from tfredit.storage.outputs import output_is_folder
 
 
 class OutputSidecars:
-    def __init__(self, dataset: Dataset, output: str, transaction: Transaction) -> None:
-        self._shards, self._output, self._transaction = dataset.shards, output, transaction
+    def __init__(self, dataset: Dataset, output: str, targets: Sequence[str], transaction: Transaction) -> None:
+        self._output, self._targets, self._transaction = output, targets, transaction
         self._neighbours = Neighbours(shard.path for shard in dataset.shards)
-        companions = dataset.companions() if output_is_folder(dataset, output) else ()
+        is_folder = output_is_folder(dataset, output)
+        companions = dataset.companions() if is_folder else ()
         self._to_copy = {resolve(file.path): file for file in companions}
         self._is_whole_folder = bool(companions)
+        placed = dict(zip(dataset.shards, targets, strict=True))
+        self.tfds = RepairedDatasets(placed, is_folder, self._neighbours, transaction)
 
     def index_slots(self, shard: Shard) -> list[IndexSlot]:
         """Where the new indexes of a shard go. Its Hadoop checksums are left behind."""
@@ -43,35 +45,19 @@ class OutputSidecars:
         left = [mixer.path for mixer in find_mixers(file.path for file in damaged) if self._take(mixer.path)]
         return [f"{path} was left out, since it cannot place the patches that remain" for path in left]
 
-    def finish(self, targets: Sequence[str], saved: Sequence[ShardSize], plain: Mapping[str, ShardSize]) -> list[str]:
-        """Stage the other files, and return the warnings."""
+    def finish(self, plain: Mapping[str, ShardSize]) -> list[str]:
+        """Stage the other files, and return the warnings. `plain` has the contents of each uncompressed shard."""
+        self.tfds.finish(plain)
         if not self._is_whole_folder:
-            return retire_sidecars(targets, self._transaction, plain)
-        updates = Updates(self._transaction, Neighbours(targets))
-        warnings = list(dict.fromkeys(self._recount(saved, updates)))
+            return [*self.tfds.warnings, *retire_sidecars(self._targets, self._transaction, plain)]
+        updates = Updates(self._transaction, Neighbours(self._targets))
+        for path in self.tfds.own_files():
+            self._take(path)
         for file in self._to_copy.values():
             updates.copy(file, join(self._output, file.name))
-        for target in targets:
+        for target in self._targets:
             updates.remove_checksum(target)
-        return warnings
-
-    def _recount(self, saved: Sequence[ShardSize], updates: Updates) -> Iterator[str]:
-        catalogue = Catalogue(self._neighbours)
-        datasets: dict[DatasetInfo, dict[str, ShardSize]] = {}
-        for shard, contents in zip(self._shards, saved, strict=True):
-            try:
-                if member := catalogue.member(shard.path):
-                    datasets.setdefault(member.info, {})[member.name] = contents
-            except Error as error:
-                yield f"{error.path} was copied as it is: {error.message}"
-        for info, members in datasets.items():
-            for split in info.splits:
-                if known := {name: members[name] for name in split.shards if name in members}:
-                    info.recount(split, known)
-            if info.document.has_changed() and (target := self._take(info.path)):
-                self._transaction.write(self._transaction.create(target), info.document.to_bytes())
-                updates.remove_checksum(target)
-                yield f"{target} has the new counts, so slices such as train[:50%] may pick other records than before"
+        return list(self.tfds.warnings)
 
     def _take(self, path: str) -> str | None:
         """Where a file goes that is to be written anew, not copied."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tfredit.errors import Error, did_you_mean
@@ -33,12 +33,15 @@ class Dataset(NamedTuple):
         return self.other_files
 
 
-def find_dataset(inputs: Inputs) -> Dataset:
-    """The shards in the order of `inputs`, and by name within each. A file that is named twice counts once."""
+def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: False) -> Dataset:
+    """The shards in the order of `inputs`, and by name within each. A file that is named twice counts once.
+
+    A numbered set must be complete, but for the shards that it `may_lack`.
+    """
     words = [os.fspath(word) for word in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if not words:
         raise Error("no input was given", hint="Name a file, a folder, a glob or a shard set such as train@16.")
-    parts = [_find(word) for word in words]
+    parts = [_find(word, may_lack) for word in words]
     shards = _by_real_path(shard for part in parts for shard in part.shards)
     for folder in dict.fromkeys(parent(path) for path, shard in shards.items() if shard.version):
         check_settled(folder, shards)
@@ -70,7 +73,7 @@ def _by_real_path(files: Iterable[Shard]) -> dict[str, Shard]:
     return distinct
 
 
-def _find(word: str) -> Dataset:
+def _find(word: str, may_lack: Callable[[str], bool]) -> Dataset:
     if word == STANDARD_STREAM:
         return Dataset((Shard(word, word, None, None),), is_set=False)
     if not word:
@@ -78,15 +81,15 @@ def _find(word: str) -> Dataset:
     if file := find_file(word):
         return Dataset((file,), is_set=False)
     if is_folder(word):
-        return _find_in_folder(word)
+        return _find_in_folder(word, may_lack)
     if match := re.fullmatch(r"(?s)(.+)@(\d{1,9})(\.[^/@]*)?", word):
         return _find_numbered(match[1], int(match[2]), match[3] or "")
     if is_pattern(word):
-        return _find_matches(word)
+        return _find_matches(word, may_lack)
     raise _not_found(word)
 
 
-def _find_in_folder(folder: str) -> Dataset:
+def _find_in_folder(folder: str, may_lack: Callable[[str], bool]) -> Dataset:
     files = []
     for path, prefix, listing in walk(folder):
         if WORK_FOLDER in listing.folders:
@@ -99,12 +102,12 @@ def _find_in_folder(folder: str) -> Dataset:
             hint="Check the path. A backup or a hidden file is read only if it is named outright.",
             path=folder,
         )
-    naming.check_complete(shard.path for shard in shards)
+    naming.check_complete((shard.path for shard in shards), lambda path: not may_lack(path))
     taken = set(shards)
     return Dataset(shards, True, tuple(file for file in files if file.version and file not in taken), (folder,))
 
 
-def _find_matches(word: str) -> Dataset:
+def _find_matches(word: str, may_lack: Callable[[str], bool]) -> Dataset:
     pattern = Pattern(word)
     check_settled(resolve(pattern.folder))
     files = list(pattern.files())
@@ -117,7 +120,7 @@ def _find_matches(word: str) -> Dataset:
         )
     for folder in dict.fromkeys(parent(shard.path) for shard in shards):
         check_settled(resolve(folder))
-    naming.check_complete((shard.path for shard in shards), pattern.matches)
+    naming.check_complete((shard.path for shard in shards), lambda path: pattern.matches(path) and not may_lack(path))
     return Dataset(shards, is_set=True)
 
 

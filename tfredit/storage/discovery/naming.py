@@ -20,6 +20,8 @@ _SHARD_NAME = (
     r"([-_.]\d+(-of-\d+)?)*(\.(gz|gzip|zlib|zz?|deflate|snappy|zstd?|bz2|xz|lz4))*$"
 )
 _NOTE_NAME = r"(?i)_|readme|licen[cs]e"
+_TFDS_NAME = r"\w+-(\w+)\.tfrecord-\d+-of-\d+"
+_SPLIT_WORD = r"(?i)(?<![a-z])(train(?:ing)?|test(?:ing)?|val(?:id(?:ation)?)?|dev|eval)(?:set)?(?![a-z])"
 _MOST_SHARDS = 1_000_000
 
 
@@ -92,17 +94,25 @@ def stem_and_total(path: str) -> tuple[str, int | None]:
 
 
 def missing_shard(path: str, present: int, total: int) -> Error:
+    repair = " `tfredit repair FOLDER -o OUT` makes a TFDS dataset of the rest."
     return Error(
         f"this shard is missing ({present:,} of {total:,} found)",
-        hint="Restore it, or name the files one by one to work on a part of the set.",
+        hint="Restore it, or name the files one by one to work on a part of the set."
+        + (repair if re.fullmatch(_TFDS_NAME, basename(path)) else ""),
         path=path,
     )
+
+
+def split_in(name: str) -> str | None:
+    """The split that the name of a file or a folder mentions last: `val` for `pets_val2017`."""
+    words = re.findall(_SPLIT_WORD, name)
+    return words[-1].lower() if words else None
 
 
 def set_name(name: str) -> str:
     """`train` for `train-00001-of-00004.gz`, `train.tfrecord` and `mnist-train.tfrecord-00000-of-00001` alike."""
     folder, _, stem = name.rpartition("/")
-    if tfds := re.fullmatch(r"\w+-(\w+)\.tfrecord-\d+-of-\d+", stem):
+    if tfds := re.fullmatch(_TFDS_NAME, stem):
         stem = tfds[1]
     else:
         stem = re.sub(r"(?i)[-_.]?\d+-of-\d+.*|(\.(tf_?rec\w*|records?|tfr|gz|gzip|zlib|zz?)\b.*)", "", stem)
