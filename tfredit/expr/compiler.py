@@ -34,7 +34,18 @@ _PLACES: dict[str, Operand] = {
     "index": lambda source: ("int64", [source.index]),
     "record": lambda source: ("int64", [source.position]),
     "file": lambda source: ("bytes", [basename(encode_text(source.file))]),
+    "step": lambda source: _about_step(source, "step"),
+    "steps": lambda source: _about_step(source, "step_count"),
 }
+
+
+def _about_step(source: Source, attribute: str) -> Typed:
+    if (number := getattr(source, attribute, None)) is None:
+        raise Error(
+            "step() and steps() are for expressions about a single step",
+            hint="Use them with `tfredit steps`. An episode's number of steps is len(steps/is_first), for example.",
+        )
+    return "int64", [number]
 
 
 def compile_operand(node: Node, counts_missing: bool) -> Operand:

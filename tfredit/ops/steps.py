@@ -41,7 +41,7 @@ class _StepView(ItemView):
         return self.number
 
     @property
-    def steps(self) -> int:
+    def step_count(self) -> int:
         return self.items.count
 
 

@@ -62,6 +62,8 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
             lambda left, step: calculate(left, step[0], step[1](records)), steps, operands[0](records)
         )
     assert isinstance(node, Call)
+    if node.function in ("step", "steps"):
+        raise Fallback
     if node.function == "len":
         return _length(operands[0], () if counts_missing else list(feature_names(node)))
     return _PLACES.get(node.function) or _applied(compile_call(node), operands)
