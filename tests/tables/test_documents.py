@@ -2,7 +2,6 @@ import pickle
 
 import pytest
 
-from tfredit.documents import yaml_and_json
 from tfredit.documents.yaml_and_json import read_document
 from tfredit.errors import Error
 from tfredit.records.values import Word
@@ -66,6 +65,6 @@ def test_refuses_with_the_place(save, name, text, message):
 
 
 def test_size_limit(save, monkeypatch):
-    monkeypatch.setattr(yaml_and_json, "MAX_DOCUMENT_BYTES", 1 << 20)
+    monkeypatch.setattr("tfredit.tables.sources.MAX_DOCUMENT_BYTES", 1 << 20)
     with pytest.raises(Error, match="limit of 1 MiB"):
         read_document(save("#" * (1 << 20) + "\n", "r.yaml"))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from tfredit.documents.yaml_and_json import MAX_DEPTH
 from tfredit.errors import Error
-from tfredit.tables.sources import MAX_DOCUMENT_BYTES, Path, Source
+from tfredit.tables.sources import Path, Source
 
 # protobuf's text_format.Tokenizer, whose published types are wrong.
 Tokenizer: TypeAlias = Any
@@ -97,7 +97,7 @@ def read_label_map(path: Path) -> LabelMap:
 
     source = Source(path)
     # The tokenizer, not a schema, so that fields which only some version of the API knows are kept too.
-    tokens = text_format.Tokenizer(source.read(MAX_DOCUMENT_BYTES).split("\n"))
+    tokens = text_format.Tokenizer(source.read().split("\n"))
     try:
         fields = _parse_block(tokens, "", 0)
         if not fields:

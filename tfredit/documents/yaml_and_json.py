@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.records.values import Word
-from tfredit.tables.sources import MAX_DOCUMENT_BYTES, Path, Source
+from tfredit.tables.sources import Path, Source
 
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000
@@ -56,7 +56,7 @@ def read_document(path: Path, max_steps: int | None = None) -> object:
 
 
 def parse_document(source: Source, max_steps: int | None = None) -> object:
-    text = source.read(MAX_DOCUMENT_BYTES)
+    text = source.read()
     try:
         # Parsing that many would take a quarter of a minute, so the marks between them are counted first.
         if text.count(":") + max(text.count(","), text.count("\n")) > MAX_VALUES:

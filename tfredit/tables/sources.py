@@ -85,12 +85,12 @@ class Source:
             except UnicodeError:
                 raise self._undecodable() from None
 
-    def read(self, limit: int) -> str:
-        """The whole text, if the file has at most `limit` bytes."""
+    def read(self) -> str:
+        """The whole text, of a file that is small enough to be parsed in memory."""
         with self.text() as file:
-            if file.buffer.seek(0, os.SEEK_END) > limit:
+            if file.buffer.seek(0, os.SEEK_END) > MAX_DOCUMENT_BYTES:
                 raise Error(
-                    f"the file is larger than the limit of {limit >> 20} MiB",
+                    f"the file is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB",
                     hint="Check the path, or split the file.",
                     path=self.path,
                 )

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tfredit.errors import Error, import_extra
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, RowBatch
 from tfredit.tables.cells import Cell, Column, Fault
-from tfredit.tables.sources import MAX_DOCUMENT_BYTES, Source
+from tfredit.tables.sources import Source
 
 _Runs: TypeAlias = Iterator[tuple[Sequence[int], list[Sequence[Any]]]]
 _Objects: TypeAlias = Iterator[tuple[int, Any, int]]
@@ -62,7 +62,7 @@ def from_json(source: Source) -> Typed:
         first = "[]" if is_array else next((line.strip() for line in file if line.strip()), "{}")
     if first[0] + first[-1] == "{}" or (first[0] != "[" and source.suffix in (".jsonl", ".ndjson")):
         return _from_objects(source.path, partial(json_lines, source))
-    return from_python(_parse_json(source.read(MAX_DOCUMENT_BYTES), 1, source.path), source.path)
+    return from_python(_parse_json(source.read(), 1, source.path), source.path)
 
 
 def from_parquet(source: Source) -> Typed:
