@@ -145,7 +145,7 @@ def test_a_cut_at_any_byte_is_seen(fix):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "line 1: this patch is of version 2"),
+        ('"version": 1', '"version": 3', "line 1: this patch is of version 3"),
         ("tfredit patch", "other", "line 1: this is not a tfredit patch"),
         ('"changed": 1', '"changed": 2', "line 3: the closing line counts 2 changed"),
         ('"shard": 0', '"shard": 1', "line 2: there is no shard 1"),

@@ -10,6 +10,7 @@ import binascii
 import math
 import re
 import struct
+from typing import cast
 
 from tfredit.errors import Error
 from tfredit.records.content import as_text
@@ -61,13 +62,17 @@ def _feature_to_json(feature: Message) -> dict[str, list[object]]:
     if kind == "int64":
         return {kind: [each if abs(each) <= _MAX_SAFE_INTEGER else str(each) for each in feature.int64_list.value]}
     if kind == "bytes":
-        return {kind: [_bytes_to_json(each) for each in feature.bytes_list.value]}
+        return {kind: [bytes_to_json(each) for each in feature.bytes_list.value]}
     return {kind: _floats_to_json(feature)} if kind else {}
 
 
-def _bytes_to_json(data: bytes) -> object:
+def bytes_to_json(data: bytes) -> object:
     text = as_text(data)
     return {"base64": to_base64(data)} if text is None else text
+
+
+def bytes_from_json(form: object) -> bytes:
+    return cast(bytes, fit(_scalar(form, "bytes"), "bytes"))
 
 
 def _floats_to_json(feature: Message) -> list[object]:

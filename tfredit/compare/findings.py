@@ -33,7 +33,7 @@ class Findings:
         self.patch: Patch | None = None
         self.on_listed: Callable[[Found | None, Found | None], object] | None = None
         self.unchanged = self.changed = self.added = self.removed = 0
-        self._keep, self._keys, self._limit = keep, keys, limit
+        self.keep, self._keys, self._limit = keep, keys, limit
         self._features = FeatureCounts()
         self._listed: list[Difference] = []
 
@@ -97,7 +97,7 @@ class Findings:
         if len(self._listed) >= self._limit:
             return
         places = [each and Location(path=each.path, record=each.position) for each in (old, new)]
-        shown = show_changes(old.payload if old else None, new.payload if new else None, self._keep, self.tolerance)
+        shown = show_changes(old.payload if old else None, new.payload if new else None, self.keep, self.tolerance)
         key = self._shown_key(old or new)
         self._listed.append(Difference(kind=kind, old=places[0], new=places[1], key=key, changes=shown))
         if self.on_listed:

@@ -34,10 +34,11 @@ def compare_and_save(
             findings.on_listed = page.add_pictures
         with ExitStack() as stack:
             if save_patch is not None:
-                from tfredit.compare.patching import Patching
+                from tfredit.compare.patching import Patching, sidecar_changes
                 from tfredit.patches.writer import PatchWriter
 
-                writer = stack.enter_context(PatchWriter(transaction, os.fspath(save_patch), old.shards))
+                sidecars = sidecar_changes(old, new, findings.keep)
+                writer = stack.enter_context(PatchWriter(transaction, os.fspath(save_patch), old.shards, sidecars))
                 findings.patch = Patching(writer, old, is_partial)
             result = compare()
         if html is not None:

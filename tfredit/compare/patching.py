@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfredit.changes.features import Change
+from tfredit.changes.features import Change, Keep
 from tfredit.compare.cursor import Found
 from tfredit.compare.sides import Side
+from tfredit.errors import Error
 from tfredit.kernel import wire
+from tfredit.patches.sidecars import SidecarChange
 from tfredit.patches.writer import PatchWriter
 from tfredit.records.forms import examine
+from tfredit.sidecars.carried import Carrier
+from tfredit.sidecars.tfds.descriptions import tfds_descriptions
 
 
 class Patching:
@@ -37,6 +41,18 @@ class Patching:
 
     def _place(self, record: Found) -> tuple[int, int]:
         return self._old.shard_numbers[record.path], record.position
+
+
+def sidecar_changes(old: Side, new: Side, keep: Keep) -> list[SidecarChange]:
+    changes = Carrier.of(old.shards).changes_to(Carrier.of(new.shards))
+    before, after = (tfds_descriptions(side.shards) if changes else {} for side in (old, new))
+    for name in sorted(before.keys() | after.keys()) if before and after else ():
+        if not keep(name) and before.get(name) != after.get(name):
+            raise Error(
+                f"a patch cannot leave out {name!r}, since it carries TFDS's metadata, in which that differs too",
+                hint="Take it out of --ignore.",
+            )
+    return changes
 
 
 def _has_disputes(example: bytes) -> bool:

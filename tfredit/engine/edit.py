@@ -76,15 +76,18 @@ def edit(
     with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
+        if patching and (changes := patching.sidecar_changes()):
+            follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
         watches = follower.watches([task.format.compression for task in tasks])
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         plan = plan.for_input(parse_types(types), readers, as_)
-        stage_extra_files(plan, transaction, dry_run)
+        extra_files = stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]
         delivery = Delivery(destination, dataset, transaction, sidecars)
         tasks = delivery.prepared(tasks, plan, cluster is not None)
         run = _Run(plan, guards, readers)
-        with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None) as saved:
+        has_sidecars = follower.has_metadata or bool(extra_files)
+        with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None, has_sidecars) as saved:
             tasks = [task._replace(saves_patch=True, patch=saved.scratch) for task in tasks] if saved else tasks
             executor = Executor(jobs, cluster, plan, sorted({folder for task in tasks for folder in task.workspaces()}))
             results = run.rewrite_all(tasks, executor, meter(progress, dataset.shards))
@@ -95,7 +98,9 @@ def edit(
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
-        report.warnings.extend(follower.finish())
+            report.warnings.extend(follower.finish())
+            if saved and has_sidecars:
+                saved.sidecars = follower.changes(extra_files)
         report.warnings.extend([*destination.retire_beside_rejects(rejected, transaction), *delivery.finish()])
         if saved or not dry_run:
             transaction.commit()
@@ -158,13 +163,13 @@ class _Run:
 
 
 def _saved_patch(
-    path: str | None, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool
+    path: str | None, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool, has_sidecars: bool
 ) -> AbstractContextManager[SavedPatch | None]:
     if path is None:
         return nullcontext()
     from tfredit.engine.recording import saving_patch
 
-    return saving_patch(path, shards, transaction, on_cluster)
+    return saving_patch(path, shards, transaction, on_cluster, has_sidecars)
 
 
 def _text(path: Path | None) -> str | None:

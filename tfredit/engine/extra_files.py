@@ -10,8 +10,8 @@ from tfredit.storage.files import find_file, read_bytes
 from tfredit.storage.outputs import is_stream, plain_name
 
 
-def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> None:
-    """Add them to the commit. Of several steps that write one file, the last counts."""
+def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> dict[str, bytes]:
+    """Add them to the commit, and return them. Of several steps that write one file, the last counts."""
     savers = [operation for operation in plan.operations if isinstance(operation, SavesFiles)]
     files = {path: content for saver in savers for path, content in saver.extra_files().items()}
     for path, content in files.items():
@@ -26,3 +26,4 @@ def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> No
             transaction.check_free(path)
         else:
             transaction.write(transaction.create(plain_name(path)), content)
+    return files

@@ -13,13 +13,15 @@ from tfredit.errors import os_errors
 from tfredit.kernel.types import Buffer
 from tfredit.patches.contents import Contents
 from tfredit.patches.lines import Edit
-from tfredit.patches.writer import ShardLines, closing_line, opening_line
+from tfredit.patches.sidecars import SidecarChange
+from tfredit.patches.writer import ShardLines, closing_lines, opening_line
 from tfredit.storage.commit.transaction import Slot, Staged, StagingFile, Transaction
 from tfredit.storage.files import is_remote, open_shard, store_for
 from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard
 
 _BUFFER_SIZE = 256 * 1024
+_MAX_WAITING_BYTES = 16 * 1024 * 1024
 
 
 class Fragment(NamedTuple):
@@ -71,13 +73,39 @@ class Recorder:
 
 
 class SavedPatch:
-    """The patch file of an edit. Tasks stage their fragments in `scratch`."""
+    """The patch file of an edit. Tasks stage their fragments in `scratch`.
 
-    def __init__(self, file: StagingFile, scratch: Slot | None) -> None:
-        self._file, self.scratch = file, scratch
-        self.counts: Counter[str] = Counter()
+    The first line has the version, which depends on the `sidecars`. So where some may change, the fragments wait.
+    """
+
+    def __init__(self, file: StagingFile, scratch: Slot | None, shards: Sequence[Shard], waits: bool) -> None:
+        self._file, self.scratch, self._shards, self._waits = file, scratch, shards, waits
+        self.sidecars: Sequence[SidecarChange] = ()
+        self._counts: Counter[str] = Counter()
+        self._waiting: list[Fragment] = []
+        self._waiting_bytes = 0
+        if not waits:
+            file.write(opening_line(shards, ()))
 
     def append(self, fragment: Fragment) -> None:
+        if not self._waits:
+            return self._write(fragment)
+        self._waiting_bytes += len(fragment.tail)
+        if self.scratch and fragment.tail and self._waiting_bytes > _MAX_WAITING_BYTES:
+            with self.scratch.open() as file:
+                file.write(fragment.tail)
+            self._waiting.append(fragment._replace(tail=b""))
+            fragment = Fragment(file.staged, b"", Counter())
+        return self._waiting.append(fragment)
+
+    def finish(self) -> None:
+        if self._waits:
+            self._file.write(opening_line(self._shards, self.sidecars))
+        for fragment in self._waiting:
+            self._write(fragment)
+        self._file.write(closing_lines(self._counts, self.sidecars))
+
+    def _write(self, fragment: Fragment) -> None:
         if fragment.staged and (change := fragment.staged.change):
             path, buffer = change.inside(change.staged), memoryview(bytearray(4 * _BUFFER_SIZE))
             with open_shard(Shard(path, path, None, None)) as file:
@@ -86,24 +114,23 @@ class SavedPatch:
             with os_errors("remove", path):
                 store_for(path).delete(path)
         self._file.write(fragment.tail)
-        self.counts.update(fragment.counts)
+        self._counts.update(fragment.counts)
 
 
 @contextmanager
 def saving_patch(
-    path: str, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool
+    path: str, shards: Sequence[Shard], transaction: Transaction, on_cluster: bool, has_sidecars: bool
 ) -> Iterator[SavedPatch]:
     """If the block fails, a patch that goes to a stream gets no closing line, so that it will be refused."""
     slot = transaction.create(plain_name(path))
     with ExitStack() as stack, slot.open() as file:
         is_on_disk = not slot.is_stream and not is_remote(path)
         if on_cluster and (not is_on_disk or any(is_remote(shard.path) for shard in shards)):
-            saved = SavedPatch(file, None)  # The workers may share no disk with this process.
+            scratch = None  # The workers may share no disk with this process.
         else:
-            saved = SavedPatch(file, slot if is_on_disk else _temporary_slot(stack))
-        file.write(opening_line(shards))
-        yield saved
-        file.write(closing_line(saved.counts))
+            scratch = slot if is_on_disk else _temporary_slot(stack)
+        yield (saved := SavedPatch(file, scratch, shards, waits=has_sidecars))
+        saved.finish()
     transaction.add(file.staged)
 
 

@@ -15,6 +15,7 @@ from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
+    from tfredit.patches.sidecars import SidecarChange
 
 
 class Patch(Operation):
@@ -57,6 +58,9 @@ class Patch(Operation):
 
     def tests(self) -> tuple[Test, ...]:
         return (NEVER,)
+
+    def sidecar_changes(self) -> list[SidecarChange]:
+        return [change.reversed() if self.reverse else change for change in self.patch.sidecars]
 
     def check_shards(self, shards: Sequence[Shard]) -> None:
         names, file = self.patch.shard_names, self.patch.file

@@ -11,7 +11,8 @@ from typing import NamedTuple, NoReturn
 
 from tfredit.errors import Error, plural
 from tfredit.patches.items import Conflict
-from tfredit.patches.lines import COUNTS, FORMAT, VERSION, Json, expect, with_keys
+from tfredit.patches.lines import COUNTS, FORMAT, RECORDS_VERSION, SIDECARS_VERSION, Json, expect, with_keys
+from tfredit.patches.sidecars import SidecarChange, sidecar_from_json
 from tfredit.patches.text import CUT_IN_LINE, NOT_JSON, PatchText, not_a_patch
 from tfredit.storage.files import find_file
 from tfredit.storage.store import STANDARD_STREAM, Shard
@@ -61,6 +62,7 @@ class PatchFile:
         self._text = PatchText(file)
         self.shard_names: list[str] = []
         self.parts: dict[int, Part] = {}
+        self.sidecars: list[SidecarChange] = []
         self._check_whole()
 
     @property
@@ -99,11 +101,11 @@ class PatchFile:
         with closing(self._text.lines(0)) as texts:
             with self.blaming(1):
                 first = next(texts, b"")
-                self.shard_names = _shard_names(first)
+                version, self.shard_names = _opening(first)
             if (last := self._text.last_line()) is not None and b'"end"' not in last:
                 cause = "the patch is cut short, or has more after its closing line"
                 raise Error(cause, hint=_SAVE_AGAIN, path=self.file.path)
-            order, offset, number = _Order(len(self.shard_names), self.parts), len(first), 2
+            order, offset, number = _Order(version, len(self.shard_names), self.parts), len(first), 2
             try:
                 for text in texts:
                     order.take(number, offset, text)
@@ -112,13 +114,16 @@ class PatchFile:
                 raise self._damage(number, error) from None
         if not order.has_ended:
             raise self._damage(number - 1, Error("the patch is cut short: it stops here, without its closing line"))
+        self.sidecars = list(order.sidecars.values())
 
 
 class _Order:
     """Follows the lines after the first, and fills `parts`."""
 
-    def __init__(self, shards: int, parts: dict[int, Part]) -> None:
+    def __init__(self, version: int, shards: int, parts: dict[int, Part]) -> None:
         self._shards, self._parts = shards, parts
+        self._counted = (*COUNTS, "sidecars") if version >= SIDECARS_VERSION else COUNTS
+        self.sidecars: dict[tuple[int, str], SidecarChange] = {}
         self._counts: Counter[str] = Counter()
         self._shard = -1
         self._next = self._lines = self._shift = 0
@@ -133,9 +138,14 @@ class _Order:
             return
         form = _parse(text)
         if "end" in form:
-            self._end(with_keys(with_keys(form, ("end",))["end"], COUNTS))
+            self._end(with_keys(with_keys(form, ("end",))["end"], self._counted))
             return
         shard = expect(form.get("shard"), int, "the number of a shard")
+        if shard >= self._shards:
+            raise Error(f"there is no shard {shard}: the first line names {plural(self._shards, 'shard')}")
+        if "sidecar" in form and "sidecars" in self._counted:
+            self._take_sidecar(sidecar_from_json(form))
+            return
         if shard != self._shard or not self._is_open:
             self._open_part(shard, Part(offset, number))
         if "landmarks" in form:
@@ -154,8 +164,6 @@ class _Order:
 
     def _open_part(self, shard: int, part: Part) -> None:
         self._close_part()
-        if shard >= self._shards:
-            raise Error(f"there is no shard {shard}: the first line names {plural(self._shards, 'shard')}")
         if shard <= self._shard:
             raise Error("the lines are not in order of shard")
         self._parts[shard], self._shard, self._is_open = part, shard, True
@@ -178,10 +186,16 @@ class _Order:
         self._needs_landmarks = False
         self._close_part()
 
+    def _take_sidecar(self, change: SidecarChange) -> None:
+        self._close_part()
+        if self.sidecars.setdefault((change.shard, change.name), change) is not change:
+            raise Error(f"{change.name!r} is changed twice")
+        self._counts["sidecars"] += 1
+
     def _end(self, counts: Json) -> None:
         self._close_part()
-        for name in COUNTS:
-            if (stated := expect(counts.get(name), int, "a number of records")) != self._counts[name]:
+        for name in self._counted:
+            if (stated := expect(counts.get(name), int, "a count")) != self._counts[name]:
                 raise Error(
                     f"the closing line counts {stated:,} {name}, but the patch has {self._counts[name]:,}",
                     hint=f"{_SAVE_AGAIN} If lines were taken out on purpose, correct the count.",
@@ -204,19 +218,21 @@ def _parse(text: bytes | bytearray) -> Json:
     return form
 
 
-def _shard_names(first: bytes | bytearray) -> list[str]:
+def _opening(first: bytes | bytearray) -> tuple[int, list[str]]:
+    """The version, and the names of the shards."""
     first = first.removeprefix(codecs.BOM_UTF8)
     if not first:
         raise Error("the patch is cut short: the file is empty")
     form = _parse(first) if first.startswith(b"{") else {}
     if form.get("format") != FORMAT:
         raise not_a_patch()
-    if (version := expect(form.get("version"), int, "a version")) != VERSION:
+    if (version := expect(form.get("version"), int, "a version")) not in (RECORDS_VERSION, SIDECARS_VERSION):
         raise Error(
-            f"this patch is of version {version}, and this tfredit reads version {VERSION}",
+            f"this patch is of version {version}, and this tfredit reads up to version {SIDECARS_VERSION}",
             hint="Install a newer tfredit.",
         )
-    return [expect(name, str, "a shard's name") for name in expect(form.get("shards"), list, "a list of shards")]
+    names = expect(form.get("shards"), list, "a list of shards")
+    return version, [expect(name, str, "a shard's name") for name in names]
 
 
 def _line(number: int, form: Json) -> Line:

@@ -24,7 +24,9 @@ from tfredit.patches.items import Conflict, Item, apply_items, items_between
 from tfredit.patches.json_stream import base64_to_json, text_parts, to_text, value_to_json
 from tfredit.patches.wire import from_pieces, to_pieces
 
-FORMAT, VERSION = "tfredit patch", 1
+FORMAT = "tfredit patch"
+# A patch has the lowest version that can hold it, so that older releases apply all they can.
+RECORDS_VERSION, SIDECARS_VERSION = 1, 2
 COUNTS = ("changed", "added", "removed")
 
 Json: TypeAlias = dict[str, Any]

@@ -13,7 +13,8 @@ from tfredit.patches.contents import Contents
 from tfredit.patches.lines import (
     COUNTS,
     FORMAT,
-    VERSION,
+    RECORDS_VERSION,
+    SIDECARS_VERSION,
     Edit,
     Json,
     describe_change,
@@ -21,6 +22,7 @@ from tfredit.patches.lines import (
     record_to_json,
     to_line,
 )
+from tfredit.patches.sidecars import SidecarChange, sidecar_to_json
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import plain_name
@@ -30,12 +32,14 @@ _BUFFER_SIZE = 256 * 1024
 _LANDMARKS_AFTER_A_SHIFT = 2
 
 
-def opening_line(shards: Sequence[Shard]) -> bytes:
-    return to_line({"format": FORMAT, "version": VERSION, "shards": [shard.name for shard in shards]})
+def opening_line(shards: Sequence[Shard], sidecars: Sequence[SidecarChange]) -> bytes:
+    version = SIDECARS_VERSION if sidecars else RECORDS_VERSION
+    return to_line({"format": FORMAT, "version": version, "shards": [shard.name for shard in shards]})
 
 
-def closing_line(counts: Mapping[str, int]) -> bytes:
-    return to_line({"end": {name: counts.get(name, 0) for name in COUNTS}})
+def closing_lines(counts: Mapping[str, int], sidecars: Sequence[SidecarChange]) -> bytes:
+    end = {name: counts.get(name, 0) for name in COUNTS} | ({"sidecars": len(sidecars)} if sidecars else {})
+    return b"".join(map(to_line, [*map(sidecar_to_json, sidecars), {"end": end}]))
 
 
 class ShardLines:
@@ -136,9 +140,11 @@ class PatchWriter:
     At one position, additions come before a change. A changed record keeps the order of its old features.
     """
 
-    def __init__(self, transaction: Transaction, path: str, shards: Sequence[Shard]) -> None:
+    def __init__(
+        self, transaction: Transaction, path: str, shards: Sequence[Shard], sidecars: Sequence[SidecarChange] = ()
+    ) -> None:
         self._transaction, self._slot, self._shards = transaction, transaction.create(plain_name(path)), shards
-        self._buffer = bytearray(opening_line(shards))
+        self._buffer, self._sidecars = bytearray(opening_line(shards, sidecars)), sidecars
         self._lines = ShardLines(0, self._write, keeps_order=True)
         self._counts: Counter[str] = Counter()
         self._removed: tuple[int, int] | None = None
@@ -154,7 +160,7 @@ class PatchWriter:
             return
         with self._stack:
             self._finish_shard()
-            self._file.write(self._buffer + closing_line(self._counts))
+            self._file.write(self._buffer + closing_lines(self._counts, self._sidecars))
         self._transaction.add(self._file.staged)
 
     def change(self, shard_number: int, position: int, old_payload: bytes, new_payload: bytes) -> None:

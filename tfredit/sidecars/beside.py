@@ -25,6 +25,7 @@ from tfredit.storage.store import AccessDenied, Shard
 TFDS_INFO = "dataset_info.json"
 INDEX_SUFFIXES = (".idx", ".index", ".tfindex")
 INDEX_FOLDER = "indexes"
+LABEL_MAP_NAME = r"(?i).*(label|map).*\.pbtxt"
 
 _RECORD_SUFFIX = r"(?i)\.(tf_?rec[a-z]*|records?|tfr|tfe|tfexamples?)$"
 _INDEX_START = rb"(\xef\xbb\xbf)?\s*(\d+ +\d+\s*(\n|$)|$)"

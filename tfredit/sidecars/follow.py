@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error
-from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
+from tfredit.sidecars.beside import LABEL_MAP_NAME, TFDS_INFO, Neighbours, Updates, cannot_follow
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import Counts, check_mixers, find_mixers
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
@@ -19,10 +19,11 @@ from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.changes.values import Interest, ValueChanges
+    from tfredit.patches.sidecars import SidecarChange
+    from tfredit.sidecars.carried import Carrier, Files
     from tfredit.sidecars.tfds.edit import TfdsEdit
     from tfredit.sidecars.tfds.info import DatasetInfo
 
-_LABEL_MAP = r"(?i).*(label|map).*\.pbtxt"
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
 
 
@@ -73,6 +74,31 @@ class Follower:
         self._warnings: dict[str, None] = {}
         self._counts: list[Counts] = []
         self._has_changed = False
+        self._given: Mapping[DatasetInfo, Files] = {}
+        self._label_maps_written: dict[str, bytes | None] = {}
+
+    @property
+    def has_metadata(self) -> bool:
+        """Whether there may be `changes` besides those of extra files."""
+        return bool(self._edits or self._label_maps_written)
+
+    def prescribe(self, changes: Sequence[SidecarChange], is_whole: bool) -> None:
+        """Make the changes that a patch carries, before all else. The edit `is_whole` if it is just that patch."""
+        carrier = self._carrier()
+        carrier.prescribe(changes, is_whole)
+        self._given = carrier.tfds
+        self._label_maps_written = carrier.put_label_maps(self._updates, *self._placement)
+        self._not_copied.update(carrier.replaced)
+        self._warnings |= carrier.warnings
+
+    def changes(self, extra_files: Files) -> list[SidecarChange]:
+        """What a patch of the edit must carry, once it is finished. `extra_files` are written by its operations."""
+        carrier, (targets, folder) = self._carrier(), self._placement
+        changes = list(carrier.tfds_changes({info: edit.files for info, edit in self._edits.items()}))
+        if targets is None or folder is not None:
+            paths = targets or [shard.path for shard in self._dataset.shards]
+            changes += carrier.label_map_changes({**self._label_maps_written, **extra_files}, paths)
+        return changes
 
     def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
         """One for each shard. A compression is None where the shard's own stays."""
@@ -115,6 +141,11 @@ class Follower:
             warnings.append(overwrite_counts(info, shards, self._updates))
         self._fill_folder()
         return warnings
+
+    def _carrier(self) -> Carrier:
+        from tfredit.sidecars.carried import Carrier
+
+        return Carrier(self._dataset.shards, self._neighbours, self._catalogue)
 
     def _follow_mixers(self) -> None:
         """Those beside the files that are written, and those that go with the input to a folder."""
@@ -186,7 +217,7 @@ class Follower:
         if info not in self._edits:
             from tfredit.sidecars.tfds.edit import TfdsEdit
 
-            self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty)
+            self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
             self._not_copied.update(join(info.folder, name) for name in self._edits[info].own_files())
         return Watch(indexes, self._edits[info].interest)
 
@@ -202,7 +233,7 @@ class Follower:
                 self._updates.copy(file, join(folder, file.name))
         names = {file.name for file in companions}
         for name, file in self._label_maps():
-            if name not in names:
+            if name not in names and file.path not in self._not_copied:
                 names.add(name)
                 self._updates.put(join(folder, name), read_bytes(file), may_replace=False)
 
@@ -211,12 +242,18 @@ class Follower:
         shards = self._dataset.shards if self._dataset.is_set else ()
         for source, target in dict.fromkeys((parent(shard.path), parent(shard.name)) for shard in shards):
             for file in self._neighbours.files_in(source):
-                if re.fullmatch(_LABEL_MAP, basename(file.path)):
+                if re.fullmatch(LABEL_MAP_NAME, basename(file.path)):
                     yield join(target, basename(file.path)), file
 
 
 class Bystander(Follower):
     """Leaves the sidecars alone, and keeps them out of a new folder."""
+
+    def prescribe(self, changes: Sequence[SidecarChange], is_whole: bool) -> None:
+        self._warnings[f"The patch also changes {changes[0].name}, which is not written."] = None
+
+    def changes(self, extra_files: Files) -> list[SidecarChange]:
+        return []
 
     def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)
@@ -236,7 +273,7 @@ class Bystander(Follower):
         for path in (paths if self._has_changed else ()) if targets is None else targets:
             for file in [*self._neighbours.find_all(parent(path), [TFDS_INFO]), *self._sidecars_of(path)]:
                 return [f"Sidecars such as {file.path} stay as they are, and may no longer be true."]
-        return []
+        return list(self._warnings)
 
     def _sidecars_of(self, path: str) -> list[Shard]:
         return [*self._neighbours.indexes(path), *filter(None, [self._neighbours.checksum(path)])]

@@ -11,6 +11,7 @@ from tfredit.changes.values import Interest, ValueChanges
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import LISTS
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
+from tfredit.sidecars.carried import Files, with_layout
 from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, ShardSize, Split, unexpected_content
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, follow_renames
 from tfredit.sidecars.tfds.tree import Tree
@@ -22,15 +23,20 @@ _ALSO_TFDS = ("metadata.json", "LICENSE")
 
 
 class TfdsEdit:
-    """`take` each shard's changes; then `update_in_place` or `write_to` a new folder. Both return warnings."""
+    """`take` each shard's changes; then `update_in_place` or `write_to` a new folder. Both return warnings.
 
-    def __init__(self, info: DatasetInfo, neighbours: Neighbours, allow_empty: bool) -> None:
+    The files that a patch has `given` are not followed, except for their counts.
+    """
+
+    def __init__(self, info: DatasetInfo, neighbours: Neighbours, allow_empty: bool, given: Files) -> None:
         self.info, self._neighbours, self._allow_empty = info, neighbours, allow_empty
         file = neighbours.find(info.folder, _FEATURES)
-        self._features = Document(file) if file else None
+        self._given, self._has_given_features = given, bool(given.keys() - {TFDS_INFO})
+        self.files: Files = {}  # as they are after the edit
+        self._features = Document(file, given.get(_FEATURES)) if file else None
         self._tree: Tree | None = None
         self.interest: Interest | None = None
-        if self._features:
+        if self._features and not self._has_given_features:
             try:
                 self._tree = Tree(self._features.content)
                 self.interest = _interest_of(self._tree)
@@ -53,16 +59,21 @@ class TfdsEdit:
 
     def own_files(self) -> set[str]:
         """The names of the files that `write_to` takes care of."""
-        return {TFDS_INFO, _FEATURES, *(leaf.labels_file for leaf in (self._tree.leaves() if self._tree else ()))}
+        return {
+            TFDS_INFO,
+            _FEATURES,
+            *self._given,
+            *(leaf.labels_file for leaf in (self._tree.leaves() if self._tree else ())),
+        }
 
     def update_in_place(self, updates: Updates) -> list[str]:
-        if not self._changed:
+        if not (self._changed or self._given):
             return []
         if others := self.info.document.content.get("alternativeFileFormats"):
             raise cannot_follow(f"the dataset has a copy as {', '.join(others)}, which would differ", self.info.path)
         warnings = self._follow(self.info.splits)
         left_out = [name for split in self.info.splits for name in self._left_out(split)]
-        if self._features and self._features.has_changed() and left_out:
+        if self._features and (self._has_given_features or self._features.has_changed()) and left_out:
             raise cannot_follow(
                 f"the edit changes the features, but leaves out {plural(len(left_out), 'shard')} that this describes "
                 f"too, such as {left_out[0]}",
@@ -121,6 +132,8 @@ class TfdsEdit:
 
     def _follow(self, splits: Sequence[Split]) -> list[str]:
         warnings = [warning for split in splits for warning in self._recount(split)]
+        if self._has_given_features:
+            return warnings
         if not self._features or not self._tree:
             if any(change[1:3] != change[3:] for change in self._changes.schema):
                 warnings.append(f"{self.info.folder} has no {_FEATURES}: change the features in the builder's code.")
@@ -159,9 +172,8 @@ class TfdsEdit:
         top = dict(tree.top)
         fates = follow_renames(tree, self._changes)
         yield from follow_values(tree, self._changes, fates)
-        # The class names of a dropped feature stay, since no patch could bring them back. TFDS ignores them.
         kept = {leaf.labels_file: known[1] for leaf in tree.leaves() if (known := labels.get(id(leaf.node.json)))}
-        self._labels = {**dict.fromkeys(kept.values()), **kept}
+        self._labels = {**dict.fromkeys(name for _, name in labels.values()), **kept}
         if not features.has_changed():
             return
         content = self.info.document.content
@@ -177,7 +189,7 @@ class TfdsEdit:
             del content["supervisedKeys"]
             yield f"Removed supervisedKeys, which named {key.args[0]}, so as_supervised=True no longer works."
 
-    def _files(self) -> dict[str, bytes | None]:
+    def _files(self) -> Files:
         """What each file is to hold. None for one that must not be there."""
         files: dict[str, bytes | None] = {TFDS_INFO: self.info.document.to_bytes()}
         if self._features:
@@ -186,7 +198,10 @@ class TfdsEdit:
         found = {basename(file.path): file for file in self._neighbours.find_all(self.info.folder, sources)}
         for name, source in self._labels.items():
             files[name] = read_bytes(found[source]) if source in found else None
-        return files
+        self.files = {**files, **self._given}
+        if given := self._given.get(TFDS_INFO):
+            self.files = {**self.files, TFDS_INFO: with_layout(given, self.info.document.to_bytes())}
+        return self.files
 
 
 def _interest_of(tree: Tree) -> Interest:

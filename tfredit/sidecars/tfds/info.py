@@ -22,8 +22,8 @@ MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 class Document:
     """A JSON file, whose `content` can be changed and saved in the layout that it had."""
 
-    def __init__(self, file: Shard) -> None:
-        self.file, self._original = file, read_bytes(file)
+    def __init__(self, file: Shard, data: bytes | None = None) -> None:
+        self.file, self._original = file, read_bytes(file) if data is None else data
         try:
             self.content: Any = json.loads(self._original)
         except (RecursionError, ValueError) as error:
@@ -33,13 +33,18 @@ class Document:
         return bool(self.content != json.loads(self._original))
 
     def to_bytes(self) -> bytes:
-        if not self.has_changed():
-            return self._original
-        old = self._original.decode(json.detect_encoding(self._original), "replace")
-        indent = re.search(r"\n([ \t]*)\S", old)
-        text = json.dumps(self.content, indent=indent[1] if indent else None, ensure_ascii=old.isascii())
-        text += "\n" * old.endswith("\n")
-        return (text.replace("\n", "\r\n") if "\r\n" in old else text).encode(errors="backslashreplace")
+        return json_like(self._original, self.content)
+
+
+def json_like(original: bytes, content: Any) -> bytes:
+    """`content` in the layout of a JSON file."""
+    if content == json.loads(original):
+        return original
+    old = original.decode(json.detect_encoding(original), "replace")
+    indent = re.search(r"\n([ \t]*)\S", old)
+    text = json.dumps(content, indent=indent[1] if indent else None, ensure_ascii=old.isascii())
+    text += "\n" * old.endswith("\n")
+    return (text.replace("\n", "\r\n") if "\r\n" in old else text).encode(errors="backslashreplace")
 
 
 class ShardSize(NamedTuple):
