@@ -89,7 +89,7 @@ def test_a_swap_swaps_the_class_names(cli, pets, load, info):
 def test_a_drop(cli, pets, load):
     assert "Removed supervisedKeys" in cli("drop 'label,owner/*' pets -i").err
     assert set(load(pets)[0]) == {"id", "image", "image/file", "point"}
-    assert {path.name for path in pets.glob("*.txt")} == {"label.labels.txt", "owner-home.labels.txt"}
+    assert not list(pets.glob("*.txt"))
 
 
 def test_additions_and_retypes(cli, pets, load):
