@@ -55,10 +55,11 @@ def refuse_within_input(written: Iterable[str], dataset: Dataset) -> None:
     for path, folder in _within_input(written, dataset):
         if resolve(path) in read:  # The transaction has better advice: -i.
             return
-        shards = join(parent(dataset.shards[0].path), "*")
+        first, *others = {parent(shard.path) for shard in dataset.shards}
+        glob = "" if others else f", or name the input with a glob, such as {join(first, '*')!r}"
         raise Error(
             f"this would lie inside the input {folder}, and be read as a part of it from then on",
-            hint=f"Write it outside that folder, or name the input with a glob, such as {shards!r}.",
+            hint=f"Write it outside that folder{glob}.",
             path=path,
         )
 
