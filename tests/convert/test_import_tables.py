@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tfredit
 from tests.support import FIXTURES, read, snapshot
-from tfredit.convert.imports.encoding import FeatureEncoder, examples
+from tfredit.convert.imports.request import Incoming
 from tfredit.tables.batches import BATCH_ROWS
 
 JPEG = b"\xff\xd8\xff"
@@ -41,7 +41,8 @@ SCALARS = {
 def test_encoding_equals_tensorflows(tf, data, kind, name):
     scalar = SCALARS[kind] | (st.integers(100, 17000).map(bytes) if kind == "bytes" else st.nothing())
     cells = data.draw(st.lists(scalar) | st.lists(scalar | st.lists(scalar)))
-    for cell, payload in zip(cells, examples([FeatureEncoder(name, kind).column(cells)]), strict=True):
+    chunks = Incoming.of_rows({name: kind}, zip(cells)).chunks
+    for cell, payload in zip(cells, (each.payload(at) for each in chunks for at in range(each.records)), strict=True):
         feature = {f"{kind}_list": {"value": cell if isinstance(cell, list) else [cell]}}
         assert payload == tf.train.Example(features={"feature": {name: feature}}).SerializeToString()
 

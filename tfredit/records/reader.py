@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from tfredit import kernel
 from tfredit.errors import DamageError, Error, os_errors
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Stop, claimed_length
+from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Buffer, Stop, claimed_length
 from tfredit.records.damage import REPAIR_HINT, diagnose
 from tfredit.storage.compression import Compression, Decompressed
 from tfredit.storage.discovery.datasets import Shard
@@ -22,12 +22,18 @@ _Error = TypeVar("_Error", bound=Error)
 
 
 class Chunk(NamedTuple):
+    """A run of frames, with its place if it was read from a file."""
+
     data: bytearray  # whole frames and nothing else
     offsets: Sequence[int]  # where each frame starts, and the last one ends
-    path: str
-    position: int  # of the first record, in its file
-    offset: int  # of the first byte, in its file after decompression
-    stored_size: int  # how many bytes of the file as it is stored were read for this chunk
+    path: str = ""
+    position: int = 0  # of the first record, in its file
+    offset: int = 0  # of the first byte, in its file after decompression
+    stored_size: int = 0  # how many bytes of the file as it is stored were read for this chunk
+
+    @classmethod
+    def of(cls, frames: Buffer) -> Chunk:
+        return cls(cast(bytearray, frames), kernel.scan(frames)[0])
 
     @property
     def records(self) -> int:

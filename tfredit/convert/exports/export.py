@@ -11,7 +11,7 @@ from tfredit.convert.exports.flat_columns import check_columns, find_columns
 from tfredit.convert.exports.picking import Picked
 from tfredit.convert.results import Exported
 from tfredit.convert.shards.output import check_free
-from tfredit.convert.shards.runs import Run, Spool
+from tfredit.convert.shards.runs import Spool
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error, import_extra, plural
 from tfredit.ops.where import WhereLike
@@ -95,7 +95,7 @@ class _Records:
             if reader.shard.size is None:
                 spool = Spool(self.stack)
                 for chunk in reader.chunks():
-                    spool.write(Run(chunk.data, chunk.offsets))
+                    spool.write(chunk)
                 self._readers[at], self._pipes[spool.path] = spool.reader(), reader.shard.path
 
     def with_doubts(self) -> Iterator[list[tuple[Draft, str | None]]]:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
+from tfredit.columns.cells import from_cells
 from tfredit.convert.imports.arrays import Array
-from tfredit.convert.imports.encoding import FeatureEncoder, examples
-from tfredit.convert.imports.request import Findings, Incoming, Request
-from tfredit.errors import Error, did_you_mean, import_extra
+from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
+from tfredit.errors import Error, did_you_mean
+from tfredit.kernel.types import CONTEXT, Column
 from tfredit.records.python_values import KIND_OF_DTYPE
+from tfredit.records.reader import Chunk
 from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, to_float32
 from tfredit.tables.batches import PrecisionLoss
+from tfredit.threads import threaded_map
 
 _BYTES_AT_ONCE = 1024 * 1024
 _ROWS_AT_ONCE = 4096
@@ -31,7 +36,7 @@ def import_arrays(arrays: Mapping[str, Array], request: Request, findings: Findi
     kinds = {name: request.type.get(name) or KIND_OF_DTYPE[array.dtype.kind] for name, array in picked.items()}
     findings.types.update(kinds)
     findings.dtypes.update((name, array.dtype.name) for name, array in picked.items() if _is_raw(array, kinds[name]))
-    return Incoming(_payloads(picked, kinds, request.type), lengths.pop())
+    return Incoming(_chunks(picked, kinds, request), lengths.pop())
 
 
 def _is_raw(array: Any, kind: Kind) -> bool:
@@ -58,15 +63,18 @@ def _pick(arrays: Mapping[str, Array], key: str) -> Array:
     return array
 
 
-def _payloads(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], chosen: Collection[str]) -> Iterator[bytes]:
+def _chunks(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], request: Request) -> Iterator[Chunk]:
     rows = max(1, min(_ROWS_AT_ONCE, _BYTES_AT_ONCE // max(1, sum(array.row_bytes for array in arrays.values()))))
-    encoders = {name: FeatureEncoder(name, kind) for name, kind in kinds.items()}
-    for run, parts in enumerate(zip(*(array.read(rows) for array in arrays.values()), strict=True)):
-        named = list(zip(arrays, parts, strict=True))
+
+    def encoded(numbered: tuple[int, tuple[Any, ...]]) -> Chunk:
+        first, named = numbered[0] * rows, list(zip(arrays, numbered[1], strict=True))
         for name, part in named:
-            if kinds[name] == "float" and name not in chosen and part.itemsize > 4:
-                _check_whole_parts(name, part, run * rows)
-        yield from examples([_encode(encoders[name], name, kinds[name], part, run * rows) for name, part in named])
+            if kinds[name] == "float" and name not in request.type and part.itemsize > 4:
+                _check_whole_parts(name, part, first)
+        return chunk_of((_columns(name, kinds[name], part, first) for name, part in named), len(named[0][1]))
+
+    parts = zip(*(array.read(rows) for array in arrays.values()), strict=True)
+    return threaded_map(encoded, enumerate(parts), request.threads)
 
 
 def _check_whole_parts(name: str, part: Any, first: int) -> None:
@@ -80,15 +88,14 @@ def _check_whole_parts(name: str, part: Any, first: int) -> None:
             )
 
 
-def _encode(encoder: FeatureEncoder, name: str, kind: Kind, part: Any, first: int) -> list[bytes]:
+def _columns(name: str, kind: Kind, part: Any, first: int) -> list[Column]:
     flat, is_numbers = part.reshape(len(part), part.size // len(part)), part.dtype.kind not in "SU"
     if _is_raw(part, kind):
-        return encoder.packed(row.tobytes() for row in flat.astype(flat.dtype.newbyteorder("<"), copy=False))
+        return from_cells(name, kind, [row.tobytes() for row in flat.astype(flat.dtype.newbyteorder("<"), copy=False)])
     converted = _convert(flat, kind) if is_numbers and kind != "bytes" and flat.size else None
-    if converted is not None and kind == "float":
-        return encoder.packed(row.tobytes() for row in converted)
     if converted is not None:
-        return encoder.column((converted[:, 0] if flat.shape[1] == 1 else converted).tolist())
+        rows, offsets = np.arange(len(flat), dtype=np.int32), np.arange(len(flat) + 1) * flat.shape[1]
+        return [Column(CONTEXT, name, kind, rows.data, offsets.data, converted.ravel().data)]
     cells = []
     for number, row in enumerate(flat.astype(str) if is_numbers and kind == "bytes" else flat, first):
         try:
@@ -96,16 +103,15 @@ def _encode(encoder: FeatureEncoder, name: str, kind: Kind, part: Any, first: in
         except ConversionError as error:
             hint = error.hint or "Choose another type with --type."
             raise Error(f"{name}[{number}]: {error.message}", hint=hint) from None
-    return encoder.column(cells)
+    return from_cells(name, kind, cells)
 
 
 def _convert(numbers: Any, kind: Kind) -> Any:
     """The numbers as `kind` stores them; None if one may not fit, which `fit` then decides and words."""
-    numpy = import_extra("numpy", "tables")
-    with numpy.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         converted = numbers.astype("<f4" if kind == "float" else "<i8")
         if kind == "float":
-            fits = numpy.isinf(converted) == numpy.isinf(numbers)
+            fits = np.isinf(converted) == np.isinf(numbers)
         else:
             fits = (converted.astype(numbers.dtype) == numbers) & (converted == numbers) & (abs(converted) < 2**62)
     return converted if fits.all() else None

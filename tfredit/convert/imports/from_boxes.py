@@ -8,7 +8,6 @@ from typing import Any
 
 from tfredit.convert.imports.classes import MapFile, second_spelling, unknown_class
 from tfredit.convert.imports.embedding import Embedder, File
-from tfredit.convert.imports.encoding import FeatureEncoder, example
 from tfredit.convert.imports.fields import Field, read_rows
 from tfredit.convert.imports.grouping import Row, groups
 from tfredit.convert.imports.request import Findings, Incoming, Request
@@ -54,7 +53,7 @@ class BoxesImport:
         self._outside = 0
 
     def incoming(self) -> Incoming:
-        return Incoming(self._payloads())
+        return Incoming.of_rows(_LAYOUT, self._rows())
 
     def _column(self, role: str, request: Request) -> int:
         headings = set(map(fold, self._table.columns))
@@ -106,13 +105,12 @@ class BoxesImport:
                 raise self._in_row(number, error)
         return ids
 
-    def _payloads(self) -> Iterator[bytes]:
-        encoders = [FeatureEncoder(name, kind) for name, kind in _LAYOUT.items()]
+    def _rows(self) -> Iterator[list[Any]]:
         runs = read_rows(self._table, self._fields, type_hint=False)
         images = groups(runs, 0, self._table.columns[self._fields[0].column], self._table.path)
         for group in self._embedder.fetching(images, lambda group: [_image_of(group)]):
             try:
-                yield example(map(FeatureEncoder.entry, encoders, self._features(group)))
+                yield self._features(group)
             except BadRow as error:
                 self._findings.reject(error)
         if self._outside:

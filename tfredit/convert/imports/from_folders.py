@@ -9,7 +9,6 @@ from itertools import compress
 from tfredit.convert.imports.class_folders import ids_of_folders, is_image_name
 from tfredit.convert.imports.classes import in_order, unknown_class
 from tfredit.convert.imports.embedding import Embedder, File
-from tfredit.convert.imports.encoding import FeatureEncoder, example
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.convert.imports.roots import BadRow
 from tfredit.documents.label_map import read_label_map
@@ -33,7 +32,8 @@ def import_folder(folder: str, request: Request, embedder: Embedder, findings: F
     findings.types.update(_FEATURES)
     if unknown := in_order(names - set(findings.classes)):
         raise unknown_class(unknown[0], findings.classes, request.label_map).at(folder)
-    return Incoming(_payloads(folder, images, embedder, findings), None if request.skip_bad else len(images))
+    rows = _rows(folder, images, embedder, findings)
+    return Incoming.of_rows(_FEATURES, rows, None if request.skip_bad else len(images))
 
 
 def _find_images(folder: str, findings: Findings) -> dict[str, Shard]:
@@ -60,8 +60,7 @@ def _begins_like_an_image(file: Shard) -> bool:
     return image_format(read_bytes(file, _SIGNATURE_SIZE)) is not None
 
 
-def _payloads(folder: str, images: Mapping[str, Shard], embedder: Embedder, findings: Findings) -> Iterator[bytes]:
-    encoders = [FeatureEncoder(name, kind) for name, kind in _FEATURES.items()]
+def _rows(folder: str, images: Mapping[str, Shard], embedder: Embedder, findings: Findings) -> Iterator[list[Value]]:
     files = (File(image, listed=found) for image, found in images.items())
     for file in embedder.fetching(files, lambda file: [file]):
         name = file.written.partition("/")[0]
@@ -70,5 +69,4 @@ def _payloads(folder: str, images: Mapping[str, Shard], embedder: Embedder, find
         except BadRow as error:
             findings.reject(error.at(folder))
         else:
-            values: list[Value] = [os.fsencode(file.written), os.fsencode(name), findings.classes[name], image]
-            yield example(map(FeatureEncoder.entry, encoders, values))
+            yield [os.fsencode(file.written), os.fsencode(name), findings.classes[name], image]

@@ -58,12 +58,13 @@ def import_sequences(source: Any, request: Request, embedder: Embedder, findings
         raise Error(f"the feature list {name!r} keeps its type", hint="Change it afterwards with `tfredit retype`.")
     request.check_types(context)
     sections = _sections(contents, lists, embedder, path)
-    incoming = Incoming(sections)
+    incoming = Incoming.of_payloads(sections)
     if context:
         root = None if any(steps.has_files for steps in lists) else request.root  # which a table without files refuses
         plain = Table(path, _without(contents, marked))
         rows = TableImport(plain, request._replace(columns=context, root=root), embedder, findings).incoming()
-        incoming = Incoming(map(b"".join, zip(rows.payloads, sections, strict=True)), rows.total)
+        payloads = (chunk.payload(at) for chunk in rows.chunks for at in range(chunk.records))
+        incoming = Incoming.of_payloads(map(b"".join, zip(payloads, sections, strict=True)), rows.total)
     findings.types.update((steps.name, steps.kind) for steps in lists if steps.kind)
     return incoming
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from tfredit.columns.cells import from_cells
 from tfredit.convert.blobs import FILE_COLUMN
 from tfredit.convert.imports.embedding import Embedder, File
-from tfredit.convert.imports.encoding import FeatureEncoder, example, examples
 from tfredit.convert.imports.fields import Field, Rows, profile_columns, read_rows
 from tfredit.convert.imports.neighbours import Precedent, precedents
-from tfredit.convert.imports.request import Findings, Incoming, Request
+from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.convert.imports.roots import BadRow
 from tfredit.convert.shards.sharding import Target
 from tfredit.errors import Error
+from tfredit.records.reader import Chunk
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
 
@@ -39,10 +40,14 @@ class TableImport:
         findings.types.update((field.name, field.kind) for field in self._fields)
 
     def incoming(self) -> Incoming:
+        kinds = {field.name: field.kind for field in self._fields}
         if self._key is not None:
-            return Incoming(self._payloads(self._grouped(self._key)))
+            return Incoming.of_rows(kinds, self._with_files(self._grouped(self._key)))
         runs = read_rows(self._table, self._fields)
-        return Incoming(self._payloads(runs), None if self._request.skip_bad else self._rows)
+        if not self._files:
+            return Incoming(map(self._encoded, runs), self._rows)
+        rows = (row for numbers, cells in runs for row in zip(numbers, *cells, strict=True))
+        return Incoming.of_rows(kinds, self._with_files(rows), None if self._request.skip_bad else self._rows)
 
     def _column(self, name: str) -> int:
         """A column by its own name, or by the feature that --columns makes of it."""
@@ -92,31 +97,30 @@ class TableImport:
             raise Error(f"the column for {name!r} holds text", hint=hint, path=self._table.path)
         return Field(name, profile.column, precedent.kind, profile.has_lists(precedent.kind), hint=hint)
 
-    def _payloads(self, runs: Iterable[Rows]) -> Iterator[bytes]:
-        encoders = [FeatureEncoder(field.name, field.kind) for field in self._fields]
+    def _encoded(self, rows: Rows) -> Chunk:
+        features = (from_cells(f.name, f.kind, cells) for f, cells in zip(self._fields, rows.cells, strict=True))
+        return chunk_of(features, len(rows.numbers))
+
+    def _with_files(self, numbered: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
+        """The cells that follow each row's number, with files in place of their names."""
         files = {at: field for at, field in enumerate(self._fields) if field.name in self._files}
 
-        def encoded(rows: Rows) -> list[Any]:
-            return [cells if at in files else encoders[at].column(cells) for at, cells in enumerate(rows.cells)]
+        def named_in(field: Field, cell: Any) -> list[File]:
+            if isinstance(cell, list):
+                return [file for each in cell for file in named_in(field, each)]
+            return [self._file(field, cell)] if cell else []
 
-        def files_of(row: tuple[Any, ...]) -> list[File]:
-            cells = [(field, row[at + 1]) for at, field in files.items()]
-            named = [(field, each) for field, cell in cells for each in (cell if isinstance(cell, list) else [cell])]
-            return [self._file(field, name) for field, name in named if name]
+        def files_of(row: Sequence[Any]) -> list[File]:
+            return [file for at, field in files.items() for file in named_in(field, row[at + 1])]
 
-        if not files:
-            for rows in runs:
-                yield from examples(encoded(rows))
-            return
-        numbered = (row for rows in runs for row in zip(rows.numbers, *encoded(rows), strict=True))
-        for number, *entries in self._embedder.fetching(numbered, files_of):
+        for number, *cells in self._embedder.fetching(numbered, files_of):
             try:
                 for at, field in files.items():
-                    entries[at] = encoders[at].entry(self._read(field, number, entries[at]))
+                    cells[at] = self._read(field, number, cells[at])
             except BadRow as error:
                 self._findings.reject(error)
             else:
-                yield example(entries)
+                yield cells
 
     def _file(self, field: Field, name: bytes) -> File:
         return File(os.fsdecode(name), is_blob=field.name in self._blobs)
@@ -134,18 +138,18 @@ class TableImport:
             error.message = f"row {number}, column {self._table.columns[field.column]!r}: {error.message}"
             raise error.at(self._table.path) from None
 
-    def _grouped(self, column: int) -> Iterator[Rows]:
-        """Each group as one row, whose cells are lists."""
+    def _grouped(self, column: int) -> Iterator[list[Any]]:
+        """Each group as one numbered row, whose cells are lists."""
         from tfredit.convert.imports.grouping import groups
 
         key = next((field for field in self._fields if field.column == column), Field("", column, "bytes"))
         runs = read_rows(self._table, [*self._fields, key])
         for group in groups(runs, -1, self._table.columns[column], self._table.path):
             cells = [
-                [self._gather(field, [(number, row[at]) for number, row in group])]
+                self._gather(field, [(number, row[at]) for number, row in group])
                 for at, field in enumerate(self._fields)
             ]
-            yield Rows([group[0][0]], cells)
+            yield [group[0][0], *cells]
 
     def _gather(self, field: Field, cells: list[tuple[int, Any]]) -> Any:
         empty = [number for number, cell in cells if cell is None]

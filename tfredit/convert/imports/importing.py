@@ -10,7 +10,6 @@ from tfredit.convert.imports.embedding import Embedder
 from tfredit.convert.imports.request import Findings, Request
 from tfredit.convert.results import Imported
 from tfredit.convert.shards.output import ShardedOutput, threads_for
-from tfredit.convert.shards.runs import Run, gathered
 from tfredit.convert.shards.sharding import Sharding, Target
 from tfredit.errors import Error, NotCommitted, plural
 from tfredit.records.sink import Format
@@ -69,6 +68,7 @@ def import_(
         delimiter=delimiter,
         sheet=sheet,
         all_rows=all_rows,
+        threads=threads_for(jobs),
     )
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     file = find_file(path) if path and path != "-" else None
@@ -81,7 +81,7 @@ def import_(
     embedder = Embedder(folder or (parent(file.path) if file and file.version else "."), request.root, folder)
     with Transaction(inputs, force) as transaction:
         labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
-        with ShardedOutput(transaction, inputs, target, threads_for(jobs)) as sharded:
+        with ShardedOutput(transaction, inputs, target, request.threads) as sharded:
             if folder:
                 incoming = import_folder(folder, request, embedder, findings)
             else:
@@ -89,9 +89,9 @@ def import_(
             if incoming.total is not None:
                 sharded.expect(incoming.total)
             written = 0
-            for run in map(Run.of_payloads, gathered(incoming.payloads)):
-                sharded.write(run)
-                written += len(run.data)
+            for chunk in incoming.chunks:
+                sharded.write(chunk)
+                written += len(chunk.data)
                 if progress:
                     progress(written, None)
         if findings.skipped and not sharded.records:

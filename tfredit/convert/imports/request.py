@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+from tfredit import kernel
+from tfredit.columns.cells import from_cells
+from tfredit.columns.encoding import encode_records
+from tfredit.convert.shards.runs import gathered
 from tfredit.errors import Error, did_you_mean
+from tfredit.kernel.types import CONTEXT, FRAME_OVERHEAD, LISTS, MAX_RECORD_SIZE, Buffer, Column
+from tfredit.records.reader import Chunk
+from tfredit.records.sink import too_large
 from tfredit.records.values import Kind
 
 
@@ -25,10 +33,11 @@ class Request(NamedTuple):
     delimiter: str | None
     sheet: str | int | None
     all_rows: bool
+    threads: int
 
     def allow_only(self, source: str, *allowed: str) -> None:
         for name, value in self._asdict().items():
-            if value and name not in allowed:
+            if value and name not in (*allowed, "threads"):
                 raise Error(f"--{name.replace('_', '-')} does not apply to {source}", hint="Leave it out.")
 
     def check_types(self, features: Collection[str]) -> None:
@@ -58,5 +67,42 @@ class Findings:
 class Incoming(NamedTuple):
     """The records of a source, and their number where that is known beforehand."""
 
-    payloads: Iterator[bytes]
+    chunks: Iterator[Chunk]
     total: int | None = None
+
+    @classmethod
+    def of_payloads(cls, payloads: Iterable[bytes], total: int | None = None) -> Incoming:
+        return cls((_checked(kernel.frame(run)) for run in gathered(payloads)), total)
+
+    @classmethod
+    def of_rows(
+        cls,
+        kinds: Mapping[str, Kind | None],
+        rows: Iterable[Sequence[Any]],
+        total: int | None = None,
+        feature_lists: Collection[str] = (),
+    ) -> Incoming:
+        """Each row has a cell for each feature in `kinds`."""
+
+        def encoded(run: list[Sequence[Any]]) -> Chunk:
+            named = zip(kinds, zip(*run, strict=True), strict=True)
+            features = (from_cells(n, kinds[n], cells, LISTS if n in feature_lists else CONTEXT) for n, cells in named)
+            return chunk_of(features, len(run))
+
+        return cls(map(encoded, gathered(rows, _size)), total)
+
+
+def chunk_of(features: Iterable[Sequence[Column]], records: int) -> Chunk:
+    """New records, from the columns of each feature."""
+    return _checked(encode_records([column for columns in features for column in columns], records))
+
+
+def _checked(frames: Buffer) -> Chunk:
+    chunk, limit = Chunk.of(frames), MAX_RECORD_SIZE + FRAME_OVERHEAD
+    if len(frames) > limit and any(end - start > limit for start, end in pairwise(chunk.offsets)):
+        raise too_large()
+    return chunk
+
+
+def _size(cell: Any) -> int:
+    return sum(map(_size, cell)) if type(cell) in (list, tuple) else 32 + (len(cell) if type(cell) is bytes else 0)

@@ -33,7 +33,7 @@ def open_source(
             raise Error("one .npy array has no name", hint="Save it with numpy.savez.", path=source.path)
         if is_export(source):
             request.allow_only("an export, which is restored exactly", "root", "skip_bad", "encoding")
-            return Incoming(read_export(source, embedder, findings))
+            return Incoming.of_payloads(read_export(source, embedder, findings))
     if incoming := _open_arrays(source, request, findings):
         return incoming
     expect = [*request.columns.values(), *request.embed.values(), *filter(None, [request.group_by])]

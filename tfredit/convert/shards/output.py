@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Self
 
-from tfredit.convert.shards.runs import Run, Spool
+from tfredit.convert.shards.runs import Spool
 from tfredit.convert.shards.sharding import MAX_SHARDS, Target
 from tfredit.errors import Error, plural
+from tfredit.records.reader import Chunk
 from tfredit.records.sink import Sink
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.mixing import refuse_older_sets
@@ -34,7 +35,7 @@ def check_free(transaction: Transaction, inputs: Sequence[Shard], path: str) -> 
 
 
 class ShardedOutput:
-    """Stages runs of records, in order and with one file open at a time. The `with` block adds them to `transaction`.
+    """Stages chunks, in order and with one file open at a time. The `with` block adds them to `transaction`.
 
     Even shards need the number of records. Unless `expect` gives it, the records wait in a temporary file.
     """
@@ -75,18 +76,18 @@ class ShardedOutput:
     def expect(self, total: int) -> None:
         self._total = total
 
-    def write(self, run: Run) -> None:
+    def write(self, chunk: Chunk) -> None:
         if self.needs_total:
             self._spool = self._spool or Spool(self._stack)
-            self._spool.write(run)
+            self._spool.write(chunk)
             return
         start = 0
-        while start < run.records:
-            stop = self._fitting(run, start) if self._counts else start
+        while start < chunk.records:
+            stop = self._fitting(chunk, start) if self._counts else start
             if stop == start:
                 self._next_file()
                 continue
-            self._sink.write(memoryview(run.data)[run.offsets[start] : run.offsets[stop]])
+            self._sink.write(chunk.frames(start, stop))
             self._counts[-1] += stop - start
             start = stop
 
@@ -101,15 +102,15 @@ class ShardedOutput:
             check_free(self._transaction, inputs, shard.path)
         return shards
 
-    def _fitting(self, run: Run, start: int) -> int:
+    def _fitting(self, chunk: Chunk, start: int) -> int:
         """Where the records from `start` stop fitting the open file."""
         if self._size:
-            stop = bisect_right(run.offsets, run.offsets[start] + self._size - self._sink.size) - 1
+            stop = bisect_right(chunk.offsets, chunk.offsets[start] + self._size - self._sink.size) - 1
             return max(stop, start if self._counts[-1] else start + 1)
         if len(self._counts) == (self._shards or 1):
-            return run.records
+            return chunk.records
         each, extra = divmod(self._total or 0, self._shards or 1)
-        return min(run.records, start + each + (len(self._counts) <= extra) - self._counts[-1])
+        return min(chunk.records, start + each + (len(self._counts) <= extra) - self._counts[-1])
 
     def _next_file(self) -> None:
         self._close_file()
@@ -136,7 +137,7 @@ class ShardedOutput:
         if self._spool:
             self.expect(self._spool.records)
             for chunk in self._spool.reader().chunks():
-                self.write(Run(chunk.data, chunk.offsets))
+                self.write(chunk)
         while len(self._counts) < (self._shards or 1):
             self._next_file()
         self._close_file()

@@ -7,7 +7,6 @@ from contextlib import closing
 
 from tfredit.convert.results import Written
 from tfredit.convert.shards.output import ShardedOutput, threads_for
-from tfredit.convert.shards.runs import Run
 from tfredit.convert.shards.shard_set import ShardSet, check_seed
 from tfredit.convert.shards.sharding import Sharding
 from tfredit.convert.shards.tfds_folders import refuse_tfds_version
@@ -59,7 +58,7 @@ def reshard(
                     write_shuffled(chunks, seed, sharded)
                 else:
                     for chunk in chunks:
-                        sharded.write(Run(chunk.data, chunk.offsets))
+                        sharded.write(chunk)
         if shuffle:
             refuse_mixers(sharded.files)
         transaction.commit()

@@ -1,51 +1,29 @@
-"""Runs of whole frames: how records travel from a source to the shards."""
+"""Records on their way to the shards: gathered into chunks, or waiting in a temporary file."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, TypeVar
 
-from tfredit import kernel
 from tfredit.errors import os_errors
-from tfredit.kernel.types import MAX_RECORD_SIZE, Buffer
 from tfredit.records import reader
-from tfredit.records.reader import ShardReader
-from tfredit.records.sink import too_large
+from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.store import Shard
+
+T = TypeVar("T")
 
 # About what Python spends on holding one more piece of bytes.
 _OVERHEAD = 64
 
 
-class Run(NamedTuple):
-    data: Buffer
-    offsets: Sequence[int]  # where each frame starts, and the last one ends
-
-    @classmethod
-    def of_frames(cls, frames: Sequence[Buffer]) -> Run:
-        return cls(b"".join(frames), list(accumulate(map(len, frames), initial=0)))
-
-    @classmethod
-    def of_payloads(cls, payloads: Sequence[bytes]) -> Run:
-        if max(map(len, payloads)) > MAX_RECORD_SIZE:
-            raise too_large()
-        data = kernel.frame(payloads)
-        return cls(data, kernel.scan(data)[0])
-
-    @property
-    def records(self) -> int:
-        return len(self.offsets) - 1
-
-
-def gathered(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+def gathered(pieces: Iterable[T], size: Callable[[Any], int] = len) -> Iterator[list[T]]:
     """`pieces` in lists of about a chunk's size."""
-    held: list[bytes] = []
+    held: list[T] = []
     room = reader.CHUNK_SIZE
     for piece in pieces:
         held.append(piece)
-        room -= len(piece) + _OVERHEAD
+        room -= size(piece) + _OVERHEAD
         if room <= 0:
             yield held
             held, room = [], reader.CHUNK_SIZE
@@ -64,11 +42,11 @@ class Spool:
         stack.callback(self.close)
         self.path, self.records = self._file.name, 0
 
-    def write(self, run: Run) -> None:
+    def write(self, chunk: Chunk) -> None:
         with os_errors("write", self.path):
-            self._file.write(run.data)
+            self._file.write(chunk.data)
             self._file.flush()
-        self.records += run.records
+        self.records += chunk.records
 
     def reader(self) -> ShardReader:
         return ShardReader(Shard(self.path, self.path, self._file.tell(), None))

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from tfredit.convert.shards.output import ShardedOutput
-from tfredit.convert.shards.runs import Run, gathered
+from tfredit.convert.shards.runs import gathered
 from tfredit.records.reader import Chunk
 from tfredit.storage.scratch import scratch_database
 
@@ -36,4 +36,4 @@ def write_shuffled(chunks: Iterable[Chunk], seed: int, output: ShardedOutput) ->
         output.expect(total)
         ordered = database.execute("SELECT frame FROM places ORDER BY place, rowid")
         for run in gathered(fetch(frame) if type(frame) is int else frame for (frame,) in ordered):
-            output.write(Run.of_frames(run))
+            output.write(Chunk.of(b"".join(run)))

@@ -1,0 +1,106 @@
+"""Which split each record goes to. That must never change between versions: it would leak test data into training."""
+
+from __future__ import annotations
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import accumulate, compress, repeat
+
+from tfredit import kernel
+from tfredit.columns.batch import Batch
+from tfredit.columns.cells import to_cells
+from tfredit.errors import Error, did_you_mean
+from tfredit.kernel.types import CONTEXT
+from tfredit.records.draft import Draft
+from tfredit.records.forms import open_draft
+from tfredit.records.reader import Chunk
+from tfredit.records.values import Value, format_float
+
+_EXAMPLE = "For example: tfredit split train=0.8 val=0.2 data.tfrecord -o splits/"
+
+
+class Chooser:
+    def __init__(self, shares: Mapping[str, float], keys: Sequence[str], seed: int) -> None:
+        _check_shares(shares)
+        self._bounds = [int(share * 2**64) for share in accumulate(shares.values())][:-1]
+        self._keys, self._seed = keys, seed
+
+    def share_out(self, chunk: Chunk) -> list[Chunk]:
+        """The records of each split."""
+        from xxhash import xxh3_64_intdigest
+
+        batch = Batch(chunk)
+        identities = self._keys_of(batch) if self._keys else batch.sorted_payloads()
+        hashes = map(xxh3_64_intdigest, identities, repeat(self._seed))
+        chosen, records = list(map(partial(bisect_right, self._bounds), hashes)), range(len(batch))
+        others = (list(compress(records, map(part.__ne__, chosen))) for part in range(len(self._bounds) + 1))
+        return [Chunk.of(batch.splice_columns([], deleted)) for deleted in others]
+
+    def identities(self, chunk: Chunk) -> Iterator[bytes]:
+        """What no two splits may share: the keys that occur, or else the records."""
+        batch = Batch(chunk)
+        if not self._keys:
+            yield from batch.sorted_payloads()
+            return
+        with suppress(Error):  # Records that are not Examples have no keys.
+            groups = batch.project(self._keys.__contains__)
+            for draft, record in zip(batch.drafts_of(groups), groups.firsts, strict=True):
+                if all(draft.read(name)[1] for name in self._keys):
+                    yield self._identity(draft, chunk, record)
+
+    def _keys_of(self, batch: Batch) -> list[bytes]:
+        spelled = [] if batch.noncanonical else [_spell_column(batch, name) for name in self._keys]
+        if spelled and all(spelled):
+            return list(map(b"\1".join, zip(*spelled, strict=True)))
+        drafts = enumerate(batch.drafts(self._keys.__contains__))
+        return [self._identity(draft, batch.chunk, record) for record, draft in drafts]
+
+    def _identity(self, draft: Draft, chunk: Chunk, record: int) -> bytes:
+        spelled = []
+        try:
+            for name in self._keys:
+                if name in draft.disputed:
+                    raise Error(f"the key {name!r} is in doubt: {draft.disputed[name]}", hint="Delete the record.")
+                if not (values := draft.read(name)[1]):
+                    similar = did_you_mean(name, set(open_draft(chunk.payload(record)).names()) - {name})
+                    hint = similar or "Give it one with `tfredit set --if-missing`, or choose another key."
+                    raise Error(f"this record has no value for the key {name!r}", hint=hint)
+                spelled.append(b"\0".join(map(_spell, values)))
+        except Error as error:
+            raise chunk.locate(error, record) from None
+        return b"\1".join(spelled)
+
+
+def _spell_column(batch: Batch, name: str) -> list[bytes]:
+    """The key of each record; nothing unless all have values of one type there."""
+    columns = batch.columns(name.__eq__)
+    if [(each.section, len(each.rows)) for each in columns] != [(CONTEXT, len(batch))] or not columns[0].kind:
+        return []
+    [column] = columns
+    if column.offsets.tolist() != list(range(len(batch) + 1)):
+        cells = to_cells(columns, len(batch))
+        return [b"\0".join(map(_spell, values)) for values in cells] if all(cells) else []
+    return list(map(_spell, column.values)) if column.bounds is None else kernel.split(column.values, column.bounds)
+
+
+def _spell(value: Value) -> bytes:
+    """Numbers as decimal text, so that an id stays in its split when it is retyped."""
+    if isinstance(value, float):
+        return b"%d" % value if value.is_integer() else format_float(value).encode()
+    return value if isinstance(value, bytes) else b"%d" % value
+
+
+def _check_shares(shares: Mapping[str, float]) -> None:
+    if not isinstance(shares, Mapping) or len(shares) < 2:
+        raise Error("a split needs two or more names, each with its share", hint=_EXAMPLE)
+    for name, share in shares.items():
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+            raise Error(f"{name!r} cannot name a split", hint="Use letters, digits, _, - and dots.")
+        if not isinstance(share, int | float) or not 0 < share < 1:
+            raise Error(f"the share of {name} must be between 0 and 1, not {share!r}", hint=_EXAMPLE)
+    if not math.isclose(total := sum(shares.values()), 1, abs_tol=1e-6):
+        raise Error(f"the shares add up to {total:g}, not 1", hint="Every record needs a split: name one for the rest.")
