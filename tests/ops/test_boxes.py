@@ -266,3 +266,88 @@ def test_in_the_chess_set_two_classes_are_merged_and_one_removed(corpus, cli, tf
 def test_a_class_in_another_case_is_suggested(cli):
     line = ["boxes", "delete", "--where", "text=Circle", FIXTURES / "scenes.tfrecord", "--dry-run"]
     assert 'Did you mean image/object/class/text="circle"?' in cli(line, code=1).err
+
+
+COCO = "".join(
+    f'item {{ name: "/m/{name[0]}" id: {number} display_name: "{name}" }}\n'
+    for name, number in {"person": 1, "cat": 17, "dog": 18}.items()
+)
+
+
+def coco_scene(*names):
+    whole = {"class/label": [1, 17], "class/text": ["person", "cat"], "class/confidence": [0.5, 1.0]}
+    whole |= {"neg_category_ids": [18], "not_exhaustive_category_ids": [1, 17, 18]}
+    return scene(*names, class__label=[1, 17, 18]) | {f"image/{name}": values for name, values in whole.items()}
+
+
+@pytest.mark.parametrize("names", [("person", "cat", "dog"), ("/m/p", "/m/c", "/m/d")])
+@pytest.mark.parametrize(
+    "command", ["delete -w text=person", "delete -w text=/m/p", "delete -w label=1", "filter -w 'text in (cat, /m/d)'"]
+)
+def test_a_class_goes_by_its_name_and_its_display_name(cli, names, command):
+    Path("m.pbtxt").write_text(COCO)
+    write("a.tfrecord", [coco_scene(*names)])
+    cli("verify --boxes --label-map m.pbtxt a.tfrecord")
+    assert "warning" not in cli(f"boxes {command} --compact {MAPS} {IN_PLACE}").err
+    assert (classes(), saved()) == (f"{names[1]}1 {names[2]}2", {"/m/c": 1, "cat": 1, "/m/d": 2, "dog": 2})
+
+
+@pytest.mark.parametrize(
+    ("command", "labels", "texts", "absent", "not_exhaustive"),
+    [
+        (f"delete -w text=person --compact {MAPS}", [1], "cat", [2], [1, 2]),
+        ("delete -w text=person --label-map m.pbtxt", [1, 17], "person cat", [18], [1, 17, 18]),
+        (f"relabel cat=dog dog=cat {MAPS}", [1, 18], "person dog", [17], [1, 18, 17]),
+        (f"relabel cat=pet dog=pet --compact {MAPS}", [1, 2], "person pet", [], [1, 2]),
+        (f"relabel cat=dog -w 'xmin > 0' {MAPS}", [1, 17], "person cat", [18], [1, 17, 18]),
+        ("relabel 17=2 18=3", [1, 2], "person cat", [3], [1, 2, 3]),
+    ],
+)
+def test_the_classes_of_the_whole_image_follow(cli, command, labels, texts, absent, not_exhaustive):
+    Path("m.pbtxt").write_text(COCO)
+    write("a.tfrecord", [coco_scene("person", "cat", "dog")])
+    cli(f"boxes {command} {IN_PLACE}")
+    found = {name.removeprefix("image/"): values for name, values in read("a.tfrecord")[0].items()}
+    assert (found["class/label"], b" ".join(found["class/text"]).decode()) == (labels, texts)
+    assert found["class/confidence"] == [0.5, 1.0][-len(labels) :]
+    assert (found["neg_category_ids"], found["not_exhaustive_category_ids"]) == (absent, not_exhaustive)
+
+
+@pytest.mark.parametrize(("first", "ids"), [("cat", {"cat": 1, "dog": 2}), ("background", {"background": 0, "dog": 1})])
+def test_compact_numbers_real_classes_from_1(cli, first, ids):
+    Path("m.pbtxt").write_text(f"item {{ id: 0 name: '{first}' }} item {{ id: 1 name: 'dog' }}")
+    write("a.tfrecord", [scene(first, "dog", class__label=[0, 1])])
+    cli(f"boxes relabel --compact {MAPS} {IN_PLACE}")
+    assert (saved(), lists("class/label")[0]) == (ids, list(ids.values()))
+
+
+@pytest.mark.parametrize("maps", ["", "--label-map m.pbtxt"])
+def test_set_replaces_lists_that_are_not_aligned(cli, maps):
+    write("a.tfrecord", [scene("cat", "cat", "cat", class__label=[1], class__text=["cat"])])
+    for partly in ("label=2", "label=2 text=dog --where 'xmin > 0'", "label:=label text=dog"):
+        assert "has 1 value for 3 objects" in cli(f"boxes set {partly} {maps} {IN_PLACE}", 2).err
+    cli(f"boxes set label=2 text=dog {maps} {IN_PLACE}")
+    assert classes() == "dog2 dog2 dog2"
+
+
+@pytest.mark.parametrize(
+    ("command", "ids"),
+    [
+        ("boxes delete -w text=dog --compact --label-map data/m.pbtxt --save-label-map new.pbtxt", "cat1 bird2 fish3"),
+        ("boxes relabel cat=pet --label-map m.pbtxt --save-label-map new.pbtxt", "pet1 dog2 bird3 fish4"),
+        ("boxes relabel cat=pet", None),
+        ("boxes set text=pet --where text=cat", None),
+        (f"relabel {OBJECT_PREFIX}class/label --offset 1", None),
+        ("boxes delete -w text=dog", "cat1 dog2 bird3 fish4"),
+        ("boxes set text=cat label=1", "cat1 dog2 bird3 fish4"),
+        (f"set {OBJECT_PREFIX}class/label=1 --where 'index() = 1'", "cat1 dog2 bird3 fish4"),
+    ],
+)
+def test_an_output_folder_gets_no_map_that_is_untrue(cli, command, ids):
+    Path("data").mkdir()
+    for name in ("a.tfrecord", "m.pbtxt"):
+        shutil.copy(name, "data")
+    Path("data/graph.pbtxt").write_text("node { }")
+    err = cli(f"{command} data -o out").err
+    assert Path("out/graph.pbtxt").exists() and Path("out/m.pbtxt").exists() == bool(ids) != ("is left out" in err)
+    assert not ids or " ".join(f"{name}{at}" for name, at in read_label_map("out/m.pbtxt").ids.items()) == ids

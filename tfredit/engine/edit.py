@@ -6,6 +6,7 @@ import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tfredit.engine.checks import Guards, check
@@ -13,6 +14,7 @@ from tfredit.engine.delivery import Delivery
 from tfredit.engine.destinations import Destination
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.extra_files import stage_extra_files
+from tfredit.engine.label_maps import label_map_after
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report, StepReport
 from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
@@ -98,6 +100,7 @@ def edit(
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
+            follower.revise_label_maps(partial(label_map_after, plan, run.tally))
             report.warnings.extend(follower.finish())
             if saved and has_sidecars:
                 saved.sidecars = follower.changes(extra_files)
@@ -117,18 +120,18 @@ class _Run:
 
     def __init__(self, plan: Plan, guards: Guards, readers: Sequence[ShardReader]) -> None:
         self._plan, self._guards, self._readers = plan, guards, readers
-        self._tally = Tally()
+        self.tally = Tally()
         self._results: list[Rewritten] = []
 
     def rewrite_all(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
         with closing(self._results_of(tasks, executor, advance)) as results:
             for result in results:
-                self._tally += result.tally
+                self.tally += result.tally
                 self._results.append(result._replace(tally=Tally(), values=None, fragment=None))
                 yield result
 
     def approve(self, tally: Tally | None = None) -> Report:
-        tally = tally or self._tally
+        tally = tally or self.tally
         report = self._report(tally)
         try:
             warnings = check(self._plan, tally, self._guards, self._readers)

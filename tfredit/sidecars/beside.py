@@ -144,8 +144,12 @@ class Updates:
         self.remove_checksum(path)
         return True
 
+    def is_taken(self, path: str) -> bool:
+        """Whether the edit writes a new one itself, such as a label map."""
+        return self._transaction.is_reserved(path)
+
     def copy(self, source: Shard, path: str) -> None:
-        if self._transaction.is_reserved(path):  # The edit writes a new one, such as a label map.
+        if self.is_taken(path):
             return
         if slot := self.reserve(path):
             self._transaction.copy(source, slot)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
@@ -120,6 +120,26 @@ class Follower:
         if shard.overwritten:
             info, name = shard.overwritten
             self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
+
+    def revise_label_maps(self, revised: Callable[[Shard], bytes | None]) -> None:
+        """Give an output folder the `revised` content of each map: empty if it stays, and None if it must go."""
+        if (folder := self._placement.folder) is None:
+            return
+        files = dict(self._label_maps()) | {file.name: file for file in self._dataset.companions()}
+        for name, file in files.items():
+            path = join(folder, name)
+            if not name.lower().endswith(".pbtxt") or file.path in self._not_copied:
+                continue
+            if self._updates.is_taken(path):
+                self._not_copied.add(file.path)
+            elif (content := revised(file)) is None:
+                self._not_copied.add(file.path)
+                advice = "Copy it if the classes kept their ids; `tfredit boxes relabel --label-map` changes a map too."
+                self._warnings[f"{name} is left out of the output, since the edit changed classes. {advice}"] = None
+            elif content:
+                self._not_copied.add(file.path)
+                self._updates.put(path, content, may_replace=False)
+                self._label_maps_written[path] = content
 
     def finish(self) -> list[str]:
         """Stage the sidecars, or refuse the edit. Returns warnings."""
@@ -264,7 +284,7 @@ class Bystander(Follower):
     def finish(self) -> list[str]:
         paths, targets = [shard.path for shard in self._dataset.shards if shard.version], self._placement.targets
         if self._placement.folder is not None:
-            self._not_copied = {file.path for path in paths for file in self._sidecars_of(path)}
+            self._not_copied |= {file.path for path in paths for file in self._sidecars_of(path)}
             self._not_copied |= {file.path for file in find_mixers(paths)}
             others = [file.path for file in self._dataset.companions()]
             homes = {parent(path) for path in others if basename(path) == TFDS_INFO}

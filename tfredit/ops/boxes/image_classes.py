@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.ops.boxes.classes import Classes
-from tfredit.records.boxes import class_name
 from tfredit.records.draft import Draft
 from tfredit.records.values import encode_text
 
@@ -37,46 +36,46 @@ class ImageClasses(NamedTuple):
         moves: dict[Any, Any] = {}
         for name, number in reversed(old.classes.items()):
             target = relabelled.get(name, name)
-            if target in new.classes:
-                moves[number] = new.classes[target]
-                spellings = old.spellings(name) if target != name else []
-                names = new.spellings(target)
-                moves |= {encode_text(text): encode_text(names[-(text != name)]) for text in spellings}
-            elif is_saved:
-                moves |= {number: moves.get(number), **dict.fromkeys(map(encode_text, old.spellings(name)))}
+            texts = [encode_text(text) for text in old.spellings(name)]
+            if target not in new.classes:
+                if is_saved:
+                    moves |= dict.fromkeys(texts)
+                    moves.setdefault(number, None)
+                continue
+            moves[number] = new.classes[target]
+            if target != name:  # A name becomes a name, and a display name a display name.
+                moves.update(zip(texts, map(encode_text, new.spellings(target) * 2), strict=False))
         return cls(moves, {encode_text(text): number for text, number in new.ids.items()}, classes.compact)
 
     def follow(self, draft: Draft) -> None:
         lists = {name: draft.read(name) for name in draft.features if is_image_level(name)}
         old = {name: values for name, (_, values) in lists.items()}
-        new = dict(old)
-        texts = new[_TEXTS] = [self.moves.get(text, text) for text in old.get(_TEXTS, ())]
-        if _IDS in old:
-            # As for objects, the text overrides the id.
-            beside = texts if len(texts) == len(old[_IDS]) else [b""] * len(old[_IDS])
-            new[_IDS] = [
-                None if text is None else self.ids[text] if text in self.ids else self._moved(_IDS, number)
-                for text, number in zip(beside, old[_IDS], strict=True)
-            ]
-        for name in (_ABSENT, _NOT_EXHAUSTIVE):
-            if (moved := [self._moved(name, number) for number in old.get(name, ())]) != old.get(name, []):
-                new[name] = list(dict.fromkeys(number for number in moved if number is not None))
-        if _ABSENT in old:  # A merged class is known to be absent only if all its parts were.
-            unsure = {after for before, after in self.moves.items() if before not in old[_ABSENT]}
-            new[_ABSENT] = [number for number in new[_ABSENT] if number not in unsure or not self._is_merged(number)]
-        leading = new.get(_IDS) or texts
+        new = old | self._classes(old.get(_TEXTS, []), old.get(_IDS, []))
+        new |= {name: self._id_set(name, old[name]) for name in (_ABSENT, _NOT_EXHAUSTIVE) if name in old}
+        leading = new[_IDS] or new[_TEXTS]
         for name, (kind, values) in lists.items():
             is_parallel = name.startswith(_PREFIX) and len(values) == len(leading)
             pairs = zip(new[name], leading if is_parallel else new[name], strict=True)
             kept = [value for value, lead in pairs if value is not None and lead is not None]
-            if kind and repr(kept) != repr(values):
+            if kind and kept != values:
                 draft.write(name, kind, kept)
 
-    def _is_merged(self, number: int) -> bool:
-        return sum(after == number for after in self.moves.values()) > 1
+    def _classes(self, texts: list[Any], ids: list[Any]) -> dict[str, list[Any]]:
+        """As for objects, the text overrides the id."""
+        texts = [self.moves.get(text, text) for text in texts]
+        pairs = zip(texts if len(texts) == len(ids) else [b""] * len(ids), ids, strict=True)
+        ids = [None if text is None else self.ids.get(text) or self._moved(_IDS, number) for text, number in pairs]
+        return {_TEXTS: texts, _IDS: ids}
+
+    def _id_set(self, name: str, ids: list[Any]) -> list[Any]:
+        moved = [self._moved(name, number) for number in ids]
+        if name == _ABSENT:  # A merged class is known to be absent only if all its parts were.
+            unsure = {after for before, after in self.moves.items() if before not in ids}
+            moved = [number for number in moved if number not in unsure]
+        return ids if moved == ids else list(dict.fromkeys(moved))
 
     def _moved(self, name: str, number: Any) -> Any:
         if self.is_renumbered and isinstance(number, int) and number > 0 and number not in self.moves:
             hint = f"Add it to the map, or rename {name} if it is about other classes."
-            raise Error(f"{name} has the id {class_name(number)}, which is not in the label map", hint=hint)
+            raise Error(f"{name} has the id {number}, which is not in the label map", hint=hint)
         return self.moves.get(number, number) if isinstance(number, int) else number

@@ -77,6 +77,9 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
         bound = super().bound(types, common_kinds)
         bound._meanings = {}
+        for name, description in self.descriptions.items():
+            if description.source == "user" and (whole := bound.resolve(name)) != name:
+                raise Error(f"--as needs the whole name of {name}", hint=f"Write --as {whole}=SPEC.")
         bound.where = self.where and self.where.described(bound.by_short_names())
         return bound
 
