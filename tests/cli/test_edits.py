@@ -216,7 +216,7 @@ def test_several_files_share_one_index_and_go_to_a_folder(cli):
 
 
 def test_a_missing_feature_takes_the_type_of_the_first_records(cli, monkeypatch):
-    monkeypatch.setattr("tfredit.records.census.SAMPLE_RECORDS", 2)
+    monkeypatch.setattr("tfredit.columns.sampling.SAMPLE_RECORDS", 2)
     write("a", [{"n": 0}, {"n": 1, "early": "x"}, {"n": 2, "late": "x"}])
     cli("set early=7 --where n=0 a -i")
     assert "--type late=bytes" in cli("set late=7 --where n=0 a -i", code=2).err

@@ -99,7 +99,7 @@ def test_what_is_missing_is_named(bucket, cli, sources):
     assert "No such file" in cli(f"import {sources}/nothing.csv -o a", code=2).err
     assert "not a folder" in cli(f"import in/t.csv --embed x=filename --root {sources}/nothing -o a", code=2).err
     assert "does not hold the class folders" in cli(f"import {sources}/pets --root . -o a", code=2).err
-    assert "input" in cli(f"import {sources}/t.csv -o {sources}/t.csv --force", code=2).err
+    assert "name says .csv" in cli(f"import {sources}/t.csv -o {sources}/t.csv --force", code=2).err
     bucket.call("delete_object", Key="in/pets/cat/2.jpg")
     line = f"import {sources}/t.csv --embed x=filename -o a"
     assert "row 4, column 'filename': the file 'pets/cat/2.jpg' does not exist" in cli(line, code=2).err

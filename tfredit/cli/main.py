@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 def main() -> NoReturn:
     sys.path[:] = safe_path()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start one for each core, to spin and never work.
     try:
         _fill_closed_streams()
         from tfredit.cli.interrupts import exit_interrupted, ignore_signals, stop_on_signals

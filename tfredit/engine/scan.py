@@ -164,7 +164,9 @@ def _picks(
     with closing(run_plan(plan, readers, index, cores, on_columns, _ask)) as decided:
         for routed, answers in decided:
             tally.census.update(routed.batch.canonical_census)
-            yield routed.batch, _members(routed, answers, tally) if answers else routed.computed
+            # A condition on places alone has not looked into the records, but their visitor will.
+            batch = routed.batch if plan.needs_examples else Batch(routed.batch.chunk, routed.batch.index)
+            yield batch, _members(routed, answers, tally) if answers else routed.computed
 
 
 class _Answers(NamedTuple):
