@@ -11,6 +11,7 @@ from tests.servers.fixtures import on
 from tests.storage.helpers import tree
 from tests.support import payloads, snapshot, write
 from tfredit import ops
+from tfredit.sidecars.tfds.nodes import dict_of
 
 TRAIN_0 = "pets/pets-train.tfrecord-00000-of-00002"
 
@@ -135,7 +136,7 @@ def test_the_shape_of_images_follows(pets, load, info, tf, where, shape):
         ("set new=1 --where id=0", "added in only 1 of 12"),
         ("set label=3 --where id=0", "numClasses is 3"),
         ("set owner/age=256", "dtype is uint8"),
-        ("set 'point=[1]' --where id=0", "1 value in some records"),
+        ("set 'point=[1]' --where id=0", "1 value, but its shape is (2,)"),
         ("set image=text", "listed as an Image"),
         ("set owner=1", "name of a dict"),
         ("rename id=owner", "name of other features"),
@@ -146,7 +147,7 @@ def test_what_cannot_be_described_is_refused(cli, pets, edit, reason, mode):
     before = snapshot()
     message = cli(f"{edit} pets {mode}", code=2).err
     assert reason in message
-    assert "--no-sidecars" in message
+    assert "--no-sidecars" not in message
     assert snapshot() == before
 
 
@@ -240,7 +241,7 @@ def test_the_older_form_of_features_json(cli, pets, load, info):
         ("dataset_info.json", '{"name": "pets", "splits": [{"name": "train", "shardLengths": ["x"]}]}'),
         ("features.json", ""),
         ("features.json", "[]"),
-        ("features.json", '{"pythonClassName": "FeaturesDict", "featuresDict": {"features": {"id": 3}}}'),
+        ("features.json", json.dumps(dict_of({"id": 3}))),
     ],
 )
 def test_unreadable_metadata_is_named(cli, pets, name, text):
@@ -260,7 +261,7 @@ def test_resize_updates_the_shape(cli, pets, load):
 
 
 def test_the_rarer_kinds_of_feature(cli, assorted, load):
-    assert "keeps one feature in" in cli("drop text/de assorted -i", code=2).err
+    assert "keeps one feature in" in cli("drop grid/shape assorted -i", code=2).err
     assert "out of step" in cli("set 'objects/kind[:]=[0,1]' assorted -i", code=2).err
     assert "3 bytes" in cli("set packed=abc assorted -i", code=2).err
     cli("rename 'text/*=words/*' objects/box=objects/area 'grid/*=map/*' packed=raw assorted -i")
@@ -316,7 +317,7 @@ def test_additions_and_retypes_within_episodes(cli, robot, load):
         ("set 'steps/reward=[1,2]' --where id=0", "out of step"),
         ("set 'steps/action[*]=2'", "numClasses is 2"),
         ("set 'steps/observation/words/ragged_flat_values[*]=300'", "dtype is uint8"),
-        ("set 'steps/observation/words/ragged_flat_values=[1]'", "ragged or composite"),
+        ("set 'steps/observation/words/ragged_flat_values=[1]'", "another number of values than"),
         ("drop steps/observation/words/ragged_flat_values", "keeps one feature in"),
         ("rename id=steps/id", "would join a sequence"),
     ],

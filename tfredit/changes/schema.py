@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from tfredit.kernel.types import CONTEXT, Buffer, Splice
 from tfredit.records.census import Census
 from tfredit.records.draft import Draft
 from tfredit.records.messages import FeatureList, kind_of_entry
-
-if TYPE_CHECKING:
-    from tfredit.changes.values import ValueChanges
 
 # (section, old name, old type, new name, new type). An added feature has no old name, and a dropped one no new name.
 SchemaChange: TypeAlias = tuple[int, str | None, str | None, str | None, str | None]
@@ -28,7 +25,6 @@ class ShardChanges(NamedTuple):
     compression: str
     census: Census  # of the records that are left, before the edit; exact for the features that the plan writes
     schema: Counter[SchemaChange]
-    values: ValueChanges | None
 
 
 def schema_change(draft: Draft, splice: Splice) -> SchemaChange:

@@ -47,6 +47,12 @@ class Editing(NamedTuple):
     no_sidecars: Annotated[
         bool, option("--no-sidecars", help="Leave TFDS metadata, indexes and Hadoop checksums alone.")
     ] = False
+    class_names: Annotated[
+        str | None,
+        option(
+            "--class-names", metavar="follow|keep", help="When a TFDS label's ids change: move its names too, or not."
+        ),
+    ] = None
     jobs: options.Jobs = None
     cluster: options.Cluster = None
     json: options.Json = False
@@ -84,6 +90,7 @@ class Editing(NamedTuple):
                     compression=self.compression,
                     level=self.level,
                     sidecars=not self.no_sidecars,
+                    class_names=self.class_names,
                     jobs=self.jobs,
                     cluster=self.cluster,
                     progress=progress,

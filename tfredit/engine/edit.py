@@ -27,6 +27,7 @@ from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
+from tfredit.sidecars.follow import ClassChanges, Foreseen
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
@@ -57,6 +58,7 @@ def edit(
     compression: str | None = None,
     level: int | None = None,
     sidecars: bool = True,
+    class_names: str | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
@@ -65,10 +67,13 @@ def edit(
 
     `save_patch` names a file for what changed, which `ops.Patch` applies or undoes. A dry run writes only that file.
     `as_` says what features hold, as in {"emb": "float32[4,6]"}.
+    `class_names` says whether those of a TFDS dataset "follow" ids that change by number, or "keep" their places.
     """
     format = Format.parse(compression, level)
     destination = Destination(_text(output), in_place, dry_run, _text(rejects), format, _text(save_patch))
     destination.validate()
+    if class_names not in (None, "follow", "keep"):
+        raise Error(f"--class-names is follow or keep, not {class_names!r}")
     plan = Plan(_as_operations(operations), Where.of(where))
     guards = Guards(checked_count(expect), allow_no_match, allow_empty)
     dataset = find_dataset(inputs)
@@ -80,9 +85,10 @@ def edit(
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
         if patching and (changes := patching.sidecar_changes()):
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
-        watches = follower.watches([task.format.compression for task in tasks])
-        tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         plan = plan.for_input(parse_types(types), readers, as_)
+        classes = ClassChanges(class_names, plan.runs_python, partial(_foresee, plan))
+        watches = follower.watches([task.format.compression for task in tasks], classes)
+        tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         extra_files = stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]
         delivery = Delivery(destination, dataset, transaction, sidecars)
@@ -95,7 +101,7 @@ def edit(
             results = run.rewrite_all(tasks, executor, meter(progress, dataset.shards))
             with closing(results):
                 for result in results:
-                    follower.take(result.changes(), result.counts(), result.indexes)
+                    follower.take(result.changes(), result.counts(), result.indexes, result.survey)
                     delivery.take(result)
                     if saved and result.fragment:
                         saved.append(result.fragment)
@@ -127,7 +133,7 @@ class _Run:
         with closing(self._results_of(tasks, executor, advance)) as results:
             for result in results:
                 self.tally += result.tally
-                self._results.append(result._replace(tally=Tally(), values=None, fragment=None))
+                self._results.append(result._replace(tally=Tally(), survey=None, fragment=None))
                 yield result
 
     def approve(self, tally: Tally | None = None) -> Report:
@@ -163,6 +169,12 @@ class _Run:
             warnings=[],
             samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
         )
+
+
+def _foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
+    from tfredit.engine.renumbering import foresee
+
+    return foresee(plan, key, count, files)
 
 
 def _saved_patch(

@@ -16,7 +16,6 @@ from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
 
 if TYPE_CHECKING:
-    from tfredit.changes.values import Interest
     from tfredit.columns.sheet import Sheet
 
 
@@ -27,14 +26,13 @@ def pieces(
     cores: Cores,
     tally: Tally,
     advance: Advance,
-    interest: Interest | None,
 ) -> Generator[Piece, None, None]:
     """Run `plan` over the shards, whose first record has `index`, and add the counts to `tally`."""
 
     def on_columns(sheet: Sheet) -> tuple[Piece, Tally]:
         from tfredit.engine.on_columns import edit_on_columns
 
-        return edit_on_columns(plan, sheet, interest)
+        return edit_on_columns(plan, sheet)
 
     with closing(run_plan(plan, readers, index, cores, on_columns, decide)) as decided:
         for routed, decisions in decided:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from tfredit.engine.tally import Tally
 from tfredit.errors import require
 from tfredit.kernel.types import CONTEXT, MAX_NEW_BYTES, ColumnSplice
 from tfredit.ops.interfaces import RunsOnColumns
-
-if TYPE_CHECKING:
-    from tfredit.changes.values import Interest, ValueChanges
 
 
 class Change(NamedTuple):
@@ -38,7 +35,7 @@ def pick_on_columns(plan: Plan, sheet: Sheet) -> Sequence[int]:
 
 
 @np.errstate(all="ignore")
-def edit_on_columns(plan: Plan, sheet: Sheet, interest: Interest | None) -> tuple[ColumnPiece, Tally]:
+def edit_on_columns(plan: Plan, sheet: Sheet) -> tuple[ColumnPiece, Tally]:
     tally = Tally()
     deleted = _run_operations(plan, sheet, tally)
     changes = [change for change in _changes(sheet) if change.records.any()]
@@ -52,8 +49,7 @@ def edit_on_columns(plan: Plan, sheet: Sheet, interest: Interest | None) -> tupl
         splices.append(ColumnSplice(CONTEXT, old, new, sheet.numbers(records), values))
     chunk, gone = sheet.batch.chunk, sheet.numbers(deleted)
     frames = sheet.batch.splice_columns(splices, gone) if splices or len(gone) else chunk.frames(0, chunk.records)
-    written = _observed(changes, sheet, interest) if interest else None
-    return ColumnPiece(chunk, frames, sheet.numbers(changed | deleted), gone, written), tally
+    return ColumnPiece(chunk, frames, sheet.numbers(changed | deleted), gone), tally
 
 
 def _picked(plan: Plan, sheet: Sheet) -> Mask:
@@ -117,26 +113,6 @@ def _count_schema(plan: Plan, sheet: Sheet, changes: Sequence[Change], deleted: 
             tally.deleted_census[CONTEXT, name, kind] += _count(records)
     if len(plan.operations) > 1:
         tally.touched.update({name: _count(records) for name, records in sheet.touched.items() if records.any()})
-
-
-def _observed(changes: Sequence[Change], sheet: Sheet, interest: Interest) -> ValueChanges:
-    """As `ValueChanges.observe`, as long as only values change. A new feature or length takes a closer look."""
-    from tfredit.changes.values import ValueChanges
-
-    values = ValueChanges(interest)
-    for old, new, records, before, after, has_values in changes:
-        if has_values and new:
-            lists = after.lists.only(records)
-            is_resized = old is not None and not np.array_equal(lists.sizes(), before.lists.only(records).sizes())
-            if old is None or is_resized:
-                require(not new.startswith(interest.sequences))
-                require(old is not None or all(change.new for change in changes))
-            some = lists.values
-            some = np.array([some.min(), some.max()]) if lists.kind != "bytes" and len(some) else some
-            written = values.of(new)
-            written.add_all(lists.kind, some.tolist(), np.unique(lists.sizes()).tolist(), len(lists), interest)
-            written.is_resized |= is_resized
-    return values
 
 
 def _count(mask: Mask) -> int:

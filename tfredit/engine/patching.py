@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
@@ -19,11 +19,11 @@ from tfredit.engine.stream import Cores, map_chunks
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire
-from tfredit.kernel.types import DELETE, Buffer, Projection
+from tfredit.kernel.types import DELETE, Buffer
 from tfredit.ops.operation import DELETED, MATCHED
 from tfredit.ops.patch import Patch
-from tfredit.patches.contents import Contents, encode
-from tfredit.patches.items import items_between, schema_changes
+from tfredit.patches.contents import Contents
+from tfredit.patches.items import schema_changes
 from tfredit.patches.lines import Edit
 from tfredit.patches.walk import Picks, edits_by_chunk
 from tfredit.records.census import Census
@@ -31,9 +31,6 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, open_draft
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
-
-if TYPE_CHECKING:
-    from tfredit.changes.values import ValueChanges
 
 _MAX_PIECE_BYTES = 1024 * 1024
 _BYTES_PER_EDIT = 500  # about what its objects take
@@ -67,17 +64,13 @@ class PatchedPiece(NamedTuple):
     def rewrites(self, frames: Buffer) -> Iterator[Rewrite]:
         return (Rewrite(at, old.payload if old else None, new.payload if new else None) for at, old, new in self.edits)
 
-    def show_to(self, values: ValueChanges) -> None:
-        """Each edit is a group of its own. An added record counts as an empty one that gains its features."""
-        pairs = [
-            (old.sections if old else {}, new)
-            for _, old, new in self.edits
-            if new and new.sections is not None and (not old or old.sections is not None)
-        ]
-        each = range(len(pairs))
-        projection = Projection(each, [encode(old or {}) for old, _ in pairs], each, [1] * len(pairs), frozenset())
-        outcomes = [[item.splice() for item in items_between(old or {}, new.sections or {})] for old, new in pairs]
-        values.observe(projection, outcomes, each, lambda record, _: bytes(pairs[record][1].payload))
+    def written(self) -> bytes:
+        flags, done = bytearray(), self.start
+        for position, old, new in self.edits:
+            record = position - self.chunk.position
+            flags += bytes(record - done) + (b"\1" if new else b"")
+            done = record + 1 if old else record
+        return bytes(flags) + bytes(self.stop - done)
 
 
 def patched_pieces(

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from tfredit import kernel
 from tfredit.changes.wire_views import payload_view
 from tfredit.columns.batch import Batch
-from tfredit.kernel import wire
 from tfredit.kernel.types import DELETE, Buffer, Outcome, Projection
 from tfredit.records.reader import Chunk
-
-if TYPE_CHECKING:
-    from tfredit.changes.values import ValueChanges
 
 
 class Rewrite(NamedTuple):
@@ -45,7 +41,8 @@ class Piece(Protocol):
     def rewrites(self, frames: Buffer) -> Iterator[Rewrite]:
         """The records that differ in `frames`."""
 
-    def show_to(self, values: ValueChanges) -> None: ...
+    def written(self) -> bytes:
+        """For each of the frames, 1 if its record is new or changed, and else 0."""
 
 
 class GroupPiece(NamedTuple):
@@ -74,19 +71,16 @@ class GroupPiece(NamedTuple):
         changed = [record for record, _ in self._changed()]
         return _rewrites(self.chunk, self.start, changed, self.deleted(), frames)
 
-    def show_to(self, values: ValueChanges) -> None:
-        values.observe(self.projection, self.outcomes, range(self.start, self.stop), self._new_payload)
+    def written(self) -> bytes:
+        fates = [2 if outcome is DELETE else outcome is not None for outcome in self.outcomes]
+        fates.append(0)  # for the records in no group
+        return bytes(map(fates.__getitem__, self.projection.group_of[self.start : self.stop])).replace(b"\2", b"")
 
     def _changed(self) -> Iterator[tuple[int, Outcome]]:
         groups = self.projection.group_of[self.start : self.stop] if self.has_changes else ()
         for record, group in enumerate(groups, self.start):
             if group >= 0 and self.outcomes[group] is not None:
                 yield record, self.outcomes[group]
-
-    def _new_payload(self, record: int, outcome: Outcome) -> bytes | None:
-        if outcome is DELETE:
-            return None
-        return outcome if isinstance(outcome, bytes) else wire.splice(self.chunk.payload(record), outcome or ())
 
 
 class ColumnPiece(NamedTuple):
@@ -96,7 +90,6 @@ class ColumnPiece(NamedTuple):
     spliced: Buffer
     changed: Sequence[int]  # the deleted records too
     gone: Sequence[int]
-    values: ValueChanges | None
 
     @property
     def stop(self) -> int:
@@ -115,9 +108,12 @@ class ColumnPiece(NamedTuple):
     def rewrites(self, frames: Buffer) -> Iterator[Rewrite]:
         return _rewrites(self.chunk, 0, self.changed, self.gone, frames)
 
-    def show_to(self, values: ValueChanges) -> None:
-        assert self.values
-        values += self.values
+    def written(self) -> bytes:
+        import numpy as np
+
+        flags = np.zeros(self.chunk.records, bool)
+        flags[np.asarray(self.changed)] = True
+        return np.delete(flags, np.asarray(self.gone)).tobytes()
 
 
 def _rewrites(

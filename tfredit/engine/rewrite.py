@@ -21,13 +21,13 @@ from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.follow import Watch
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.mixers import Counts
+from tfredit.sidecars.tfds.survey import Survey
 from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.compression import Compression
 from tfredit.storage.progress import Advance
 from tfredit.threads import threaded_map
 
 if TYPE_CHECKING:
-    from tfredit.changes.values import Interest, ValueChanges
     from tfredit.engine.recording import Fragment, Recorder
 
 MAX_SAMPLES = 5
@@ -61,7 +61,7 @@ class Rewritten(NamedTuple):
     rejects: Staged | None
     samples: list[Sample]
     indexes: Sequence[Staged] = ()
-    values: ValueChanges | None = None
+    survey: Survey | None = None
     fragment: Fragment | None = None
 
     def counts(self) -> Counts:
@@ -70,9 +70,7 @@ class Rewritten(NamedTuple):
     def changes(self) -> ShardChanges:
         tally, compression = self.tally, self.compression or "none"
         census = tally.census - tally.deleted_census
-        return ShardChanges(
-            self.has_changed, tally.written, self.size, compression, census, tally.schema_changes, self.values
-        )
+        return ShardChanges(self.has_changed, tally.written, self.size, compression, census, tally.schema_changes)
 
 
 def rewrite(
@@ -81,20 +79,18 @@ def rewrite(
     """`approve` can fail the rewrite before its output is finished, which a stream cannot take back."""
     tally, cores = Tally(), cores.for_readers(task.readers)
     samples: list[Sample] = []
-    values = task.watch.observer()
+    survey, watch = Survey(), task.watch
     with ExitStack() as stack:
         output = _Output(task.output, task.format, task, cores, stack, task.watch.indexes)
         rejects = _Output(task.rejects, task.rejects_format, task, cores, stack)
         recorder = _recorder(task, stack)
-        stream = stack.enter_context(
-            closing(_pieces(plan, task, cores, tally, advance, values.interest if values else None))
-        )
+        stream = stack.enter_context(closing(_pieces(plan, task, cores, tally, advance)))
         # On two cores, more threads only take turns, and the frames leave the cache before they are written.
         with closing(threaded_map(_with_frames, stream, min(cores.threads - 1, _SPLICING_THREADS))) as spliced:
             for piece, frames in spliced:
                 output.write(frames, can_wait=task.in_place and not piece.has_changes)
-                if values and piece.has_changes:
-                    piece.show_to(values)
+                if (watch.descriptions is not None and tally.schema_changes) or watch.renumbered:
+                    survey += _survey(piece, frames, tally, watch)
                 if task.rejects:
                     rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in piece.deleted()))
                 if task.output is None and len(samples) < MAX_SAMPLES:
@@ -114,17 +110,22 @@ def rewrite(
         tally, has_changed, output.format.compression, output.size, output.staged, rejects.staged, samples
     )
     indexes, fragment = output.index.staged if output.index else (), recorder.fragment() if recorder else None
-    return result._replace(indexes=indexes, values=values, fragment=fragment)
+    return result._replace(indexes=indexes, survey=survey, fragment=fragment)
 
 
-def _pieces(
-    plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance, interest: Interest | None
-) -> Generator[Piece, None, None]:
+def _pieces(plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance) -> Generator[Piece, None, None]:
     if not leading_patch(plan.operations):
-        return pieces(plan, task.readers, task.first_index, cores, tally, advance, interest)
+        return pieces(plan, task.readers, task.first_index, cores, tally, advance)
     from tfredit.engine.patching import patched_pieces
 
     return patched_pieces(plan, task.readers, task.first_shard, task.first_index, cores, tally, advance)
+
+
+def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:
+    from tfredit.sidecars.tfds.surveyor import survey_piece
+
+    changed = (piece.written(), piece.rewrites(frames)) if piece.has_changes else (b"", iter(()))
+    return survey_piece(frames, *changed, tally.schema_changes, watch.descriptions or {}, watch.renumbered)
 
 
 def _recorder(task: Task, stack: ExitStack) -> Recorder | None:

@@ -6,7 +6,8 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
-from tfredit.errors import Error, plural, require
+from tfredit.errors import Error, did_you_mean, plural, require
+from tfredit.expr.constants import is_number
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
 from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
@@ -14,6 +15,7 @@ from tfredit.ops.syntax import parse_scalar, split_edits
 from tfredit.ops.where import sought_in
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.census import names_in
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, kind_of, store, values_of
@@ -62,9 +64,9 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         self.names = Names(feature)
         self.pairs = [] if map is None else [(plain(old), plain(new)) for old, new in as_pairs(map, "{0: 1}")]
         self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
-        self._tables: dict[tuple[Kind, Kind], dict[object, Value]] = {}
-        self._keys: dict[Kind, dict[object, list[int]]] = {}  # where each is among the watched pairs
-        self._lookups: dict[tuple[Kind, Kind], tuple[Lookup, Lists]] = {}
+        self._tables: dict[tuple[str, Kind, Kind], dict[object, Value]] = {}
+        self._keys: dict[tuple[str, Kind], dict[object, list[int]]] = {}  # where each is among the watched pairs
+        self._lookups: dict[tuple[str, Kind, Kind], tuple[Lookup, Lists]] = {}
         self._touches_all = bool(offset or to_one_hot or from_one_hot)
         if unmapped not in ("keep", "error"):
             raise Error(f"unmapped is keep or error, not {unmapped!r}")
@@ -93,6 +95,11 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             encoding=step.table_options().encoding,
             **step.options(),
         )
+
+    def described(self, descriptions: Descriptions) -> Self:
+        described = super().described(descriptions)
+        described._tables, described._keys, described._lookups = {}, {}, {}
+        return described
 
     def apply(self, draft: Draft) -> Verdict:
         matched = False
@@ -159,7 +166,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         kind = "int64" if self.to_one_hot and (chosen or source == "bytes") else chosen or source
         if self.pairs:
             table = self._table(source, kind, name)
-            keys = self._keys[source]
+            keys = self._keys[name, source]
             marks.update(at for value in values for at in keys.get(_key(value), ()))
             missed = [value for value in values if _key(value) not in table]
             if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
@@ -195,16 +202,16 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
 
         table = self._table(source, kind, name)
         require("nan" not in table)
-        if (source, kind) not in self._lookups:
-            self._lookups[source, kind] = (
+        if (name, source, kind) not in self._lookups:
+            self._lookups[name, source, kind] = (
                 Lookup(table),
                 self._shifted(Lists(kind, array_of(kind, [*table.values()])), kind),
             )
-        lookup, new = self._lookups[source, kind]
+        lookup, new = self._lookups[name, source, kind]
         places = lookup.find(lists.values)
         is_found, mapped = places != NOT_FOUND, Lists(kind, new.values.take(places))
         records.only(lists.any(is_found)).match()
-        if watched := self._keys[source]:
+        if watched := self._keys[name, source]:
             records.mark(
                 at for key, is_used in zip(table, lookup.used(places), strict=True) if is_used for at in watched[key]
             )
@@ -223,10 +230,11 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         ).fit(kind)
 
     def _table(self, source: Kind, target: Kind, name: str) -> dict[object, Value]:
-        if (source, target) not in self._tables:
+        if (name, source, target) not in self._tables:
             table: dict[object, Value] = {}
             for old, new in self.pairs:
-                key = _key(fit(old, source))
+                key = _key(fit(self._as_id(old, source, name), source))
+                new = self._as_id(new, target, name)
                 try:
                     value = fit(new, target)
                 except ConversionError as error:
@@ -236,9 +244,20 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
                     raise ConversionError(f"the map gives {old!r} two new values", hint="Keep one of them.")
             keys: dict[object, list[int]] = {}
             for at, (old, _) in enumerate(self._watched_pairs()):
-                keys.setdefault(_key(fit(old, source)), []).append(at)
-            self._keys[source], self._tables[source, target] = keys, table
-        return self._tables[source, target]
+                keys.setdefault(_key(fit(self._as_id(old, source, name), source)), []).append(at)
+            self._keys[name, source], self._tables[name, source, target] = keys, table
+        return self._tables[name, source, target]
+
+    def _as_id(self, value: Any, kind: Kind, name: str) -> Any:
+        """The name of a class stands for its id, and a bare number is an id even if a class is called so."""
+        names = self.descriptions[name].class_names if name in self.descriptions and kind != "bytes" else ()
+        if not names or not isinstance(value, _TEXT) or (isinstance(value, Word) and is_number(value.text)):
+            return value
+        text = cast(bytes, fit(value, "bytes")).decode(errors="replace")
+        if text not in names:
+            hint = did_you_mean(text, names) or f"Its classes are {', '.join(names):.200}."
+            raise ConversionError(f"it has no class {text!r}", hint=hint)
+        return names.index(text)
 
 
 def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:

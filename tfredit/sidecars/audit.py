@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfredit.errors import Error, plural
+from tfredit.kernel.types import FRAME_OVERHEAD
 from tfredit.records.reader import ShardReader
-from tfredit.sidecars.beside import Neighbours, Updates
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.hadoop import checksums_fit
 from tfredit.sidecars.indexes import IndexDigest, IndexSlot, index_fits, write_index
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import basename
+from tfredit.storage.files import basename, parent
 from tfredit.storage.store import Shard
 
 __all__ = ["IndexDigest", "ShardFacts", "Stale", "indexed_shards", "mend_sidecars", "stale_sidecars"]
+
+_FETCH = "Fetch the dataset again, or restore what is missing."
 
 
 class ShardFacts(NamedTuple):
@@ -46,8 +50,9 @@ def indexed_shards(shards: Iterable[Shard]) -> set[str]:
     return {path for path in paths if neighbours.indexes(path)}
 
 
-def stale_sidecars(facts: Sequence[ShardFacts]) -> list[Stale]:
-    audit = _Audit(facts)
+def stale_sidecars(facts: Sequence[ShardFacts], companions: Iterable[Shard] = ()) -> list[Stale]:
+    """`companions` are the other files of the folders that were read. They can show a dataset with no shard left."""
+    audit = _Audit(facts, companions)
     found = list(audit.problems)
     for each in audit.facts:
         name = basename(each.shard.path)
@@ -58,7 +63,7 @@ def stale_sidecars(facts: Sequence[ShardFacts]) -> list[Stale]:
         if checksum := audit.stale_checksum(each):
             found.append(Stale(checksum.path, f"these checksums do not fit {name}, so Hadoop refuses to read it"))
     for info, members in audit.datasets.items():
-        found += [stale for split in info.splits for stale in _check_split(info, split, members)]
+        found += _check_dataset(info, members, audit.neighbours)
     return found
 
 
@@ -85,7 +90,7 @@ def mend_sidecars(facts: Sequence[ShardFacts], transaction: Transaction, damaged
 
 
 class _Audit:
-    def __init__(self, facts: Sequence[ShardFacts]) -> None:
+    def __init__(self, facts: Sequence[ShardFacts], companions: Iterable[Shard] = ()) -> None:
         self.facts = [each for each in facts if each.shard.version]
         self.neighbours = Neighbours(each.shard.path for each in self.facts)
         self.datasets: dict[DatasetInfo, dict[str, ShardFacts]] = {}
@@ -100,6 +105,14 @@ class _Audit:
                 self.problems[Stale(error.path or each.shard.path, error.message, hint=hint)] = None
         for path, name in catalogue.strays.items():
             self.problems[Stale(path, f"no split lists {name}, so TFDS does not read it", True)] = None
+        for path in [*catalogue.strays, *(file.path for file in companions if basename(file.path) == TFDS_INFO)]:
+            info = catalogue.info_in(parent(path))
+            if (
+                isinstance(info, DatasetInfo)
+                and info.splits
+                and info.document.content.get("fileFormat", "tfrecord") == "tfrecord"
+            ):
+                self.datasets.setdefault(info, {})
 
     def stale_indexes(self, facts: ShardFacts) -> list[Shard]:
         indexes = self.neighbours.indexes(facts.shard.path)
@@ -124,14 +137,38 @@ def _contents(split: Split, members: dict[str, ShardFacts]) -> dict[str, ShardSi
     return {name: ShardSize(members[name].records, members[name].size) for name in split.shards if name in members}
 
 
+def _check_dataset(info: DatasetInfo, members: dict[str, ShardFacts], neighbours: Neighbours) -> Iterator[Stale]:
+    from tfredit.sidecars.tfds.features import FEATURES, Features
+
+    try:
+        if not Features.of(info, neighbours):
+            # TFDS has written the file for longer than it has stated the format.
+            is_old = "fileFormat" not in info.document.content
+            yield Stale(info.path, f"there is no {FEATURES}, so only the builder's code can load this", is_old, _FETCH)
+    except Error as error:
+        yield Stale(error.path or info.path, error.message, hint=error.hint)
+    present = {split.name: members.keys() & split.shards or info.present(split) for split in info.splits}
+    for split in info.splits:
+        if present[split.name]:
+            yield from _check_split(info, split, members)
+            continue
+        # Public folders often lack a split that nobody downloaded. Files of its name show that it was there.
+        start = re.sub(r"\d+(-of-\d+)?$", "", basename(split.shards[0])) if split.shards else "/"
+        was_there = any(basename(file.path).startswith(start) for file in neighbours.files_in(info.folder))
+        message = f"the split {split.name!r} is listed, but the folder has none of its shards"
+        yield Stale(info.path, message, any(present.values()) and not was_there, _FETCH)
+
+
 def _check_split(info: DatasetInfo, split: Split, members: dict[str, ShardFacts]) -> Iterator[Stale]:
     known = _contents(split, members)
     present = known if len(known) == len(split.shards) else info.present(split)
     if missing := [name for name in split.shards if name not in present]:
-        if present:
-            yield Stale(info.path, f"the split {split.name!r} lacks {plural(len(missing), 'shard')}: {missing[0]}")
-        else:
-            yield Stale(info.path, f"the split {split.name!r} is listed, but the folder has none of its shards", True)
+        lack = f"the split {split.name!r} lacks {plural(len(missing), 'shard')}: {missing[0]}"
+        yield Stale(
+            info.path, lack, hint="Fetch it again, or write what is left to a new folder with `tfredit repair`."
+        )
+    if not any(split.lengths):
+        yield Stale(info.path, f"the split {split.name!r} has no records, so TFDS cannot load it", hint=_FETCH)
     for name, length in zip(split.shards, split.lengths, strict=True):
         if name in known and known[name].records != length:
             found = plural(known[name].records, "record")
@@ -141,5 +178,8 @@ def _check_split(info: DatasetInfo, split: Split, members: dict[str, ShardFacts]
     # The size of a shard that was not read, or is damaged, proves nothing about this file.
     if len(known) == len(split.shards) and "numBytes" in split.entry:
         stated, size = int(split.entry["numBytes"]), info.payload_size(split, known)
-        if stated != size:
+        if size is not None and stated not in (
+            size,
+            size + FRAME_OVERHEAD * sum(each.records for each in known.values()),
+        ):
             yield Stale(info.path, f"numBytes says {stated:,} for the split {split.name!r}, which has {size:,}")

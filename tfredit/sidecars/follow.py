@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error
-from tfredit.sidecars.beside import LABEL_MAP_NAME, TFDS_INFO, Neighbours, Updates, cannot_follow
+from tfredit.sidecars.beside import LABEL_MAP_NAME, TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import Counts, check_mixers, find_mixers
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
@@ -18,11 +18,12 @@ from tfredit.storage.files import basename, join, parent, read_bytes, resolve
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
-    from tfredit.changes.values import Interest, ValueChanges
     from tfredit.patches.sidecars import SidecarChange
+    from tfredit.records.descriptions import Descriptions
     from tfredit.sidecars.carried import Carrier, Files
     from tfredit.sidecars.tfds.edit import TfdsEdit
     from tfredit.sidecars.tfds.info import DatasetInfo
+    from tfredit.sidecars.tfds.survey import Survey
 
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
 
@@ -38,14 +39,23 @@ class Watch(NamedTuple):
     """What the rewrite of one shard does for its sidecars."""
 
     indexes: tuple[IndexSlot, ...] = ()
-    interest: Interest | None = None
+    descriptions: Descriptions | None = None  # of a TFDS dataset, for a survey of what is written
+    renumbered: tuple[str, ...] = ()  # the features whose old and new ids matter
 
-    def observer(self) -> ValueChanges | None:
-        if self.interest is None:
-            return None
-        from tfredit.changes.values import ValueChanges
 
-        return ValueChanges(self.interest)
+class Foreseen(NamedTuple):
+    """What the operations do to a class feature's ids, whatever the record: pairs of an old one and a new one."""
+
+    pairs: set[tuple[int, int]]
+    is_by_number: bool
+
+
+class ClassChanges(NamedTuple):
+    """`names` is the user's choice. `foresee` takes a key, its number of classes, and a file of each split."""
+
+    names: str | None
+    by_function: bool
+    foresee: Callable[[str, int, Sequence[str]], Foreseen]
 
 
 class _Shard(NamedTuple):
@@ -100,15 +110,25 @@ class Follower:
             changes += carrier.label_map_changes({**self._label_maps_written, **extra_files}, paths)
         return changes
 
-    def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
+    def watches(self, compressions: Sequence[str | None], classes: ClassChanges) -> list[Watch]:
         """One for each shard. A compression is None where the shard's own stays."""
         if self._placement.targets is None:
             self._shards = list(map(self._in_place, self._dataset.shards))
         else:
             self._shards = self._elsewhere(self._placement.targets)
+        members: dict[DatasetInfo, dict[str, str]] = {}
+        for shard, each in zip(self._dataset.shards, self._shards, strict=True):
+            if each.source:
+                members.setdefault(each.source.info, {})[each.source.info.split_of[each.source.name].name] = shard.path
+        for info, files in members.items():
+            from tfredit.sidecars.tfds.edit import TfdsEdit
+
+            edit = self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
+            edit.expect(classes, list(files.values()))
+            self._not_copied.update(join(info.folder, name) for name in edit.own_files())
         return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
 
-    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged]) -> None:
+    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged], survey: Survey | None) -> None:
         shard = self._shards[len(self._counts)]
         self._counts.append(counts)
         if changes.has_changed or self._placement.targets is not None:
@@ -116,7 +136,7 @@ class Follower:
             for path in [*shard.places, *(staged.path for staged in indexes)]:
                 self._updates.remove_checksum(path)
         if shard.source:
-            self._edits[shard.source.info].take(shard.source.name, changes)
+            self._edits[shard.source.info].take(shard.source.name, changes, survey)
         if shard.overwritten:
             info, name = shard.overwritten
             self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
@@ -231,15 +251,8 @@ class Follower:
         _check_plain(shard, compression)
         slots = [(self._updates.reserve(path, existing), existing) for path, existing in shard.indexes.items()]
         indexes = tuple(IndexSlot(slot, existing) for slot, existing in slots if slot)
-        if not shard.source:
-            return Watch(indexes)
-        info = shard.source.info
-        if info not in self._edits:
-            from tfredit.sidecars.tfds.edit import TfdsEdit
-
-            self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
-            self._not_copied.update(join(info.folder, name) for name in self._edits[info].own_files())
-        return Watch(indexes, self._edits[info].interest)
+        edit = shard.source and self._edits[shard.source.info]
+        return Watch(indexes, edit.descriptions, edit.renumbered) if edit else Watch(indexes)
 
     def _fill_folder(self) -> None:
         """Make an output folder a complete dataset."""
@@ -275,10 +288,10 @@ class Bystander(Follower):
     def changes(self, extra_files: Files) -> list[SidecarChange]:
         return []
 
-    def watches(self, compressions: Sequence[str | None]) -> list[Watch]:
+    def watches(self, compressions: Sequence[str | None], classes: ClassChanges) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)
 
-    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged]) -> None:
+    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged], survey: Survey | None) -> None:
         self._has_changed |= changes.has_changed
 
     def finish(self) -> list[str]:
@@ -308,6 +321,10 @@ def _check_plain(shard: _Shard, compression: str) -> None:
     if compression == "none":
         return
     if member := shard.source or shard.overwritten:
-        raise cannot_follow(f"TFDS cannot read {compression} shards", member.info.path, "Use --compression none")
+        raise Error(f"TFDS cannot read {compression} shards", hint="Use --compression none.", path=member.info.path)
     for path in shard.indexes:
-        raise cannot_follow(f"an index cannot point into a {compression} file", path, "Use --compression none")
+        raise Error(
+            f"an index cannot point into a {compression} file",
+            hint="Use --compression none, or remove the index.",
+            path=path,
+        )

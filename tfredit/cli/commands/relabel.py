@@ -35,6 +35,8 @@ def relabel_command(
       tfredit relabel label 0=1 1=0 a.tfrecord -o b.tfrecord
       tfredit relabel label cat=0 dog=1 --type label=int64 a.tfrecord -o b.tfrecord
       tfredit relabel label --map classes.csv data/ -i
+      tfredit relabel label fox=dog pets/1.0.0 -i
+      tfredit relabel label 1=0 2=1 --class-names follow pets/1.0.0 -i
     """
     example = "relabel label 0=1 1=0 a.tfrecord -o b.tfrecord"
     names, rest = take_features(given, example)

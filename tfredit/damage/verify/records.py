@@ -13,11 +13,12 @@ from tfredit.damage.verify.report import Faults
 from tfredit.kernel.types import Role
 from tfredit.records.boxes import box_faults
 from tfredit.records.census import Census, census_keys
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.forms import describe_payload, examine, is_example
+from tfredit.sidecars.tfds.survey import Position, Survey
 
 Key: TypeAlias = tuple[int, str, str | None]  # of a census
-Position: TypeAlias = tuple[int, int]  # a record and its offset
 
 _FORM_HINT = "Delete the record by its position, or write it again with protobuf."
 _BOXES_HINT = "`tfredit boxes` clips, relabels or deletes single objects."
@@ -29,6 +30,7 @@ class Checks(NamedTuple):
     tensorflow: bool = False
     label_map: Mapping[str, int] | None = None
     prefix: str = ""
+    tfds: Descriptions | None = None  # of the shard at hand
 
 
 class Inventory:
@@ -37,6 +39,7 @@ class Inventory:
     def __init__(self, path: str) -> None:
         self.faults = Faults(path)
         self.images = ImageFindings(path)
+        self.survey = Survey()
         self.records = 0
         self.census: Census = Counter()
         self.firsts: dict[Key, Position] = {}
@@ -46,6 +49,7 @@ class Inventory:
     def extend(self, later: Inventory) -> None:
         self.faults.extend(later.faults)
         self.images.extend(later.images)
+        self.survey += later.survey
         self.records += later.records
         self.census.update(later.census)
         for key, place in later.firsts.items():
@@ -78,6 +82,12 @@ class Inspection:
             for number, draft in self._drafts(lambda name: name.startswith(checks.prefix), Role.VALUE):
                 for message in box_faults(draft, checks.label_map, checks.prefix):
                     self._add("boxes", message, _BOXES_HINT, number)
+        if checks.tfds:
+            from tfredit.sidecars.tfds.measuring import measure
+
+            numbers = range(self._run.records)
+            examples = [number for number in numbers if number not in self._others] if self._others else numbers
+            contents.survey = measure(self._batch, examples, checks.tfds, checks.tfds, self._run.place)
         if checks.tensorflow:
             self._ask_tensorflow()
         return contents

@@ -6,20 +6,22 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
 from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.damage.verify.images import image_features, image_warnings
 from tfredit.damage.verify.names import misleading_names, mixed_sets, wrong_counts
-from tfredit.damage.verify.records import Checks, Inspection, Inventory, Position
+from tfredit.damage.verify.records import Checks, Inspection, Inventory
 from tfredit.damage.verify.report import Fault, Faults, Verification
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.stream import Cores
 from tfredit.errors import describe_place, import_extra, plural
 from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
+from tfredit.sidecars.tfds.descriptions import tfds_features
+from tfredit.sidecars.tfds.survey import Position, Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.discovery.mixing import rival_sets
@@ -27,12 +29,18 @@ from tfredit.storage.files import is_remote
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.threads import read_ahead, threaded_map
 
+if TYPE_CHECKING:
+    from tfredit.sidecars.tfds.tree import Tree
+
 _SIDECAR_HINT = (
     "A file that was cut between two records shows in no other way, so fetch the shard again if it has too few.\n"
     "If the shards are right, `tfredit verify --fix-sidecars` mends an index, a checksum file or the counts."
 )
 _COUNT_HINT = "Training code adds these numbers up. Fetch the shard again if it has lost records, or else rename it."
 _RETYPE_HINT = "tf.io.parse_example reads only one type. `tfredit retype` unites them."
+_MISFIT_HINT = (
+    "Later records may too. Correct or delete them, or restore the features.json that they were written with."
+)
 _MIX_HINT = (
     "A parser of Examples fails on the others, or takes them for empty. `tfredit delete` removes them by position."
 )
@@ -43,6 +51,7 @@ _BYTES_WORTH_THREADS = 4 * 1024 * 1024
 class _Task(NamedTuple):
     shard: Shard
     has_index: bool
+    tfds: Tree | None
 
 
 class _Checked(NamedTuple):
@@ -65,9 +74,10 @@ def verify(
 ) -> Verification:
     """Check a dataset to its end. Faults are reported, not raised. `label_map` or `prefix` implies `boxes`."""
     checks = _checks(images, boxes, tensorflow, label_map, prefix)
-    shards = find_dataset(inputs).shards
-    indexed = indexed_shards(shards)
-    tasks = [_Task(shard, shard.path in indexed) for shard in shards]
+    dataset = find_dataset(inputs)
+    shards = dataset.shards
+    indexed, trees = indexed_shards(shards), {path: each.tree for path, each in tfds_features(shards).items()}
+    tasks = [_Task(shard, shard.path in indexed, trees.get(shard.path)) for shard in shards]
     with closing(Executor(jobs, cluster).map(_check_shard, checks, tasks, shards, meter(progress, shards))) as results:
         checked = list(results)
     files, facts = [each.contents for each in checked], [each.facts for each in checked if each.facts]
@@ -84,7 +94,7 @@ def verify(
             sidecars.setdefault(path, Faults(path)).add("count in name", message, _COUNT_HINT)
         else:
             warnings.append(f"{path}: {message}")
-    for path, message, is_warning, own_hint in stale_sidecars(facts):
+    for path, message, is_warning, own_hint in stale_sidecars(facts, dataset.companions()):
         if is_warning:
             warnings.append(f"{path}: {message}")
         else:
@@ -124,6 +134,8 @@ def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) ->
     reader, index = SalvagingReader(shard, advance), IndexDigest() if task.has_index else None
     is_small = shard.size is not None and shard.size < _BYTES_WORTH_THREADS
     threads, is_intact = 1 if is_small else cores.threads, True
+    if task.tfds:
+        checks = checks._replace(tfds=task.tfds.descriptions())
 
     def inspect(found: Run | Loss) -> tuple[Run | Loss, Inventory | None]:
         return found, Inspection(shard.path, found, checks, contents.firsts).contents() if isinstance(
@@ -147,6 +159,8 @@ def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) ->
         is_intact &= flaw.kind == "streams"
     if contents.first_other and contents.census:
         _add_mix(contents, *contents.first_other)
+    if task.tfds:
+        _add_misfits(contents, task.tfds)
     if checks.tensorflow and is_intact and shard.version and not is_remote(shard.path):
         from tfredit.damage.verify.tensorflow import misreading
 
@@ -172,6 +186,18 @@ def _add_mix(contents: Inventory, looks: str, first_other: Position) -> None:
         )
     counts = f"the file has {plural(examples, 'Example')} and {plural(contents.others, 'other record')}"
     contents.faults.add("mixed records", f"{message}; {counts}", _MIX_HINT, *place)
+
+
+def _add_misfits(contents: Inventory, tree: Tree) -> None:
+    """Report the first record that breaks each rule of features.json."""
+    from tfredit.sidecars.tfds.fit import misfits
+
+    for misfit in misfits(tree, contents.survey):
+        contents.faults.add("features.json", misfit.sentence("holds"), _MISFIT_HINT, *misfit.place)
+    if contents.first_other and not contents.census:
+        looks, place = contents.first_other
+        contents.faults.add("features.json", f"TFDS reads only Examples, and this looks like {looks}", None, *place)
+    contents.survey = Survey()
 
 
 def _add_mixed_types(files: Sequence[Inventory]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.records.descriptions import Description, Descriptions
@@ -11,27 +12,40 @@ from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.storage.store import Shard
 
+if TYPE_CHECKING:
+    from tfredit.sidecars.tfds.features import Features
+    from tfredit.sidecars.tfds.info import DatasetInfo
+
 
 def tfds_descriptions(shards: Iterable[Shard]) -> Descriptions:
-    """By the keys of records. Empty for shards that no TFDS dataset lists.
+    """By the keys of records. Empty for shards that no TFDS dataset lists."""
+    found: dict[str, Description] = {}
+    for features in dict.fromkeys(tfds_features(shards).values()):
+        for key, description in features.descriptions().items():
+            found[key] = _common(found.get(key, description), description)
+    return found
+
+
+def tfds_features(shards: Iterable[Shard]) -> dict[str, Features]:
+    """By the paths of the shards that have any.
 
     Metadata that cannot be read describes nothing here: `verify` reports it, and an edit refuses to follow it.
     """
     paths = [shard.path for shard in shards if shard.version]
     neighbours = Neighbours(paths)
-    catalogue, datasets = Catalogue(neighbours), {}
+    catalogue = Catalogue(neighbours)
+    found: dict[str, Features] = {}
+    datasets: dict[DatasetInfo, list[str]] = {}
     for path in paths:
         with suppress(Error):
             if member := next(filter(None, map(catalogue.member, neighbours.spellings(path))), None):
-                datasets[member.info] = None
-    found: dict[str, Description] = {}
-    for info in datasets:
+                datasets.setdefault(member.info, []).append(path)
+    for info, members in datasets.items():
         from tfredit.sidecars.tfds.features import Features
 
         with suppress(Error):
-            features = Features.of(info, neighbours)
-            for key, description in features.descriptions().items() if features else ():
-                found[key] = _common(found.get(key, description), description)
+            if features := Features.of(info, neighbours):
+                found |= dict.fromkeys(members, features)
     return found
 
 

@@ -2,83 +2,85 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from tfredit.changes.schema import ShardChanges
-from tfredit.changes.values import Interest, ValueChanges
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import LISTS
-from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates, cannot_follow
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.carried import Files, with_layout
-from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, ShardSize, Split, unexpected_content
+from tfredit.sidecars.follow import ClassChanges
+from tfredit.sidecars.tfds.classes import Renumbering
+from tfredit.sidecars.tfds.features import FEATURES, Features
+from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, follow_renames
-from tfredit.sidecars.tfds.tree import Tree
+from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.tfds.values import follow_values
 from tfredit.storage.files import basename, join, read_bytes
 
-_FEATURES = "features.json"
 _ALSO_TFDS = ("metadata.json", "LICENSE")
+_ONLY_TFRECORD = "Name only the TFRecord shards as the input, and write them to a new folder with -o."
 
 
 class TfdsEdit:
-    """`take` each shard's changes; then `update_in_place` or `write_to` a new folder. Both return warnings.
+    """`expect` the edit, and `take` each shard's changes; then `update_in_place` or `write_to` a new folder.
 
-    The files that a patch has `given` are not followed, except for their counts.
+    Both return warnings. The files that a patch has `given` are not followed, except for their counts.
     """
 
     def __init__(self, info: DatasetInfo, neighbours: Neighbours, allow_empty: bool, given: Files) -> None:
         self.info, self._neighbours, self._allow_empty = info, neighbours, allow_empty
-        file = neighbours.find(info.folder, _FEATURES)
         self._given, self._has_given_features = given, bool(given.keys() - {TFDS_INFO})
         self.files: Files = {}  # as they are after the edit
-        self._features = Document(file, given.get(_FEATURES)) if file else None
-        self._tree: Tree | None = None
-        self.interest: Interest | None = None
-        if self._features and not self._has_given_features:
-            try:
-                self._tree = Tree(self._features.content)
-                self.interest = _interest_of(self._tree)
-            except MALFORMED as error:
-                raise unexpected_content(self._features.file.path, error) from None
-        self._changes = Changes(0, Counter(), Counter(), ValueChanges(self.interest or Interest()))
+        self._features = features = Features.of(info, neighbours)
+        self._labels: dict[str, bytes | None] = dict(features.labels) if features else {}
+        self._has_new_features = self._has_given_features
+        self._changes = Changes(0, Counter(), Counter(), Survey())
         self._contents: dict[str, ShardSize] = {}
         self._changed: set[str] = set()
-        self._labels: dict[str, str | None] = {}  # For each label file that is concerned, the one that it comes from.
+        self._renumbering: Renumbering | None = None
+        self.descriptions = features.descriptions() if features and not self._has_given_features else None
+        self.renumbered: tuple[str, ...] = ()
 
-    def take(self, name: str, shard: ShardChanges) -> None:
+    def expect(self, classes: ClassChanges, files: Sequence[str]) -> None:
+        """`files` has a shard of each split."""
+        if self._features and not self._has_given_features:
+            with self._refusing():
+                self._renumbering = Renumbering(self._features, classes, files)
+            self.renumbered = self._renumbering.watched
+
+    def take(self, name: str, shard: ShardChanges, more: Survey | None) -> None:
         self._contents[name] = ShardSize(shard.records, shard.size)
         self._changed |= {name} if shard.has_changed else set()
-        records, census, schema, values = self._changes
+        records, census, schema, survey = self._changes
         census.update(shard.census)
         schema.update(shard.schema)
-        if shard.values:
-            values += shard.values
-        self._changes = Changes(records + shard.records, census, schema, values)
+        if more:
+            survey += more
+        self._changes = Changes(records + shard.records, census, schema, survey)
 
     def own_files(self) -> set[str]:
         """The names of the files that `write_to` takes care of."""
-        return {
-            TFDS_INFO,
-            _FEATURES,
-            *self._given,
-            *(leaf.labels_file for leaf in (self._tree.leaves() if self._tree else ())),
-        }
+        return {TFDS_INFO, FEATURES, *self._given, *self._labels}
 
     def update_in_place(self, updates: Updates) -> list[str]:
         if not (self._changed or self._given):
             return []
         if others := self.info.document.content.get("alternativeFileFormats"):
-            raise cannot_follow(f"the dataset has a copy as {', '.join(others)}, which would differ", self.info.path)
+            reason = f"the dataset has a copy as {', '.join(others)}, which would differ"
+            raise Error(reason, hint=_ONLY_TFRECORD, path=self.info.path)
         warnings = self._follow(self.info.splits)
         left_out = [name for split in self.info.splits for name in self._left_out(split)]
-        if self._features and (self._has_given_features or self._features.has_changed()) and left_out:
-            raise cannot_follow(
-                f"the edit changes the features, but leaves out {plural(len(left_out), 'shard')} that this describes "
-                f"too, such as {left_out[0]}",
-                self._features.file.path,
-                "Name the whole folder",
+        if self._features and self._has_new_features and left_out:
+            raise Error(
+                f"the edit changes the features or their classes, but leaves out {plural(len(left_out), 'shard')} that "
+                f"this describes too, such as {left_out[0]}",
+                hint="Name the whole folder.",
+                path=self._features.path,
             )
         for name, data in self._files().items():
             if data is not None:
@@ -96,14 +98,16 @@ class TfdsEdit:
         if not is_whole:
             content.pop("alternativeFileFormats", None)
         elif content.get("alternativeFileFormats") and self._changed:
-            raise cannot_follow("the dataset has a copy in another file format, which would differ", self.info.path)
+            reason = "the dataset has a copy in another file format, which would differ"
+            raise Error(reason, hint=_ONLY_TFRECORD, path=self.info.path)
         warnings = self._follow(splits)
         written = {split.name for split in splits}
         staying = (
             [split for split in there.splits if split.name not in written and there.present(split)] if there else []
         )
         if staying:
-            self._check_same_features(folder, staying)
+            assert there
+            self._check_same_features(there, staying)
             content["splits"] += [split.entry for split in staying]
         for name, data in self._files().items():
             if data is not None:
@@ -121,27 +125,35 @@ class TfdsEdit:
         present = self.info.present(split) if others else {}
         return [name for name in others if name in present]
 
-    def _check_same_features(self, folder: str, staying: Sequence[Split]) -> None:
-        file = self._neighbours.find(folder, _FEATURES)
-        if (file and Document(file).content) != (self._features and self._features.content):
-            raise cannot_follow(
-                f"the split {staying[0].name!r} in this folder has other features than the edited records",
-                join(folder, _FEATURES),
-                "Name another folder",
+    def _check_same_features(self, there: DatasetInfo, staying: Sequence[Split]) -> None:
+        ours, theirs = self._features, Features.of(there, self._neighbours)
+        labels = {name: data for name, data in {**self._labels, **self._given}.items() if data and ".labels" in name}
+        if (theirs and (theirs.content, theirs.labels)) != (ours and (self._content(ours), labels)):
+            raise Error(
+                f"the split {staying[0].name!r} in this folder has other features or classes than the edited records",
+                hint="Name another folder.",
+                path=theirs.path if theirs else there.path,
             )
+
+    def _content(self, features: Features) -> Any:
+        return json.loads(given) if (given := self._given.get(FEATURES)) else features.content
 
     def _follow(self, splits: Sequence[Split]) -> list[str]:
         warnings = [warning for split in splits for warning in self._recount(split)]
-        if self._has_given_features:
-            return warnings
-        if not self._features or not self._tree:
+        if not self._features:
             if any(change[1:3] != change[3:] for change in self._changes.schema):
-                warnings.append(f"{self.info.folder} has no {_FEATURES}: change the features in the builder's code.")
-            return warnings
+                warnings.append(f"{self.info.folder} has no {FEATURES}: change the features in the builder's code.")
+        elif not self._has_given_features:
+            with self._refusing():
+                warnings += self._follow_features(self._features)
+        return warnings
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
         try:
-            return [*warnings, *self._follow_features(self._features, self._tree)]
+            yield
         except Indescribable as error:
-            raise cannot_follow(error.reason, self._features.file.path, error.advice) from None
+            raise Error(error.reason, hint=f"{error.advice}.", path=self._features and self._features.path) from None
 
     def _recount(self, split: Split) -> Iterator[str]:
         if self._changed.isdisjoint(split.shards) and self._is_true(split):
@@ -164,18 +176,27 @@ class TfdsEdit:
         known = zip(split.shards, split.lengths, strict=True)
         return all(self._contents[name].records == length for name, length in known if name in self._contents)
 
-    def _follow_features(self, features: Document, tree: Tree) -> Iterator[str]:
+    def _follow_features(self, features: Features) -> Iterator[str]:
         for section, old, _, new, _ in self._changes.schema:
             if section == LISTS:
-                raise Indescribable(f"{new or old!r} is a feature list, and TFDS reads none")
-        labels = {id(leaf.node.json): (leaf.node, leaf.labels_file) for leaf in tree.leaves()}
+                raise Indescribable(f"{new or old!r} is a feature list, and TFDS reads none", "Write a plain feature")
+        tree, labels = features.tree, dict(features.labels)
+        if self._renumbering:
+            yield from self._renumbering.follow(self._changes, labels)
+        # A leaf keeps its JSON wherever it moves.
+        named = [(leaf.node.json, labels.get(leaf.labels_file)) for leaf in tree.leaves() if leaf.node.has_classes]
         top = dict(tree.top)
         fates = follow_renames(tree, self._changes)
         yield from follow_values(tree, self._changes, fates)
-        kept = {leaf.labels_file: known[1] for leaf in tree.leaves() if (known := labels.get(id(leaf.node.json)))}
-        self._labels = {**dict.fromkeys(name for _, name in labels.values()), **kept}
-        if not features.has_changed():
+        self._labels = dict.fromkeys(labels) | {
+            leaf.labels_file: next((data for node, data in named if node is leaf.node.json), None)
+            for leaf in tree.leaves()
+            if leaf.node.has_classes
+        }
+        self._has_new_features = {name: data for name, data in self._labels.items() if data} != features.labels
+        if not (changed := tree.finish()):
             return
+        self._has_new_features, features.content = True, changed
         content = self.info.document.content
         if "features" in content:
             content["features"] = features.content
@@ -191,23 +212,14 @@ class TfdsEdit:
 
     def _files(self) -> Files:
         """What each file is to hold. None for one that must not be there."""
-        files: dict[str, bytes | None] = {TFDS_INFO: self.info.document.to_bytes()}
-        if self._features:
-            files[_FEATURES] = self._features.to_bytes()
-        sources = [name for name in self._labels.values() if name]
-        found = {basename(file.path): file for file in self._neighbours.find_all(self.info.folder, sources)}
-        for name, source in self._labels.items():
-            files[name] = read_bytes(found[source]) if source in found else None
+        files = {TFDS_INFO: self.info.document.to_bytes(), **self._labels}
+        if self._features and (document := self._features.document):
+            document.content = self._features.content
+            files[FEATURES] = document.to_bytes()
         self.files = {**files, **self._given}
         if given := self._given.get(TFDS_INFO):
             self.files = {**self.files, TFDS_INFO: with_layout(given, self.info.document.to_bytes())}
         return self.files
-
-
-def _interest_of(tree: Tree) -> Interest:
-    nodes = [leaf.node for leaf in tree.leaves() if leaf.storage]
-    has_sized_images = any(any(node.shape[:2]) for node in nodes if node.is_image)
-    return Interest(tuple(sorted(tree.sequence_prefixes())), has_sized_images)
 
 
 def _renamed(keys: Any, new_keys: Mapping[str, str]) -> Any:

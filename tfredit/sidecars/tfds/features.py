@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from copy import deepcopy
-
 from tfredit.records.descriptions import Description
 from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, unexpected_content
@@ -18,9 +16,9 @@ class Features:
         self.document = document
         inline = info.document.content.get("features")  # TFDS prefers this copy, where there is one.
         self.path = document.file.path if document and not inline else info.path
+        self.content = inline or (document.content if document else {})
         try:
-            self.tree = Tree(deepcopy(inline or (document and document.content)))
-            self.tree.spell_out()
+            self.tree = Tree(self.content)
             leaves = [leaf for leaf in self.tree.leaves() if leaf.descriptions() and leaf.node.has_classes]
         except MALFORMED as error:
             raise unexpected_content(self.path, error) from None

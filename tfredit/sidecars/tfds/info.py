@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.kernel.types import FRAME_OVERHEAD
-from tfredit.sidecars.beside import Neighbours, cannot_follow
+from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.files import basename, parent, read_bytes
 from tfredit.storage.store import Shard
 
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+_RESTORE = "Restore the file, or correct it by hand."
 
 # What taking apart JSON of an unexpected shape raises.
 MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -27,7 +28,7 @@ class Document:
         try:
             self.content: Any = json.loads(self._original)
         except (RecursionError, ValueError) as error:
-            raise cannot_follow(f"this is not valid JSON: {error}", file.path, "Restore it") from None
+            raise Error(f"this is not valid JSON: {error}", hint=_RESTORE, path=file.path) from None
 
     def has_changed(self) -> bool:
         return bool(self.content != json.loads(self._original))
@@ -82,7 +83,7 @@ class DatasetInfo:
         return {names[basename(file.path)]: file for file in self._neighbours.find_all(self.folder, split.shards)}
 
     def payload_size(self, split: Split, known: Mapping[str, ShardSize]) -> int | None:
-        """The true `numBytes`, or None if a shard is missing."""
+        """The size of the records without their frames, or None if a shard is missing."""
         present = {} if all(name in known for name in split.shards) else self.present(split)
         total = 0
         for name, length in zip(split.shards, split.lengths, strict=True):
@@ -95,10 +96,13 @@ class DatasetInfo:
     def recount(self, split: Split, known: Mapping[str, ShardSize]) -> None:
         """Make `split` describe shards with these contents. The others stay as they are."""
         entry, old = split.entry, split.lengths
-        size = self.payload_size(split, known)
-        if size is not None and int(entry.get("numBytes", size)) != size:
-            entry["numBytes"] = str(size)
         new = [known[name].records if name in known else length for name, length in zip(split.shards, old, strict=True)]
+        if "numBytes" in entry and (size := self.payload_size(split, known)) is not None:
+            # Most of TFDS's writers leave out the frames, but ShardBasedBuilder states the size of the files.
+            if int(entry["numBytes"]) == sum(file.size or 0 for file in self.present(split).values()):
+                size += FRAME_OVERHEAD * sum(new)
+            if int(entry["numBytes"]) != size:
+                entry["numBytes"] = str(size)
         if new != old:
             entry["shardLengths"] = list(map(str, new))
             if "numExamples" in entry.get("statistics", ()):
@@ -107,7 +111,7 @@ class DatasetInfo:
 
 def unexpected_content(path: str, error: Exception) -> Error:
     cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-    return cannot_follow(f"this is not as TFDS writes it: {cause}", path, "Restore it")
+    return Error(f"this is not as TFDS writes it: {cause}", hint=_RESTORE, path=path)
 
 
 def _splits_in(content: Any) -> Iterator[Split]:

@@ -78,8 +78,8 @@ class Metadata:
         changed = {name: each for name, each in new.items() if each != self.descriptions[name]}
         if not changed:
             return
-        root = self.info.get("features") or json.loads(self.files[FEATURES])
-        for leaf in Tree(root).leaves():
+        tree = Tree(self.info.get("features") or json.loads(self.files[FEATURES]))
+        for leaf in tree.leaves():
             if not (description := changed.get(leaf.name)):
                 continue
             if leaf.node.is_image and description.shape:
@@ -92,7 +92,9 @@ class Metadata:
             if not description.class_names:
                 before = spell(self.descriptions[leaf.name])
                 yield f"{leaf.name!r} was {before}, and is now {spell(description)} in every split"
-        self.files[FEATURES] = to_json(root)
+        if root := tree.finish():
+            self.info |= {"features": root} if "features" in self.info else {}
+            self.files[FEATURES] = to_json(root)
 
     def _name_classes(self, leaf: Branch, description: Description) -> None:
         if description.class_names:

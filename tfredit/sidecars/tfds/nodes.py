@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from tfredit.records.descriptions import Description, Shape
 
@@ -19,13 +19,6 @@ _NOT_CONTENT = ("pythonClassName", "description", "valueRange")
 _DEFAULT_DTYPES = {"BBoxFeature": "float32", "Video": "uint8", "LabeledImage": "uint8"}
 _STORAGES: dict[str, Literal["list", "raw", "zlib"]] = {"none": "list", "bytes": "raw", "zlib": "zlib"}
 _DTYPE_OF_KIND = {"int64": "int64", "float": "float32", "bytes": "string"}
-
-
-class Storage(NamedTuple):
-    """How a feature lies in a record."""
-
-    kind: str
-    shape: Shape
 
 
 class Node:
@@ -52,20 +45,23 @@ class Node:
     @property
     def children(self) -> dict[str, Json] | None:
         """The members of a dict."""
-        if self.name != "FeaturesDict" and "featuresDict" not in self.json:
+        if self.name != "FeaturesDict":
             return None
         return self.content.setdefault("features", {}) if self._is_message else self.content
 
     @property
     def element(self) -> Node | None:
         """What a sequence repeats."""
-        is_sequence = self.name in ("Sequence", "Dataset") or "sequence" in self.json
-        return Node(self.content["feature"]) if is_sequence else None
+        return Node(self.content["feature"]) if self.name in ("Sequence", "Dataset") else None
 
     @property
     def length(self) -> int | None:
         """That of a sequence."""
         return _dimension(self.content.get("length", 0 if self._is_message else None))
+
+    @length.setter
+    def length(self, length: int | None) -> None:
+        self.content["length"] = str(-1 if length is None else length) if self._is_message else length
 
     @property
     def shape(self) -> Shape:
@@ -87,7 +83,12 @@ class Node:
 
     @property
     def classes(self) -> int | None:
-        return int(self.content.get("numClasses") or self.content.get("num_classes") or 0) or None
+        return int(self._field("numClasses", "num_classes") or 0) or None
+
+    @classes.setter
+    def classes(self, count: int) -> None:
+        self.content.pop("num_classes", None)
+        self.content.update({"numClasses": str(count)} if self._is_message else {"num_classes": count})
 
     @property
     def has_classes(self) -> bool:
@@ -140,33 +141,21 @@ class Node:
     def is_tensor(self) -> bool:
         return self.name in ("Tensor", "Scalar")
 
-    @property
-    def storage(self) -> Storage | None:
-        """None for a feature that has several keys in a record, or that only its own code understands."""
-        if self.name == "ClassLabel":
-            return Storage("int64", ())
-        if self.name == "BBoxFeature":
-            return Storage("float", (4,))
-        if self.is_image or (self.name == "Text" and not self.content):
-            return Storage("bytes", ())
-        is_plain_audio = "audio" in self.json and not self.content.get("lazyDecode")
-        if not (self.is_tensor or is_plain_audio) or self.shape.count(None) > 1:
-            return None
-        if self.encoding != "none":
-            return Storage("bytes", ())
-        kind = "bytes" if self.dtype in ("string", "object") else "float" if "float" in self.dtype else "int64"
-        return Storage(kind, self.shape)
-
     def become_tensor(self, kind: str, shape: Shape) -> None:
-        """A tensor keeps its dtype if that is of this kind, and any feature keeps its description."""
-        keeps_dtype = self.is_tensor and self.encoding == "none" and self.storage and self.storage.kind == kind
-        new = tensor(kind, shape)
+        """An array keeps its dtype if that is of this kind, and any feature keeps its description."""
+        old, new = self.description, tensor(kind, shape)
+        keeps_dtype = old.form == "array" and kind_of_dtype(self.dtype) == kind
         new["tensor"] |= {"dtype": self.dtype} if keeps_dtype else {}
-        new["tensor"] |= {"optional": True} if self.is_optional else {}
+        new["tensor"] |= {"optional": True} if self.is_optional and None not in shape else {}
         new |= {"description": self.json["description"]} if "description" in self.json else {}
         self.json.clear()
         self.json.update(new)
         self._is_message = True
+
+
+def kind_of_dtype(dtype: str | None) -> str:
+    """The type of list that TFDS keeps such values in."""
+    return "bytes" if dtype == "string" else "float" if "float" in (dtype or "") else "int64"
 
 
 def tensor(kind: str, shape: Shape) -> Json:

@@ -7,16 +7,19 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tfredit.changes.schema import SchemaChange
-from tfredit.changes.values import ValueChanges
-from tfredit.records.census import Census
+from tfredit.records.census import Census, names_in
+from tfredit.sidecars.tfds.lists import is_open
 from tfredit.sidecars.tfds.nodes import in_sequences
+from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.tfds.tree import Branch, Tree
+
+_OTHER_NAME = "Choose another name"
 
 
 class Indescribable(Exception):
     """Why features.json cannot describe the edited records, and what the user could do instead."""
 
-    def __init__(self, reason: str, advice: str = "") -> None:
+    def __init__(self, reason: str, advice: str) -> None:
         self.reason, self.advice = reason, advice
 
 
@@ -26,7 +29,7 @@ class Changes(NamedTuple):
     records: int  # that are left
     census: Census  # of those, before the edit
     schema: Counter[SchemaChange]
-    values: ValueChanges
+    survey: Survey
 
 
 def only_some(what: str, count: int, total: int) -> Indescribable:
@@ -42,6 +45,7 @@ def follow_renames(tree: Tree, changes: Changes) -> dict[str, str | None]:
         holders[name] += count
     owners = tree.owners(set(holders))
     fates = _fates(changes, holders, owners)
+    _refuse_unknown(tree, changes, fates)
     leaving: list[tuple[Branch, str | None]] = []
     for branch in tree.branches():
         names = [name for name, leaf in owners.items() if leaf.keys[: len(branch.keys)] == branch.keys]
@@ -57,7 +61,9 @@ def follow_renames(tree: Tree, changes: Changes) -> dict[str, str | None]:
             leaving.append((branch, target))
     _move(tree, leaving)
     for name, leaf in tree.owners({new for old, new in fates.items() if new and old not in owners}).items():
-        raise Indescribable(f"a feature that is not listed here would take the place of {leaf.name!r} as {name!r}")
+        raise Indescribable(
+            f"a feature that is not listed here would take the place of {leaf.name!r} as {name!r}", _OTHER_NAME
+        )
     return fates
 
 
@@ -73,15 +79,34 @@ def _fates(changes: Changes, holders: Counter[str], owners: Mapping[str, Branch]
             fates[old] = new
         elif set(targets) != {None} or not _may_be_absent(leaf):
             raise only_some(f"{old!r} is {'dropped' if new is None else f'renamed to {new!r}'}", count, holders[old])
-    for (old, new), count in sorted(changes.values.moves.items()):
-        is_whole = count == holders[old] == changes.values.written[new].records
+    for (old, new), count in sorted(changes.survey.moves.items()):
+        is_whole = count == holders[old] == changes.survey.records[new]
         if is_whole and fates.get(old, old) is None and new not in fates.values():
             fates[old] = new
     return fates
 
 
+def _refuse_unknown(tree: Tree, changes: Changes, fates: Mapping[str, str | None]) -> None:
+    """Only its own code knows what such a feature holds, and in which files. It can be dropped whole, and no more."""
+    known = names_in(changes.census)  # A patch that brings back records adds these too.
+    edited = [(old, new) for _, old, _, new, _ in changes.schema if old or new not in known]
+    names = {name for pair in edited for name in pair if name and fates.get(name, name)}
+    nodes = {name: leaf.node for name, leaf in tree.owners(names).items() if not leaf.is_known}
+    if tree.root.children is None:
+        nodes = {old or new or "": tree.root for old, new in edited}
+    for name in sorted(nodes):
+        raise Indescribable(
+            f"{name!r} belongs to a feature of the class {nodes[name].name}, which tfredit does not know",
+            "Leave it as it is, or change it in the dataset's builder",
+        )
+
+
 def _may_be_absent(leaf: Branch) -> bool:
-    return not leaf.outer and (leaf.node.is_optional or bool(leaf.storage and None in leaf.storage.shape))
+    """Whether the feature has a default, or can be empty, and no other needs it beside it."""
+    description = leaf.descriptions().get(leaf.name)
+    if leaf.outer or not description or not leaf.is_known:
+        return False
+    return leaf.node.is_optional or is_open(description) or any(each.length is None for each in leaf.own)
 
 
 def _new_prefix(prefix: str, old: str, new: str | None) -> str | None:
@@ -108,9 +133,11 @@ def _move(tree: Tree, leaving: list[tuple[Branch, str | None]]) -> None:
         place = tree.place(target)
         shared = len(place.outer)
         if [id(each.json) for each in place.outer] != [id(each.json) for each in branch.outer[:shared]]:
-            raise Indescribable(f"{branch.name!r} would join a sequence as {target!r}, whose steps it does not have")
+            raise Indescribable(
+                f"{branch.name!r} would join a sequence as {target!r}, whose steps it does not have", _OTHER_NAME
+            )
         if place.keys[0] in place.siblings and _is_in_use(tree, target):
-            raise Indescribable(f"{target!r} is the name of other features already", "Choose another name")
+            raise Indescribable(f"{target!r} is the name of other features already", _OTHER_NAME)
         place.put(in_sequences(branch.json, [sequence.length for sequence in branch.outer[shared:]]))
     tree.prune()
 

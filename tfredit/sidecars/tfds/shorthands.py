@@ -8,6 +8,11 @@ from tfredit.sidecars.tfds.nodes import Json, Node, dict_of, image, in_sequences
 
 
 def spell_out(node: Node) -> Json | None:
+    spelled = _spelled(node)
+    return spelled and spelled | {key: node.json[key] for key in ("description",) if key in node.json}
+
+
+def _spelled(node: Node) -> Json | None:
     if node.name == "Translation":
         return dict_of({language: text() for language in node.content.get("languages", ())})
     if node.name == "TranslationVariableLanguages":

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from math import prod
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import NamedTuple
 
-from tfredit.records.descriptions import Description, Shape
-from tfredit.sidecars.tfds.nodes import Json, Node, Storage, dict_of
-from tfredit.sidecars.tfds.shorthands import spell_out
+from tfredit.records.descriptions import Description
+from tfredit.sidecars.tfds.nodes import Json, Node, dict_of
+from tfredit.sidecars.tfds.shorthands import shorten, spell_out
 
 
 class Branch(NamedTuple):
@@ -34,15 +34,12 @@ class Branch(NamedTuple):
         return "-".join(key.replace("/", ".") for key in self.keys) + ".labels.txt"
 
     @property
-    def sequence_lengths(self) -> Shape:
-        return tuple(sequence.length for sequence in self.outer + self.own)
+    def sequences(self) -> tuple[Node, ...]:
+        return self.outer + self.own
 
     @property
-    def storage(self) -> Storage | None:
-        """With two unknown dimensions a feature is ragged, and has several keys."""
-        storage = self.node.storage
-        shape = self.sequence_lengths + (storage.shape if storage else ())
-        return Storage(storage.kind, shape) if storage and shape.count(None) < 2 else None
+    def is_known(self) -> bool:
+        return self.node.description.form != "unknown"
 
     def descriptions(self) -> dict[str, Description]:
         """Those of the keys that a leaf has in a record."""
@@ -61,17 +58,6 @@ class Branch(NamedTuple):
                 found[f"{name}/ragged_row_lengths_{level}"] = numbers._replace(sequences=part.sequences[: level + 1])
         return found
 
-    def covers(self, name: str) -> bool:
-        return name == self.name or (not self.storage and name.startswith(self.name + "/"))
-
-    def steps(self, lengths: dict[str, int]) -> float | None:
-        """How many elements it gives the outermost sequence, in a record whose features have these lengths."""
-        if not self.storage:
-            return lengths.get(f"{self.name}/ragged_row_lengths_0")
-        if self.storage.shape[0] is not None or (self.node.is_optional and self.name not in lengths):
-            return self.storage.shape[0]
-        return lengths.get(self.name, 0) / (fixed_size(self.storage.shape) or 1)
-
 
 class Parent(NamedTuple):
     """Where a name belongs: under `keys`, in a dict that exists."""
@@ -88,18 +74,31 @@ class Parent(NamedTuple):
 
 
 class Tree:
-    def __init__(self, root: Json) -> None:
-        self.root = root
-        self._outer, node = _unwrapped(root)
-        self.top = node.children or {}
+    """A copy of features.json to read and change. Until `finish`, its shorthands are spelled out."""
 
-    def spell_out(self) -> None:
-        for node in [_unwrapped(self.root)[1], *(leaf.node for leaf in self.leaves())]:
-            if spelled := spell_out(node):
-                node.json.clear()
-                node.json.update(spelled)
-        self._outer, node = _unwrapped(self.root)
-        self.top = node.children or {}
+    def __init__(self, content: Json) -> None:
+        self._root = deepcopy(content)
+        self._shorthands: list[tuple[Json, Json]] = []
+        self._spell_out(_unwrapped(self._root)[1])
+        self._outer, self.root = _unwrapped(self._root)
+        self.top = {} if self.root.children is None else self.root.children
+        for leaf in self.leaves():
+            self._spell_out(leaf.node)
+        self._original = deepcopy(self._root)
+
+    def _spell_out(self, node: Node) -> None:
+        if spelled := spell_out(node):
+            self._shorthands.append((node.json, dict(node.json)))
+            _overwrite(node.json, spelled)
+
+    def finish(self) -> Json | None:
+        """The new content of the file. None if nothing has changed."""
+        if self._root == self._original:
+            return None
+        for spelled, original in self._shorthands:
+            if short := shorten(Node(spelled), original):
+                _overwrite(spelled, short)
+        return self._root
 
     def branches(self) -> list[Branch]:
         """Each before those in it."""
@@ -108,11 +107,18 @@ class Tree:
     def leaves(self) -> list[Branch]:
         return [branch for branch in self.branches() if branch.node.children is None]
 
-    def owners(self, names: set[str]) -> dict[str, Branch]:
+    def descriptions(self) -> dict[str, Description]:
+        """Without the names of classes."""
+        return {key: each for leaf in self.leaves() for key, each in leaf.descriptions().items()}
+
+    def owners(self, names: Iterable[str]) -> dict[str, Branch]:
         """The leaf that describes each name of a record's, where one does."""
-        leaves = {leaf.name: leaf for leaf in self.leaves()}
-        composite = [leaf for leaf in leaves.values() if not leaf.storage]
-        found = {name: leaves.get(name) or next((c for c in composite if c.covers(name)), None) for name in names}
+        leaves = {key: leaf for leaf in self.leaves() for key in leaf.descriptions()}
+        unknown = [leaf for leaf in leaves.values() if not leaf.is_known]
+        found = {
+            name: leaves.get(name) or next((leaf for leaf in unknown if name.startswith(leaf.name + "/")), None)
+            for name in names
+        }
         return {name: leaf for name, leaf in found.items() if leaf}
 
     def place(self, name: str) -> Parent:
@@ -132,15 +138,10 @@ class Tree:
             if branch.node.children == {}:
                 del branch.siblings[branch.keys[-1]]
 
-    def sequence_prefixes(self) -> set[str]:
-        """How the names start of features that share a sequence."""
-        shared = (each for each in self.branches() if each.own and each.node.children is not None)
-        return {""} if self._outer else {branch.name + "/" for branch in shared}
 
-
-def fixed_size(shape: Shape) -> int:
-    """The number of values, if every unknown dimension is 1."""
-    return prod(size for size in shape if size is not None)
+def _overwrite(target: Json, content: Json) -> None:
+    target.clear()
+    target.update(content)
 
 
 def _unwrapped(value: Json) -> tuple[tuple[Node, ...], Node]:

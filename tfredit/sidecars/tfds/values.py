@@ -1,162 +1,157 @@
-"""Following new features, types and values in TFDS's tree."""
+"""Following new features, types and values in TFDS's tree. What then still does not fit is refused."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from tfredit.changes.schema import census_after
-from tfredit.changes.values import Written
-from tfredit.errors import plural
-from tfredit.records.census import kinds_by_name, names_in
-from tfredit.records.descriptions import Shape
+from tfredit.records.census import kinds_by_name
+from tfredit.records.descriptions import Description, Shape
+from tfredit.sidecars.tfds.fit import Misfit, StepCounter, fits_length, misfits, sequence_members
+from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
 from tfredit.sidecars.tfds.nodes import Node, tensor
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, only_some
-from tfredit.sidecars.tfds.tree import Branch, Tree, fixed_size
+from tfredit.sidecars.tfds.survey import Listed, Picture
+from tfredit.sidecars.tfds.tree import Branch, Tree
+
+_KEEP_STEPS = "Give each step equally many values. `tfredit steps` removes steps from all features at once"
 
 
 def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None]) -> Iterator[str]:
     """For a tree that has followed the renames. Yields warnings."""
     kinds = kinds_by_name(census_after(changes.census, changes.schema, Counter()))
-    added = {new for _, old, _, new, _ in changes.schema if old is None} - set(fates.values())
-    retyped = {new for _, old, before, new, after in changes.schema if old is not None and before != after}
-    known = names_in(changes.census)
-    owners = tree.owners(set(changes.values.written))
-    members = [leaf for leaf in tree.leaves() if leaf.outer]
-    profiles = [dict(profile) for profile in changes.values.profiles]
-    for name, written in changes.values.written.items():
-        leaf, counts = owners.get(name), kinds.get(name, Counter())
-        if len(counts) > 1 and (leaf or name in added):
+    added = Counter[str]()
+    for (_, old, _, new, _), count in changes.schema.items():
+        if old is None and new is not None and new not in fates.values():
+            added[new] += count
+    values = _NewValues(tree, changes)
+    owners = tree.owners(values.written)
+    for key in sorted(values.written):
+        leaf, counts = owners.get(key), kinds.get(key, Counter())
+        if len(counts) > 1 and (leaf or key in added):
             kind, count = counts.most_common()[-1]
-            raise only_some(f"{name!r} would be {kind}", count, counts.total())
-        new = _NewValues(name, next(iter(counts), None), written, changes.records, members, profiles)
-        if leaf and leaf.storage:
-            yield from new.describe(leaf)
-        elif leaf and (written.is_resized or name in retyped):
-            raise Indescribable(f"{name!r} is part of a ragged or composite feature, whose type and lengths must stay")
-        elif leaf and name.endswith("/ragged_flat_values"):
-            new.check_range(leaf.node)
-        elif name in added and not (leaf and name in known):
-            new.add_to(tree)
-    leaves = tree.leaves()
-    for profile in profiles:
-        _check_in_step(leaves, profile)
+            raise only_some(f"{key!r} would be {kind}", count, counts.total())
+        if leaf and key == leaf.name:
+            yield from values.describe(leaf, next(iter(counts), None))
+        elif not leaf and key in added:
+            if not values.is_complete(key) or 0 < counts.total() < changes.records:
+                raise only_some(f"{key!r} is added", added[key], changes.records)
+            values.add(key, next(iter(counts), None))
+    if not tree.leaves() and fates:
+        raise Indescribable("no feature would be left", "Keep at least one")
+    for misfit in misfits(tree, changes.survey):
+        raise Indescribable(misfit.sentence("would hold"), _advice(misfit))
+
+
+def _advice(misfit: Misfit) -> str:
+    if "numClasses" in misfit.rule:
+        return "To renumber the classes, add --class-names follow. To add one, change numClasses and the labels file"
+    if "dtype" in misfit.rule:
+        return "Change the dtype in this file first"
+    return _KEEP_STEPS if "step" in misfit.found else "Write values that fit the feature, or drop it and add a new one"
 
 
 class _NewValues:
-    def __init__(
-        self,
-        name: str,
-        kind: str | None,
-        written: Written,
-        records: int,
-        members: list[Branch],
-        profiles: list[dict[str, int]],
-    ) -> None:
-        self._name, self._kind, self._written, self._records = name, kind, written, records
-        self._members, self._profiles = members, profiles
+    def __init__(self, tree: Tree, changes: Changes) -> None:
+        self._tree, self._survey, self._records = tree, changes.survey, changes.records
+        self.written = {new for _, _, _, new, _ in changes.schema if new in self._survey.traits}
+        # For each sequence, the lengths of the features in some records, and their number of steps.
+        self._steps = {name: self._follow_steps(name, members) for name, members in sequence_members(tree).items()}
 
-    def add_to(self, tree: Tree) -> None:
-        if self._written.records < self._records:
-            raise only_some(f"{self._name!r} is added", self._written.records, self._records)
-        place = tree.place(self._name)
-        if self._kind is None:
-            raise Indescribable(f"the new feature {self._name!r} has no type")
+    def add(self, key: str, kind: str | None) -> None:
+        place = self._tree.place(key)
+        if kind is None:
+            raise Indescribable(f"the new feature {key!r} has no type", "Give it one with --type")
         if place.keys[0] in place.siblings:
-            raise Indescribable(f"{self._name!r} is the name of a dict of features already", "Choose another name")
-        place.put(tensor(self._kind, self._shape_within(place.outer)))
+            raise Indescribable(f"{key!r} is the name of a dict of features already", "Choose another name")
+        if len(place.outer) > 1:
+            raise Indescribable(f"{key!r} would be ragged, in a sequence within another", "Choose another name")
+        place.put(tensor(kind, ()))
+        leaf = self._tree.owners([key])[key]
+        leaf.node.become_tensor(kind, self._new_shape(leaf, None))
 
-    def describe(self, leaf: Branch) -> Iterator[str]:
-        assert leaf.storage
-        node, (kind, shape) = leaf.node, leaf.storage
-        lengths = self._written.lengths - ({0} if node.is_optional else set())
-        size = fixed_size(shape)
-        unconvertible = sorted(each for each in lengths if (each % (size or 1) if None in shape else each != size))
-        if unconvertible and self._written.records < self._records:
-            found = plural(unconvertible[0], "value")
-            raise Indescribable(f"{self._name!r} would have {found} in some records, but its shape is {shape}")
-        if unconvertible or self._kind not in (kind, None):
-            if not node.is_tensor or node.encoding != "none":
-                yield f"{self._name} is a plain Tensor now, not {'encoded' if node.is_tensor else f'a {node.name}'}."
-            own_shape = (
-                self._shape_within(leaf.outer + leaf.own) if unconvertible else shape[len(leaf.sequence_lengths) :]
-            )
-            node.become_tensor(self._kind or kind, own_shape)
-        self.check_range(node)
-        if node.is_image:
-            self._follow_images(node)
-        elif node.is_tensor and node.encoding == "bytes":
-            self._check_packed_size(node)
+    def describe(self, leaf: Branch, kind: str | None) -> Iterator[str]:
+        node, old = leaf.node, leaf.descriptions()[leaf.name]
+        is_resized = not all(fits_length(leaf, old, each) for each in self._listed(leaf.name))
+        is_resized |= bool(old.sequences) and not is_open(old) and not self._sizes(leaf) <= {list_size(old)}
+        if kind not in (None, list_kind(old)) or (is_resized and self.is_complete(leaf.name)):
+            if not node.is_tensor or old.storage != "list":
+                yield f"{leaf.name} is a plain Tensor now, not {'encoded' if node.is_tensor else f'a {node.name}'}."
+            node.become_tensor(kind or list_kind(old), self._new_shape(leaf, old))
+        elif node.is_image and len(node.shape) == 3:
+            self._follow_images(leaf.name, node)
 
-    def check_range(self, node: Node) -> None:
-        allowed = _allowed_integers(node)
-        for number in self._written.integers:
-            if allowed and number not in allowed:
-                limit = f"numClasses is {node.classes}" if node.classes else f"dtype is {node.dtype}"
-                raise Indescribable(f"{self._name!r} would hold {number}, but its {limit}", "Change that first")
+    def is_complete(self, key: str) -> bool:
+        """Otherwise some records have stayed as they were, and the description has to hold for those too."""
+        return self._survey.records[key] >= self._records
 
-    def _shape_within(self, sequences: tuple[Node, ...]) -> Shape:
-        """The shape of one element, in these sequences."""
-        lengths = tuple(sequence.length for sequence in sequences)
-        sizes = {length / (fixed_size(lengths) or 1) for length in self._written.lengths}
-        if not lengths and len(sizes) > 1:
-            return (None,)
-        if None in lengths:
-            peers = [
-                leaf for leaf in self._members if leaf.outer[0].json is sequences[0].json and leaf.name != self._name
-            ]
-            if not peers and len(lengths) == 1:
-                return ()
-            sizes = {size for profile in self._profiles for size in self._per_step(profile, peers)}
-        if len(sizes) != 1 or not (size := sizes.pop()).is_integer() or (lengths and not size) or None in lengths[1:]:
-            raise Indescribable(f"{self._name!r} would be ragged: the steps of its sequence need equally many values")
-        size //= fixed_size(lengths) if None in lengths else 1
-        return () if size == 1 else (int(size) or None,)
+    def _listed(self, key: str) -> list[Listed]:
+        return [trait for trait in self._survey.traits[key] if isinstance(trait, Listed)]
 
-    def _per_step(self, profile: dict[str, int], peers: list[Branch]) -> Iterator[float]:
-        steps = next((steps for peer in peers if (steps := peer.steps(profile)) is not None), None)
-        if steps:
-            yield profile.get(self._name, 0) / steps
+    def _follow_steps(self, name: str, members: dict[str, Branch]) -> list[tuple[dict[str, int], int]]:
+        """A member that the edit left alone knows the number of steps. Without one, all have to agree."""
+        found, counter = [], StepCounter(members)
+        for lengths in map(dict, self._survey.profiles):
+            counts = counter(lengths)
+            untouched = [count for key, count in counts.items() if key not in self.written]
+            agreed = set(untouched[:1] or counts.values())
+            if len(agreed) > 1 or not all(count.is_integer() for count in agreed):
+                told = ", ".join(f"{count:g} of {key!r}" for count, key in {n: k for k, n in counts.items()}.items())
+                raise Indescribable(f"the sequence {name!r} would be out of step: {told}", _KEEP_STEPS)
+            found += [(lengths, int(count)) for count in agreed]
+        if members.keys() <= self.written or not found:
+            self._follow_length(name, members, {steps for _, steps in found})
+        return found
 
-    def _follow_images(self, node: Node) -> None:
-        if self._written.has_other_bytes:
-            raise Indescribable(f"{self._name!r} is listed as an Image, but would hold bytes that are none")
-        if self._written.image_sizes and len(node.shape) == 3:
-            widths, heights = map(set, zip(*self._written.image_sizes, strict=True))
-            if self._written.records < self._records:
-                heights, widths = heights | {node.shape[0]}, widths | {node.shape[1]}
-            sides = zip(node.shape, (heights, widths), strict=False)
-            shape = (*(new.pop() if old and len(new) == 1 else None for old, new in sides), node.shape[2])
-            if shape != node.shape:
-                node.shape = shape
+    def _follow_length(self, name: str, members: dict[str, Branch], counts: set[int]) -> None:
+        if not counts:
+            return
+        sequence = next(iter(members.values())).sequences[0]
+        leaves = [leaf for leaf in self._tree.leaves() if leaf.sequence_names[:1] == (name,)]
+        for leaf in leaves:
+            if not leaf.is_known or (is_open(leaf.node.description) and counts != {sequence.length}):
+                raise Indescribable(f"the steps of {leaf.name!r} cannot be told apart", "Drop that feature first")
+        if sequence.length is not None and counts != {sequence.length}:
+            is_fixed = len(counts) == 1 and all(map(self.is_complete, members))
+            sequence.length = (counts.pop() or None) if is_fixed else None
 
-    def _check_packed_size(self, node: Node) -> None:
-        bits = re.search(r"\d+$", node.dtype)
-        expected = fixed_size(node.shape) * (int(bits[0]) // 8 if bits else 1)
-        for size in self._written.byte_sizes:
-            if size % (expected or 1) if None in node.shape else size != expected:
-                raise Indescribable(
-                    f"{self._name!r} would hold {plural(size, 'byte')}, which is no {node.dtype} of shape {node.shape}"
-                )
+    def _sizes(self, leaf: Branch) -> set[float]:
+        """How many values the feature has in a step, or outside a sequence in a record."""
+        if not leaf.sequences:
+            return {each.length for each in self._listed(leaf.name) if each.kind or not leaf.node.is_optional}
+        records = self._steps.get(leaf.sequence_names[0]) or [
+            ({leaf.name: each.length}, leaf.sequences[0].length or each.length) for each in self._listed(leaf.name)
+        ]
+        pairs = [(lengths[leaf.name], steps) for lengths, steps in records if leaf.name in lengths]
+        return {length / steps if steps else float("nan") for length, steps in pairs if length or steps}
 
+    def _new_shape(self, leaf: Branch, old: Description | None) -> Shape:
+        """An array keeps its shape if the values still fill that, as they do when they are unpacked."""
+        sizes = self._sizes(leaf)
+        may_vary = all(each.length is not None for each in leaf.sequences)
+        if not all(size % 1 == 0 for size in sizes) or (not may_vary and (len(sizes) > 1 or 0 in sizes)):
+            raise Indescribable(f"{leaf.name!r} would be ragged, and out of step with its sequence", _KEEP_STEPS)
+        shape = old.shape if old and old.form in ("array", "box") else None
+        may_stay = shape is not None and shape.count(None) <= may_vary
+        if may_stay and all(divides(fixed_size(shape), int(size), None in (shape or ())) for size in sizes):
+            return shape or ()
+        return () if sizes <= {1} else (int(min(sizes)) or None if len(sizes) == 1 else None,)
 
-def _allowed_integers(node: Node) -> range | None:
-    if node.classes:
-        return range(-1, node.classes)  # TFDS marks an unknown label with -1.
-    if narrow := re.fullmatch(r"(u?)int(8|16|32)", node.dtype):
-        count = 2 ** int(narrow[2])
-        return range(count) if narrow[1] else range(-count // 2, count // 2)
-    return range(2) if node.dtype == "bool" else None
-
-
-def _check_in_step(leaves: list[Branch], lengths: dict[str, int]) -> None:
-    firsts: dict[int, tuple[str, float]] = {}
-    for leaf in leaves:
-        is_profiled = any(map(leaf.covers, lengths))
-        if leaf.outer and is_profiled and (steps := leaf.steps(lengths)) is not None:
-            other, expected = firsts.setdefault(id(leaf.outer[0].json), (leaf.name, steps))
-            if steps != expected:
-                raise Indescribable(
-                    f"the sequence would be out of step: {steps:g} of {leaf.name!r} beside {expected:g} of {other!r}"
-                )
+    def _follow_images(self, key: str, node: Node) -> None:
+        pictures = [trait for trait in self._survey.traits[key] if isinstance(trait, Picture)]
+        if not pictures:
+            return
+        height, width, channels = node.shape
+        formats = {each.format.lower() for each in pictures}
+        heights, widths = {each.height for each in pictures}, {each.width for each in pictures}
+        if not self.is_complete(key):
+            heights, widths, formats = heights | {height}, widths | {width}, formats | {node.image_format or ""}
+        elif formats == {"jpeg"} and channels in (2, 4):  # A JPEG has no alpha channel.
+            channels -= 1
+        shape = (*(sizes.pop() if len(sizes) == 1 else None for sizes in (heights, widths)), channels)
+        if shape != node.shape:
+            node.shape = shape
+        if node.image_format and formats != {node.image_format}:
+            may_be_jpeg = node.dtype == "uint8" and node.description.form == "image"
+            node.image_format = formats.pop() if formats == {"png"} or (formats == {"jpeg"} and may_be_jpeg) else None

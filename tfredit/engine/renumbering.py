@@ -1,0 +1,83 @@
+"""What a plan does to the ids of a class feature as such, found by trying it on one record of each class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
+
+from tfredit.engine.plan import Plan
+from tfredit.errors import Error
+from tfredit.expr import Condition, Formula
+from tfredit.expr.constants import is_number
+from tfredit.ops.boxes.relabel import BoxesRelabel
+from tfredit.ops.interfaces import name_after
+from tfredit.ops.items.operation import ItemOperation
+from tfredit.ops.items.setting import Setting
+from tfredit.ops.operation import Operation
+from tfredit.ops.relabel import Relabel
+from tfredit.ops.set import Set
+from tfredit.records.draft import Draft
+from tfredit.records.messages import SequenceExample, store
+from tfredit.records.values import Word
+from tfredit.sidecars.follow import Foreseen
+
+
+def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
+    """An operation that looks at more than the id and the file corrects single records, and is left out."""
+    name, trials, is_by_number = key, [], False
+    shared = list(plan.where.conditions) if plan.where else []
+    if plan.runs_python or not all(_reads_only(each, key, None) for each in shared):
+        return Foreseen(set(), False)
+    for operation in plan.operations:
+        operation = _for_one(operation, name)
+        expressions = operation.expressions()
+        if operation.writes(name) and all(_reads_only(each, name, operation) for each in expressions):
+            trials.append((operation, name))
+            reads_id = any(each.reads for each in [*shared, *expressions]) or not isinstance(operation, Set | Setting)
+            is_by_number |= reads_id and not _gives_names(operation)
+        name = name_after(operation, name)
+    pairs = set()
+    for file, old in ((file, old) for file in files for old in range(count)) if trials else ():
+        with suppress(Error):  # The pass tells of it, if any record has that class.
+            ids = [old]
+            for operation, name in trials if not plan.where or plan.where.holds(_record(key, ids, file)) else ():
+                operation.run(draft := _record(name, ids, file))
+                kind, ids = draft.read(name)
+                ids = ids if kind == "int64" and len(ids) == 1 else []
+            pairs.update((old, new) for new in ids)
+    return Foreseen(pairs, is_by_number)
+
+
+def _for_one(operation: Operation, name: str) -> Operation:
+    """What else a `set` assigns has no bearing on this feature."""
+    if not isinstance(operation, Set | Setting):
+        return operation
+    resolve = operation.resolve if isinstance(operation, Setting) else str
+    alone = copy(operation)
+    alone.assignments = [each for each in operation.assignments if resolve(each.name) == name]
+    return alone
+
+
+def _reads_only(expression: Condition | Formula, name: str, operation: Operation | None) -> bool:
+    reads = map(operation.resolve, expression.reads) if isinstance(operation, ItemOperation) else expression.reads
+    return set(reads) <= {name} and expression.functions.isdisjoint(("index", "record", "step", "steps"))
+
+
+def _gives_names(operation: Operation) -> bool:
+    given: list[object] = []
+    if isinstance(operation, Relabel | BoxesRelabel):
+        given = [new for _, new in operation.pairs] + [0] * (isinstance(operation, Relabel) and bool(operation.offset))
+    elif isinstance(operation, Set | Setting):
+        given = [value for each in operation.assignments for value in each.constant or [0]]
+    return bool(given) and all(
+        not is_number(each.text) if isinstance(each, Word) else isinstance(each, str | bytes) for each in given
+    )
+
+
+def _record(name: str, ids: list[int], file: str) -> Draft:
+    message = SequenceExample()
+    store(message.context.feature[name], "int64", ids)
+    draft = Draft(message.SerializeToString())
+    draft.file = file
+    return draft

@@ -1,0 +1,214 @@
+"""Surveying a batch of records, on columns."""
+
+from __future__ import annotations
+
+import re
+import struct
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfredit.columns.batch import Batch
+from tfredit.kernel.types import CONTEXT, Column
+from tfredit.records.descriptions import Description, Descriptions
+from tfredit.records.dtypes import DTYPES
+from tfredit.records.images import image_format
+from tfredit.records.tensors import tensor_header
+from tfredit.sidecars.tfds.lists import list_size
+from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait
+
+Array = NDArray[Any]
+
+_PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_ENDINGS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
+_INFLATED_AT_ONCE = 1024 * 1024
+
+
+class Lists(NamedTuple):
+    """One key in some records. `columns` has one for each type."""
+
+    columns: list[Column]
+    lengths: Array
+
+    def of_kind(self, kind: str) -> Column | None:
+        return next((column for column in self.columns if column.kind == kind), None)
+
+    def integers(self) -> Array:
+        column = self.of_kind("int64")
+        return np.asarray(column.values) if column else np.empty(0, np.int64)
+
+
+def read_lists(batch: Batch, records: Sequence[int] | None, keys: Collection[str]) -> dict[str, Lists]:
+    found = {key: Lists([], np.zeros(len(batch if records is None else records), np.int64)) for key in keys}
+    for column in batch.columns(found.__contains__, records):
+        if column.section == CONTEXT and column.kind:
+            found[column.name].columns.append(column)
+            found[column.name].lengths[np.asarray(column.rows)] = np.diff(column.offsets)
+    return found
+
+
+def measure(
+    batch: Batch,
+    records: Sequence[int],
+    descriptions: Descriptions,
+    keys: Collection[str],
+    place: Callable[[int], Position] = lambda record: (record, 0),
+) -> Survey:
+    """The survey of these keys. Others are read only as far as they have to agree with them."""
+    stems = set(map(_stem, keys))
+    keys = {*keys, *(key for key in descriptions if _stem(key) in stems)}
+    lists = read_lists(batch, records, keys | _witnesses(descriptions, keys))
+    survey = Survey()
+    for key in sorted(keys):
+        survey.records[key], traits = len(records), survey.traits.setdefault(key, {})
+        for trait, row in _traits(key, lists, descriptions):
+            if trait not in traits:
+                traits[trait] = place(records[row])
+    in_steps = sorted(key for key in lists if key not in descriptions or len(descriptions[key].sequences) == 1)
+    if len(records) and any(key in descriptions for key in in_steps):
+        table, rows = np.unique(np.stack([lists[key].lengths for key in in_steps], 1), return_index=True, axis=0)
+        for lengths, row in zip(table.tolist(), rows, strict=True):
+            survey.profiles[frozenset(zip(in_steps, lengths, strict=True))] = place(records[row])
+    return survey
+
+
+def _stem(key: str) -> str:
+    """What the keys of one feature of TFDS's have in common."""
+    return re.sub(r"(/shape|/value)?(/ragged_\w+)?$", "", key)
+
+
+def _witnesses(descriptions: Descriptions, keys: Collection[str]) -> set[str]:
+    """For each sequence that `keys` may lie in, another member that tells its steps. A list of numbers costs least."""
+    has_new = any(key not in descriptions for key in keys)
+    concerned = {descriptions[key].sequences[:1] for key in keys if key in descriptions}
+    members = [
+        (each.dtype != "string" and each.storage == "list" and each.form not in ("image", "mask"), key, each.sequences)
+        for key, each in descriptions.items()
+        if key not in keys and len(each.sequences) == 1 and each.form != "unknown"
+    ]
+    return set({sequence: key for _, key, sequence in sorted(members) if has_new or sequence in concerned}.values())
+
+
+def _traits(key: str, lists: Mapping[str, Lists], descriptions: Descriptions) -> Iterator[tuple[Trait, int]]:
+    """With the row that has each."""
+    own, description = lists[key], descriptions.get(key)
+    is_missing = np.ones(len(own.lengths), bool)
+    for column in own.columns:
+        rows = np.asarray(column.rows)
+        is_missing[rows] = False
+        for length, at in zip(*np.unique(own.lengths[rows], return_index=True), strict=True):
+            yield Listed(column.kind, int(length)), rows[at]
+        if column.kind == "int64" and len(values := np.asarray(column.values)):
+            for at in (values.argmin(), values.argmax()):
+                yield Extreme(int(values[at])), _row_of(column, at)
+        elif column.kind == "bytes" and description:
+            for trait, at in _contents(key, column, description, lists).items():
+                yield trait, _row_of(column, at)
+    if is_missing.any():
+        yield Listed(None, 0), int(is_missing.argmax())
+    if description and len(description.sequences) > 1:
+        yield from _check_rows(key, description, lists)
+
+
+def _row_of(column: Column, value: Any) -> int:
+    return column.rows[int(np.searchsorted(column.offsets, value, "right")) - 1]
+
+
+def _check_rows(key: str, description: Description, lists: Mapping[str, Lists]) -> Iterator[tuple[Trait, int]]:
+    """A ragged part has as many elements as the row lengths above it add up to."""
+    above = f"{key.rpartition('/')[0]}/ragged_row_lengths_{len(description.sequences) - 2}"
+    if above in lists and len(rows := lists[above].integers()) == (counts := lists[above].lengths).sum():
+        totals = np.diff(np.concatenate(([0], rows.cumsum()))[np.concatenate(([0], counts.cumsum()))])
+        for row in np.flatnonzero(totals * list_size(description) != lists[key].lengths)[:1]:
+            yield Flaw(f"another number of values than {above!r} asks for"), row
+
+
+def _contents(key: str, column: Column, description: Description, lists: Mapping[str, Lists]) -> dict[Trait, int]:
+    """With the number of the first value that has each."""
+    assert column.bounds is not None
+    values = (column.values[start:end] for start, end in pairwise(column.bounds))
+    traits: Iterator[Trait] = iter(())
+    if description.form in ("image", "mask"):
+        traits = _pictures(values, description)
+    elif description.storage in ("raw", "zlib"):
+        sizes = (
+            np.diff(column.bounds) if description.storage == "raw" else np.fromiter(map(_inflated_size, values), int)
+        )
+        if (sizes < 0).any():
+            return {Flaw("bytes that are not compressed with zlib"): int(sizes.argmin())}
+        if len(sizes) and tensor_header(bytes(column.values[: column.bounds[1]])):
+            return {Flaw("a serialised tensor, whose header TFDS would read as values"): 0}
+        if (description.shape or ()).count(None) > 1:
+            return _check_shapes(key, sizes, description, lists)
+        return {Packed(int(size)): at for size, at in zip(*np.unique(sizes, return_index=True), strict=True)}
+    found: dict[Trait, int] = {}
+    for at, trait in enumerate(traits):
+        found.setdefault(trait, at)
+    return found
+
+
+def _check_shapes(key: str, sizes: Array, description: Description, lists: Mapping[str, Lists]) -> dict[Trait, int]:
+    """An array with several unknown dimensions has its shape in another key."""
+    assert description.shape and description.dtype
+    other, rank = re.sub(r"value((/ragged_flat_values)?)$", r"shape\1", key), len(description.shape)
+    shapes = lists[other].integers() if other in lists else ()
+    if len(shapes) != rank * len(sizes):
+        return {}  # The lengths of the lists tell of that.
+    shapes, stated = np.reshape(shapes, (-1, rank)), np.array([size or 0 for size in description.shape])
+    wrong = (shapes < 0).any(1) | ((shapes != stated) & (stated > 0)).any(1)
+    wrong |= shapes.prod(1) * DTYPES[description.dtype].size != sizes
+    return {Flaw(f"an array that does not have the shape in {other!r}"): at for at in np.flatnonzero(wrong)[:1]}
+
+
+def _inflated_size(data: memoryview) -> int:
+    """Negative for what is no whole zlib stream."""
+    stream = zlib.decompressobj()
+    try:
+        size = len(stream.decompress(data, _INFLATED_AT_ONCE))
+        while not stream.eof and (more := len(stream.decompress(stream.unconsumed_tail, _INFLATED_AT_ONCE))):
+            size += more
+    except zlib.error:
+        return -1
+    return size if stream.eof else -1
+
+
+def _pictures(values: Iterator[memoryview], description: Description) -> Iterator[Trait]:
+    """The frames of a dataset mostly begin alike, so a header is parsed only if it differs from the last."""
+    has_height, has_width = (size is not None for size in (description.shape or (None,) * 3)[-3:-1])
+    head, ending, trait = b"", b"", None
+    for value in values:
+        if trait and head and value[: len(head)] == head and value[-len(ending) :] == ending:
+            yield trait
+            continue
+        data = bytes(value)
+        name, (head, height, width, channels) = image_format(data), _header(data)
+        ending = _ENDINGS.get(name or "", b"")
+        if not name:
+            trait = Flaw("bytes that are no image")
+        elif ending and not (head and data.find(ending, len(head)) >= 0):
+            head, trait = b"", Flaw(f"a {name} image that is damaged or cut short")
+        else:
+            trait = Picture(name, height if has_height else None, width if has_width else None, channels)
+        yield trait
+
+
+def _header(data: bytes) -> tuple[bytes, int | None, int | None, int | None]:
+    """The bytes that settle the height, the width and the channels of a PNG or a JPEG, and those."""
+    if data.startswith(b"\x89PNG") and len(data) > 26:
+        width, height, _, colour = struct.unpack_from(">IIBB", data, 16)
+        return data[:26], height, width, _PNG_CHANNELS.get(colour)
+    if data.startswith(b"BM") and len(data) > 26:
+        width, height = struct.unpack_from("<ii", data, 18)
+        return b"", abs(height), width, None
+    at = 2 if data.startswith(b"\xff\xd8") else len(data)
+    while 0 <= (at := data.find(b"\xff", at)) <= len(data) - 10:
+        if data[at + 1] in _JPEG_FRAMES:
+            height, width, channels = struct.unpack_from(">HHB", data, at + 5)
+            return data[: at + 10], height, width, channels
+        at += 1 if data[at + 1] in (0, 0xFF) else 2 + int.from_bytes(data[at + 2 : at + 4])
+    return b"", None, None, None

@@ -1,0 +1,74 @@
+"""What the records of a TFDS dataset hold, as far as features.json has a say in it.
+
+An edit surveys what it writes and `verify` what it reads, and `fit` judges both by the same rules.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple, Self, TypeAlias
+
+Position: TypeAlias = tuple[int, int]  # a record and its offset
+
+
+class Listed(NamedTuple):
+    """A feature that is missing has no kind."""
+
+    kind: str | None
+    length: int
+
+
+class Extreme(NamedTuple):
+    """The lowest or the highest integer of some records."""
+
+    value: int
+
+
+class Packed(NamedTuple):
+    """An array of so many bytes, once it is inflated."""
+
+    size: int
+
+
+class Picture(NamedTuple):
+    """None for what is not known, or does not matter."""
+
+    format: str
+    height: int | None
+    width: int | None
+    channels: int | None
+
+
+class Flaw(NamedTuple):
+    """What does not fit the description that the feature had, and no similar one either."""
+
+    reason: str
+
+
+Trait: TypeAlias = Listed | Extreme | Packed | Picture | Flaw
+# The lengths of one record's features that may lie in a sequence, by key.
+Profile: TypeAlias = frozenset[tuple[str, int]]
+
+
+class Survey:
+    """Each finding is kept once, with the place where it was first made. Surveys merge by addition."""
+
+    def __init__(self) -> None:
+        self.records: Counter[str] = Counter()  # how many were surveyed for each key
+        self.traits: dict[str, dict[Trait, Position]] = {}
+        self.profiles: dict[Profile, Position] = {}
+        # How often a value vanished under one key and appeared under another, which is how a function renames.
+        self.moves: Counter[tuple[str, str]] = Counter()
+        # For each key of the input that may be renumbered, the pairs of an old id and a new one.
+        self.ids: set[tuple[str, int, int]] = set()
+
+    def __iadd__(self, later: Survey) -> Self:
+        self.records.update(later.records)
+        for key, traits in later.traits.items():
+            for trait, place in traits.items():
+                self.traits.setdefault(key, {}).setdefault(trait, place)
+        for profile, place in later.profiles.items():
+            self.profiles.setdefault(profile, place)
+        self.moves.update(later.moves)
+        self.ids |= later.ids
+        return self

@@ -1,0 +1,73 @@
+"""Surveying what an edit writes, piece by piece."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import product
+
+import numpy as np
+
+from tfredit import kernel
+from tfredit.changes.schema import SchemaChange
+from tfredit.columns.batch import Batch
+from tfredit.kernel.types import CONTEXT, Buffer
+from tfredit.records.descriptions import Descriptions
+from tfredit.sidecars.tfds.measuring import Lists, measure, read_lists
+from tfredit.sidecars.tfds.survey import Survey
+
+# The position of a record, and its payload before and after. None where there is no record.
+Rewrite = tuple[int, bytes | memoryview | None, bytes | memoryview | None]
+
+
+def survey_piece(
+    frames: Buffer,
+    written: bytes,
+    rewrites: Iterator[Rewrite],
+    schema: Iterable[SchemaChange],
+    descriptions: Descriptions,
+    renumbered: Collection[str],
+) -> Survey:
+    """`written` has a 1 for each of the frames that is new or changed. `schema` is what the edit has done so far."""
+    pairs = {(old, new) for section, old, _, new, _ in schema if section == CONTEXT}
+    sources = {new: old for old, new in pairs if old and new}
+    gone = {old for old, new in pairs if old and old != new}
+    current = {key: each for key, each in descriptions.items() if key not in gone}
+    current |= {new: descriptions[old] for new, old in sources.items() if old in descriptions}
+    batch, records = Batch.of_frames(frames), np.flatnonzero(np.frombuffer(written, bool)).astype(np.int32).data
+    keys = {new for _, new in pairs if new}
+    survey = measure(batch, records, current, keys) if len(records) and keys else Survey()
+    moves = list(
+        product((old for old, new in pairs if old and not new), (new for old, new in pairs if new and not old))
+    )
+    targets = {old: next((new for new in sources if sources[new] == old), old) for old in renumbered}
+    if moves or targets:
+        changed = [(bytes(old), bytes(new)) for _, old, new in rewrites if old is not None and new is not None]
+        before, after = (
+            read_lists(Batch.of_frames(kernel.frame([pair[side] for pair in changed])), None, names)
+            for side, names in enumerate(
+                ({*targets, *(old for old, _ in moves)}, {*targets.values(), *(new for _, new in moves)})
+            )
+        )
+        survey.moves.update({(old, new): _copies(before[old], after[new]) for old, new in moves})
+        everything = read_lists(batch, None, set(targets.values()))
+        for old, new in targets.items():
+            survey.ids.update((old, *pair) for pair in _id_pairs(before[old], after[new], everything[new]))
+    return survey
+
+
+def _copies(old: Lists, new: Lists) -> int:
+    """In how many records the feature has its values under the new key, provided that it has in all."""
+    are_equal = [(each.kind, *(part and part.tobytes() for part in each[3:])) for each in old.columns] == [
+        (each.kind, *(part and part.tobytes() for part in each[3:])) for each in new.columns
+    ]
+    return sum(len(column.rows) for column in new.columns) if are_equal else 0
+
+
+def _id_pairs(old: Lists, new: Lists, everything: Lists) -> Iterator[tuple[int, int]]:
+    """`old` and `new` are of the records that changed. One that lost or gained values does not tell."""
+    unchanged = Counter(everything.integers().tolist()) - Counter(new.integers().tolist())
+    yield from zip(unchanged, unchanged, strict=True)
+    is_aligned = old.lengths == new.lengths
+    if all(len(each.integers()) == each.lengths.sum() for each in (old, new)):
+        yield from zip(*(each.integers()[is_aligned.repeat(each.lengths)].tolist() for each in (old, new)), strict=True)
