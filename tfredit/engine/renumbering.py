@@ -37,7 +37,7 @@ def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
             reads_id = any(each.reads for each in [*shared, *expressions]) or not isinstance(operation, Set | Setting)
             is_by_number |= reads_id and not _gives_names(operation)
         name = name_after(operation, name)
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     for file, old in ((file, old) for file in files for old in range(count)) if trials else ():
         with suppress(Error):  # The pass tells of it, if any record has that class.
             ids = [old]

@@ -49,7 +49,7 @@ class TfdsEdit:
     def expect(self, classes: ClassChanges, files: Sequence[str]) -> None:
         """`files` has a shard of each split."""
         if self._features and not self._has_given_features:
-            with self._refusing():
+            with _refusing(self._features):
                 self._renumbering = Renumbering(self._features, classes, files)
             self.renumbered = self._renumbering.watched
 
@@ -141,19 +141,18 @@ class TfdsEdit:
     def _follow(self, splits: Sequence[Split]) -> list[str]:
         warnings = [warning for split in splits for warning in self._recount(split)]
         if not self._features:
-            if any(change[1:3] != change[3:] for change in self._changes.schema):
-                warnings.append(f"{self.info.folder} has no {FEATURES}: change the features in the builder's code.")
+            for name in sorted(
+                change[1] or change[3] or "" for change in self._changes.schema if change[1:3] != change[3:]
+            ):
+                raise Error(
+                    f"there is no {FEATURES} in which {name!r} could change, so TFDS would not read it rightly",
+                    hint="Write one with `builder.info.features.save_config(folder)`.",
+                    path=self.info.folder,
+                )
         elif not self._has_given_features:
-            with self._refusing():
+            with _refusing(self._features):
                 warnings += self._follow_features(self._features)
         return warnings
-
-    @contextmanager
-    def _refusing(self) -> Iterator[None]:
-        try:
-            yield
-        except Indescribable as error:
-            raise Error(error.reason, hint=f"{error.advice}.", path=self._features and self._features.path) from None
 
     def _recount(self, split: Split) -> Iterator[str]:
         if self._changed.isdisjoint(split.shards) and self._is_true(split):
@@ -220,6 +219,14 @@ class TfdsEdit:
         if given := self._given.get(TFDS_INFO):
             self.files = {**self.files, TFDS_INFO: with_layout(given, self.info.document.to_bytes())}
         return self.files
+
+
+@contextmanager
+def _refusing(features: Features) -> Iterator[None]:
+    try:
+        yield
+    except Indescribable as error:
+        raise Error(error.reason, hint=f"{error.advice}.", path=features.path) from None
 
 
 def _renamed(keys: Any, new_keys: Mapping[str, str]) -> Any:

@@ -180,7 +180,8 @@ def _inflated_size(data: memoryview) -> int:
 def _pictures(values: Iterator[memoryview], description: Description) -> Iterator[Trait]:
     """The frames of a dataset mostly begin alike, so a header is parsed only if it differs from the last."""
     has_height, has_width = (size is not None for size in (description.shape or (None,) * 3)[-3:-1])
-    head, ending, trait = b"", b"", None
+    head, ending = b"", b""
+    trait: Trait | None = None
     for value in values:
         if trait and head and value[: len(head)] == head and value[-len(ending) :] == ending:
             yield trait

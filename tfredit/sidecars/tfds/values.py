@@ -75,7 +75,9 @@ class _NewValues:
         node, old = leaf.node, leaf.descriptions()[leaf.name]
         is_resized = not all(fits_length(leaf, old, each) for each in self._listed(leaf.name))
         is_resized |= bool(old.sequences) and not is_open(old) and not self._sizes(leaf) <= {list_size(old)}
-        if kind not in (None, list_kind(old)) or (is_resized and self.is_complete(leaf.name)):
+        # More single values than steps are a mistake rather than a new shape.
+        may_resize = self.is_complete(leaf.name) and (not old.sequences or list_size(old) > 1)
+        if kind not in (None, list_kind(old)) or (is_resized and may_resize):
             if not node.is_tensor or old.storage != "list":
                 yield f"{leaf.name} is a plain Tensor now, not {'encoded' if node.is_tensor else f'a {node.name}'}."
             node.become_tensor(kind or list_kind(old), self._new_shape(leaf, old))
