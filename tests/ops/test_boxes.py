@@ -140,6 +140,9 @@ def test_the_saved_map_takes_the_place_of_the_copied_one(cli):
     [
         ("relabel dog=cat", 2, 'the class "cat" would have the ids 1 and 2'),
         ("relabel 2=1", 2, "--label-map"),
+        ("relabel 1=2 2=1", 2, '"cat" with the id 1 would become "cat" with the id 2'),
+        ("relabel cat=dog dog=cat", 2, "would see different edits"),
+        ("set label:='label + 1'", 2, "boxes relabel --label-map FILE"),
         ("set label=1 --where text=dog", 2, "out of step"),
         ("relabel cat=1 --label-map m.pbtxt cat=2", 2, "two new classes"),
         ("relabel dog=caat --label-map m.pbtxt", 2, "Did you mean 'cat'?"),
@@ -171,6 +174,15 @@ def test_without_a_map_a_renaming_warns(cli):
     err = cli(f"boxes relabel cat=kitten cow=calf {IN_PLACE}").err
     assert "the class text changed but the id did not" in err and 'no object has the class "cow"' in err
     assert classes().startswith("kitten1 dog2")
+
+
+def test_without_a_map_ids_change_where_no_text_overrides_them_or_to_agree_with_it(cli):
+    write("a.tfrecord", [scene("cat", "dog", class__text=None) | {"image/class/label": [2]}])
+    cli(f"boxes relabel 1=2 2=1 {IN_PLACE}")
+    assert (lists("class/label"), read("a.tfrecord")[0]["image/class/label"]) == ([[2, 1]], [1])
+    write("a.tfrecord", [scene("cat", "cat", "dog", class__label=[1, 2, 2])])
+    cli(f"boxes set label=1 --where text=cat {IN_PLACE}")
+    assert classes() == "cat1 cat1 dog2"
 
 
 def test_classes_that_disagree_with_the_map(cli):
@@ -300,7 +312,7 @@ def test_a_class_goes_by_its_name_and_its_display_name(cli, names, command):
         (f"relabel cat=dog dog=cat {MAPS}", [1, 18], "person dog", [17], [1, 18, 17]),
         (f"relabel cat=pet dog=pet --compact {MAPS}", [1, 2], "person pet", [], [1, 2]),
         (f"relabel cat=dog -w 'xmin > 0' {MAPS}", [1, 17], "person cat", [18], [1, 17, 18]),
-        ("relabel 17=2 18=3", [1, 2], "person cat", [3], [1, 2, 3]),
+        ("relabel cat=lion", [1, 17], "person lion", [18], [1, 17, 18]),
     ],
 )
 def test_the_classes_of_the_whole_image_follow(cli, command, labels, texts, absent, not_exhaustive):

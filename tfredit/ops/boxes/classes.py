@@ -158,16 +158,21 @@ def class_warnings(notes: Counter[Hashable]) -> Iterator[str]:
         if isinstance(note, Unlisted):
             yield f"{note.shown} is not in the label map, and was left as it is in {plural(count, 'record')}"
     classed = [note for note in notes if isinstance(note, Classed)]
-    halves = [note for note in classed if (note.old[0] == note.new[0]) != (note.old[1] == note.new[1])]
-    clash = _clash({note.new for note in classed})
-    if clash and not _clash({note.old for note in classed}):
+    clash, had_clash = _clash({note.new for note in classed}), _clash({note.old for note in classed})
+    if clash and not had_clash:
         raise Error(f"{clash}, so text and id would be out of step", hint="Add --label-map FILE to change both.")
-    if halves:
-        changed, same = ("id", "text") if halves[0].old[0] == halves[0].new[0] else ("text", "id")
-        yield (
-            f"the class {changed} changed but the {same} did not, so a label map may no longer agree with the records. "
-            "--label-map and --save-label-map keep all three in step."
-        )
+    halves = [(old, new) for old, new in classed if (old[0] == new[0]) != (old[1] == new[1])]
+    texts = {note.old[0] for note in classed}
+    for old, new in halves:
+        if new[0] not in texts:
+            yield "the class text changed but the id did not. Rename the class in your label map too."
+        elif not had_clash:  # Mending records whose text and id disagree changes just one of them.
+            raise Error(
+                f"{show_value(old[0])} with the id {old[1]} would become {show_value(new[0])} with the id {new[1]}, "
+                "so readers of the text and of the id would see different edits",
+                hint="Add --label-map FILE to change both. To renumber, write the new ids into a map, "
+                "and run `tfredit boxes relabel --label-map FILE`.",
+            )
 
 
 def _clash(pairs: set[tuple[Any, ...]]) -> str | None:
