@@ -22,6 +22,7 @@ class Classed(NamedTuple):
 
     old: tuple[Any, ...]
     new: tuple[Any, ...]
+    is_half: bool  # whether the edit changed one of the two, and said nothing of the other
 
 
 class Unlisted(NamedTuple):
@@ -148,7 +149,7 @@ def pairs_in(objects: Objects, change: Change) -> Iterator[Classed]:
     for _, old, asked in _classes_in(objects, change):
         new = tuple(before if after is None else after for before, after in zip(old, asked, strict=True))
         if None not in new:
-            yield Classed(new if None in old else old, new)
+            yield Classed(new if None in old else old, new, None in asked and None not in old and old != new)
 
 
 def class_warnings(notes: Counter[Hashable]) -> Iterator[str]:
@@ -161,9 +162,8 @@ def class_warnings(notes: Counter[Hashable]) -> Iterator[str]:
     clash, had_clash = _clash({note.new for note in classed}), _clash({note.old for note in classed})
     if clash and not had_clash:
         raise Error(f"{clash}, so text and id would be out of step", hint="Add --label-map FILE to change both.")
-    halves = [(old, new) for old, new in classed if (old[0] == new[0]) != (old[1] == new[1])]
     texts = {note.old[0] for note in classed}
-    for old, new in halves:
+    for old, new, _ in (note for note in classed if note.is_half):
         if new[0] not in texts:
             yield "the class text changed but the id did not. Rename the class in your label map too."
         elif not had_clash:  # Mending records whose text and id disagree changes just one of them.

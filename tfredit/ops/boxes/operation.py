@@ -172,7 +172,7 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
         if not (self.changes_classes and any(self.prefix + name in changed for name in CLASS_KINDS)):
             return label_map
         if pairs := [note for note in notes if isinstance(note, Classed)]:
-            is_true = all(label_map.ids.get(class_name(new[0])) == new[1] for old, new in pairs if old != new)
+            is_true = all(label_map.ids.get(class_name(new[0])) == new[1] for old, new, _ in pairs if old != new)
             return label_map if is_true else None
         return None if self.picks_all() else label_map
 
