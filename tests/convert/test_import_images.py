@@ -23,7 +23,7 @@ def test_class_folders(cli):
     make("pets/dog/1.JPG", "pets/cat/2.jpg", "pets/cat/more/3.png", "pets/cat/._2.jpg")
     Path("pets/cat/notes.txt").write_text("Cats")
     said = cli("import pets -o out").err
-    assert "Classes: cat=0, dog=1" in said and "1 file, such as 'cat/notes.txt'" in said
+    assert "Classes in label_map.pbtxt: cat=0, dog=1" in said and "1 file, such as 'cat/notes.txt'" in said
     assert [record["label"] for record in read("out")] == [[0], [0], [1]]
     assert read("out")[2] == {"filename": [b"dog/1.JPG"], "class": [b"dog"], "label": [1], "image": [JPEG + b"1.JPG"]}
 
@@ -140,16 +140,37 @@ def test_a_bad_box_names_its_row_or_is_skipped_with_its_image(cli, row, said):
     assert tfredit.count("out") == 1 + row.startswith("gone")
 
 
-def test_a_split_whose_ids_would_differ_needs_a_map(cli):
-    make("sp/train/ant/a.jpg", "sp/train/cat/a.jpg", "sp/train/dog/a.jpg", "sp/val/dog/a.jpg", "sp/test/ant/a.jpg")
-    Path("sp/val/cat").mkdir()
-    assert tfredit.import_("sp/train/", "train").classes == {"ant": 0, "cat": 1, "dog": 2}
-    assert tfredit.import_("sp/test", "test").classes == {"ant": 0}
-    said = cli("import sp/val -o val", code=2).err
-    assert "'dog' is 0 here, but would be 2 in sp/train" in said
-    Path("map").write_text(said.partition("file: ")[2])
-    cli("import sp/val -o val --label-map map")
-    assert read("val")[0]["label"] == [2]
+def test_splits_get_the_same_ids_wherever_they_go(here):
+    make("sp/train/ant/a.jpg", "sp/train/cat/a.jpg", "sp/train/dog/a.jpg", "sp/val/dog/a.jpg")
+    tfredit.import_("sp/val", "a/val")
+    assert tfredit.import_("sp/train/", "b/train").classes == {"ant": 0, "cat": 1, "dog": 2}
+    assert read("a/val")[0]["label"] == [2]
+
+
+def test_class_folders_write_and_reuse_a_map(cli):
+    make("a/x/cat/a.jpg", "a/x/dog/a.jpg", "b/y/dog/a.jpg", "c/test/bee/a.jpg", "c/test/dog/a.jpg", "d/z/rose/a.jpg")
+    assert "Classes in out/label_map.pbtxt: cat=0, dog=1" in cli("import a/x -o out/x").err
+    cli("import b/y -o out/y")
+    assert read("out/y")[0]["label"] == [1]
+    assert "cat=0, dog=1, bee=2" in cli("import c/test -o out/test").err
+    assert "Classes in out/label_map_2.pbtxt: rose=0" in cli("import d/z -o out/z").err
+    make("e/val/Dog/a.jpg", "e/val/cat/a.jpg")
+    assert "'Dog' differs from 'dog'" in cli("import e/val -o out/val", code=2).err
+
+
+def test_maps_for_boxes_and_for_class_folders_are_not_confused(cli):
+    make("pets/dog/a.jpg")
+    boxes(cli, "a.jpg,9,9,dog,1,1,2,2\n", "-o first/boxes")
+    assert tfredit.import_("pets", "first/pets").classes == {"dog": 0}
+    tfredit.import_("pets", "second/pets")
+    assert "counts from 0" in boxes(cli, "a.jpg,9,9,dog,1,1,2,2\n", "-o second/boxes", code=2)
+
+
+def test_a_folder_of_splits_is_refused_with_the_commands(cli):
+    make("d/train/cat/a.jpg", "d/train/dog/a.jpg", "d/val/dog/a.jpg")
+    for command in cli("import d -o out/", code=2).err.split("`")[1::2]:
+        cli(command.removeprefix("tfredit "))
+    assert [record["label"] for record in read("out")] == [[0], [1], [1]]
 
 
 def test_another_dataset_with_a_class_in_common_is_no_split(here):

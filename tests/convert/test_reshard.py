@@ -157,13 +157,8 @@ def test_shuffle_depends_on_the_seed_alone(monkeypatch):
     assert payloads("one") == payloads("several") == expected != payloads("other")
 
 
-@pytest.mark.parametrize("command", ["reshard", "split a=.5 b=.5"])
-def test_no_tfds_version_is_written_without_its_metadata(cli, command):
-    write("pets/1.0.0/pets-train.tfrecord-00000-of-00001", RECORDS[:6])
-    cli(f"{command} pets/1.0.0 -o plain/1.0.0/")
-    info = '{"name": "pets", "version": "1.0.0", "splits": [{"name": "train", "shardLengths": ["6"]}]}'
-    Path("pets/1.0.0/dataset_info.json").write_text(info)
-    before = snapshot()
-    assert "TFDS could not load it" in cli(f"{command} pets/1.0.0 -o new/pets/1.0.0/", code=2).err
-    assert snapshot() == before
-    cli(f"{command} pets/1.0.0 -o new/pets/")
+def test_a_count_in_the_name_must_be_true(cli):
+    write("a-2.tfrec", RECORDS[:2])
+    write("b-3.tfrec", RECORDS[:3])
+    assert "End its name with -5.tfrec" in cli("reshard a-2.tfrec b-3.tfrec -o both-2.tfrec", code=2).err
+    cli("reshard a-2.tfrec b-3.tfrec -o both-5.tfrec")

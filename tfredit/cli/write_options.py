@@ -32,7 +32,8 @@ class Writing(NamedTuple):
             first, *others = result.files
             place = f"{plural(len(result.files), 'file')}, {first} to {others[-1]}" if others else first
             place = "standard output" if first == "-" else place
-            tell(*details, f"Wrote {plural(result.records, 'record')} to {place}{extra}.")
+            splits = [f"{name}: {plural(count, 'record')}" for name, count in getattr(result, "splits", {}).items()]
+            tell(*details, *splits, f"Wrote {plural(result.records, 'record')} to {place}{extra}.")
 
 
 class Shaping(NamedTuple):
@@ -43,6 +44,16 @@ class Shaping(NamedTuple):
     compression: options.Compression = None
     level: options.Level = None
     jobs: options.Jobs = None
+
+
+class AsTfds(NamedTuple):
+    tfds: Annotated[
+        str | None, option("--tfds", metavar="NAME", help="Make the output folder a TFDS dataset of this name.")
+    ] = None
+    split: Annotated[
+        str | None,
+        option("--split", metavar="NAME", help="The TFDS split to write. By default, what the input's name says."),
+    ] = None
 
 
 def pairs(metavar: str, name: str, help: str) -> Any:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tfredit.convert.shards.output import ShardedOutput
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,13 @@ class Split(Written):
     """`splits` gives the number of records in each split."""
 
     splits: dict[str, int]
+
+    @classmethod
+    def of(cls, outputs: Mapping[str, ShardedOutput], warnings: list[str]) -> Split:
+        splits = {name: output.records for name, output in outputs.items()}
+        files = {path: count for output in outputs.values() for path, count in output.files.items()}
+        own = [warning for output in outputs.values() for warning in output.warnings]
+        return cls(records=sum(splits.values()), files=files, warnings=own + warnings, splits=splits)
 
 
 @dataclass(frozen=True, kw_only=True)

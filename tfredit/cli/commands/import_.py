@@ -1,16 +1,12 @@
 """The import command."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from tfredit.cli import options
 from tfredit.cli.options import TableFlags, option, option_groups, unique, words
 from tfredit.cli.terminal import Line, progress_bar, warn
 from tfredit.cli.words import unmarked
-from tfredit.cli.write_options import Shaping, Writing, pairs
-
-if TYPE_CHECKING:
-    pass
-
+from tfredit.cli.write_options import AsTfds, Shaping, Writing, pairs
 
 _MOST_CLASSES_SHOWN = 20
 
@@ -20,6 +16,7 @@ def import_command(
     source: Annotated[str, words("SOURCE", "A table, a folder of class folders, an .npz file, an export, or -.")],
     writing: Writing,
     shaping: Shaping,
+    as_tfds: AsTfds,
     table: TableFlags,
     names: Annotated[
         str | None, option("--names", metavar="A,B", help="The columns of a table with no header.")
@@ -53,6 +50,7 @@ def import_command(
       tfredit import labels.csv --embed image=filename --root images/ -o train.tfrecord --shards 4
       tfredit import boxes.csv --boxes --root images/ -o train.tfrecord
       tfredit import mnist.npz --columns image=x_train,label=y_train -o train.tfrecord
+      tfredit import photos/train/ --tfds pets -o pets/1.0.0/
     """
     from tfredit.convert.imports.importing import import_
 
@@ -75,6 +73,7 @@ def import_command(
             progress=progress,
             **table._asdict(),
             **shaping._asdict(),
+            **as_tfds._asdict(),
         )
     if not writing.json:
         warn(*(f"left out: {reason}" for reason in result.skipped))

@@ -1,6 +1,6 @@
 """The split command."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,11 +8,7 @@ from tfredit.cli.options import option, option_groups, words
 from tfredit.cli.terminal import progress_bar
 from tfredit.cli.words import inputs_from, take_edits
 from tfredit.cli.write_options import Shaping, Writing
-from tfredit.errors import Error, plural
-
-if TYPE_CHECKING:
-    pass
-
+from tfredit.errors import Error
 
 _SPLIT_EXAMPLE = "split train=0.8 val=0.2 a.tfrecord -o splits/"
 
@@ -51,7 +47,7 @@ def split_command(
         result = split(
             paths, shares, output, key=key, seed=seed, force=writing.force, progress=progress, **shaping._asdict()
         )
-    writing.report(result, *(f"{name}: {plural(count, 'record')}" for name, count in result.splits.items()))
+    writing.report(result)
 
 
 def _parse_share(text: str) -> float:

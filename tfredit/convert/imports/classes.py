@@ -12,7 +12,7 @@ from tfredit.storage.files import find_file, join, parent
 from tfredit.storage.outputs import is_stream
 from tfredit.tables.headers import fold
 
-_DEFAULT_MAP = "label_map.pbtxt"
+DEFAULT_MAP = "label_map.pbtxt"
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -51,7 +51,13 @@ class MapFile(NamedTuple):
             return cls(given, False, transaction)
         if is_stream(output):
             raise Error("a new label map cannot go beside a stream", hint="Give --label-map, or give -o a file.")
-        path = join(parent(output), _DEFAULT_MAP)
+        path = join(parent(output), DEFAULT_MAP)
+        if find_file(path) and read_label_map(path).names.get(0, "background") != "background":
+            raise Error(
+                "this map counts from 0, as one for class folders does, but 0 is the background among boxes",
+                hint="Write to another folder, or give --label-map.",
+                path=path,
+            )
         return cls(path, force or not find_file(path), transaction)
 
     def read(self) -> LabelMap:

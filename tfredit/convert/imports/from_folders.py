@@ -3,37 +3,86 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import compress
+from typing import TYPE_CHECKING
 
-from tfredit.convert.imports.class_folders import ids_of_folders, is_image_name
+from tfredit.convert.imports.class_folders import are_numbers, continued, ids_in_map, ids_of_folders, is_image_name
 from tfredit.convert.imports.classes import in_order, unknown_class
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.convert.imports.roots import BadRow
+from tfredit.convert.shards.sharding import Target
 from tfredit.documents.label_map import read_label_map
 from tfredit.errors import Error, plural
+from tfredit.records.descriptions import Description
 from tfredit.records.images import image_format
 from tfredit.records.values import Kind, Value
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.patterns import walk
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import is_remote, read_bytes
+from tfredit.storage.files import is_remote, join, parent, read_bytes
+from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
+
+if TYPE_CHECKING:
+    from tfredit.convert.shards.tfds_folders import TfdsOutput
 
 _FEATURES: dict[str, Kind] = {"filename": "bytes", "class": "bytes", "label": "int64", "image": "bytes"}
 _SIGNATURE_SIZE = 18
 
 
-def import_folder(folder: str, request: Request, embedder: Embedder, findings: Findings) -> Incoming:
+def import_folder(
+    folder: str,
+    request: Request,
+    embedder: Embedder,
+    findings: Findings,
+    target: Target,
+    dataset: TfdsOutput | None,
+    transaction: Transaction,
+) -> Incoming:
     request.allow_only("class folders", "root", "label_map", "skip_bad")
     images = _find_images(folder, findings)
     names = {image.partition("/")[0] for image in images}
-    findings.classes = read_label_map(request.label_map).ids if request.label_map else ids_of_folders(folder, images)
+    declared = dataset.declared["label"].class_names if dataset and "label" in dataset.declared else ()
+    if request.label_map:
+        findings.label_map, findings.classes = request.label_map, read_label_map(request.label_map).ids
+    else:
+        findings.classes = ids = ids_of_folders(folder, images, partial(_output_for, target, dataset))
+        if declared:
+            findings.classes = continued({name: number for number, name in enumerate(declared)}, ids, "the dataset")
+        elif not dataset and not is_stream(target.path) and not are_numbers(ids):
+            findings.label_map, findings.classes = ids_in_map(folder, ids, parent(target.path), transaction)
+    if dataset and (declared or not dataset.declared):
+        findings.features.update(_class_label(findings.classes, declared))
     findings.types.update(_FEATURES)
     if unknown := in_order(names - set(findings.classes)):
         raise unknown_class(unknown[0], findings.classes, request.label_map).at(folder)
     rows = _rows(folder, images, embedder, findings)
     return Incoming.of_rows(_FEATURES, rows, None if request.skip_bad else len(images))
+
+
+def _output_for(target: Target, dataset: TfdsOutput | None, split: str) -> str:
+    if dataset:
+        return shlex.join(["--tfds", dataset.name, "--split", split, "-o", parent(target.path) + "/"])
+    return shlex.join(["-o", join(parent(target.path), f"{split}.tfrecord")])
+
+
+def _class_label(ids: Mapping[str, int], declared: tuple[str, ...]) -> dict[tuple[str, ...], Description]:
+    """TFDS numbers its names from 0, and reads them from lines. Other ids stay plain numbers."""
+    names = tuple(sorted(ids, key=ids.__getitem__))
+    is_fit = sorted(ids.values()) == [*range(len(ids))] and all(
+        name.isprintable() and name == name.strip() for name in names
+    )
+    if declared and (not is_fit or names[: len(declared)] != declared[: len(names)]):
+        raise Error(
+            f"the dataset numbers its classes otherwise: {', '.join(declared):.200}",
+            hint="Leave out --label-map, and give each class folder a name that fits on a line.",
+        )
+    label = Description("class", "content", "int64", (), class_names=max(declared, names, key=len))
+    return {("label",): label} if is_fit and (declared or not are_numbers(ids)) else {}
 
 
 def _find_images(folder: str, findings: Findings) -> dict[str, Shard]:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import cast
 
 from tfredit.convert.imports.embedding import Embedder
 from tfredit.convert.imports.request import Findings, Request
 from tfredit.convert.results import Imported
 from tfredit.convert.shards.output import ShardedOutput, threads_for
-from tfredit.convert.shards.sharding import Sharding, Target
+from tfredit.convert.shards.sharding import Sharding, Target, refuse_split
 from tfredit.errors import Error, NotCommitted, plural
+from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.records.values import Kind, parse_kind
 from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.naming import split_in
 from tfredit.storage.files import basename, find_file, is_folder, parent
 from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress
@@ -39,6 +42,8 @@ def import_(
     all_rows: bool = False,
     shards: int | None = None,
     size: int | str | None = None,
+    tfds: str | None = None,
+    split: str | None = None,
     compression: str | None = None,
     level: int | None = None,
     force: bool = False,
@@ -49,6 +54,9 @@ def import_(
 
     `source` is a path, a DataFrame, an Arrow table, a list of dicts, or a dict of columns or arrays. `columns` and
     `embed` map features to columns; `embed` stores the files that a column names, which must be within `root`.
+
+    With `tfds`, the folder `output` becomes a TFDS dataset of that name, or gets another `split`. `source` may then
+    yield nested dicts of NumPy arrays and images, such as episodes with a list of `steps`.
     """
     from tfredit.convert.imports.classes import MapFile
     from tfredit.convert.imports.from_folders import import_folder
@@ -73,23 +81,37 @@ def import_(
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     file = find_file(path) if path and path != "-" else None
     name = basename(os.path.abspath(path)).partition(".")[0] if path and path != "-" else ""
-    target = Target.parse(
-        as_output(output), name or "data", Sharding.parse(shards, size), Format.parse(compression, level)
-    )
+    output, sharding, format = as_output(output), Sharding.parse(shards, size), Format.parse(compression, level)
     inputs, findings = [file] if file else [], Findings(skip_bad)
     folder = path if path and path != "-" and not file and is_folder(path) else None
     embedder = Embedder(folder or (parent(file.path) if file and file.version else "."), request.root, folder)
     with Transaction(inputs, force) as transaction:
+        dataset, is_nested = None, False
+        if tfds is None:
+            refuse_split(split)
+            target = Target.parse(output, name or "data", sharding, format)
+        else:
+            from tfredit.convert.imports.nested import peek_nested
+            from tfredit.convert.shards.tfds_folders import TfdsOutput
+
+            split = (split_in(name) or "train") if split is None else split
+            dataset = TfdsOutput(output, tfds, [split], None, format, transaction, request.threads)
+            target, (source, is_nested) = dataset.target(split, sharding), peek_nested(source)
         labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
         with ShardedOutput(transaction, inputs, target, request.threads) as sharded:
             if folder:
-                incoming = import_folder(folder, request, embedder, findings)
+                incoming = import_folder(folder, request, embedder, findings, target, dataset, transaction)
+            elif dataset and is_nested:
+                from tfredit.convert.imports.from_episodes import import_episodes
+
+                incoming = import_episodes(cast(Iterable[object], source), request, findings, dataset.declared)
             else:
                 incoming = open_source(source if path is None else path, request, embedder, findings, labels, target)
             if incoming.total is not None:
                 sharded.expect(incoming.total)
             written = 0
-            for chunk in incoming.chunks:
+            chunks = _numbered(incoming.chunks)
+            for chunk in dataset.watch(chunks, is_nested) if dataset else chunks:
                 sharded.write(chunk)
                 written += len(chunk.data)
                 if progress:
@@ -100,6 +122,8 @@ def import_(
                 hint="Check --root, where the paths start.",
                 path=path,
             )
+        if dataset and split:
+            findings.warnings += dataset.finish({split: sharded}, findings.features)
         transaction.commit()
     empty = [] if sharded.records else ["the source has no records"]
     return Imported(
@@ -110,8 +134,15 @@ def import_(
         dtypes=findings.dtypes,
         skipped=findings.skipped,
         classes=findings.classes,
-        label_map=labels.path if labels else request.label_map,
+        label_map=labels.path if labels else findings.label_map,
     )
+
+
+def _numbered(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    position = 0
+    for chunk in chunks:
+        yield chunk._replace(position=position)
+        position += chunk.records
 
 
 def _listed(names: Sequence[str] | None) -> list[str]:

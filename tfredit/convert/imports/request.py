@@ -12,6 +12,7 @@ from tfredit.columns.encoding import encode_records
 from tfredit.convert.shards.runs import gathered
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, FRAME_OVERHEAD, LISTS, MAX_RECORD_SIZE, Buffer, Column
+from tfredit.records.descriptions import Description
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import too_large
 from tfredit.records.values import Kind
@@ -55,6 +56,8 @@ class Findings:
         self.skipped: list[str] = []
         self.warnings: list[str] = []
         self.dtypes: dict[str, str] = {}
+        self.label_map: str | None = None
+        self.features: dict[tuple[str, ...], Description] = {}  # for TFDS, where the records do not show enough
 
     def reject(self, error: Error) -> None:
         """Leave out a record, or stop the import."""

@@ -73,6 +73,11 @@ class ShardedOutput:
     def records(self) -> int:
         return sum(self._counts)
 
+    @property
+    def sizes(self) -> list[int]:
+        """Those of the `files`, before compression."""
+        return [size for _, size in self._written]
+
     def expect(self, total: int) -> None:
         self._total = total
 

@@ -1,19 +1,24 @@
-"""The input of reshard and split: one set of shards, read as one stream."""
+"""The input of reshard and split: shards, read as one stream."""
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import cached_property
 
-from tfredit.convert.shards.sharding import Sharding, Target
+from tfredit.convert.shards.sharding import Sharding, Target, version_in
 from tfredit.errors import Error, plural
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.records.sink import Format
+from tfredit.sidecars.beside import Neighbours
+from tfredit.sidecars.tfds.catalogue import Catalogue, Member
 from tfredit.storage.compression import Compression
 from tfredit.storage.discovery.datasets import Inputs, find_dataset, shard_sets
 from tfredit.storage.discovery.naming import set_name
-from tfredit.storage.files import basename
+from tfredit.storage.files import basename, is_folder
+from tfredit.storage.outputs import is_stream
 from tfredit.storage.progress import Advance
+from tfredit.storage.store import Shard
 from tfredit.threads import read_ahead
 
 
@@ -21,9 +26,9 @@ class ShardSet:
     def __init__(self, inputs: Inputs, threads: int) -> None:
         self.dataset = find_dataset(inputs)
         self.shards = self.dataset.shards
-        for folder in self.dataset.folders:
-            _refuse_several_sets(folder)
-        self._readers = [ShardReader(shard) for shard in self.shards]
+        self.in_folders = {folder: find_dataset(folder) for folder in self.dataset.folders}
+        self.neighbours = Neighbours(shard.path for shard in self.shards if shard.version)
+        self._readers = {shard: ShardReader(shard) for shard in self.shards}
         self._threads = threads
 
     @property
@@ -34,6 +39,33 @@ class ShardSet:
     def can_be_read_twice(self) -> bool:
         return all(shard.size is not None for shard in self.shards)
 
+    @property
+    def has_several_sets(self) -> bool:
+        """Whether a folder has, such as train and test. Sets that are each named outright are meant to be merged."""
+        return any(len(shard_sets(dataset)) > 1 for dataset in self.in_folders.values())
+
+    @cached_property
+    def members(self) -> dict[str, Member]:
+        """The shards that a TFDS dataset lists, by path."""
+        catalogue = Catalogue(self.neighbours)
+        found = {shard.path: catalogue.member(shard.path) for shard in self.shards if shard.version}
+        return {path: member for path, member in found.items() if member}
+
+    def stays_tfds(self, output: str) -> bool:
+        """Whether this is TFDS data that goes to a folder."""
+        is_to_folder = not is_stream(output) and (output.endswith("/") or version_in(output) or is_folder(output))
+        return bool(output and is_to_folder and self.members)
+
+    def refuse_several_sets(self) -> None:
+        for folder, dataset in self.in_folders.items():
+            if len(sets := shard_sets(dataset)) > 1:
+                listed = ", ".join(f"{name} ({plural(len(shards), 'file')})" for name, shards in sets.items())
+                raise Error(
+                    f"this folder holds {len(sets)} shard sets, which would be mixed: {listed:.400}",
+                    hint="Name one set with a quoted glob, such as 'data/train*'. To merge them, name each.",
+                    path=folder,
+                )
+
     def compression(self) -> Compression:
         """That of the first shard with a record."""
         return self._first_reader().compression
@@ -43,25 +75,15 @@ class ShardSet:
         return Target.parse(output, self.name, sharding, format, first.compression, first.shard.path)
 
     def _first_reader(self) -> ShardReader:
-        return next((reader for reader in self._readers if next(reader.preview(), None)), self._readers[0])
+        readers = list(self._readers.values())
+        return next((reader for reader in readers if next(reader.preview(), None)), readers[0])
 
-    def chunks(self, advance: Advance) -> Generator[Chunk, None, None]:
-        chunks = (chunk for reader in self._readers for chunk in reader.chunks())
+    def chunks(self, shards: Sequence[Shard], advance: Advance) -> Generator[Chunk, None, None]:
+        chunks = (chunk for shard in shards for chunk in self._readers[shard].chunks())
         with closing(read_ahead(chunks) if self._threads > 1 else chunks) as ahead:
             for chunk in ahead:
                 yield chunk
                 advance(chunk.stored_size)
-
-
-def _refuse_several_sets(folder: str) -> None:
-    sets = shard_sets(find_dataset(folder))
-    if len(sets) > 1:
-        listed = ", ".join(f"{name} ({plural(len(shards), 'file')})" for name, shards in sets.items())
-        raise Error(
-            f"this folder holds {len(sets)} shard sets, which would be mixed: {listed:.400}",
-            hint="Name one set with a quoted glob, such as 'data/train*'. To merge them, name each.",
-            path=folder,
-        )
 
 
 def check_seed(seed: object) -> int:

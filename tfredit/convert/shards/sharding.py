@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tfredit.errors import Error
 from tfredit.records.sink import Format
 from tfredit.storage.compression import Compression
-from tfredit.storage.files import basename, is_folder, join
+from tfredit.storage.files import basename, is_folder, join, resolve
 from tfredit.storage.outputs import is_stream
 
 MAX_SHARDS = 99_999
@@ -42,9 +42,14 @@ def _parse_size(size: int | str) -> int:
     return parsed
 
 
+def refuse_split(split: str | None) -> None:
+    if split is not None:
+        raise Error("--split names a split of a TFDS dataset", hint="Add --tfds NAME, or leave out --split.")
+
+
 def version_in(folder: str) -> str | None:
     """The version of a TFDS dataset that a folder is named after."""
-    name = basename(folder)
+    name = basename(resolve(folder))
     return name if re.fullmatch(r"((0|[1-9][0-9]*)\.){2}(0|[1-9][0-9]*)", name) else None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 
 from tfredit.convert.results import Split
@@ -12,8 +12,8 @@ from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
 from tfredit.convert.shards.shard_set import ShardSet, check_seed
 from tfredit.convert.shards.sharding import Sharding, Target
-from tfredit.convert.shards.tfds_folders import refuse_tfds_version
 from tfredit.errors import Error
+from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.commit.transaction import Transaction
@@ -22,6 +22,7 @@ from tfredit.storage.discovery.mixing import within_input
 from tfredit.storage.files import find_file
 from tfredit.storage.outputs import as_output
 from tfredit.storage.progress import Progress, meter
+from tfredit.storage.store import Shard
 from tfredit.threads import threaded_map
 
 
@@ -43,6 +44,7 @@ def split(
     """Write each record to `NAME.tfrecord` in the folder `output`, for one of the names in `shares`.
 
     A hash of the features in `key`, or else of the whole record, decides. `shards` and `size` apply to each split.
+    TFDS data stays a TFDS dataset. Of several splits that it has, the one among `shares` is divided and the rest kept.
     """
     chooser = Chooser(shares, [key] if isinstance(key, str) else list(key or ()), check_seed(seed))
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
@@ -50,10 +52,20 @@ def split(
     if folder in ("", "-") or find_file(folder.rstrip("/") or folder):
         raise Error("the splits need a folder", hint="Give -o a folder, which need not exist.", path=folder)
     source = ShardSet(inputs, threads)
-    format = format.following(source.compression())
-    targets = {name: Target.parse(folder.rstrip("/") + "/", name, sharding, format) for name in shares}
-    refuse_tfds_version(source.shards, next(iter(targets.values())).path)
+    advance = meter(progress, source.shards)
     with Transaction(source.shards, force) as transaction:
+        dataset, divided, kept = None, list(source.shards), dict[str, list[Shard]]()
+        if source.members:
+            from tfredit.convert.shards.tfds_folders import TfdsOutput, divided_and_kept
+
+            divided, kept = divided_and_kept(source, shares)
+            dataset = TfdsOutput(folder.rstrip("/") + "/", None, [*shares, *kept], source, format, transaction, threads)
+            targets = {name: dataset.target(name, sharding) for name in [*shares, *kept]}
+        else:
+            source.refuse_several_sets()
+            format = format.following(source.compression())
+            targets = {name: Target.parse(folder.rstrip("/") + "/", name, sharding, format) for name in shares}
+        watch: Callable[[Iterable[Chunk]], Iterable[Chunk]] = dataset.watch if dataset else iter
         with ExitStack() as stack:
             outputs = {
                 name: stack.enter_context(ShardedOutput(transaction, source.shards, target, threads))
@@ -62,20 +74,22 @@ def split(
             replaced = (file for sharded in outputs.values() for file in sharded.replaced)
             left = shards_left_in(folder, [*source.shards, *replaced])
             check = LeakCheck(left, chooser.identities, stack) if left else None
-            chunks = stack.enter_context(closing(source.chunks(meter(progress, source.shards))))
-            shared_out = threaded_map(lambda chunk: (chunk, chooser.share_out(chunk)), chunks, threads)
+            chunks = stack.enter_context(closing(source.chunks(divided, advance)))
+            shared_out = threaded_map(lambda chunk: (chunk, chooser.share_out(chunk)), watch(chunks), threads)
             for chunk, parts in stack.enter_context(closing(shared_out)):
-                for sharded, part in zip(outputs.values(), parts, strict=True):
-                    sharded.write(part)
+                for name, part in zip(shares, parts, strict=True):
+                    outputs[name].write(part)
                 if check:
                     check.add(chunk)
             if check:
                 check.refuse_leaks()
-        files = {path: count for sharded in outputs.values() for path, count in sharded.files.items()}
-        refuse_mixers(files)
+            for name, own in kept.items():
+                for chunk in watch(stack.enter_context(closing(source.chunks(own, advance)))):
+                    outputs[name].write(chunk)
+        result = Split.of(outputs, dataset.finish(outputs) if dataset else [])
+        refuse_mixers(result.files)
         transaction.commit()
-    splits = {name: sharded.records for name, sharded in outputs.items()}
-    warnings = [warning for sharded in outputs.values() for warning in sharded.warnings]
-    warnings += [f"no record went to {name}: there are too few, or too few keys" for name in splits if not splits[name]]
-    warnings += within_input(files, source.dataset)
-    return Split(records=sum(splits.values()), files=files, warnings=warnings, splits=splits)
+    empty = [name for name, count in result.splits.items() if not count]
+    result.warnings.extend(f"no record went to {name}: there are too few, or too few keys" for name in empty)
+    result.warnings.extend(within_input(result.files, source.dataset))
+    return result

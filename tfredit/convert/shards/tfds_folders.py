@@ -1,27 +1,179 @@
-"""reshard and split write no TFDS metadata, so their output must not pass for a TFDS dataset."""
+"""The output of reshard, split and import when it is a TFDS dataset: shards for each split, and their metadata."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from tfredit.errors import Error
-from tfredit.storage.files import basename, parent, resolve
+from tfredit.columns.batch import Batch
+from tfredit.convert.shards.output import ShardedOutput
+from tfredit.convert.shards.shard_set import ShardSet
+from tfredit.convert.shards.sharding import Sharding, Target, version_in
+from tfredit.errors import Error, plural
+from tfredit.records.reader import Chunk
+from tfredit.records.sink import Format
+from tfredit.sidecars.tfds.folder import TfdsFolder, split_entry
+from tfredit.sidecars.tfds.info import ShardSize
+from tfredit.sidecars.tfds.metadata import Leaves, Metadata
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.naming import set_name, split_in
+from tfredit.storage.files import basename, find_file, is_folder, parent
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 
+if TYPE_CHECKING:
+    from tfredit.sidecars.tfds.inference import Inference
 
-def refuse_tfds_version(inputs: Sequence[Shard], output: str) -> None:
-    """Refuse to take the shards of a TFDS dataset to the file `output` in a folder that is named like a version."""
-    if is_stream(output) or not re.fullmatch(r"\d+\.\d+\.\d+", basename(resolve(parent(output)).rstrip("/"))):
-        return
-    from tfredit.sidecars.beside import Neighbours
-    from tfredit.sidecars.tfds.catalogue import Catalogue
+_AS_PLAIN = "For plain shards, give reshard a file name, such as -o train.tfrecord."
 
-    paths = [shard.path for shard in inputs if shard.version]
-    if any(map(Catalogue(Neighbours(paths)).member, paths)):
+
+class TfdsOutput:
+    """Write each split to its `target`, have the records pass through `watch`, and `finish` before the commit.
+
+    Without a `name`, the dataset has that of its `source`.
+    """
+
+    def __init__(
+        self,
+        folder: str,
+        name: str | None,
+        splits: Collection[str],
+        source: ShardSet | None,
+        format: Format,
+        transaction: Transaction,
+        threads: int,
+    ) -> None:
+        _check_folder(folder, format)
+        self._members, self._threads = source.members if source else {}, threads
+        if source and name is None:
+            name = _name_of(source)
+        infos = dict.fromkeys(member.info for member in self._members.values())
+        sources = [Metadata.read(info, source.neighbours) for info in infos] if source else []
+        self.name = name or ""
+        self._folder = TfdsFolder(folder, self.name, splits, sources, transaction)
+        self.declared = self._folder.metadata.descriptions if self._folder.metadata else {}
+        self._counts: Counter[str] = Counter()
+        self._inference: Inference | None = None
+
+    def target(self, split: str, sharding: Sharding) -> Target:
+        return Target(self._folder.stem(split), "", sharding if any(sharding) else Sharding(1), Format("none"))
+
+    def watch(self, chunks: Iterable[Chunk], are_described: bool = False) -> Iterator[Chunk]:
+        """The records of a TFDS dataset are only counted. Others show their features, unless they `are_described`."""
+        for chunk in chunks:
+            if chunk.path in self._members:
+                self._counts[chunk.path] += chunk.records
+            elif not are_described:
+                self._infer(Batch(chunk))
+            yield chunk
+
+    def finish(self, outputs: Mapping[str, ShardedOutput], known: Leaves | None = None) -> list[str]:
+        """`known` are features that the source knows better than its records show. Returns warnings."""
+        self._check_counts()
+        for split, output in outputs.items():
+            if not output.records:
+                raise Error(
+                    f"the split {split!r} would have no records, and TFDS cannot load such a split",
+                    hint="Check the input. In `tfredit split`, give it a larger share or another --seed.",
+                )
+        leaves = {**(self._inference.leaves() if self._inference else {}), **(known or {})}
+        warnings = self._folder.warnings + (self._inference.warnings if self._inference else [])
+        metadata = self._folder.metadata or Metadata.describing(leaves)
+        if self._folder.metadata:
+            warnings += metadata.widen(leaves)
+        version = version_in(self._folder.folder) or metadata.info.get("version", "1.0.0")
+        metadata.info |= {"version": version, "fileFormat": "tfrecord"}
+        metadata.info.pop("alternativeFileFormats", None)
+        sizes = {name: list(map(ShardSize, each.files.values(), each.sizes)) for name, each in outputs.items()}
+        self._folder.write(metadata, [split_entry(name, shards) for name, shards in sizes.items()])
+        return warnings
+
+    def _infer(self, batch: Batch) -> None:
+        from tfredit.sidecars.tfds.inference import Inference
+
+        self._inference = self._inference or Inference(self.declared, self._threads)
+        self._inference.add(batch)
+
+    def _check_counts(self) -> None:
+        """New counts would hide that a shard was cut between two records, which only the old ones show."""
+        lengths: dict[int, dict[str, int]] = {}
+        for path, (info, name) in self._members.items():
+            split = info.split_of[name]
+            if id(split) not in lengths:
+                lengths[id(split)] = dict(zip(split.shards, split.lengths, strict=True))
+            if (stated := lengths[id(split)][name]) != self._counts[path]:
+                raise Error(
+                    f"this shard has {plural(self._counts[path], 'record')}, but {info.path} says {stated:,}",
+                    hint="Fetch it again. If it is as it should be, run `tfredit verify --fix-sidecars` first.",
+                    path=path,
+                )
+
+
+def splits_of(source: ShardSet) -> dict[str, list[Shard]]:
+    """The shards by the split that TFDS lists them in, or that their names put them in."""
+    for folder, dataset in source.in_folders.items():
+        infos = {
+            source.members[shard.path].info.folder: None for shard in dataset.shards if shard.path in source.members
+        }
+        if len(infos) > 1:
+            raise Error(
+                f"this folder holds {len(infos)} TFDS datasets: {', '.join(infos):.400}",
+                hint="Name one of them. To merge them, name each.",
+                path=folder,
+            )
+    sets = {shard: _set_of(shard) for shard in source.shards if shard.path not in source.members}
+    words = {name: split_in(name) for name in sets.values()}
+    uses = Counter(words.values())
+    if set(uses) == {None} and not source.has_several_sets:
+        names = dict.fromkeys(words, "train")
+    else:  # Sets are never merged by a guess: test_seen and test_unseen stay apart, as do train and holdout.
+        names = {name: word if word and uses[word] == 1 else re.sub(r"\W+", "_", name) for name, word in words.items()}
+    splits: dict[str, list[Shard]] = {}
+    for shard in source.shards:
+        member = source.members.get(shard.path)
+        splits.setdefault(member.info.split_of[member.name].name if member else names[sets[shard]], []).append(shard)
+    return splits
+
+
+def divided_and_kept(source: ShardSet, names: Collection[str]) -> tuple[list[Shard], dict[str, list[Shard]]]:
+    """Of a dataset with several splits, `split` divides the one that is among `names`, and keeps the others."""
+    splits = splits_of(source)
+    if not source.has_several_sets:
+        return list(source.shards), {}
+    named = [name for name in splits if name in names]
+    if len(named) != 1:
+        first = next(iter(splits))
         raise Error(
-            "this is named like a version of a TFDS dataset, but would get no metadata, so TFDS could not load it",
-            hint="For plain shards that tf.data reads, give -o a folder that is not named like a version.",
-            path=parent(output),
+            f"this dataset has the splits {', '.join(splits):.200}, which would be mixed",
+            hint=f"Name exactly one of them among the shares, as in {first}=0.9 held_out=0.1: it is divided, and the "
+            "others are kept. To divide several together, name their shards with a quoted glob for each.",
+            path=source.dataset.folders[0],
         )
+    return splits.pop(named[0]), splits
+
+
+def _set_of(shard: Shard) -> str:
+    name = set_name(shard.name)
+    return name if split_in(name) else split_in(basename(parent(shard.path))) or name
+
+
+def _name_of(source: ShardSet) -> str:
+    name: str = next(iter(source.members.values())).info.document.content["name"]
+    for shard in source.shards:
+        if shard.path not in source.members:
+            raise Error(
+                "this belongs to no TFDS dataset, but other inputs do",
+                hint=f"To add its records to the dataset, use `reshard --tfds {name}`. {_AS_PLAIN}",
+                path=shard.path,
+            )
+    return name
+
+
+def _check_folder(folder: str, format: Format) -> None:
+    is_file_name = re.search(r"\.[A-Za-z]\w*$", folder) and not is_folder(folder)
+    if not folder or is_stream(folder) or is_file_name or (not folder.endswith("/") and find_file(folder)):
+        raise Error("a TFDS dataset needs a folder", hint="Give -o one, such as my_data/1.0.0/.", path=folder)
+    if format.compression not in (None, "none"):
+        raise Error(f"TFDS cannot read {format.compression} shards", hint=f"Leave out --compression. {_AS_PLAIN}")

@@ -13,7 +13,7 @@ from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
 from tfredit.sidecars.tfds.metadata import NOTES, Metadata, to_json
 from tfredit.sidecars.tfds.nodes import Json
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import join
+from tfredit.storage.files import join, resolve
 from tfredit.storage.store import Shard
 
 _TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
@@ -40,6 +40,8 @@ class TfdsFolder:
                     self._staying.append(split.entry)
                 else:
                     self._replaced += present.values()
+        if self._replaced and any(resolve(source.folder) == resolve(folder) for source in sources):
+            raise Error("the output would replace an input", hint="Write to another folder.", path=folder)
         transaction.check_all_free([file.path for file in self._replaced])
         if isinstance(there, DatasetInfo) and self._staying:
             self._check_same_name(there)

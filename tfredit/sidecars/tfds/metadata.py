@@ -75,7 +75,7 @@ class Metadata:
     def widen(self, leaves: Leaves) -> Iterator[str]:
         """Take on the wider shapes, and the further classes, that new records need. Yields warnings."""
         new = {"/".join(keys): description for keys, description in leaves.items()}
-        changed = {name: each for name, each in new.items() if each != self.descriptions[name]}
+        changed = {name: each for name, each in new.items() if _is_wider(each, self.descriptions[name])}
         if not changed:
             return
         tree = Tree(self.info.get("features") or json.loads(self.files[FEATURES]))
@@ -130,6 +130,10 @@ def spell(description: Description) -> str:
 
 def to_json(content: Any) -> bytes:
     return json.dumps(content, indent=2, sort_keys=True).encode()
+
+
+def _is_wider(new: Description, old: Description) -> bool:
+    return (new.shape, new.class_names) != (old.shape, old.class_names)
 
 
 def _difference(own: list[str], theirs: list[str]) -> tuple[str, str]:
