@@ -57,7 +57,7 @@ class _Encoder:
 
     def _payload(self, leaves: dict[Keys, Leaf]) -> bytes:
         _check_steps(leaves)
-        is_first, entries = not self._features, {}
+        is_first, entries = not self._features, dict[str, bytes]()
         for keys, leaf in leaves.items():
             name = "/".join(keys)
             try:
