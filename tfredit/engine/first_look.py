@@ -41,7 +41,8 @@ class FirstLook:
                 operation.assignments if isinstance(operation, Set) and not (operation.where or self._where) else ()
             ):
                 is_bare_list = len(assignment.constant) > 1 and not assignment.target.endswith("[:]")
-                if is_bare_list and (name := self._in_input(assignment.name, number)):
+                is_one_value = not (assignment.description.is_packed or assignment.description.sequences)
+                if is_bare_list and is_one_value and (name := self._in_input(assignment.name, number)):
                     check_list(assignment, name, self._drafts)
 
     def spellings(self, is_piped: bool) -> Spellings:

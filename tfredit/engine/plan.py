@@ -17,6 +17,7 @@ from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.interfaces import DependsOnPlan, Redescribes, RemovesNames, RunsOnColumns, name_after
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
+from tfredit.ops.patch import Patch
 from tfredit.ops.where import Where
 from tfredit.records.census import Census, common_kinds, names_in
 from tfredit.records.descriptions import Descriptions
@@ -96,6 +97,7 @@ class Plan:
             if isinstance(operation, DependsOnPlan):
                 operation = operation.among(operations, self.operations[number:], self.where is not None)
             operations.append(operation := operation.bound(types, kinds))
+            _refuse_unknown(operation)
             kinds, values = _renamed(kinds, operation) | operation.types, _renamed(values, operation)
             descriptions = _descriptions_after(operation, is_for_all=not (where or operation.where))
         return Plan(operations, where)
@@ -166,6 +168,19 @@ def _descriptions_after(operation: Operation, is_for_all: bool) -> Descriptions:
     staying = {name: each for name, each in after.items() if name_after(operation, name) == name}
     moved = {name_after(operation, name): each for name, each in after.items() if name not in staying}
     return {name: each for name, each in (staying | moved).items() if kept is None or name in kept}
+
+
+def _refuse_unknown(operation: Operation) -> None:
+    """A function or a patch says for itself what is to be stored."""
+    is_exempt = operation.calls_function or isinstance(operation, Patch)
+    for name, each in operation.descriptions.items():
+        if each.form == "unknown" and operation.writes(name) and not is_exempt:
+            if each.tfds_class is None:
+                raise Error(f"the TFDS datasets describe {name} differently", hint="Edit them one at a time.")
+            raise Error(
+                f"{name} is a {each.tfds_class}, a TFDS feature whose layout tfredit does not know",
+                hint=f"Say what it holds, as in --as {name}=float32[4] or --as {name}=bytes.",
+            )
 
 
 def _check_types(names: Iterable[str], operations: Sequence[Operation], known: set[str]) -> None:

@@ -18,10 +18,11 @@ from tfredit.expr.operands import (
     Typed,
     Verdict,
     aligned,
-    as_float32,
+    at_precision,
     compile_pattern,
     decode,
     needs_bytes,
+    widest,
 )
 from tfredit.expr.tree import Among, Bound, Comparison, Constant, Feature, Node, Pairwise, label
 
@@ -102,7 +103,8 @@ def _paired(node: Pairwise, left: Operand, right: Operand) -> Callable[[Source],
             if "bytes" in (type_, other_type):
                 raise _mismatch(node, node.subject if type_ == "bytes" else node.other)
             if "int64" not in (type_, other_type):
-                values, others = list(map(as_float32, values)), list(map(as_float32, others))
+                narrowed = partial(at_precision, widest(type_, other_type))
+                values, others = list(map(narrowed, values)), list(map(narrowed, others))
         if len(values) == len(others):
             return list(map(compare, values, others))
         return list(map(compare, *aligned(values, others)))
@@ -143,6 +145,6 @@ def _at_stored_precision(node: Node, operand: Operand) -> Operand:
 
     def rounded(source: Source) -> Typed:
         type_, values = result = operand(source)
-        return (type_, list(map(as_float32, values))) if type_ == "float" else result
+        return result if type_ in ("int64", "bytes", "double") else (type_, [at_precision(type_, v) for v in values])
 
     return rounded

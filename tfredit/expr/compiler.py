@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import methodcaller
 
 from tfredit.errors import Error
 from tfredit.expr.arithmetic import compile_arithmetic
 from tfredit.expr.comparisons import comparison_flags, comparison_predicate
 from tfredit.expr.constants import own_value
+from tfredit.expr.features import compile_feature, of_all_steps, spans_steps
 from tfredit.expr.functions import basename, compile_call
 from tfredit.expr.operands import MISSING, Flags, Operand, Predicate, Source, Typed, Verdict, aligned, combine
 from tfredit.expr.tree import (
@@ -53,7 +53,7 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if is_condition(node):
         return _as_numbers(_flags(node))
     if isinstance(node, Feature):
-        return _feature(node)
+        return compile_feature(node)
     if isinstance(node, Constant):
         type_, value = own_value(node)
         return lambda source: (type_, [value])
@@ -62,8 +62,10 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
         return compile_arithmetic(node, operands)
     assert isinstance(node, Call)
     if node.function == "len":
-        return _length(operands[0], () if counts_missing else list(feature_names(node)))
-    return _PLACES.get(node.function) or compile_call(node, operands)
+        call = _length(operands[0], () if counts_missing else list(feature_names(node)))
+    else:
+        call = _PLACES.get(node.function) or compile_call(node, operands)
+    return of_all_steps(call) if spans_steps(node) else call
 
 
 def compile_predicate(node: Node) -> Predicate:
@@ -120,7 +122,11 @@ def _simple_predicate(node: Node) -> Predicate:
         return lambda source: bool(feature(source)[1])
     flags = _flags(node if node.function == "decodes" else node.children[0])
     decisive = node.function != "all"
-    return lambda source: combine(flags(source), decisive)
+
+    def verdict(source: Source) -> Verdict:
+        return combine(flags(source), decisive)
+
+    return of_all_steps(verdict) if spans_steps(node) else verdict
 
 
 def _flags(node: Node) -> Flags:
@@ -172,18 +178,6 @@ def _length(operand: Operand, needed: Sequence[str]) -> Operand:
         return ("int64", [count]) if count or all(name in source for name in needed) else MISSING
 
     return length
-
-
-def _feature(node: Feature) -> Operand:
-    name, item = node.name, node.item
-    if item is None:
-        return methodcaller("read", name)
-
-    def one_value(source: Source) -> Typed:
-        kind, values = source.read(name)
-        return (kind, [values[item]]) if -len(values) <= item < len(values) else MISSING
-
-    return one_value
 
 
 def _sides(node: Comparison) -> list[Operand]:

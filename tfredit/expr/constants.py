@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from tfredit.errors import Error
-from tfredit.expr.operands import Type
+from tfredit.expr.operands import Type, at_precision
 from tfredit.expr.scanner import brace
 from tfredit.expr.tree import Among, Bound, Constant, label
 from tfredit.records.values import ConversionError, Value, Word, encode_text
@@ -98,8 +98,8 @@ def _typed(constant: Constant, type_: Type, node: Among | Bound) -> Value:
             return Word(text).as_kind("int64")
         if not is_number(text):
             return Word(text).as_kind("float")
-        if type_ == "double":
-            return own_value(constant)[1]
+        if type_ != "float":
+            return at_precision(type_, cast(float, own_value(constant)[1]))
         # Spelled as a fraction, an integer is rounded like any other number, where storing it would be refused.
         return Word(text + "." if text.lstrip("+-").isdigit() else text).as_kind("float")
     except ConversionError as conversion_error:

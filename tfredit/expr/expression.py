@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tfredit.errors import Error
 from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict
+from tfredit.expr.features import Width, describe_tree, widths
 from tfredit.expr.functions import call_on_texts
 from tfredit.expr.negatives import NegativeTests
 from tfredit.expr.operands import Predicate, Source
@@ -99,6 +100,7 @@ class _Expression:
         parsers = [Parser(text, self._read_list) for text in texts]
         trees = [parser.parse(self._is_condition) for parser in parsers]
         self._tree = trees[0] if len(trees) == 1 else And(*trees)
+        describe_tree(self._tree, self._descriptions)
         self._words = [word for parser in parsers for word in parser.words]
         self._tests = {node: text for parser in parsers for node, text in parser.tests.items()}
         self.text: str = texts[0] if len(texts) == 1 else " and ".join(f"({text})" for text in texts)
@@ -210,14 +212,26 @@ class Formula(_Expression):
 
         return compiler.compile_operand(self._tree, counts_missing=True)
 
+    def step_width(self, sequences: tuple[str, ...]) -> int | None:
+        """How many of its values for a whole record belong to each step: 0 if all do, None if each must be asked."""
+        if not any(names for names, _ in self._widths):
+            return 0
+        (names, width), *others = self._widths
+        return width if names == sequences and not others else None
+
+    @cached_property
+    def _widths(self) -> set[Width]:
+        return widths(self._tree)
+
     def _compile(self) -> None:
         self.is_copy = isinstance(self._tree, Feature)
+        self.copied = self._tree.name if isinstance(self._tree, Feature) and self._tree.item is None else None
         self._operand = compile_operand(self._tree, counts_missing=True)
 
 
 def _subject(node: Node) -> Subject | None:
     if isinstance(node, Feature):
-        return Subject(node.name)
+        return None if node.is_decoded else Subject(node.name)
     if isinstance(node, Call) and node.function in ("basename", "lower", "upper", "text"):
         inner = _subject(node.children[0])
         return inner and inner._replace(functions=(*inner.functions, node.function))

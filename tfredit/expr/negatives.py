@@ -64,7 +64,7 @@ class NegativeTests:
         verdict = self._verdicts[node](source)
         for feature, read in self._features.get(node, ()) if verdict is None else ():
             if not read(source)[1]:
-                item = "" if feature.item is None else f"[{feature.item}]"
+                item = "" if feature.item is None else f"[{str(feature.item).strip('()')}]"
                 return None, OpenTest(self._texts[node], feature_name(feature.name) + item)
         return bool(verdict), None
 

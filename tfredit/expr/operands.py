@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any, Literal, Protocol, TypeAlias
 
 from tfredit.errors import Error
+from tfredit.records.dtypes import DTYPES
 from tfredit.records.values import ConversionError, Kind, to_float32
 
 
@@ -35,8 +36,8 @@ class Source(Protocol):
 
 
 # "float" is what comes from a float feature, and is compared at that precision. "double" is any other fraction, such
-# as `timestamp / 1000`, whose digits a float32 would lose.
-Type: TypeAlias = Kind | Literal["double"] | None
+# as `timestamp / 1000`, whose digits a float32 would lose. Arrays bring the two 16-bit floats.
+Type: TypeAlias = Kind | Literal["double", "float16", "bfloat16"] | None
 Typed: TypeAlias = tuple[Type, list[Any]]
 Operand: TypeAlias = Callable[[Source], Typed]
 
@@ -46,6 +47,10 @@ Predicate: TypeAlias = Callable[[Source], Verdict]
 Flags: TypeAlias = Callable[[Source], Sequence[Verdict]]
 
 MISSING: Typed = (None, [])
+
+# Significant bits, the least exponent and the largest number.
+HALVES: dict[Type, tuple[int, int, float]] = {"bfloat16": (8, -125, 3.39e38), "float16": (11, -13, 65504)}
+_FRACTIONS: tuple[Type, ...] = (*HALVES, "float", "double")
 
 
 def aligned(*lists: Sequence[Any]) -> list[Sequence[Any]]:
@@ -78,7 +83,25 @@ def given_operands(count: int) -> list[Any]:
 
 def widest(*types: Type) -> Type:
     """The type of a result that is computed from numbers of these types."""
-    return "float" if "float" in types else "double" if "double" in types else "int64"
+    for type_ in _FRACTIONS:
+        if type_ in types:
+            return type_
+    return "int64"
+
+
+def type_of_dtype(dtype: str) -> Type:
+    return "double" if dtype == "float64" else next((each for each in HALVES if each == dtype), DTYPES[dtype].kind)
+
+
+def at_precision(type_: Type, number: float) -> float:
+    """`number` as a feature or an array of this type would store it. Beyond a 16-bit range, it stays as it is."""
+    if type_ not in HALVES:
+        return as_float32(number) if type_ == "float" else number
+    bits, least, largest = HALVES[type_]
+    if not abs(number) <= largest:
+        return number
+    exponent = max(math.frexp(number)[1], least) - bits
+    return math.ldexp(round(math.ldexp(number, -exponent)), exponent)
 
 
 def as_float32(number: float) -> float:

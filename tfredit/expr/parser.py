@@ -29,6 +29,7 @@ from tfredit.expr.tree import (
 )
 
 MAX_DEPTH = 40
+INDEX = r"-?[0-9]{1,18}(?:\s*,\s*-?[0-9]{1,18}){0,31}"
 
 # Gives the values in a file, from its path as typed and what they are compared with.
 ListReader: TypeAlias = Callable[[str, Node], Sequence[str]]
@@ -36,7 +37,7 @@ ListReader: TypeAlias = Callable[[str, Node], Sequence[str]]
 _NAME = re.compile(r"[\w.][\w/.-]*")
 _NAME_ENDS = r"(?![\w/.-])"
 _NUMBER = re.compile(NUMBER + _NAME_ENDS)
-_ITEM = re.compile(r"\[\s*-?[0-9]{1,18}\s*\]")
+_ITEM = re.compile(rf"\[\s*{INDEX}\s*\]")
 _OR = re.compile(rf"(?i:or){_NAME_ENDS}|\|\|")
 _AND = re.compile(rf"(?i:and){_NAME_ENDS}|&&")
 _NOT = re.compile(rf"(?i:not){_NAME_ENDS}|!(?![=~])")
@@ -247,7 +248,7 @@ class Parser:
 
     def _feature(self, name: str) -> Feature:
         item = self._scanner.take(_ITEM)
-        return Feature(name, int(item[1:-1].strip()) if item else None)
+        return Feature(name, parse_index(item[1:-1]) if item else None)
 
     def _quoted(self) -> Constant:
         return Constant(self._scanner.enclosed(self._scanner.next), quoted=True)
@@ -277,6 +278,10 @@ class Parser:
     def _close(self) -> None:
         if not self._scanner.take(")"):
             raise syntax_errors.unexpected(self._scanner, "a closing )")
+
+
+def parse_index(text: str) -> int | tuple[int, ...]:
+    return tuple(map(int, text.split(","))) if "," in text else int(text)
 
 
 def _end_of_bare_pattern(text: str, at: int) -> int:

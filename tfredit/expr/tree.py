@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
+from tfredit.records.descriptions import Description
+
 
 class Node:
     def __init__(self, *children: Node) -> None:
@@ -21,10 +23,17 @@ class Node:
 class Feature(Node):
     """`name`, or one of its values: `name[item]`."""
 
-    def __init__(self, name: str, item: int | None = None) -> None:
+    def __init__(self, name: str, item: int | tuple[int, ...] | None = None) -> None:
         super().__init__()
         self.name = name
         self.item = item
+        self.description: Description | None = None
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether its values, or their precision, are other than the stored ones. A list holds a uint64 by its bits."""
+        description = self.description
+        return bool(description and (description.is_packed or description.dtype in ("uint64", "float16", "bfloat16")))
 
 
 class Constant(Node):
@@ -111,7 +120,7 @@ def is_condition(node: Node) -> bool:
 
 def whole_feature(node: Node) -> str | None:
     """The name, if `node` is a feature with nothing done to it."""
-    return node.name if isinstance(node, Feature) and node.item is None else None
+    return node.name if isinstance(node, Feature) and node.item is None and not node.is_decoded else None
 
 
 def feature_names(tree: Node) -> Iterator[str]:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tfredit.kernel import wire
-from tfredit.records.descriptions import Description, Shape, size_of, spell_array
+from tfredit.records.descriptions import Description, Shape, size_of, sizes_for, spell_array
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.tensors import Tensor, tensor_header, tensor_prefix
 from tfredit.records.values import ConversionError, Kind
@@ -21,7 +22,7 @@ Array: TypeAlias = NDArray[Any]
 # For what a few stored bytes can expand to.
 MAX_ARRAY_BYTES = 1 << 30
 
-_AS_BYTES = "To treat the feature as plain bytes, add --as NAME=bytes."
+AS_BYTES = "To treat the feature as plain bytes, add --as NAME=bytes."
 
 
 def to_array(values: Sequence[Any], description: Description) -> Array:
@@ -66,7 +67,7 @@ def unpack(data: bytes, description: Description) -> Array:
         data = _inflate(data, MAX_ARRAY_BYTES if size is None else min(size * width, MAX_ARRAY_BYTES))
     if not width or len(data) % width:
         raise ConversionError(f"{len(data):,} bytes are not a whole number of {dtype}s")
-    return _shaped(from_bytes(data, dtype), description.shape, dtype)
+    return shaped(from_bytes(data, dtype), description.shape, dtype)
 
 
 def pack(array: Any, description: Description) -> bytes:
@@ -103,9 +104,18 @@ def cast(array: Array, dtype: str) -> Array:
     return result
 
 
+def shaped(flat: Array, shape: Shape | None, dtype: str | None) -> Array:
+    """With several sizes unknown, it stays flat."""
+    if shape is None or shape.count(None) > 1:
+        return flat
+    if (sizes := sizes_for(shape, len(flat))) is None:
+        raise ConversionError(f"{len(flat):,} values do not make a {spell_array(dtype, shape)}")
+    return flat.reshape(sizes)
+
+
 def numpy_dtype(dtype: str) -> np.dtype[Any]:
     if dtype not in DTYPES:
-        raise ConversionError(f"tfredit cannot read or write the elements of a {dtype} tensor", hint=_AS_BYTES)
+        raise ConversionError(f"tfredit cannot read or write the elements of a {dtype} tensor", hint=AS_BYTES)
     return np.dtype({"bfloat16": "float32", "string": "object"}.get(dtype, dtype))
 
 
@@ -127,7 +137,7 @@ def from_bytes(data: Any, dtype: str) -> Array:
 
 def to_bits(array: Array, dtype: str) -> Array:
     """An array that `cast` gave, with elements whose bytes are the stored ones."""
-    return (array.view(np.uint32) >> 16).astype("<u2") if dtype == "bfloat16" else array
+    return np.asarray(array.view(np.uint32) >> 16, "<u2") if dtype == "bfloat16" else array
 
 
 def _from_list(values: Sequence[Any], description: Description) -> Array:
@@ -141,18 +151,7 @@ def _from_list(values: Sequence[Any], description: Description) -> Array:
         stored = stored.view(np.uint64) if is_bits else cast(stored, description.dtype)
     if description.sequences and shape is not None:
         shape = None if None in shape else (None, *shape)
-    return _shaped(stored, shape, description.dtype)
-
-
-def _shaped(flat: Array, shape: Shape | None, dtype: str | None) -> Array:
-    """With several sizes unknown, it stays flat."""
-    if shape is None or shape.count(None) > 1:
-        return flat
-    known = math.prod(size for size in shape if size is not None)
-    sizes = [len(flat) // max(known, 1) if size is None else size for size in shape]
-    if math.prod(sizes) != len(flat):
-        raise ConversionError(f"{len(flat):,} values do not make a {spell_array(dtype, shape)}")
-    return flat.reshape(sizes)
+    return shaped(stored, shape, description.dtype)
 
 
 def _check_shape(shape: tuple[int, ...], description: Description) -> None:
@@ -171,7 +170,7 @@ def _has_shape(shape: tuple[int, ...], wanted: Shape | None) -> bool:
 def _stated_tensor(data: bytes, description: Description) -> Tensor:
     tensor = tensor_header(data)
     if tensor is None:
-        raise ConversionError("its bytes are not a serialised tensor", hint=_AS_BYTES)
+        raise ConversionError("its bytes are not a serialised tensor", hint=AS_BYTES)
     # What the first records showed binds no later one.
     is_as_stated = description.dtype in (None, tensor.dtype) and _has_shape(tensor.shape, description.shape)
     if not is_as_stated and description.source != "content":
@@ -190,7 +189,7 @@ def _from_tensor(tensor: Tensor) -> Array:
         raise ConversionError(f"its tensor has an impossible shape, {list(shape)!s:.60}")
     if content := message.tensor_content:
         if dtype == "string":
-            raise ConversionError("tfredit cannot read a string tensor in this form", hint=_AS_BYTES)
+            raise ConversionError("tfredit cannot read a string tensor in this form", hint=AS_BYTES)
         if len(content) != count * DTYPES[dtype].size:
             raise ConversionError(f"its {spell_array(dtype, shape)} tensor has {len(content):,} bytes of elements")
         return from_bytes(content, dtype).reshape(shape)
@@ -227,13 +226,18 @@ def _round_to_bfloat16(array: Array) -> Array:
     """To the nearest number with 8 significant bits, in one step, since rounding twice can go the wrong way."""
     wide = array.astype(np.float64)
     step = np.ldexp(1.0, np.maximum(np.frexp(wide)[1], -125) - 8)
-    rounded: Array = np.asarray(np.rint(wide / step) * step).astype(np.float32)
-    return rounded
+    rounded = np.asarray(np.rint(wide / step) * step, np.float32)
+    # A NaN stays one only if a bit of its first half says so.
+    keeps_bits = np.isnan(array) & (array.view(np.uint32) << 16 == 0) if array.dtype == np.float32 else False
+    return np.where(keeps_bits, array, rounded) if np.any(keeps_bits) else rounded
 
 
 def _cast_objects(array: Array, dtype: str) -> Array:
     """For texts, and for Python's numbers, which may be too large for any dtype."""
     items = array.ravel().tolist()
+    if dtype != "string" and set(map(type, items)) == {int}:
+        with suppress(OverflowError):
+            return cast(array.astype(np.int64), dtype)
     for item in items:
         if not isinstance(item, bytes | str if dtype == "string" else int | float):
             raise _misfit(item, dtype)
@@ -260,4 +264,4 @@ def _misfit(value: object, dtype: str) -> ConversionError:
 
 
 def _too_large() -> ConversionError:
-    return ConversionError(f"its array would take more than the limit of {MAX_ARRAY_BYTES >> 30} GiB", hint=_AS_BYTES)
+    return ConversionError(f"its array would take more than the limit of {MAX_ARRAY_BYTES >> 30} GiB", hint=AS_BYTES)

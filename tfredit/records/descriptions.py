@@ -12,6 +12,7 @@ from tfredit.records.content import as_text, is_zlib, wav_header
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.images import image_format
 from tfredit.records.tensors import tensor_header
+from tfredit.records.values import ConversionError
 
 Shape: TypeAlias = tuple[int | None, ...]
 Storage: TypeAlias = Literal["list", "raw", "zlib", "tensor"]
@@ -46,9 +47,37 @@ class Description(NamedTuple):
         """How many values of the stored list make one step or, outside a sequence, the feature."""
         if self.form == "unknown":
             return None
-        if self.is_packed or self.form in ("image", "mask", "bytes") or self.shape is None:
+        if self.is_packed or self.form in ("image", "mask", "audio", "bytes") or self.shape is None:
             return 1
         return size_of(self.shape)
+
+    @property
+    def step_size(self) -> int | None:
+        """As `values_per_step`, for the values that an expression sees."""
+        if self.is_packed:
+            return None if self.shape is None else size_of(self.shape)
+        return self.values_per_step
+
+    @property
+    def value_names(self) -> tuple[str, ...]:
+        """The words for 0, 1 and so on."""
+        return self.class_names if self.form == "class" else ("false", "true") if self.dtype == "bool" else ()
+
+    def number_of(self, word: str, feature: str) -> int:
+        """For one of its `value_names`."""
+        if self.form != "class":
+            if word.lower() not in self.value_names:
+                raise ConversionError(f"{feature} is a bool, and cannot be {word!r:.60}", hint="Give true or false.")
+            return self.value_names.index(word.lower())
+        if word not in self.class_names:
+            some = ", ".join(self.class_names[:10]) + (", ..." if len(self.class_names) > 10 else ".")
+            hint = did_you_mean(word, self.class_names) or f"Its classes are {some}"
+            raise ConversionError(f"{feature} has no class {word!r:.60}", hint=hint)
+        return self.class_names.index(word)
+
+    def as_stored(self) -> Description:
+        """With packed arrays taken for plain bytes."""
+        return Description("bytes", self.source, sequences=self.sequences) if self.is_packed else self
 
     def of_value(self, data: bytes) -> Description:
         """With the dtype and shape of this value, if it states its own."""
@@ -58,9 +87,38 @@ class Description(NamedTuple):
 
 Descriptions: TypeAlias = Mapping[str, Description]
 
+# Of a feature about which nothing is known.
+PLAIN = Description("bytes", "content")
+
 
 def size_of(shape: Shape) -> int | None:
     return None if None in shape else math.prod(cast(tuple[int, ...], shape))
+
+
+def sizes_for(shape: Shape, count: int) -> list[int] | None:
+    """The shape of `count` elements, if they make one. At most one size may be unknown."""
+    known = math.prod(size for size in shape if size is not None)
+    sizes = [count // max(known, 1) if size is None else size for size in shape]
+    return sizes if math.prod(sizes) == count and shape.count(None) < 2 else None
+
+
+def flat_position(index: int | Sequence[int], shape: Shape | None, count: int) -> int | None:
+    """Where among `count` elements `x[index]` is, row after row; None if it is past the end."""
+    if isinstance(index, int):
+        return index % count if -count <= index < count else None
+    sizes = None if shape is None else sizes_for(shape, count)
+    if sizes is None or len(sizes) != len(index):
+        found = "no known shape" if sizes is None else f"the shape {sizes}"
+        raise Error(
+            f"the index {list(index)} does not fit a feature of {found}",
+            hint="Give a number for each axis. A shape is stated as in --as NAME=float32[4,6].",
+        )
+    position = 0
+    for at, size in zip(index, sizes, strict=True):
+        if not -size <= at < size:
+            return None
+        position = position * size + at % size
+    return position
 
 
 def spell_array(dtype: str | None, shape: Shape | None) -> str:

@@ -36,6 +36,11 @@ DTYPES = {
 REAL_DTYPES = [name for name, dtype in DTYPES.items() if dtype.kind in ("int64", "float")]
 
 
+def integer_range(dtype: str) -> range:
+    count = 2 if dtype == "bool" else 256 ** DTYPES[dtype].size
+    return range(-count // 2, count // 2) if dtype.startswith("int") else range(count)
+
+
 def parse_real_dtype(name: str) -> str:
     if name not in REAL_DTYPES:
         raise Error(f"{name!r} is not a dtype: give {', '.join(REAL_DTYPES)}", hint=did_you_mean(name, REAL_DTYPES))

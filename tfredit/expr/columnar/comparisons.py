@@ -12,7 +12,7 @@ from tfredit.columns.lists import Array, Lists, aligned, array_of, exact, map_va
 from tfredit.errors import require
 from tfredit.expr.comparisons import OPERATORS, compile_matches
 from tfredit.expr.constants import ByType, limit, members
-from tfredit.expr.operands import Type, given_operands
+from tfredit.expr.operands import HALVES, Type, given_operands
 from tfredit.expr.tree import Among, Bound, Comparison, Feature, Node, Pairwise
 
 
@@ -26,7 +26,9 @@ def compile_comparison(node: Comparison) -> Callable[..., Lists]:
         if not len(sides[0].values):
             return sides[0].with_values("bool", np.empty(0, bool))
         kinds = [side.kind for side in sides]
-        if "bytes" in kinds or (isinstance(node, Pairwise) and node.symbol == "~"):
+        if any(kind == "bytes" or kind in HALVES for kind in kinds) or (
+            isinstance(node, Pairwise) and node.symbol == "~"
+        ):
             return map_values(lambda *lists: ("bool", in_python(list(zip(kinds, lists, strict=True)))), *sides)
         values = list(map(_at_stored_precision, node.children, sides))
         if isinstance(node, Among):

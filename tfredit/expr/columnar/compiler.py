@@ -10,13 +10,15 @@ import numpy as np
 
 from tfredit.columns.draft import ColumnDraft
 from tfredit.columns.lists import Array, Lists, Mask, aligned, scatter
-from tfredit.errors import Fallback
+from tfredit.columns.packed import Packed
+from tfredit.errors import Fallback, require
 from tfredit.expr.columnar.arithmetic import calculate
 from tfredit.expr.columnar.comparisons import compile_comparison
 from tfredit.expr.columnar.functions import compile_call
 from tfredit.expr.compiler import asks_for_none
 from tfredit.expr.constants import own_value
 from tfredit.expr.functions import basename
+from tfredit.expr.operands import type_of_dtype
 from tfredit.expr.tree import (
     And,
     Arithmetic,
@@ -50,8 +52,7 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if is_condition(node):
         return _as_numbers(_flags(node))
     if isinstance(node, Feature):
-        name, item = node.name, node.item
-        return lambda records: records.read(name) if item is None else records.read(name).item(item)
+        return _feature(node)
     if isinstance(node, Constant):
         type_, value = own_value(node)
         return lambda records: Lists.repeat(type_, [value], len(records))
@@ -97,6 +98,24 @@ def compile_verdicts(node: Node) -> Verdicts:
     return lambda records: reduce(_combination(node), (part(records) for part in parts))
 
 
+def _feature(node: Feature) -> Operand:
+    name, item, description = node.name, node.item, node.description
+    is_of_each_step = description and description.sequences and description.step_size != 1
+    if isinstance(item, tuple) or (item is not None and is_of_each_step):
+        return _leave_to_drafts
+
+    def read(records: ColumnDraft) -> Lists:
+        lists = records.read(name)
+        if description and node.is_decoded and len(lists.values):
+            require(description.is_packed)
+            packed = Packed(lists, description)
+            lists = packed.elements()
+            lists = lists.with_values(type_of_dtype(packed.dtype), lists.values)
+        return lists if item is None else lists.item(item)
+
+    return read
+
+
 def _simple_verdicts(node: Node) -> Verdicts:
     if isinstance(node, Comparison):
         matches = _matches(node)
@@ -131,13 +150,12 @@ def _flags(node: Node) -> Operand:
 
         return _applied(joined, list(map(_flags, node.children)))
     if isinstance(node, Call) and node.function == "decodes":
-        return _leave_to_workers
+        return _leave_to_drafts  # Decoding images is so slow that it wants every core, which only processes give.
     verdicts = _simple_verdicts(node)
     return lambda records: Lists("verdict", verdicts(records))
 
 
-def _leave_to_workers(records: ColumnDraft) -> Lists:
-    """Decoding images is so slow that it wants every core, which only the processes for single records give."""
+def _leave_to_drafts(records: ColumnDraft) -> Lists:
     raise Fallback
 
 

@@ -1,0 +1,114 @@
+"""Reading a feature for what it holds: an array as its numbers, a class by its names, a sequence step by step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from operator import methodcaller
+from typing import TypeAlias, TypeVar
+
+from tfredit.errors import Error
+from tfredit.expr.constants import is_number
+from tfredit.expr.operands import HALVES, MISSING, Operand, Source, Typed, type_of_dtype, widest
+from tfredit.expr.tree import Among, Call, Constant, Feature, Node
+from tfredit.records.descriptions import Description, Descriptions, flat_position
+
+T = TypeVar("T")
+
+# How many values something has for each step of these sequences. None if that varies, or cannot be told.
+Width: TypeAlias = tuple[tuple[str, ...], int | None]
+
+_SEE_BYTES = ("size", "sha256", "hash", "decodes")
+_REDUCTIONS = ("len", "sum", "min", "max", "all", "any")
+
+
+def describe_tree(tree: Node, descriptions: Descriptions) -> None:
+    for node in tree.walk():
+        if isinstance(node, Feature):
+            node.description = descriptions.get(node.name)
+    for node in tree.walk():
+        feature = node.children[0] if node.children else None
+        if not isinstance(feature, Feature) or not (description := feature.description):
+            continue
+        if isinstance(node, Among) and description.value_names:
+            node.constants = [_numbered(constant, feature.name, description) for constant in node.constants]
+        elif isinstance(node, Call) and (node.function in _SEE_BYTES or (node.function, feature.item) == ("has", None)):
+            feature.description = description.as_stored()
+
+
+def compile_feature(node: Feature) -> Operand:
+    name, item, description = node.name, node.item, node.description
+    read: Operand = methodcaller("read", name)
+    if description and node.is_decoded:
+        read = _decoded(name, description)
+    if item is None:
+        return read
+    is_of_each_step = bool(description and description.sequences and description.step_size != 1)
+    if description and description.is_packed and (is_of_each_step or isinstance(item, tuple)):
+        return _decoded(name, description, item)
+    shape = description.shape if description and description.form == "array" else None
+    step_size = description.step_size if description and is_of_each_step else None
+    if is_of_each_step and not step_size:
+        raise Error(f"cannot index {name!r}, whose steps have no fixed number of values")
+
+    def picked(source: Source) -> Typed:
+        type_, values = read(source)
+        count = step_size or len(values)
+        position = flat_position(item, shape, count) if values else None
+        return MISSING if position is None else (type_, values[position::count])
+
+    return of_all_steps(picked) if description and description.sequences and not is_of_each_step else picked
+
+
+def widths(node: Node) -> set[Width]:
+    """Of the parts of `node` that have values of their own in each step, or several for the whole record."""
+    if isinstance(node, Feature):
+        sequences, size = (node.description.sequences, node.description.step_size) if node.description else ((), None)
+        if node.item is not None:
+            return {(sequences, 1)} if sequences and size != 1 else set()
+        return {(sequences, size)} if sequences or size != 1 else set()
+    if isinstance(node, Call) and node.function in ("step", "steps"):
+        return {(("",), None)}
+    inner = {width for child in node.children for width in widths(child)}
+    if not _is_reduction(node):
+        return inner
+    return {(sequences, None) for sequences, size in inner if sequences and size != 1}
+
+
+def spans_steps(node: Node) -> bool:
+    """Whether `node` is a reduction that takes in all steps, since one step has only one value to give it."""
+    return _is_reduction(node) and not widths(node) and any(sequences for sequences, _ in widths(node.children[0]))
+
+
+def of_all_steps(operand: Callable[[Source], T]) -> Callable[[Source], T]:
+    """A view of one step has the method `of_all_steps`, which asks the whole record, and only once."""
+    return lambda source: source.of_all_steps(operand) if hasattr(source, "of_all_steps") else operand(source)
+
+
+def _is_reduction(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in _REDUCTIONS and len(node.children) == 1
+
+
+def _numbered(constant: Constant, name: str, description: Description) -> Constant:
+    if is_number(constant.text) and not constant.quoted:
+        return constant
+    return Constant(str(description.number_of(constant.text, name)))
+
+
+def _decoded(name: str, description: Description, item: int | Sequence[int] | None = None) -> Operand:
+    def read(source: Source) -> Typed:
+        kind, stored = source.read(name)
+        if kind == "int64":
+            return kind, [value % 2**64 for value in stored] if description.dtype == "uint64" else stored
+        if not description.is_packed or kind != "bytes":
+            return next((half for half in HALVES if (half, kind) == (description.dtype, "float")), kind), stored
+        from tfredit.records.elements import read_elements
+
+        try:
+            dtypes, values = read_elements(stored, description, item)
+        except Error as error:
+            error.message = f"cannot read {name}: {error.message}"
+            raise
+        types = set(map(type_of_dtype, dtypes))
+        return (types.pop() if len(types) == 1 else widest(*types), values) if values else MISSING
+
+    return read

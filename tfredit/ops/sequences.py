@@ -1,0 +1,110 @@
+"""What a `set` means step by step: in the feature lists of a SequenceExample, and in a TFDS sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfredit.errors import Error, plural
+from tfredit.expr import Formula
+from tfredit.records.descriptions import PLAIN, Descriptions
+from tfredit.records.draft import Draft
+from tfredit.records.messages import Message, exact_values_of, kind_of
+from tfredit.records.steps import is_under
+from tfredit.records.values import Kind
+
+
+class StepView:
+    """A record for a formula to read: each feature list stands for its `step`, if one is given, and NaNs are exact."""
+
+    def __init__(self, draft: Draft, step: int | None) -> None:
+        self._draft, self._step = draft, step
+        self.index, self.position, self.file = draft.index, draft.position, draft.file
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._steps(name)) if self._step is not None else name in self._draft
+
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        steps = self._steps(name)
+        kind = kind_of(steps[0]) if len(steps) == 1 else self._draft.read(name)[0] if steps else None
+        return kind, [value for step in steps for value in exact_values_of(step)]
+
+    def _steps(self, name: str) -> Sequence[Message]:
+        if self._step is None or name not in self._draft.lists:
+            return self._draft.steps(name)
+        steps: Sequence[Message] = self._draft.lists[name].feature[self._step : self._step + 1]
+        return steps
+
+
+class FlatSequence:
+    """The sequence that a feature lies in. TFDS puts the values of all steps in one list, and stores no count."""
+
+    def __init__(self, name: str, descriptions: Descriptions) -> None:
+        self.descriptions, self.names = descriptions, descriptions[name].sequences
+        peers = {other: each for other, each in descriptions.items() if each.sequences == self.names}
+        known = [other for other, each in peers.items() if each.values_per_step and each.dtype]
+        # The feature itself, or else the one that is cheapest to read.
+        self.counter = min(known, key=lambda other: (other != name, peers[other].form != "array", other), default=name)
+
+    def count(self, draft: Draft) -> int:
+        width = self.descriptions[self.counter].values_per_step or 1
+        count, rest = divmod(size := len(draft.read(self.counter)[1]), width)
+        if rest:
+            raise Error(f"{self.counter} has {plural(size, 'value')}, which do not make steps of {width}")
+        return count
+
+    def computed(self, formula: Formula, draft: Draft, count: int) -> list[list[Any]] | None:
+        """The values of each step; None if a feature is missing."""
+        width = formula.step_width(self.names)
+        if width is None:
+            view = _FlatStepView(self, draft, count)
+            by_step = [formula.values(view.at(step)) for step in range(count)]
+            return None if None in by_step else list(filter(None, by_step))
+        values = formula.values(draft)
+        if values is None or not width:
+            return values and [values] * count
+        if len(values) != width * count:
+            raise Error(f"`{formula.text}` gives {plural(len(values), 'value')} for {plural(count, 'step')}")
+        return [values[start : start + width] for start in range(0, len(values), width)]
+
+
+class _FlatStepView:
+    def __init__(self, sequence: FlatSequence, draft: Draft, count: int) -> None:
+        self._sequence, self._draft, self.step, self.step_count = sequence, draft, 0, count
+        self.index, self.position, self.file = draft.index, draft.position, draft.file
+        self._known: dict[object, Any] = {}
+
+    def at(self, step: int) -> _FlatStepView:
+        self.step = step
+        return self
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._draft
+
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        if name not in self._known:
+            self._known[name] = self._draft.read(name)
+        (kind, values), description = self._known[name], self._sequence.descriptions.get(name)
+        if not (values and description and description.sequences):
+            return kind, values
+        width, rest = divmod(len(values), self.step_count)
+        if rest or description.sequences != self._sequence.names or description.values_per_step not in (None, width):
+            raise Error(f"{name} does not have the same steps as the feature that is set")
+        return kind, values[self.step * width : (self.step + 1) * width]
+
+    def of_all_steps(self, operand: Callable[[Draft], Any]) -> Any:
+        if operand not in self._known:
+            self._known[operand] = operand(self._draft)
+        return self._known[operand]
+
+
+def with_new_members(descriptions: Descriptions, names: Sequence[str]) -> Descriptions:
+    """A feature that is added under the name of a sequence lies in it."""
+    outermost = {each.sequences[0] for each in descriptions.values() if each.sequences}
+    added = {}
+    for name in names if outermost else ():
+        old = descriptions.get(name)
+        if old is None or (old.source == "user" and not old.sequences):
+            for sequence in (each for each in outermost if not each or is_under(name, each + "/")):
+                added[name] = (old or PLAIN)._replace(sequences=(sequence,))
+    return {**descriptions, **added}
