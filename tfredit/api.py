@@ -24,6 +24,8 @@ from tfredit.engine.report import StepReport as StepReport
 from tfredit.engine.scan import read as read
 from tfredit.inspect.count import count as count
 from tfredit.inspect.count import count_per_file as count_per_file
+from tfredit.inspect.head import Head as Head
+from tfredit.inspect.head import head as head
 from tfredit.inspect.schema.survey import Schema as Schema
 from tfredit.inspect.schema.survey import schema as schema
 from tfredit.inspect.stats.survey import Stats as Stats

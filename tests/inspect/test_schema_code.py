@@ -50,7 +50,7 @@ def test_parses_every_value_despite_gaps(here, tf, records):
 def test_any_name_and_any_mix_of_compressions(cli, tf):
     names = ['a"b', "a'b\"", "x\ny", "\\", "é 猫", "\x1b[2J", "\u202e\u2028", "", "{}", "a\0b", "import os # "]
     record = example(*(entry(name, integers(number)) for number, name in enumerate(names)))
-    paths = {'it\'s "a"': "gzip", "b\n[*].gz": "none", os.fsdecode(b"\xff"): "zlib"}
+    paths = {'it\'s "a"': "gzip", "b\n[*]": "none", os.fsdecode(b"\xff"): "zlib"}
     for path, compression in paths.items():
         write(path, [record], compression=compression)
     dataset = run(cli(["schema", "--code", *paths]).out)["dataset"]

@@ -56,7 +56,7 @@ def test_not_finite_numbers_stay_out_of_the_range(cli):
     assert "1 -inf, 1 inf, 2 nan\n  min 0.1, max 0.1" in cli("stats a.tfrecord").out
     (feature,) = json.loads(cli("stats --json a.tfrecord").out)["features"]
     assert feature["not_finite"] == {"-inf": 1, "inf": 1, "nan": 2}
-    assert feature["top"] == [{"value": 0.1, "shown": "0.1", "count": 1}]
+    assert feature["top"] == [{"value": 0.1, "shown": "0.1", "count": 1, "class_name": None}]
 
 
 def test_text_stays_text(cli):
@@ -71,7 +71,7 @@ def test_long_values_that_start_alike_are_told_apart(here):
 
 
 def test_too_many_values_give_bounds_that_hold(cli, small_chunks, monkeypatch):
-    monkeypatch.setattr("tfredit.inspect.stats.survey.MAX_DISTINCT", 20)
+    monkeypatch.setattr("tfredit.inspect.stats.tally.MAX_DISTINCT", 20)
     for shard in range(2):
         numbers = range(600 * shard, 600 * shard + 600)
         write(f"d/{shard}.tfrecord", [{"id": number if number % 3 else -1, "x": number / 2} for number in numbers])

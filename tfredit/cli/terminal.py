@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TextIO, TypeAlias
+from typing import TextIO
 
 from tfredit.errors import Error, os_errors
-from tfredit.records.display import escape
+from tfredit.records.lines import Line as Line
+from tfredit.records.lines import parts_of
 from tfredit.storage.outputs import is_standard_output
 from tfredit.storage.progress import Progress
 from tfredit.storage.signals import commit_has_started
 from tfredit.storage.terminals import check_not_terminal
-
-# Text, or parts of it, each plain or with one of rich's styles: ["label: ", ("2", "red")]. It is never markup.
-Line: TypeAlias = str | Sequence[str | tuple[str, str]]
 
 _SLOW_KERNEL_BYTES = 100 * 1000 * 1000
 
@@ -29,10 +27,7 @@ def print_lines(lines: Iterable[Line], file: TextIO | None = None) -> None:
     colours = _Colours(file) if file.isatty() or os.environ.get("FORCE_COLOR") else None
     try:
         for line in lines:
-            parts = [
-                (part, "") if isinstance(part, str) else part for part in ([line] if isinstance(line, str) else line)
-            ]
-            text = "".join(colours.paint(escape(text), style) if colours else escape(text) for text, style in parts)
+            text = "".join(colours.paint(text, style) if colours else text for text, style in parts_of(line))
             with os_errors("write", "standard output"):
                 file.write(text + "\n")
         with os_errors("write", "standard output"):
@@ -131,20 +126,3 @@ class _Colours:
 
     def paint(self, text: str, style: str) -> str:
         return self._parse(style).render(text, color_system=self._system) if style else text
-
-
-MAX_PADDING = 44
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
-    """The cells, padded into columns. A very long one does not widen its column."""
-    from rich.cells import cell_len
-
-    rows = [[escape(cell) for cell in row] for row in rows]
-    widths = [min(max(map(cell_len, column)), MAX_PADDING) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        *cells, last = row if row[-1] else row[:-1]
-        padded = (cell + " " * max(0, width - cell_len(cell)) for cell, width in zip(cells, widths, strict=False))
-        lines.append([*(f"{cell}  " for cell in padded), last])
-    return lines

@@ -6,6 +6,7 @@ import io
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, import_extra
+from tfredit.records.image_headers import PixelSize, read_pixel_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -71,15 +72,15 @@ def open_image(data: bytes) -> Image:
     return image
 
 
-def image_size(data: bytes) -> tuple[int, int] | None:
-    """The width and height that the header states, or None if `data` does not begin like an image."""
+def pixel_size(data: bytes) -> PixelSize | None:
+    """What the header states, or None if `data` does not begin like an image."""
     name = image_format(data)
-    try:
-        return _read_header(import_extra("PIL.Image", "images"), data, name).size if name else None
-    except Error:
-        raise
-    except Exception:  # Pillow's readers raise many kinds.
-        return None
+    return read_pixel_size(data, name) if name else None
+
+
+def image_size(data: bytes) -> tuple[int, int] | None:
+    size = pixel_size(data)
+    return size[:2] if size else None
 
 
 def decodes(data: bytes) -> bool:

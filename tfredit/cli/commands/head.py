@@ -1,20 +1,16 @@
 """The head command."""
 
 import math
-from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated, Any
 
 import typer
 
-from tfredit.cli.options import Inputs, TableFlags, Where, option, option_groups
-from tfredit.cli.terminal import Line, print_json_lines, print_lines
+from tfredit.cli.options import As, Inputs, TableFlags, Where, option, option_groups, parse_as
+from tfredit.cli.terminal import print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
-from tfredit.engine.scan import read
-from tfredit.errors import describe_place
+from tfredit.inspect.head import DEFAULT_LIMIT, FirstRecords, record_lines
 from tfredit.records.content import as_text
-from tfredit.records.display import show_entry
-from tfredit.records.record import Record
+from tfredit.records.names import split_names
 from tfredit.records.values import format_float
 
 
@@ -24,7 +20,13 @@ def head_command(
     table: TableFlags,
     inputs: Inputs = None,
     where: Where = None,
-    limit: Annotated[int, option("--limit", "-n", metavar="N", min=0, help="How many records. By default, 5.")] = 5,
+    limit: Annotated[
+        int, option("--limit", "-n", metavar="N", min=0, help=f"How many records. By default, {DEFAULT_LIMIT}.")
+    ] = DEFAULT_LIMIT,
+    columns: Annotated[
+        list[str] | None, option("--columns", metavar="NAMES", help="Only these features, as in label,'image/*'.")
+    ] = None,
+    as_: As = None,
     json: Annotated[bool, option("--json", help="Print JSON Lines: each feature is a list, each blob base64.")] = False,
 ) -> None:
     """Show the first records.
@@ -32,19 +34,15 @@ def head_command(
     Examples:
 
       tfredit head a.tfrecord
+      tfredit head --columns filename,label a.tfrecord
       tfredit head --where label=3 --limit 100 --json a.tfrecord | jq -r '.filename[0]'
     """
-    records = islice(read(inputs_from(inputs, context.obj), where=table.condition(where)), limit)
+    names = [name for word in columns or () for name in split_names(word)]
+    first = FirstRecords(inputs_from(inputs, context.obj), limit, table.condition(where), names, parse_as(as_))
     if json:
-        print_json_lines({name: _for_json(values) for name, values in record.items()} for record in records)
+        print_json_lines({name: _for_json(values) for name, values in record.items()} for record in first)
     else:
-        print_lines(line for record in records for line in _lines(record))
-
-
-def _lines(record: Record) -> Iterator[Line]:
-    yield [(describe_place(record.path, record.position), "bold")]
-    for _, name, entry in record._draft.entries():
-        yield ["  ", (name, "cyan"), f": {show_entry(entry)}"]
+        print_lines(record_lines(first, first.descriptions))
 
 
 def _for_json(value: Any) -> object:

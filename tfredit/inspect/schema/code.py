@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfredit.errors import plural
-from tfredit.inspect.schema.description import Description, FeatureSchema
+from tfredit.inspect.schema.decoding import MIXED_TENSOR_PARSER, Decoding, decoding
+from tfredit.inspect.schema.result import FeatureSchema, Structure
 
 _DTYPES = {"int64": "int64", "float": "float32", "bytes": "string"}
 _COMPRESSION_TYPES = {"none": "", "gzip": "GZIP", "zlib": "ZLIB"}
@@ -36,19 +37,19 @@ def spec_of(feature: FeatureSchema) -> Spec:
     return Spec(constructor, dtype, [] if length == 1 else [length], allow_missing=feature.no_key > 0)
 
 
-def has_lists(schema: Description) -> bool:
+def has_lists(schema: Structure) -> bool:
     return any(feature.is_list for feature in schema.features)
 
 
-def readable(schema: Description, *, lists: bool) -> list[FeatureSchema]:
+def readable(schema: Structure, *, lists: bool) -> list[FeatureSchema]:
     return [feature for feature in schema.features if feature.is_list == lists and not feature.problem]
 
 
-def omissions(schema: Description) -> list[str]:
+def omissions(schema: Structure) -> list[str]:
     return [f"{feature.name!r} is left out: {feature.problem}" for feature in schema.features if feature.problem]
 
 
-def files_for_tensorflow(schema: Description) -> dict[str | bytes, str]:
+def files_for_tensorflow(schema: Structure) -> dict[str | bytes, str]:
     """The `compression_type` of each file. TensorFlow takes a name that is not UTF-8 only as bytes."""
     return {
         path if path.isprintable() else os.fsencode(path): _COMPRESSION_TYPES[compression]
@@ -56,11 +57,11 @@ def files_for_tensorflow(schema: Description) -> dict[str | bytes, str]:
     }
 
 
-def parser_source(schema: Description) -> str:
+def parser_source(schema: Structure) -> str:
     return "".join(f"{line}\n" for line in _lines(schema))
 
 
-def _lines(schema: Description) -> Iterator[str]:
+def _lines(schema: Structure) -> Iterator[str]:
     yield from ("import tensorflow as tf", "")
     if schema.is_partial:
         yield f"# Made from only {plural(schema.records, 'record')}. The others may not fit."
@@ -68,15 +69,34 @@ def _lines(schema: Description) -> Iterator[str]:
     yield from _description("feature_description", readable(schema, lists=False))
     if has_lists(schema):
         yield from _description("sequence_description", readable(schema, lists=True))
-    yield from ("", "", "def parse(record):")
-    if not any(not feature.problem for feature in schema.features):
-        yield "    return record  # there is no feature to parse"
-    elif has_lists(schema):
-        yield "    return tf.io.parse_single_sequence_example(record, feature_description, sequence_description)"
-    else:
-        yield "    return tf.io.parse_example(record, feature_description)"
+    yield from ("", "", *_parser(schema))
     if schema.compressions:
         yield from ("", "", *_dataset(files_for_tensorflow(schema)))
+
+
+def _parser(schema: Structure) -> Iterator[str]:
+    features = [feature for feature in schema.features if not feature.problem]
+    decoders = [f"    {_parsed(each)} = {source}" for each in features if (source := _decoding(each).source)]
+    if any("parse_mixed_tensor(" in decoder for decoder in decoders):
+        yield from (MIXED_TENSOR_PARSER, "", "")
+    yield "def parse(record):"
+    # Decoding would run the records of a batch together, so it must not be given one.
+    result, call = "features", f"tf.io.parse_{'single_' if decoders else ''}example(record, feature_description)"
+    if has_lists(schema):
+        result = "features, sequences"
+        call = "tf.io.parse_single_sequence_example(record, feature_description, sequence_description)"
+    if decoders:
+        yield from (f"    {result} = {call}", *decoders, f"    return {result}")
+    else:
+        yield f"    return {call}" if features else "    return record  # there is no feature to parse"
+
+
+def _parsed(feature: FeatureSchema) -> str:
+    return f"{'sequences' if feature.is_list else 'features'}[{_literal(feature.name)}]"
+
+
+def _decoding(feature: FeatureSchema) -> Decoding:
+    return decoding(feature, _parsed(feature), spec_of(feature).shape)
 
 
 def _description(variable: str, features: list[FeatureSchema]) -> Iterator[str]:
@@ -93,6 +113,8 @@ def _remark(feature: FeatureSchema) -> str:
     remarks = [content for content in feature.content if content not in ("text", "empty")]
     if not feature.is_list and (missing := feature.no_key + feature.no_type + feature.empty_list):
         remarks.append(f"missing in {plural(missing, 'record')}")
+    if obstacle := _decoding(feature).obstacle:
+        remarks.append(f"left as it is stored, since {obstacle}")
     return ", ".join(remarks)
 
 

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Self
 
+from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
+from tfredit.inspect.contents import stated_descriptions
 from tfredit.inspect.schema.code import parser_source
-from tfredit.inspect.schema.description import Description, FeatureSchema
-from tfredit.inspect.summary import (
-    Batch,
-    Summary,
-    check_feature_count,
-    count_lengths,
-    summarise,
-    summarise_first,
-    value_runs,
-)
-from tfredit.kernel.types import HEADER_SIZE, LISTS, STEPS, Column
+from tfredit.inspect.schema.result import Structure
+from tfredit.inspect.schema.tally import FeatureTally
+from tfredit.inspect.schema.text import schema_lines
+from tfredit.inspect.summary import check_feature_count, summarise, summarise_first
+from tfredit.kernel.types import HEADER_SIZE
 from tfredit.ops.where import WhereLike
-from tfredit.records.content import count_contents
+from tfredit.records.descriptions import Descriptions
+from tfredit.records.lines import Line, plain_text
 from tfredit.storage.compression import detect_compression
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import is_remote, read_bytes
-from tfredit.storage.progress import Progress
+from tfredit.storage.progress import Progress, total_size
+
+# A smaller input is read in less time than NumPy takes to import.
+_BYTES_WORTH_NUMPY = 8 * 1024 * 1024
 
 
-class Schema(Description):
+class Schema(Structure):
     def code(self) -> str:
         """Python source with a `feature_description`, a `parse` function and a `dataset`."""
         return parser_source(self)
+
+    def lines(self) -> Iterator[Line]:
+        return schema_lines(self)
+
+    def __str__(self) -> str:
+        return plain_text(self.lines())
 
 
 def schema(
@@ -38,6 +45,7 @@ def schema(
     *,
     where: WhereLike = None,
     limit: int | None = None,
+    as_: Mapping[str, str] | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Schema:
@@ -45,18 +53,22 @@ def schema(
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise Error(f"limit must be 1 or more, not {limit!r}")
     shards = find_dataset(inputs).shards
+    scan, size = Scan(shards, where, as_=as_), total_size(shards)
+    new_summary = partial(_Features, stated_descriptions(scan, as_), size is None or size > _BYTES_WORTH_NUMPY)
     if limit is None:
-        shapes, has_more = summarise(_Shapes, shards, where, jobs, progress), False
+        seen, has_more = summarise(new_summary, scan, jobs, progress), False
     else:
-        shapes = _Shapes()
-        has_more = summarise_first(shapes, limit, shards, where, progress)
+        seen, has_more = summarise_first(new_summary, scan, limit, progress)
     files = [shard for shard in shards if shard.size is not None]
     compressions = map_requests(_compression, files, any(is_remote(file.path) for file in files))
     return Schema(
-        records=shapes.records,
+        records=seen.records,
         is_partial=has_more or bool(where),
         compressions={file.path: compression for file, compression in zip(files, compressions, strict=True)},
-        features=[shapes.describe(*key) for key in sorted(shapes.features)],
+        features=[
+            seen.tallies[section, name].result(section, name, seen.records, seen.disputed.get(name))
+            for section, name in sorted(seen.tallies)
+        ],
     )
 
 
@@ -64,84 +76,29 @@ def _compression(file: Shard) -> str:
     return detect_compression(read_bytes(file, HEADER_SIZE))
 
 
-class _Shape:
-    """Lengths and steps are kept as their two extremes alone."""
-
-    __slots__ = ("content", "empty", "kinds", "lengths", "steps")
-
-    def __init__(self) -> None:
-        self.kinds: Counter[str | None] = Counter()  # of columns, so with None and STEPS
-        self.content: Counter[str] = Counter()
-        self.lengths: list[int] = []
-        self.steps: list[int] = []
-        self.empty = 0
-
-    def add(self, column: Column) -> None:
-        self.kinds[column.kind] += len(column.rows)
-        lengths = count_lengths(column)
-        if column.kind == STEPS:
-            self.steps = _extremes([*self.steps, *lengths])
-        elif column.kind:
-            self.empty += lengths.pop(0, 0)
-            self.lengths = _extremes([*self.lengths, *lengths])
-        for values in value_runs(column) if column.kind == "bytes" else ():
-            self.content.update(count_contents(values))
-
-    def merge(self, other: _Shape) -> None:
-        self.kinds.update(other.kinds)
-        self.content.update(other.content)
-        self.lengths, self.steps = _extremes(self.lengths + other.lengths), _extremes(self.steps + other.steps)
-        self.empty += other.empty
-
-
-class _Shapes(Summary):
-    def __init__(self) -> None:
-        super().__init__()
-        self.features: dict[tuple[int, str], _Shape] = {}
+class _Features:
+    def __init__(self, descriptions: Descriptions, is_large: bool) -> None:
+        self._descriptions, self._is_large = descriptions, is_large
+        self.records = 0
+        self.tallies: dict[tuple[int, str], FeatureTally] = {}
         self.disputed: dict[str, str] = {}
 
-    def add(self, batch: Batch) -> None:
-        super().add(batch)
-        self.disputed = batch.disputed | self.disputed
-        for column in batch.columns:
-            self._shape((column.section, column.name)).add(column)
+    def add(self, picked: Picked) -> None:
+        self.records, self.disputed = len(picked.records), picked.batch.disputed(picked.records)
+        for column in picked.columns():
+            self._tally((column.section, column.name)).add(column, self._is_large)
 
     def merge(self, other: Self) -> None:
-        super().merge(other)
+        self.records += other.records
         self.disputed = other.disputed | self.disputed
-        for key, shape in other.features.items():
-            self._shape(key).merge(shape)
+        for key, tally in other.tallies.items():
+            self._tally(key).merge(tally)
 
-    def describe(self, section: int, name: str) -> FeatureSchema:
-        shape = self.features[section, name]
-        types = _commonest_first({kind: count for kind, count in shape.kinds.items() if kind and kind != STEPS})
-        mixed = f"it is {' and '.join(types)}, and TensorFlow reads only one type" if len(types) > 1 else None
-        return FeatureSchema(
-            name=name,
-            is_list=section == LISTS,
-            types=types,
-            min_length=min(shape.lengths, default=None),
-            max_length=max(shape.lengths, default=None),
-            min_steps=min(shape.steps, default=None),
-            max_steps=max(shape.steps, default=None),
-            present=sum(types.values()) - shape.empty,
-            no_key=self.records - (shape.kinds[STEPS] if section == LISTS else shape.kinds.total()),
-            no_type=shape.kinds[None],
-            empty_list=shape.empty,
-            content=_commonest_first(shape.content),
-            problem=self.disputed.get(name, mixed),
-        )
+    def compact(self) -> None:
+        pass
 
-    def _shape(self, key: tuple[int, str]) -> _Shape:
-        if key not in self.features:
-            check_feature_count(len(self.features) + 1, "Look at fewer records with --limit.")
-            self.features[key] = _Shape()
-        return self.features[key]
-
-
-def _extremes(numbers: list[int]) -> list[int]:
-    return [min(numbers), max(numbers)] if numbers else []
-
-
-def _commonest_first(counts: dict[str, int]) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+    def _tally(self, key: tuple[int, str]) -> FeatureTally:
+        if key not in self.tallies:
+            check_feature_count(len(self.tallies) + 1, "Look at fewer records with --limit.")
+            self.tallies[key] = FeatureTally(self._descriptions.get(key[1]))
+        return self.tallies[key]

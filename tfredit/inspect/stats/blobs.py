@@ -1,0 +1,112 @@
+"""Running totals of bytes values, in bounded memory. They are counted by a hash of 64 bits."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from tfredit.columns.lists import Array
+from tfredit.inspect.stats.counts import Counts, Frequent
+from tfredit.inspect.stats.numbers import ARRAY_OVERHEAD, Numbers, Room
+from tfredit.kernel.types import Buffer
+from tfredit.records.display import MAX_TEXT, show_value
+
+# Up to this size, hashing all values at once in NumPy is quicker than a call for each.
+_SHORT = 48
+_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], np.uint64)
+_ODD, _OTHER_ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
+
+
+class _Waiting(NamedTuple):
+    hashes: Array
+    data: bytes
+    bounds: Array
+
+
+class Blobs:
+    """`examples` has the value of each hash that stands out, or how it is shown if it is too long to keep."""
+
+    __slots__ = ("_own_bytes", "_waiting", "examples", "frequent", "sizes")
+
+    def __init__(self) -> None:
+        self.sizes, self.frequent = Numbers(), Frequent()
+        self.sizes.frequent = None
+        self.examples: dict[int, bytes | str] = {}
+        self._waiting: list[_Waiting] = []
+        self._own_bytes = 0
+
+    @property
+    def waiting_bytes(self) -> int:
+        return self._own_bytes + self.sizes.waiting_bytes
+
+    def add(self, values: Buffer, bounds: memoryview, room: Room) -> None:
+        data, ends = b"".join([values, bytes(8)]), np.array(bounds, np.int64)
+        sizes = ends[1:] - ends[:-1]
+        self.sizes.add(sizes, room)
+        if len(sizes):
+            self._waiting.append(_Waiting(_hashes(data, ends[:-1], sizes), data, ends))
+            self._own_bytes += len(data) + 2 * ends.nbytes + 3 * ARRAY_OVERHEAD
+
+    def merge(self, other: Blobs, room: Room) -> None:
+        self.sizes.merge(other.sizes, room)
+        self._waiting += other._waiting
+        self._own_bytes += other._own_bytes
+        if other.examples or other.frequent.undercount:
+            self.examples |= other.examples
+            self._count(other.frequent, [], room)
+
+    def settle(self, room: Room) -> None:
+        self.sizes.settle(room)
+        waiting, self._waiting, self._own_bytes = self._waiting, [], 0
+        new = Frequent(Counts.of(np.concatenate([each.hashes for each in waiting]))) if waiting else Frequent()
+        self._count(new, waiting, room)
+
+    def _count(self, new: Frequent, waiting: list[_Waiting], room: Room) -> None:
+        """A hash can only come to stand out when its value is seen, so the others need no example."""
+        self.frequent = self.frequent.merged(new).trimmed(room.frequent)
+        wanted, examples = self.frequent.standing_out().values, self.examples
+        known = np.fromiter(examples, np.uint64, len(examples))
+        for gone in known[~_among(known, wanted)].tolist():
+            del examples[gone]
+        lacking = wanted[~_among(wanted, np.sort(known))]
+        for hashes, data, bounds in waiting:
+            if len(examples) == len(wanted):
+                break
+            places = _among(hashes, lacking).nonzero()[0]
+            found = zip(hashes[places].tolist(), bounds[places].tolist(), bounds[places + 1].tolist(), strict=True)
+            for hashed, start, end in found:
+                if hashed not in examples:
+                    value = data[start:end]
+                    examples[hashed] = value if len(value) <= MAX_TEXT else show_value(value)
+            lacking = lacking[~_among(lacking, np.sort(hashes[places]))]
+
+
+def _among(numbers: Array, rising: Array) -> Array:
+    if not len(rising):
+        return np.zeros(len(numbers), bool)
+    is_there: Array = rising.take(rising.searchsorted(numbers), mode="clip") == numbers
+    return is_there
+
+
+def _hashes(data: bytes, starts: Array, sizes: Array) -> Array:
+    """`data` goes on for 8 bytes after the last value."""
+    longest = int(sizes.max())
+    if longest > _SHORT:
+        hashes, is_long, view = np.empty(len(sizes), np.uint64), sizes > _SHORT, memoryview(data)
+        spans = zip(starts[is_long].tolist(), (starts + sizes)[is_long].tolist(), strict=True)
+        hashes[is_long] = np.array([xxh3_64_intdigest(view[start:end]) for start, end in spans], np.uint64)
+        if not is_long.all():
+            hashes[~is_long] = _hashes(data, starts[~is_long], sizes[~is_long])
+        return hashes
+    words: Array = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))  # one at every byte
+    hashes = sizes.view(np.uint64) * _ODD
+    for at in range(0, longest, 8):
+        rows = (sizes > at).nonzero()[0] if at else slice(None)
+        mixed = hashes[rows] ^ (words[starts[rows] + at] & _MASKS.take(sizes[rows] - at, mode="clip"))
+        for factor in (_OTHER_ODD, _ODD):
+            mixed *= factor
+            mixed ^= mixed >> _HALF
+        hashes[rows] = mixed
+    return hashes
