@@ -95,6 +95,7 @@ def test_split_divides_the_split_that_it_names_and_keeps_the_others(cli, pets, l
     assert sorted(ids(load("new", "train+val"))) == list(range(8))
     assert "Name exactly one of them" in refused(cli, "split a=0.5 b=0.5 pets -o other")
     assert "would be left beside them" in refused(cli, "split train=0.5 dev=0.5 pets --key id -o new --force")
+    assert "would be left beside them" in refused(cli, "reshard pets -o new --force")
 
 
 @pytest.mark.parametrize("inputs", ["pets", "'pets/pets-*'"])
@@ -197,9 +198,10 @@ def test_a_second_split_joins_the_first(cli, load):
 
 def test_plain_records_join_a_dataset_of_tfds_only_if_they_fit(cli, pets, load):
     cli("reshard 'pets/*-test.*' -o extra.tfrecord")
-    cli("reshard extra.tfrecord --tfds pets --split extra -o pets")
+    cli("set label=3 extra.tfrecord -o wrong.tfrecord")
+    assert "numClasses is 3" in refused(cli, "reshard wrong.tfrecord --tfds pets --split extra -o pets")
     cli("reshard pets extra.tfrecord --tfds pets -o new/")
-    assert ids(load("new")) == [*range(12)]
+    assert ids(load("new", "train+extra")) == [*range(12)]
 
 
 def test_class_folders_give_class_names(cli, load, info):

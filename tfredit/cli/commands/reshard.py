@@ -20,6 +20,9 @@ def reshard_command(
     inputs: options.Inputs = None,
     shuffle: Annotated[bool, option("--shuffle", help="Shuffle all records, also more than memory holds.")] = False,
     seed: Annotated[int | None, option("--seed", metavar="N", help="Chooses the order. By default, 0.")] = None,
+    merge_classes: Annotated[
+        bool, option("--merge-classes", help="Merge detection sets by class name, and write their label map.")
+    ] = False,
 ) -> None:
     """Merge, append, cut or shuffle files of any records.
 
@@ -42,6 +45,7 @@ def reshard_command(
             output,
             shuffle=shuffle,
             seed=seed,
+            merge_classes=merge_classes,
             force=writing.force,
             progress=progress,
             **shaping._asdict(),

@@ -41,6 +41,11 @@ class LeakCheck:
     def add(self, chunk: Chunk) -> None:
         self._database.executemany("INSERT INTO records VALUES (?)", self._digests(chunk))
 
+    def watch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        for chunk in chunks:
+            self.add(chunk)
+            yield chunk
+
     def refuse_leaks(self) -> None:
         self._database.execute("CREATE INDEX digests ON records (digest)")
         if leaking := [shard.path for shard in self._left if self._shares_records(shard)]:

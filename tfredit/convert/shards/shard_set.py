@@ -14,7 +14,7 @@ from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
 from tfredit.storage.compression import Compression
 from tfredit.storage.discovery.datasets import Inputs, find_dataset, shard_sets
-from tfredit.storage.discovery.naming import set_name
+from tfredit.storage.discovery.naming import set_name, stem_and_total
 from tfredit.storage.files import basename, is_folder
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.progress import Advance
@@ -65,6 +65,12 @@ class ShardSet:
                     hint="Name one set with a quoted glob, such as 'data/train*'. To merge them, name each.",
                     path=folder,
                 )
+
+    def merges_detection_sets(self) -> bool:
+        if len({stem_and_total(shard.path)[0] for shard in self.shards}) < 2:
+            return False
+        first = next(self._first_reader().preview(), None)
+        return first is not None and b"image/object/" in first.data
 
     def compression(self) -> Compression:
         """That of the first shard with a record."""

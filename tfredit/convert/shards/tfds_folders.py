@@ -14,9 +14,11 @@ from tfredit.convert.shards.sharding import Sharding, Target, version_in
 from tfredit.errors import Error, plural
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
+from tfredit.sidecars.tfds.features import FEATURES
 from tfredit.sidecars.tfds.folder import TfdsFolder, split_entry
 from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.sidecars.tfds.metadata import Leaves, Metadata
+from tfredit.sidecars.tfds.survey import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import set_name, split_in
 from tfredit.storage.files import basename, find_file, is_folder, parent
@@ -49,13 +51,17 @@ class TfdsOutput:
         self._members, self._threads = source.members if source else {}, threads
         if source and name is None:
             name = _name_of(source)
+        has_plain = not source or len(self._members) < len(source.shards)
         infos = dict.fromkeys(member.info for member in self._members.values())
         sources = [Metadata.read(info, source.neighbours) for info in infos] if source else []
         self.name = name or ""
         self._folder = TfdsFolder(folder, self.name, splits, sources, transaction)
+        if self._folder.metadata and not self._folder.metadata.features and has_plain:
+            raise Error(f"the dataset has no {FEATURES} to hold the new records against", hint="Name another folder.")
         self.declared = self._folder.metadata.descriptions if self._folder.metadata else {}
         self._counts: Counter[str] = Counter()
         self._inference: Inference | None = None
+        self._surveys: dict[str, Survey] = {}
 
     def target(self, split: str, sharding: Sharding) -> Target:
         return Target(self._folder.stem(split), "", sharding if any(sharding) else Sharding(1), Format("none"))
@@ -65,8 +71,8 @@ class TfdsOutput:
         for chunk in chunks:
             if chunk.path in self._members:
                 self._counts[chunk.path] += chunk.records
-            elif not are_described:
-                self._infer(Batch(chunk))
+            else:
+                self._inspect(Batch(chunk), are_described)
             yield chunk
 
     def finish(self, outputs: Mapping[str, ShardedOutput], known: Leaves | None = None) -> list[str]:
@@ -83,6 +89,7 @@ class TfdsOutput:
         metadata = self._folder.metadata or Metadata.describing(leaves)
         if self._folder.metadata:
             warnings += metadata.widen(leaves)
+            metadata.check_fit(self._surveys)
         version = version_in(self._folder.folder) or metadata.info.get("version", "1.0.0")
         metadata.info |= {"version": version, "fileFormat": "tfrecord"}
         metadata.info.pop("alternativeFileFormats", None)
@@ -90,11 +97,18 @@ class TfdsOutput:
         self._folder.write(metadata, [split_entry(name, shards) for name, shards in sizes.items()])
         return warnings
 
-    def _infer(self, batch: Batch) -> None:
+    def _inspect(self, batch: Batch, is_described: bool) -> None:
         from tfredit.sidecars.tfds.inference import Inference
+        from tfredit.sidecars.tfds.measuring import measure
 
-        self._inference = self._inference or Inference(self.declared, self._threads)
-        self._inference.add(batch)
+        if not is_described:
+            self._inference = self._inference or Inference(self.declared, self._threads)
+            self._inference.add(batch)
+        if self.declared:
+            first = batch.chunk.position
+            found = measure(batch, range(len(batch)), self.declared, self.declared, lambda record: (first + record, 0))
+            survey = self._surveys.setdefault(batch.chunk.path, Survey())
+            survey += found
 
     def _check_counts(self) -> None:
         """New counts would hide that a shard was cut between two records, which only the old ones show."""
@@ -126,7 +140,7 @@ def splits_of(source: ShardSet) -> dict[str, list[Shard]]:
     sets = {shard: _set_of(shard) for shard in source.shards if shard.path not in source.members}
     words = {name: split_in(name) for name in sets.values()}
     uses = Counter(words.values())
-    if set(uses) == {None} and not source.has_several_sets:
+    if set(uses) == {None} and not source.has_several_sets and not source.members:
         names = dict.fromkeys(words, "train")
     else:  # Sets are never merged by a guess: test_seen and test_unseen stay apart, as do train and holdout.
         names = {name: word if word and uses[word] == 1 else re.sub(r"\W+", "_", name) for name, word in words.items()}

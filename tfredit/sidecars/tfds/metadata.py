@@ -11,10 +11,12 @@ from tfredit.records.descriptions import Description, spell_array
 from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds import nodes
 from tfredit.sidecars.tfds.features import FEATURES, Features
+from tfredit.sidecars.tfds.fit import misfits
 from tfredit.sidecars.tfds.info import DatasetInfo
 from tfredit.sidecars.tfds.nodes import Json
+from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.tfds.tree import Branch, Tree
-from tfredit.storage.files import basename, read_bytes
+from tfredit.storage.files import basename, join, read_bytes
 
 # By the keys that lead to each feature. A key may hold slashes itself, so its name in a record would not do.
 Leaves: TypeAlias = Mapping[tuple[str, ...], Description]
@@ -78,7 +80,7 @@ class Metadata:
         changed = {name: each for name, each in new.items() if _is_wider(each, self.descriptions[name])}
         if not changed:
             return
-        tree = Tree(self.info.get("features") or json.loads(self.files[FEATURES]))
+        tree = self._tree()
         for leaf in tree.leaves():
             if not (description := changed.get(leaf.name)):
                 continue
@@ -95,6 +97,16 @@ class Metadata:
         if root := tree.finish():
             self.info |= {"features": root} if "features" in self.info else {}
             self.files[FEATURES] = to_json(root)
+
+    def check_fit(self, surveys: Mapping[str, Survey]) -> None:
+        """Refuse records that the features do not describe. `surveys` are by the file that they come from."""
+        for path, survey in surveys.items():
+            for misfit in misfits(self._tree(), survey):
+                hint = f"Make the records fit {join(self.folder, FEATURES)}, or write them to a folder of their own."
+                raise Error(misfit.sentence("holds"), hint=hint, path=path or None, record=misfit.place[0])
+
+    def _tree(self) -> Tree:
+        return Tree(self.info.get("features") or json.loads(self.files[FEATURES]))
 
     def _name_classes(self, leaf: Branch, description: Description) -> None:
         if description.class_names:
