@@ -8,13 +8,16 @@ const cards = [...document.querySelectorAll(".card")].map(element => ({
   rows: [...element.querySelectorAll("tr")].map(row => [...row.children].map(lowerText)),
 }));
 
+// A text, a number of steps, a dtype with its shape, or a value. The numbers in the middle two are no values.
+const TOKEN = /"(\\.|[^"\\])*"|^[\d,]+ (step|object|item)|\w+\[[\d,]*\]|[^\s,[\]]+/g;
+
 // `label=3` asks for that very value, of a feature with that name or ending. Any other word may stand anywhere.
 function matches(card, word) {
   const [, wanted, value] = word.match(/^([^=]+)=(.+)$/) ?? [];
   const rows = card.rows.filter(([name]) => wanted && (name === wanted || name.endsWith(`/${wanted}`)));
   if (!rows.length) return card.text.includes(word);
-  const values = rows.flatMap(([, shown]) => shown.match(/"(\\.|[^"\\])*"|[^\s,[\]]+/g));
-  return [value, `"${value}"`, `${value}.0`].some(spelling => values.includes(spelling));
+  const values = rows.flatMap(([, shown]) => shown.match(TOKEN));
+  return [value, `"${value}"`, `${value}.0`, `(${value})`].some(spelling => values.includes(spelling));
 }
 
 document.getElementById("search").addEventListener("input", event => {

@@ -18,6 +18,8 @@ Shape: TypeAlias = tuple[int | None, ...]
 Storage: TypeAlias = Literal["list", "raw", "zlib", "tensor"]
 
 _ARRAY = re.compile(r"(\w+)(?:\[([^][]*)\])?(?::(\w+))?")
+_MASK_NAME = re.compile(r"(?<![a-z])(masks?|seg|segmentation)(?![a-z])", re.IGNORECASE)
+_CLASS_NAME = re.compile(r"label|class|target|category|^y$", re.IGNORECASE)
 _PLAIN_FORMS = ("image", "mask", "text", "bytes")
 _EXAMPLES = "Write float32[4,6], float32[?,3]:raw, tensor, image, mask, text or bytes."
 
@@ -89,6 +91,20 @@ Descriptions: TypeAlias = Mapping[str, Description]
 
 # Of a feature about which nothing is known.
 PLAIN = Description("bytes", "content")
+
+
+def is_mask(name: str, description: Description | None) -> bool:
+    """Whether an image's pixels are class ids. Only the user overrules a name that says so: TFDS seldom marks one."""
+    if description and (description.source == "user" or description.form == "mask"):
+        return description.form == "mask"
+    return bool(_MASK_NAME.search(name))
+
+
+def is_class(name: str, descriptions: Descriptions) -> bool:
+    """Names are a guess, for want of any feature that is described as a class."""
+    if any(description.form == "class" for description in descriptions.values()):
+        return name in descriptions and descriptions[name].form == "class"
+    return bool(_CLASS_NAME.search(name))
 
 
 def size_of(shape: Shape) -> int | None:

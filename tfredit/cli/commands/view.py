@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import Force, Inputs, Quiet, TableFlags, Where, option, option_groups
+from tfredit.cli.options import As, Force, Inputs, Quiet, TableFlags, Where, option, option_groups, parse_as
 from tfredit.cli.terminal import progress_bar, tell
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, plural
@@ -27,6 +27,7 @@ def view_command(
         str | None, option("--shape", metavar="WxH[xC]", help="Show raw pixels of this width, height and channels.")
     ] = None,
     label_map: Annotated[str | None, option("--label-map", metavar="FILE", help="Name class ids by this map.")] = None,
+    as_: As = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:
@@ -48,6 +49,7 @@ def view_command(
             limit=limit,
             shape=shape,
             label_map=label_map,
+            as_=parse_as(as_),
             force=force,
             progress=progress,
         )

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from tfredit.documents.label_map import LabelMap
 from tfredit.errors import describe_place
-from tfredit.inspect.view.commands import is_label, set_command
-from tfredit.inspect.view.pixels import Shape
+from tfredit.inspect.view.commands import set_command
+from tfredit.inspect.view.pixels import Shape, image_of_array
 from tfredit.pages.thumbnails import thumbnail_of
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, box_faults, class_name, objects_in
+from tfredit.records.descriptions import Descriptions, is_class, is_mask
 from tfredit.records.display import show_entry, show_feature
 from tfredit.records.draft import Draft
 from tfredit.records.images import ImageTooLarge, UnreadableImage, image_format, open_image
@@ -63,38 +64,44 @@ class Card(NamedTuple):
     command: str | None
 
 
-def card_of(draft: Draft, shape: Shape | None, classes: LabelMap | None, is_in_file: bool) -> Card:
+def card_of(
+    draft: Draft, descriptions: Descriptions, shape: Shape | None, classes: LabelMap | None, is_in_file: bool
+) -> Card:
     warnings: list[str] = []
-    pictures = list(islice(_pictures(draft, shape, warnings), MAX_PICTURES))
+    pictures = list(islice(_pictures(draft, descriptions, shape, warnings), MAX_PICTURES))
     objects = objects_in(draft)[:1]
     if objects and objects[0].boxes():
         warnings += islice(box_faults(draft, classes.ids if classes else None), _MAX_WARNINGS)
     boxes = list(_boxes(objects[0], pictures[0], classes)) if objects and pictures else []
     if len(boxes) > MAX_BOXES:
         warnings.append(f"only the first {MAX_BOXES} boxes are drawn")
+    entries = sorted(draft.entries(), key=lambda entry: not is_class(entry[1], descriptions))
     return Card(
         place=describe_place(basename(draft.file), draft.position),
-        label=_label(draft, classes),
+        label=_label(draft, descriptions, classes),
         pictures=pictures,
         boxes=boxes[:MAX_BOXES],
-        rows=[(name, show_entry(entry)) for _, name, entry in sorted(draft.entries(), key=_labels_first)],
+        rows=[(name, show_entry(entry, description=descriptions.get(name))) for _, name, entry in entries],
         warnings=warnings,
-        command=set_command(draft) if is_in_file else None,
+        command=set_command(draft, descriptions) if is_in_file else None,
     )
 
 
-def _labels_first(entry: tuple[int, str, Message]) -> bool:
-    return not is_label(entry[1])
+def _pictures(draft: Draft, descriptions: Descriptions, shape: Shape | None, warnings: list[str]) -> Iterator[Picture]:
+    """The first image of each feature, masks last. The masks of objects are not pictures of their own."""
 
+    def rank(entry: tuple[int, str, Message]) -> tuple[bool, bool]:
+        return entry[1] != _MAIN_IMAGE, is_mask(entry[1], descriptions.get(entry[1]))
 
-def _pictures(draft: Draft, shape: Shape | None, warnings: list[str]) -> Iterator[Picture]:
-    """The first image of each feature. The masks of objects are not pictures of their own."""
-    for _, name, entry in sorted(draft.entries(), key=lambda each: each[1] != _MAIN_IMAGE):
-        values = next(map(values_of, steps_of(entry)), [])
-        if not values or name.startswith(OBJECT_PREFIX):
+    for _, name, entry in sorted(draft.entries(), key=rank):
+        values, description = next(map(values_of, steps_of(entry)), []), descriptions.get(name)
+        form = description.form if description else "image" if name == _MAIN_IMAGE else None
+        if not values or name.startswith(OBJECT_PREFIX) or form == "bytes":
             continue
-        raw = shape.image_of(values) if shape else None
-        is_encoded = isinstance(values[0], bytes) and (image_format(values[0]) or (name == _MAIN_IMAGE and not raw))
+        raw = (shape and shape.image_of(values)) or image_of_array(values, description)
+        is_encoded = isinstance(values[0], bytes) and (
+            image_format(values[0]) or (form in ("image", "mask") and not raw)
+        )
         try:
             image = open_image(values[0]) if is_encoded else raw
         except (UnreadableImage, ImageTooLarge) as error:
@@ -129,13 +136,16 @@ def _at(values: list[Any], number: int) -> Any:
     return values[number] if number < len(values) else None
 
 
-def _label(draft: Draft, classes: LabelMap | None) -> str | None:
-    """The class of the whole record, where a feature's name suggests one."""
-    for name in sorted(filter(is_label, draft.features), key=lambda name: (len(name), name)):
-        values = values_of(draft.features[name])
-        if len(values) == 1 and not name.startswith(OBJECT_PREFIX) and not _is_long(values[0]):
+def _label(draft: Draft, descriptions: Descriptions, classes: LabelMap | None) -> str | None:
+    """The class of the whole record."""
+    names = [name for name in draft.features if is_class(name, descriptions)]
+    for name in sorted(names, key=lambda name: (len(name), name)):
+        values, description = values_of(draft.features[name]), descriptions.get(name)
+        is_of_a_part = name.startswith(OBJECT_PREFIX) or (description and description.sequences)
+        if len(values) == 1 and not is_of_a_part and not _is_long(values[0]):
             known = classes.names.get(values[0]) if classes else None
-            return f"{name}: {show_feature(draft.features[name])}{f' ({known})' if known else ''}"
+            shown = show_feature(draft.features[name], description=None if known else description)
+            return f"{name}: {shown}{f' ({known})' if known else ''}"
     return None
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from tfredit.expr.scanner import brace, quote
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.content import as_text
+from tfredit.records.descriptions import Description, Descriptions, is_class
 from tfredit.records.draft import Draft
 from tfredit.records.messages import values_of
 from tfredit.records.values import Value, format_float
@@ -17,26 +18,23 @@ from tfredit.storage.files import is_remote
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w/.-]*", re.ASCII)
 _PLAIN_TEXT = re.compile(r"\w[\w.-]*", re.ASCII)
-_LABEL = re.compile(r"label|class|target|category|^y$", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(^|[/_])(file_?name|path|id)$", re.IGNORECASE)
 _MAX_TEXT = 80
 # `set` refuses an edit with nothing after the =, so this does nothing until it is filled in.
 _BLANK_EDIT = "NAME="
 
 
-def set_command(draft: Draft) -> str:
-    edits = dict(_edits(draft))
+def set_command(draft: Draft, descriptions: Descriptions) -> str:
+    edits = {name: edit for name, edit in _edits(draft) if _is_set_as_stored(descriptions.get(name))}
     # With a label map the text overrides the id, so they are changed together.
     chosen = [name for name in (OBJECT_PREFIX + CLASS_TEXT, OBJECT_PREFIX + CLASS_ID) if name in edits]
-    chosen = chosen or sorted(edits, key=lambda name: (not is_label(name), bool(_IDENTIFIER.search(name))))[:1]
+    chosen = (
+        chosen or sorted(edits, key=lambda name: (not is_class(name, descriptions), bool(_IDENTIFIER.search(name))))[:1]
+    )
     # Should records move, the identifier stops the position from picking another.
     condition = " and ".join([f"record()={draft.position}", *list(_identifiers(draft))[:1]])
     words = [edits[name] for name in chosen] or [_BLANK_EDIT]
     return " ".join(map(shell_word, ["tfredit", "set", *words, "--where", condition, _as_input(draft.file), "-i"]))
-
-
-def is_label(name: str) -> bool:
-    return bool(_LABEL.search(name))
 
 
 def shell_word(word: str) -> str:
@@ -47,6 +45,13 @@ def shell_word(word: str) -> str:
         chr(byte) if 32 <= byte < 127 and byte not in b"'\\!" else f"\\x{byte:02x}" for byte in os.fsencode(word)
     )
     return f"$'{''.join(spelled)}'"
+
+
+def _is_set_as_stored(description: Description | None) -> bool:
+    """In a sequence of arrays, an index would reach every step."""
+    if description is None:
+        return True
+    return not description.is_packed and (not description.sequences or description.values_per_step == 1)
 
 
 def _usable(draft: Draft) -> Iterator[tuple[str, list[Value]]]:

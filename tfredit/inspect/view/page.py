@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -10,6 +11,7 @@ from typing import Any
 
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error, describe_place
+from tfredit.inspect.contents import stated_descriptions
 from tfredit.ops.where import Where, WhereLike
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
@@ -37,6 +39,7 @@ def view(
     limit: int = DEFAULT_LIMIT,
     shape: str | None = None,
     label_map: str | os.PathLike[str] | None = None,
+    as_: Mapping[str, str] | None = None,
     force: bool = False,
     progress: Progress | None = None,
 ) -> View:
@@ -54,9 +57,13 @@ def view(
     files = {shard.path for shard in shards if shard.size is not None}
     with Transaction(shards, force) as transaction:
         slot = transaction.create(plain_name(path))
-        with closing(Scan(shards, where).batches(meter(progress, shards))) as selections:
+        scan = Scan(shards, where, as_=as_)
+        descriptions = stated_descriptions(scan, as_)
+        with closing(scan.batches(meter(progress, shards))) as selections:
             drafts = (draft for selected in selections for draft in selected.drafts())
-            cards = [card_of(draft, pixels, classes, draft.file in files) for draft in islice(drafts, limit)]
+            cards = [
+                card_of(draft, descriptions, pixels, classes, draft.file in files) for draft in islice(drafts, limit)
+            ]
             has_more = next(drafts, None) is not None
         if pixels and cards and not any(picture.is_raw for card in cards for picture in card.pictures):
             raise pixels.conversion_error()

@@ -9,11 +9,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error, import_extra
+from tfredit.records.descriptions import Description
+from tfredit.records.display import ANY_TENSOR
+from tfredit.records.tensors import tensor_header
+from tfredit.records.values import ConversionError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_SMALLEST_SIDE = 8  # of an array that is taken for a picture, and not for a matrix
 _NUMBER_FORMATS = {2: "H", 4: "fi", 8: "dq"}  # struct's codes, by size and in the order that they are tried
 
 
@@ -46,6 +51,26 @@ class Shape(NamedTuple):
             f"no feature of these records has the size of {'x'.join(str(side) for side in self if side)} pixels",
             hint="`tfredit head` shows the sizes. JPEG and PNG images need no --shape.",
         )
+
+
+def image_of_array(values: Sequence[Any], description: Description | None) -> Image | None:
+    """The first array of a feature, if it has the shape of a picture: [height, width, channels], or grey bytes."""
+    if description is None or description.dtype == "string":
+        description = ANY_TENSOR if isinstance(values[0], bytes) and tensor_header(values[0]) else None
+    if description is None or description.form != "array":
+        return None
+    from tfredit.records.arrays import to_array
+
+    try:
+        array = to_array(values[: description.values_per_step], description._replace(sequences=()))
+    except ConversionError:
+        return None
+    is_grey = array.ndim == 2 and (array.dtype.name == "uint8" or description.source == "user")
+    sizes = (*array.shape, 1) if is_grey else array.shape
+    if len(sizes) != 3 or sizes[2] not in _MODES or min(sizes[:2]) < _SMALLEST_SIDE or array.dtype.kind not in "biuf":
+        return None
+    pixels = [array.tobytes()] if array.dtype.name == "uint8" else array.ravel().tolist()
+    return Shape(sizes[1], sizes[0], sizes[2]).image_of(pixels)
 
 
 def _unpacked(data: bytes, count: int, is_sure: bool) -> Sequence[float] | None:

@@ -15,6 +15,7 @@ from tfredit.ops.options import Options
 from tfredit.ops.resize.pixels import Goal, Resized, resize
 from tfredit.ops.resize.siblings import sibling, updates
 from tfredit.records.boxes import CORNERS, LIKE_PIXELS, OBJECT_PREFIX
+from tfredit.records.descriptions import is_mask
 from tfredit.records.draft import Draft
 from tfredit.records.images import MAX_PIXELS, UnreadableImage, image_format
 from tfredit.records.messages import kind_of, store, values_of
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 DEFAULT_QUALITY = 95
 
 _FORMATS = {"jpeg": "jpeg", "jpg": "jpeg", "png": "png", "raw": "raw"}
-_MASK = re.compile(r"(?<![a-z])(masks?|seg|segmentation)(?![a-z])", re.IGNORECASE)
 _RIGHT_EDGE = OBJECT_PREFIX + CORNERS[-1]
 
 
@@ -48,7 +48,7 @@ class _RawChannels(NamedTuple):
 class Resize(Operation, Concludes, ExplainsNoMatch):
     """Resizes images `to` (width, height) or "WIDTHxHEIGHT", or shrinks them to `max_side` and keeps the aspect.
 
-    `format` is jpeg, png or raw. With `nearest`, or a name such as `mask`, pixel values are never blended.
+    `format` is jpeg, png or raw. With `nearest`, and in a mask, pixel values are never blended.
     """
 
     verb = "resize"
@@ -81,7 +81,6 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
             raise Error(f"the quality is from 1 to 100, not {quality!r}")
         size = None if to is None else _parse_size(to)
         self._goal = Goal(size, max_side, format and _FORMATS[format.lower()], channels, quality, nearest)
-        self._only_masks = all(_MASK.search(pattern.text) for pattern in self.names.patterns)
 
     @classmethod
     def from_recipe(cls, step: RecipeStep) -> Self:
@@ -110,7 +109,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
                 continue
             planned[name] = [image.new.data for image in images]
             notes += [_Remark(name, loss) for image in images for loss in image.losses]
-            for other, values in updates(draft, name, images, bool(_MASK.search(name))):
+            for other, values in updates(draft, name, images, self._is_mask(name)):
                 if other in resized:
                     continue
                 if values is None:
@@ -127,7 +126,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
         return name in self.names or sibling(name) is not None
 
     def role(self, name: str) -> Role:
-        return Role.VALUE if name == _RIGHT_EDGE or _MASK.search(name) else super().role(name)
+        return Role.VALUE if name == _RIGHT_EDGE or self._is_mask(name) else super().role(name)
 
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *self.names.patterns]
@@ -147,13 +146,29 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
                 listed = " or ".join(map(str, sorted(counts)))
                 yield f"the raw pixels of {name} have {listed} channels. --channels gives them all the same."
 
+    def _is_mask(self, name: str) -> bool:
+        return is_mask(name, self.descriptions.get(name))
+
+    def _holds_floats(self, name: str) -> bool:
+        """TFDS stores the four bytes of each as one RGBA pixel, and blending those gives nonsense."""
+        description = self.descriptions.get(name)
+        return description is not None and description.form in ("image", "mask") and description.dtype == "float32"
+
     def _all(self, draft: Draft, name: str) -> list[Resized]:
         kind, values = draft.read(name)
         if values and kind != "bytes":
             raise Error(f"{name} is {kind}, not an encoded image", hint="`tfredit schema` shows which features are.")
         goal = self._goal
-        if _MASK.search(name):
-            goal = goal._replace(is_mask=True, channels=goal.channels if self._only_masks else None)
+        if self._is_mask(name) or self._holds_floats(name):
+            only_masks = all(self._is_mask(pattern.text) for pattern in self.names.patterns)
+            goal = goal._replace(is_mask=True, channels=goal.channels if only_masks else None)
+        if self._holds_floats(name):
+            if self._goal.format not in (None, "png") or (self._goal.channels and str(self.names) == name):
+                raise Error(
+                    f"{name} has a float32 in each pixel, which only a PNG with its four channels keeps",
+                    hint="Resize it without --format and --channels.",
+                )
+            goal = goal._replace(channels=None)
         try:
             return [resize(value, goal) for value in values]
         except Error as error:
@@ -176,7 +191,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
                     yield _Remark(
                         name, "seems to be in pixels, and the boxes were not scaled. `boxes set` can do that."
                     )
-            elif _MASK.search(name) and not self.writes(name):
+            elif self._is_mask(name) and not self.writes(name):
                 kind, values = draft.read(name)
                 if kind == "bytes" and any(map(image_format, values)):
                     yield _Remark(name, f"kept its size. To resize it too, name both: {self.names},{name}")
