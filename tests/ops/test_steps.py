@@ -45,6 +45,8 @@ def test_the_ends_move_if_the_old_ends_had_them(cli):
         ("action[1] > 15", [[2, 3], [2]]),
         ("max(action) = 11 and robot = arm", [[1], [1]]),
         ("image ~ [02]$ or steps/is_last = 1", [[0, 2, 3], [0, 2]]),
+        ("reward + 1 > reward[-1]", [[3], [2]]),
+        ("max(reward) - reward = 1 or is_first = true", [[0, 2], [0, 1]]),
         (lambda step: step["steps/action"] == [10, 11], [[1], [1]]),
     ],
 )
@@ -77,7 +79,7 @@ def test_set(cli):
         ("delete --where 'step() = 0' --as 'steps/action=float32[3]'", 2, "steps/action has 8 values for 4 steps"),
         ("delete --where 'step() = 0' --as 'action=float32[2]'", 2, "--as steps/action="),
         ("set 'reward[-1]=1'", 2, "--where picks the steps"),
-        ("set 'action[2]=1'", 2, "one step has 2 values"),
+        ("set 'action[2]=1'", 2, "has 2 values"),
         ("set 'action=[1,2,3]'", 2, "3 values for one step, which has 2"),
         ("set action=0 'action[1]=1'", 2, "set twice"),
         ("set robot=leg", 2, "about the whole record"),
@@ -97,6 +99,11 @@ def test_the_number_of_steps_is_never_guessed(cli):
     assert "nothing says how many steps" in cli(f"steps delete --where 'step() = 0' {IN_PLACE}", 2).err
     cli(f"steps delete --where 'step() = 0' --as 'steps/action=float32[2]' {IN_PLACE}")
     assert (lists("action"), lists("state")) == ([[2, 3]], [[6, 7]])
+
+
+def test_a_plain_set_knows_the_steps_of_rlds_without_features_json(cli):
+    cli(f"set 'steps/action[1]=0' steps/discount=0.5 {IN_PLACE}")
+    assert (lists("action")[1], lists("discount")[1]) == ([0, 0, 10, 0, 20, 0], [0.5] * 3)
 
 
 def test_a_stored_length_is_pointed_out(cli):

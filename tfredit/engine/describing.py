@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from tfredit.columns.batch import Batch
@@ -12,6 +12,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.records.census import names_in
 from tfredit.records.descriptions import Description, Descriptions, describe_values, parse_description
 from tfredit.records.reader import ShardReader
+from tfredit.records.steps import IS_FIRST, RLDS_PREFIX, describe_steps
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions
 
 _VALUES_JUDGED = 16
@@ -42,6 +43,9 @@ def describe(
                 descriptions[name] = found
             elif found.form != "text":
                 descriptions[name] = found._replace(sequences=descriptions[name].sequences)
+    if RLDS_PREFIX + IS_FIRST not in descriptions and RLDS_PREFIX + IS_FIRST in names_in(census_of(batches[:1])):
+        episodes = batches[0].drafts(lambda name: name.startswith(RLDS_PREFIX))
+        descriptions |= describe_steps(islice(episodes, _VALUES_JUDGED), descriptions)
     if as_ and check_names:
         _check_names([name for name in as_ if name not in descriptions and not (features and features(name))], batches)
     return overridden(descriptions, as_, values)

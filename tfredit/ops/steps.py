@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from tfredit.errors import Error, did_you_mean, plural
+from tfredit.expr.operands import Source
 from tfredit.kernel.types import Role
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, ItemOperation
@@ -43,6 +44,17 @@ class _StepView(ItemView):
     @property
     def step_count(self) -> int:
         return self.items.count
+
+    def of_all_steps(self, operand: Callable[[Source], Any]) -> Any:
+        """For what spans the episode, such as reward[-1] and max(reward)."""
+        if operand not in self.shared:
+            self.shared[operand] = operand(_EpisodeView(self.items, self.number, self.resolve, self.shared))
+        return self.shared[operand]
+
+
+class _EpisodeView(ItemView):
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        return self.items.draft.read(self.resolve(name))
 
 
 class StepOperation(ItemOperation, ExplainsNoMatch):
@@ -171,6 +183,14 @@ class StepsSet(StepOperation, Setting):
 
     def __init__(self, values: Values, *, prefix: str | None = None, **options: Unpack[Options]) -> None:
         super().__init__(values=values, prefix=prefix, **options)
+
+    def role(self, name: str) -> Role:
+        """Frames are most of an episode, and are left out where `is_first` can count the steps."""
+        is_frame = name in self.descriptions and self.descriptions[name].form in ("image", "mask")
+        if not is_frame or self.prefix + IS_FIRST not in self.common_kinds:
+            return super().role(name)
+        used = {each.name for each in self.assignments}.union(*(each.reads for each in self.expressions()))
+        return Role.VALUE if name in map(self.resolve, used) else Role.ABSENT
 
     def replaces(self, items: Items) -> Sequence[str]:
         return ()  # Nothing but the lists themselves says how many steps there are.

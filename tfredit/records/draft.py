@@ -9,7 +9,7 @@ from typing import Any
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS, Role, Splice
-from tfredit.records.messages import KIND_OF_FIELD, Message, SequenceExample, kind_of, store, values_of
+from tfredit.records.messages import KIND_OF_FIELD, Message, SequenceExample, elements_of, kind_of, store, values_of
 from tfredit.records.values import Kind, Value
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
@@ -139,7 +139,7 @@ class Draft:
                 splices.append((section, name, None, None))
             if is_there:
                 value = after[name].SerializeToString() if written else None
-                if written and source is not None and value == before[source].SerializeToString():
+                if value is not None and source is not None and _is_same(before[source], after[name], value):
                     value = None
                 if value is not None or source != name:
                     splices.append((section, source, name, value))
@@ -207,3 +207,9 @@ class Draft:
 
     def _map(self, section: int) -> Message:
         return self.features if section == CONTEXT else self.lists
+
+
+def _is_same(old: Message, new: Message, serialised: bytes) -> bool:
+    """Counting first spares serialising the frames of an episode that has lost some."""
+    may_be = len(serialised) < 4096 or len(elements_of(old)) == len(elements_of(new))
+    return may_be and serialised == old.SerializeToString()

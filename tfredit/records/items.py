@@ -10,9 +10,9 @@ from tfredit.errors import Error, plural
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.draft import Draft
 from tfredit.records.messages import (
-    LIST_FIELDS,
     FeatureList,
     Message,
+    elements_of,
     exact_values_of,
     kind_of,
     restore_nans,
@@ -38,7 +38,7 @@ class Items:
 
     def __init__(self, draft: Draft, prefix: str, lists: Mapping[str, Message], frame: int | None = None) -> None:
         self.draft, self.prefix, self.lists, self.frame = draft, prefix, dict(lists), frame
-        self.sizes = {name: size for name, entry in lists.items() if (size := len(_elements(entry)))}
+        self.sizes = {name: size for name, entry in lists.items() if (size := len(elements_of(entry)))}
         self._bounds: dict[str, Sequence[int] | None] = {}
 
     @property
@@ -80,7 +80,7 @@ class Items:
         entry, span = self.lists[name], self.span(name, number)
         if self.are_feature_lists:
             return kind_of(entry.feature[number]), values_of(entry.feature[number])
-        return kind_of(entry), _elements(entry)[span]
+        return kind_of(entry), elements_of(entry)[span]
 
     def kind(self, name: str) -> Kind | None:
         if name not in self.lists:
@@ -90,7 +90,7 @@ class Items:
     def put(self, name: str, kind: Kind, by_item: Mapping[int, Sequence[Any]]) -> None:
         """Give some items new values, as many as they have unless these are feature lists."""
         entry = self.lists[name] = self._editable(self.draft, name)
-        elements = _elements(entry)
+        elements = elements_of(entry)
         if self.are_feature_lists:
             for number, values in by_item.items():
                 store(elements[number], kind, values)
@@ -111,7 +111,7 @@ class Items:
         else:
             store(entry, kind, [value for values in by_item for value in values])
         self._bounds.pop(name, None)
-        self.sizes[name] = len(_elements(entry))
+        self.sizes[name] = len(elements_of(entry))
         if not self.sizes[name]:
             del self.sizes[name]
 
@@ -120,7 +120,8 @@ class Items:
         runs = _runs(numbers)
         cuts = {
             name: [slice(self.span(name, first).start, self.span(name, last).stop) for first, last in runs]
-            for name in (self.sizes if runs else ())
+            for name, size in self.sizes.items()
+            if size and runs
         }
         for name, spans in cuts.items():
             _cut(self._editable(self.draft, name), spans)
@@ -129,13 +130,13 @@ class Items:
         """Copies of the record, in each of which the lists hold just one of these items."""
         rest = Draft(self.draft.message.SerializeToString())
         for name in self.sizes:
-            del _elements(self._editable(rest, name))[:]
+            del elements_of(self._editable(rest, name))[:]
         payload = rest.message.SerializeToString()
         for number in numbers:
             alone = Draft(payload)
             alone.file, alone.position, alone.index = self.draft.file, self.draft.position, self.draft.index
             for name in self.sizes:
-                _elements(self._editable(alone, name)).extend(_elements(self.lists[name])[self.span(name, number)])
+                elements_of(self._editable(alone, name)).extend(elements_of(self.lists[name])[self.span(name, number)])
             yield alone
 
     def _share_out(self, name: str) -> Sequence[int] | None:
@@ -160,13 +161,6 @@ class Items:
         return frames[self.frame]
 
 
-def _elements(entry: Message) -> Any:
-    """The Features of a FeatureList or the values of a Feature, not copied."""
-    if type(entry) is FeatureList:
-        return entry.feature
-    return getattr(entry, LIST_FIELDS[kind_of(entry) or "bytes"]).value
-
-
 def _runs(numbers: Collection[int]) -> list[tuple[int, int]]:
     """The first and last of each run of neighbours."""
     runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0]))
@@ -174,7 +168,7 @@ def _runs(numbers: Collection[int]) -> list[tuple[int, int]]:
 
 
 def _cut(entry: Message, spans: Sequence[slice]) -> None:
-    elements = _elements(entry)
+    elements = elements_of(entry)
     if len(spans) <= _MOST_RUNS_DELETED:
         for span in reversed(spans):
             del elements[span]

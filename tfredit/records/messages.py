@@ -80,6 +80,13 @@ def values_of(feature: Message) -> list[Any]:
     return getattr(feature, field).value[:] if field else []
 
 
+def elements_of(entry: Message) -> Any:
+    """The Features of a FeatureList or the values of a Feature, not copied."""
+    return (
+        entry.feature if type(entry) is FeatureList else getattr(entry, entry.WhichOneof("kind") or "bytes_list").value
+    )
+
+
 def store(feature: Message, kind: Kind, values: Sequence[Value]) -> None:
     """Make `feature` hold `values`, which already fit `kind`."""
     holder = getattr(feature, LIST_FIELDS[kind])

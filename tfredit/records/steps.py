@@ -6,20 +6,22 @@ TFDS flattens each feature of a sequence into one list, and does not store the n
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from tfredit.errors import plural
-from tfredit.records.descriptions import Descriptions
+from tfredit.records.descriptions import Description, Descriptions, Shape
 from tfredit.records.draft import Draft
 from tfredit.records.items import Items
 from tfredit.records.messages import Message, values_of
+from tfredit.records.values import Kind
 
 RLDS_PREFIX = "steps/"
 IS_FIRST, IS_LAST = "is_first", "is_last"
 FLAT_VALUES, ROW_LENGTHS = "/ragged_flat_values", "/ragged_row_lengths_"
 
 _RAGGED = re.compile(rf"(.*)(?:{FLAT_VALUES}|{ROW_LENGTHS}(\d{{1,3}}))", re.DOTALL)
+_DTYPES: Mapping[Kind | None, str] = {"float": "float32", "int64": "int64", "bytes": "string"}
 _FLAGS = (IS_FIRST, IS_LAST, "is_terminal")
 
 
@@ -34,6 +36,7 @@ class Steps(Items):
         super().__init__(draft, prefix, lists)
         self.descriptions = descriptions
         self.are_feature_lists = any(name in draft.lists for name in lists)
+        self.sizes |= {name: 0 for name in lists if name.endswith(FLAT_VALUES) and name not in self.sizes}
         counts = [size // width for name, size in self.sizes.items() if (width := self.width(name))]
         self.count = max(counts, key=counts.count, default=0)
 
@@ -82,6 +85,25 @@ class Steps(Items):
 def is_under(name: str, prefix: str) -> bool:
     """A sequence of single values, such as a video, is one feature with the sequence's own name."""
     return name.startswith(prefix) or name + "/" == prefix
+
+
+def describe_steps(episodes: Iterable[Draft], known: Descriptions) -> Descriptions:
+    """For RLDS that has lost its features.json: what a step holds in these episodes, which its flags count."""
+    found: dict[str, set[tuple[Kind | None, float]]] = {}
+    for steps in (steps_in(draft, {}, RLDS_PREFIX) for draft in episodes):
+        for name, size in steps.sizes.items() if steps.count and not steps.are_feature_lists else ():
+            if not _RAGGED.fullmatch(name):
+                found.setdefault(name, set()).add((steps.kind(name), size / steps.count))
+    described = {}
+    for name, layouts in found.items():
+        (kind, width), *others = layouts
+        shape: Shape = (None,) if others or not width.is_integer() else () if width == 1 else (int(width),)
+        is_flag = kind == "int64" and name.removeprefix(RLDS_PREFIX) in _FLAGS
+        description = Description("array", "content", "bool" if is_flag else _DTYPES[kind], shape)
+        if kind == "bytes" and not shape:
+            description = known.get(name, Description("bytes", "content"))
+        described[name] = description._replace(sequences=(RLDS_PREFIX[:-1],))
+    return described
 
 
 def steps_in(draft: Draft, descriptions: Descriptions, prefix: str | None = None) -> Steps:

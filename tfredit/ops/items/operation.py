@@ -14,7 +14,7 @@ from tfredit.ops.items.view import Ending, ItemView, full_name
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.where import call, sought_in
-from tfredit.records.descriptions import Descriptions
+from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.items import Items
 from tfredit.records.names import Pattern
@@ -80,13 +80,14 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
         for name, description in self.descriptions.items():
             if description.source == "user" and (whole := bound.resolve(name)) != name:
                 raise Error(f"--as needs the whole name of {name}", hint=f"Write --as {whole}=SPEC.")
-        bound.where = self.where and self.where.described(bound.by_short_names())
+        bound.where = self.where and self.where.described(bound.item_descriptions())
         return bound
 
-    def by_short_names(self) -> Descriptions:
-        """Of the features that the expressions read, as they name them."""
+    def item_descriptions(self) -> Descriptions:
+        """Of what one item has of each feature, also under the short names that the expressions use."""
+        whole = {name: _within_item(description) for name, description in self.descriptions.items()}
         names = {name: self.resolve(name) for expression in self.expressions() for name in expression.reads}
-        return {short: self.descriptions[name] for short, name in names.items() if name in self.descriptions}
+        return whole | {short: whole[name] for short, name in names.items() if name in whole}
 
     def run(self, draft: Draft) -> Verdict:
         matched = False
@@ -127,7 +128,8 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
 
     def _picked(self, items: Items, resolve: Callable[[str], str]) -> tuple[Views, Views]:
         """The items that `where` picks, and the others."""
-        picked = views = {number: self.view(items, number, resolve) for number in range(items.count)}
+        shared: dict[Any, Any] = {}
+        picked = views = {number: self.view(items, number, resolve, shared) for number in range(items.count)}
         for condition in self.where.conditions if self.where else ():
             picked = {number: view for number, view in picked.items() if condition.holds(view)}
         for function in self.where.functions if self.where else ():
@@ -146,3 +148,12 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
                 f"the record has no {name}, so the {self.noun}s that are not set would have no value",
                 hint=f"First give every {self.noun} one, with `tfredit {command}` and no --where.",
             )
+
+
+def _within_item(description: Description) -> Description:
+    """Of a nested sequence, an item has a list whose length varies."""
+    if len(description.sequences) < 2:
+        return description
+    if description.form == "array" and description.shape is not None and not description.is_packed:
+        description = description._replace(shape=(None, *description.shape))
+    return description._replace(sequences=())

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
-from tfredit.ops.assignments import AS_LIST, Assignment
+from tfredit.ops.assignments import WHOLE, Assignment
 from tfredit.ops.interfaces import Findings
 from tfredit.ops.items.operation import Change, ItemOperation, Views
 from tfredit.ops.items.view import Ending
 from tfredit.ops.operation import as_pairs
-from tfredit.ops.set import LeftAlone, check_inferred, infer, recipe_values
+from tfredit.ops.sequences import with_new_members
+from tfredit.ops.set import LeftAlone, check_inferred, described, infer, recipe_values
 from tfredit.records.items import Items
+from tfredit.records.messages import Feature, store, values_of
 from tfredit.records.names import Pattern
-from tfredit.records.values import ConversionError, Kind, Value, fit_all
+from tfredit.records.values import Kind, Value
 
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
@@ -34,6 +37,14 @@ class Setting(ItemOperation):
     def from_recipe(cls, step: RecipeStep) -> Self:
         return cls(recipe_values(step), **cls.recipe_options(step))
 
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
+        bound = super().bound(types, common_kinds)
+        bound.types = {bound._whole(name): kind for name, kind in bound.types.items()}
+        bound.descriptions = with_new_members(self.descriptions, [bound._whole(each.name) for each in self.assignments])
+        descriptions = bound.item_descriptions()
+        bound.assignments = [described(bound, each, bound._whole(each.name), descriptions) for each in self.assignments]
+        return bound
+
     def replaces(self, items: Items) -> Collection[str]:
         return [self._list_for(each, items) for each in self.assignments if not each.is_partial]
 
@@ -50,16 +61,15 @@ class Setting(ItemOperation):
             found = {at: values for at, values in given.items() if values is not None}
             notes += [LeftAlone(each.target)] * (len(found) < len(given))
             if found:
-                chosen = self.types.get(name) or self.types.get(each.name)
-                kind = self.kind_for(items, name, chosen) or infer(
-                    self, items.draft, name, [value for values in found.values() for value in values], notes
-                )
+                chosen = self.types.get(name)
+                kind = self.kind_for(items, name, chosen) or ("bytes" if each.description.is_packed else None)
+                kind = kind or infer(self, items.draft, name, [*chain.from_iterable(found.values())], notes)
                 if kind == "float" and each.loses_whole_part:
                     found = dict.fromkeys(found, each.rounded(chosen))
                 by_item = planned.setdefault(name, (kind, {}))[1]
                 for at, values in found.items():
                     old = by_item.get(at) or (items.read(name, at)[1] if items.is_aligned(name) else None)
-                    by_item[at] = self._placed(each, items, name, old, self._fitted(name, values, kind))
+                    by_item[at] = self._assigned(each, items, kind, old, values)
         return Change(bool(planned), values=planned, notes=notes)
 
     def kind_for(self, items: Items, name: str, chosen: Kind | None) -> Kind | None:
@@ -81,37 +91,37 @@ class Setting(ItemOperation):
         yield from super().conclude(findings)
         yield from check_inferred(findings, self.prefix)
 
+    def _whole(self, name: str) -> str:
+        """The name of the list, which may be new."""
+        name = self.resolve(name)
+        return name if name in self.common_kinds else self.prefix + name.removeprefix(self.prefix)
+
     def _list_for(self, assignment: Assignment, items: Items) -> str:
         name = self.resolve(assignment.name, items.draft)
-        if name in items.lists:
-            return name
         if name in items.draft and not items.owns(name):
             hint = "Use `tfredit set` for it, or write more of the list's name."
             raise Error(f"{name} is about the whole record, not about one {self.noun}", hint=hint)
-        return self.prefix + name.removeprefix(self.prefix)
+        return name if name in items.lists else self.prefix + name.removeprefix(self.prefix)
 
-    def _fitted(self, name: str, values: list[Any], kind: Kind) -> list[Value]:
-        try:
-            return fit_all(values, kind)
-        except ConversionError as error:
-            error.message = f"cannot set {name}: {error.message}"
-            error.hint = error.hint or "To change the list's type, use `tfredit retype`."
-            raise
-
-    def _placed(self, each: Assignment, items: Items, name: str, old: list[Any] | None, new: list[Any]) -> list[Any]:
-        """The values of one item. `old` is None for a list that is made anew."""
-        if isinstance(each.part, int):
-            if old is None or len(old) < 2 or not -len(old) <= each.part < len(old):
-                cause = f"here one {self.noun} has {plural(len(old or ()), 'value')} of {name}"
+    def _assigned(self, each: Assignment, items: Items, kind: Kind, old: list[Any] | None, new: list[Any]) -> list[Any]:
+        """The values of one item, as they are stored. `old` is None for a list that is made anew."""
+        description = each.description
+        if old is not None and not items.are_feature_lists:
+            is_single = (description.step_size if description.is_packed else len(old)) == 1
+            if isinstance(each.part, int) and is_single and None not in (description.shape or ()):
                 hint = f"An index picks among the values of each {self.noun}; --where picks the {self.noun}s."
-                raise Error(f"cannot set {each.target}: {cause}", hint=hint)
-            if len(new) != 1:
-                raise Error(f"cannot set {each.target}: {len(new)} values were computed for 1 place")
-            old[each.part] = new[0]
-            return old
-        if old and len(new) == 1 and each.part != AS_LIST:
-            return new * len(old)
+                raise Error(f"cannot set {each.target}: each {self.noun} has just one value of it", hint=hint)
+            if not old and not isinstance(each.part, int | tuple) and len(new) == 1:
+                return old
+            if each.part is WHOLE and len(new) == 1 and not description.is_packed:
+                new = new * len(old)
+        feature = Feature()
+        store(feature, kind, old or ())
+        each.put(feature, kind, new)
+        new = values_of(feature)
         if old is not None and len(new) != len(old) and not items.are_feature_lists:
             cause = f"{plural(len(new), 'value')} for one {self.noun}, which has {len(old)}"
-            raise Error(f"cannot set {name}: {cause}", hint=f"Give the values of one {self.noun}; each gets them.")
+            raise Error(
+                f"cannot set {each.target}: {cause}", hint=f"Give the values of one {self.noun}; each gets them."
+            )
         return new

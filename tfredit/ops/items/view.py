@@ -44,10 +44,10 @@ def full_name(name: str, known: Collection[str], prefix: str) -> str:
 
 
 class ItemView:
-    """A record in which each aligned list holds the values of one item."""
+    """A record in which each aligned list holds the values of one item. `shared` keeps what is the same for all."""
 
-    def __init__(self, items: Items, number: int, resolve: Callable[[str], str]) -> None:
-        self.items, self.number, self.resolve = items, number, resolve
+    def __init__(self, items: Items, number: int, resolve: Callable[[str], str], shared: dict[Any, Any]) -> None:
+        self.items, self.number, self.resolve, self.shared = items, number, resolve, shared
         self.index, self.position, self.file = items.draft.index, items.draft.position, items.draft.file
 
     def __contains__(self, name: str) -> bool:
@@ -55,4 +55,6 @@ class ItemView:
 
     def read(self, name: str) -> tuple[Kind | None, list[Any]]:
         items, name = self.items, self.resolve(name)
-        return items.read(name, self.number) if items.owns(name) else items.draft.read(name)
+        if items.owns(name):
+            return items.read(name, self.number)
+        return self.shared.get(name) or self.shared.setdefault(name, items.draft.read(name))
