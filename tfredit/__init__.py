@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DELETE",
     "DamageError",
+    "Dataset",
     "Diff",
     "Error",
     "Exported",

@@ -3,6 +3,7 @@
 from tfredit import ops as ops
 from tfredit.compare.diff import diff as diff
 from tfredit.compare.result import Diff as Diff
+from tfredit.convert.dataset.dataset import Dataset as Dataset
 from tfredit.convert.exports.export import export as export
 from tfredit.convert.imports.importing import import_ as import_
 from tfredit.convert.results import Exported as Exported

@@ -303,3 +303,13 @@ def test_blobs_follow_no_link(cli, link):
     before = snapshot()
     assert "is a link" in cli(f"export {PICTURES} -o a.jsonl --blobs images --force", code=2).err
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "parquet"])
+def test_jobs_change_no_byte(here, small_chunks, format):
+    write("a", pets(60))
+    for jobs in (1, 2):
+        tfredit.export("a", f"{jobs}.{format}", where="label!=1", columns="*", jobs=jobs)
+        tfredit.import_(f"{jobs}.{format}", f"back{jobs}", jobs=jobs)
+    assert Path(f"1.{format}").read_bytes() == Path(f"2.{format}").read_bytes()
+    assert Path("back1").read_bytes() == Path("back2").read_bytes() and len(read("back2")) == 40

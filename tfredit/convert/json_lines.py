@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.changes.json_values import entry_from_json, entry_to_json, from_base64, to_base64
 from tfredit.convert.blobs import Blobs
-from tfredit.convert.exports.picking import Picked
+from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings
 from tfredit.convert.imports.roots import BadRow
@@ -38,14 +38,14 @@ _AGAIN = "Correct the line, or export again."
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
-def to_line(draft: Draft, picked: Picked, blobs: Blobs | None) -> str:
+def to_line(draft: Draft, wanted: Wanted, blobs: Blobs | None) -> str:
     line: dict[str, object] = {"tfredit": VERSION}
     sections = ("features", "context", draft.features), ("feature_lists", "feature_lists", draft.lists)
     for key, field, entries in sections:
         if draft.message.HasField(field):
             # Protobuf forgets the order. It has no meaning, but with it most records come back byte for byte.
             names = sorted(entries, key=lambda name: (draft.payload.find(_key_field(name)), name))
-            line[key] = {name: _to_json(draft, name, entries[name], blobs) for name in names if name in picked}
+            line[key] = {name: _to_json(draft, name, entries[name], blobs) for name in names if name in wanted}
     return _finish(line)
 
 

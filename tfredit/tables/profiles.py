@@ -26,6 +26,7 @@ class ColumnProfile:
         self._item_kinds: set[Kind | None] = set()
         self._numbers = self._texts = self._placeholders = 0
         self._is_text = False  # beyond doubt
+        self.is_settled = False
         self._has_missing = self._has_fraction = self._needs_int64 = False
 
     def learn(self, batch: RowBatch) -> None:
@@ -43,6 +44,16 @@ class ColumnProfile:
             present = batch.present(self.column)
             self._numbers += len(present)
             self._learn_numbers(present, kind)
+
+    def settle(self, kind: Kind) -> None:
+        """For a column whose file gives all its cells one type."""
+        self._kinds.add(kind)
+        self.is_settled = True
+
+    def learn_doubles(self, are_whole: bool, exceed_float32: bool) -> None:
+        self._kinds.add("float")
+        self._needs_int64 |= exceed_float32
+        self.is_settled = self._has_fraction = not are_whole
 
     @property
     def is_empty(self) -> bool:

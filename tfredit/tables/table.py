@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.tables.batches import RowBatch
@@ -18,6 +18,9 @@ from tfredit.tables.grids import Grid, Layout, under_header, under_names
 from tfredit.tables.headers import find_header, fold, row_naming, text_of
 from tfredit.tables.options import DEFAULT_OPTIONS, TableOptions
 from tfredit.tables.sources import Source
+
+if TYPE_CHECKING:
+    from tfredit.tables.arrow import ArrowTable
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})')
 
@@ -40,6 +43,10 @@ class Table:
             if count > 1:
                 raise Error(f"{count} columns are named {name!r}", hint="Rename or remove all but one.", path=path)
 
+    @property
+    def arrow(self) -> ArrowTable | None:
+        return cast("ArrowTable", self._contents) if hasattr(self._contents, "schema") else None
+
     def column(self, name: str) -> int:
         """The position of the column of that name, or else of the one that differs only in case and spaces."""
         if name in self.columns:
@@ -59,17 +66,24 @@ class Table:
         for batch in self.batches():
             yield from batch.rows()
 
-    def batches(self) -> Iterator[RowBatch]:
-        """The same rows, a few thousand at a time, with no Cell made until one is asked for."""
-        return self._contents.batches()
+    def batches(self, wanted: Collection[int] | None = None) -> Iterator[RowBatch]:
+        """The same rows, a few thousand at a time, with no Cell made until one is asked for.
+
+        Only the `wanted` columns need have values.
+        """
+        return self.arrow.batches(wanted) if self.arrow else self._contents.batches()
 
 
 def read_table(source: object, options: TableOptions = DEFAULT_OPTIONS, *, expect: Sequence[str] = ()) -> Table:
-    """A table from a path, a dict of columns, a list of dicts, a pandas DataFrame or an Arrow table.
+    """A table from a path, a dict of columns, a list of dicts, a pandas DataFrame or an Arrow stream.
 
     `expect` holds names of columns that the caller wants. They help to find the header, the delimiter and the sheet.
     """
     if not isinstance(source, str | os.PathLike | Source):
+        if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "iloc"):  # pandas needs no pyarrow.
+            from tfredit.tables.arrow import from_arrow
+
+            return _named_table(None, from_arrow(source), options)
         from tfredit.tables.typed import from_python
 
         return _named_table(None, from_python(source), options)
@@ -108,9 +122,13 @@ def open_table(source: Source, options: TableOptions, expect: Sequence[str], is_
     if form == "text":
         width = len(options.names) if options.names else 2 if is_map else None
         return read_delimited(source, options.delimiter, expect, width, trimmed=is_map)
-    from tfredit.tables.typed import from_json, from_parquet
+    if form == "parquet":
+        from tfredit.tables.arrow import from_parquet
 
-    return _named_table(source.path, from_parquet(source) if form == "parquet" else from_json(source), options)
+        return _named_table(source.path, from_parquet(source), options)
+    from tfredit.tables.typed import from_json
+
+    return _named_table(source.path, from_json(source), options)
 
 
 def table_format(source: Source) -> str:

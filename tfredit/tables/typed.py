@@ -1,4 +1,4 @@
-"""Tables whose values have types: JSON, Parquet, Arrow, pandas, and Python's dicts and lists."""
+"""Tables whose values have types: JSON, pandas, and Python's dicts and lists."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ import datetime
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import contextmanager
 from decimal import Decimal
 from functools import partial
 from os import PathLike, fspath
 from typing import Any, NamedTuple, TypeAlias
 
-from tfredit.errors import Error, import_extra
+from tfredit.errors import Error
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, RowBatch
 from tfredit.tables.cells import Cell, Column, Fault
 from tfredit.tables.sources import Source
@@ -20,7 +19,7 @@ from tfredit.tables.sources import Source
 _Runs: TypeAlias = Iterator[tuple[Sequence[int], list[Sequence[Any]]]]
 _Objects: TypeAlias = Iterator[tuple[int, Any, int]]
 
-_PLAIN = {type(None), str, int, float, bytes}
+_PLAIN = {type(None), str, int, float, bytes, Fault}
 
 
 class Typed(NamedTuple):
@@ -31,18 +30,18 @@ class Typed(NamedTuple):
 
     def batches(self) -> Iterator[RowBatch]:
         for numbers, data in self.read():
-            plain = [
-                values if set(map(type, values)) <= _PLAIN else list(map(partial(_plain, column), values, numbers))
-                for column, values in zip(self.columns, data, strict=True)
-            ]
+            plain = [plain_values(column, values, numbers) for column, values in zip(self.columns, data, strict=True)]
             yield RowBatch(self.columns, numbers, plain, typed=True)
+
+
+def plain_values(column: Column, values: Sequence[Any], numbers: Sequence[int]) -> Sequence[Any]:
+    """As a RowBatch holds them."""
+    return values if set(map(type, values)) <= _PLAIN else list(map(partial(_plain, column), values, numbers))
 
 
 def from_python(data: Any, path: str | None = None) -> Typed:
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return _from_frame(data)
-    if hasattr(data, "schema") and hasattr(data, "column_names"):
-        return _from_arrow(None, data.schema, lambda: [data])
     if isinstance(data, Mapping):
         return _from_columns(data, path)
     if isinstance(data, Iterable) and not isinstance(data, bytes):
@@ -50,7 +49,7 @@ def from_python(data: Any, path: str | None = None) -> Typed:
         return _from_objects(path, lambda: ((number, row, 0) for number, row in enumerate(rows, 1)))
     raise Error(
         f"a value of type {type(data).__name__} is not a table",
-        hint="Give a path, a dict of columns, a list of dicts, a pandas DataFrame or an Arrow table.",
+        hint="Give a path, a dict of columns, a list of dicts, a DataFrame or an Arrow stream.",
     )
 
 
@@ -65,31 +64,6 @@ def from_json(source: Source) -> Typed:
     return from_python(_parse_json(source.read(), 1, source.path), source.path)
 
 
-def from_parquet(source: Source) -> Typed:
-    parquet = import_extra("pyarrow.parquet", "tables")
-
-    @contextmanager
-    def opened() -> Iterator[Any]:
-        with source.binary() as file:
-            try:
-                yield parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            except (import_extra("pyarrow", "tables").ArrowException, OSError, ValueError) as error:
-                message = f"the Parquet file cannot be read: {error}"
-                raise Error(message, hint="Copy or write it again.", path=source.path) from error
-
-    def read() -> Iterator[Any]:
-        with opened() as file:
-            for index in range(file.num_row_groups):
-                group = file.metadata.row_group(index)
-                rows = BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)
-                for piece in file.iter_batches(max(1, min(rows, BATCH_ROWS)), [index], use_threads=False):
-                    piece.validate(full=True)
-                    yield piece
-
-    with opened() as file:
-        return _from_arrow(source.path, file.schema_arrow, read)
-
-
 def _typed(path: str | None, names: Iterable[object], read: Callable[[], _Runs]) -> Typed:
     return Typed([Column(path, str(name)) for name in names], read)
 
@@ -100,33 +74,13 @@ def _spans(count: int) -> Iterator[tuple[range, slice]]:
         yield range(start + 1, end + 1), slice(start, end)
 
 
-def _is_index(name: object) -> bool:
+def is_index(name: object) -> bool:
     return str(name).startswith(("Unnamed: 0", "__index_level_"))
-
-
-def _from_arrow(path: str | None, schema: Any, pieces: Callable[[], Iterable[Any]]) -> Typed:
-    kept = [at for at, field in enumerate(schema) if not (_is_index(field.name) and "int" in str(field.type))]
-    # pandas stores a named index of consecutive numbers in the metadata alone.
-    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    ranges = [index for index in indexes if isinstance(index, dict) and index.get("name") is not None]
-
-    def read() -> _Runs:
-        done = 0
-        for piece in pieces():
-            for _, span in _spans(piece.num_rows):
-                part = piece[span]
-                counted = [range(r["start"], r["stop"], r["step"])[done : done + len(part)] for r in ranges]
-                if any(len(values) != len(part) for values in counted):
-                    raise Error("pandas' index does not match the rows", hint="Save it with reset_index().", path=path)
-                yield range(done + 1, done + len(part) + 1), [*counted, *(part.column(at).to_pylist() for at in kept)]
-                done += len(part)
-
-    return _typed(path, [*(index["name"] for index in ranges), *(schema.names[at] for at in kept)], read)
 
 
 def _from_frame(frame: Any) -> Typed:
     levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
-    kept = [at for at, name in enumerate(frame.columns) if not (_is_index(name) and frame.dtypes.iloc[at].kind == "i")]
+    kept = [at for at, name in enumerate(frame.columns) if not (is_index(name) and frame.dtypes.iloc[at].kind == "i")]
 
     def read() -> _Runs:
         for numbers, span in _spans(len(frame)):

@@ -1,6 +1,6 @@
 """The export command."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,6 @@ from tfredit.cli.words import inputs_from
 from tfredit.cli.write_options import Writing, pairs
 from tfredit.errors import plural
 from tfredit.storage.outputs import is_stream
-
-if TYPE_CHECKING:
-    pass
 
 
 @option_groups
@@ -30,6 +27,8 @@ def export_command(
         list[str] | None, pairs("FEATURE", "--columns", "Write only these features; * is any run of characters.")
     ] = None,
     blobs: Annotated[str | None, option("--blobs", metavar="DIR", help="Write images as files in this folder.")] = None,
+    as_: options.As = None,
+    jobs: options.Jobs = None,
 ) -> None:
     """Write records as JSON Lines, which import restores exactly, or as CSV or Parquet.
 
@@ -53,7 +52,9 @@ def export_command(
             columns=names,
             blobs=blobs,
             where=table.condition(where),
+            as_=options.parse_as(as_),
             force=writing.force,
+            jobs=jobs,
             progress=progress,
         )
     writing.report(result, extra=f", and {plural(result.blobs, 'file')} to {blobs}" if result.blobs else "")

@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tfredit.convert.exports.flat_columns import FlatColumn
-from tfredit.convert.exports.picking import columns_option
+from tfredit.columns.cells import to_cells
+from tfredit.convert.exports.flat_columns import Decoded, FlatColumn
+from tfredit.convert.exports.wanted import columns_option
 from tfredit.errors import Error
 from tfredit.records.display import escape
-from tfredit.records.draft import Draft
 from tfredit.records.values import format_float
-from tfredit.storage.commit.slots import StagingFile
 from tfredit.tables.formulas import protect
 
 # Other delimiters too, so that no reader takes one of them for this file's.
@@ -23,7 +22,7 @@ _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]|^\s')
 def check_fit(columns: list[FlatColumn]) -> None:
     """Refuse what CSV cannot hold. A stand-in for such values would replace them at the next `update`."""
     lists = [column for column in columns if column.has_steps]
-    binary = [column for column in columns if column.has_binary and not column.blobs and not column.has_steps]
+    binary = [column for column in columns if column.is_binary and not column.has_files and not column.has_steps]
     misnamed = [column for column in columns if not re.fullmatch(r"(?s)(?!Unnamed: \d)\S(.*\S)?", column.name)]
     unfit = {*lists, *binary, *misnamed}
     if not unfit:
@@ -41,14 +40,21 @@ def check_fit(columns: list[FlatColumn]) -> None:
     raise Error(f"CSV cannot hold {', nor '.join(causes)}", hint=" ".join(ways))
 
 
-def write_csv(file: StagingFile, columns: list[FlatColumn], runs: Iterable[list[Draft]], to_terminal: bool) -> None:
-    def write(rows: Iterable[Iterable[str]]) -> None:
-        lines = map(_line, rows)
-        file.write("".join(f"{line}\n" for line in (map(escape, lines) if to_terminal else lines)).encode())
+def header(columns: list[FlatColumn], to_terminal: bool) -> bytes:
+    return _text([[protect(column.heading) for column in columns]], to_terminal)
 
-    write([[protect(column.heading) for column in columns]])
-    for drafts in runs:
-        write([_cell(column.cell(draft)) for column in columns] for draft in drafts)
+
+def rows(columns: list[FlatColumn], to_terminal: bool, decoded: Decoded, records: int) -> bytes:
+    def cells(column: FlatColumn) -> list[str]:
+        lists = to_cells(decoded.get(column.key, ()), records)
+        return [_cell(values if column.is_list or values is None else values[0]) for values in lists]
+
+    return _text(zip(*map(cells, columns), strict=True), to_terminal)
+
+
+def _text(rows: Iterable[Iterable[str]], to_terminal: bool) -> bytes:
+    lines = map(_line, rows)
+    return "".join(f"{line}\n" for line in (map(escape, lines) if to_terminal else lines)).encode()
 
 
 def _line(cells: Iterable[str]) -> str:
@@ -65,8 +71,7 @@ def _cell(value: Any) -> str:
 def _item(value: Any) -> str:
     if isinstance(value, bytes):
         return json.dumps(value.decode(), ensure_ascii=False)
-    if isinstance(
-        value, float
-    ):  # The shortest text of a large float is another whole number, and would pass for an id.
+    if isinstance(value, float):
+        # The shortest text of a large float is another whole number, and would pass for an id.
         return f"{value:.1f}" if 2**24 < abs(value) < 2**64 else format_float(value)
     return str(value)

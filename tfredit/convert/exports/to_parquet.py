@@ -1,23 +1,16 @@
-"""Records as Parquet, one bounded row group at a time.
-
-The file's metadata marks the columns that are feature lists: `tfredit` is `{"feature_lists": [HEADING]}`.
-"""
+"""Arrow batches as Parquet, one bounded row group at a time."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from tfredit.convert.exports.flat_columns import FlatColumn
 from tfredit.errors import import_extra
 from tfredit.kernel.types import Buffer
-from tfredit.records.draft import Draft
 from tfredit.storage.commit.slots import StagingFile
 
-METADATA_KEY = b"tfredit"
-ROW_GROUP_BYTES = 8 * 1024 * 1024
+ROW_GROUP_BYTES = 16 * 1024 * 1024
 
 
 class _Output:
@@ -31,22 +24,22 @@ class _Output:
             self._file.write(data)
 
 
-def write_parquet(file: StagingFile, columns: list[FlatColumn], runs: Iterable[list[Draft]]) -> None:
+def write_parquet(file: StagingFile, schema: Any, batches: Iterable[Any]) -> None:
     arrow, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
-    marks = {METADATA_KEY: json.dumps({"feature_lists": [column.heading for column in columns if column.has_steps]})}
-    schema = arrow.schema([(column.heading, _arrow_type(arrow, column)) for column in columns], marks)
+    # Dictionaries and statistics of images would only take memory, and floats seldom repeat.
+    plain = [each for each in schema if not (arrow.types.is_nested(each.type) or each.type == arrow.binary())]
+    repeating = [each.name for each in plain if not arrow.types.is_floating(each.type)]
     output = _Output(file)
-    # Dictionaries and statistics of images would only take memory.
-    plain = [column.heading for column in columns if not (column.has_binary or column.is_list or column.has_steps)]
-    writer = parquet.ParquetWriter(output, schema, use_dictionary=plain, write_statistics=plain)
-    group: list[Any] = []
+    writer = parquet.ParquetWriter(
+        output, schema, use_dictionary=repeating, write_statistics=[each.name for each in plain]
+    )
+    group, size = [], 0
     try:
-        for drafts in runs:
-            arrays = [[column.cell(draft) for draft in drafts] for column in columns]
-            group.append(arrow.record_batch(list(map(arrow.array, arrays, schema.types)), schema=schema))
-            if sum(batch.nbytes for batch in group) >= ROW_GROUP_BYTES:
+        for batch in filter(len, batches):
+            group.append(batch)
+            if (size := size + batch.get_total_buffer_size()) >= ROW_GROUP_BYTES:
                 writer.write_table(arrow.Table.from_batches(group))
-                group = []
+                group, size = [], 0
         if group:
             writer.write_table(arrow.Table.from_batches(group))
     except BaseException:
@@ -55,12 +48,3 @@ def write_parquet(file: StagingFile, columns: list[FlatColumn], runs: Iterable[l
             writer.close()
         raise
     writer.close()
-
-
-def _arrow_type(arrow: Any, column: FlatColumn) -> Any:
-    text = arrow.binary() if column.has_binary and not column.blobs else arrow.string()
-    types = {"int64": arrow.int64(), "float": arrow.float32(), "bytes": text}
-    found = next((types[kind] for kind in column.kinds), arrow.null())
-    for _ in range(column.is_list + column.has_steps):
-        found = arrow.list_(found)
-    return found

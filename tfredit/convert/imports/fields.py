@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from tfredit.columns.cells import from_cells, to_cells
+from tfredit.errors import Error, Fallback
+from tfredit.kernel.types import Column
+from tfredit.records.descriptions import Description
 from tfredit.records.values import ConversionError, Kind
 from tfredit.tables.batches import PrecisionLoss, RowBatch
 from tfredit.tables.cells import Fault, split_list
@@ -19,6 +24,8 @@ class Field(NamedTuple):
     has_lists: bool = False  # written as text, such as [1, 2]
     is_chosen: bool = False  # the type, by the user
     hint: str | None = None  # for a cell that does not fit
+    has_steps: bool = False
+    array: Description | None = None  # by which nested lists become stored values
 
 
 class Rows(NamedTuple):
@@ -31,16 +38,61 @@ class Rows(NamedTuple):
 def profile_columns(table: Table, columns: set[int]) -> tuple[dict[int, ColumnProfile], int]:
     """Also the number of rows."""
     profiles, rows = {column: ColumnProfile(column) for column in sorted(columns)}, 0
-    for batch in table.batches():
+    for batch in table.batches(columns):
         rows += len(batch.numbers)
         for profile in profiles.values():
-            profile.learn(batch)
+            if not profile.is_settled:
+                _learn(profile, batch)
+        if table.arrow and all(profile.is_settled for profile in profiles.values()):
+            return profiles, table.arrow.rows
     return profiles, rows
 
 
 def read_rows(table: Table, fields: Sequence[Field], type_hint: bool = True) -> Iterator[Rows]:
-    for batch in table.batches():
-        yield Rows(batch.numbers, [_cells(batch, field, type_hint) for field in fields])
+    def cells(batch: RowBatch, field: Field) -> list[Any]:
+        if field.has_steps or field.array or _is_nested(batch, field.column):
+            return to_cells(columns_in(batch, field, type_hint), len(batch.numbers))
+        return _cells(batch, field, type_hint)
+
+    for batch in table.batches({field.column for field in fields}):
+        yield Rows(batch.numbers, [cells(batch, field) for field in fields])
+
+
+def columns_in(batch: RowBatch, field: Field, type_hint: bool = True) -> list[Column]:
+    if (array := _arrow_array(batch, field.column)) is not None:
+        from tfredit.convert.imports.from_arrow import columns_of
+
+        with suppress(Fallback):
+            return columns_of(field, array)
+        for at, number in enumerate(batch.numbers) if field.has_steps or field.array else ():
+            try:
+                columns_of(field, array.slice(at, 1))
+            except Fallback:
+                about = batch.columns[field.column]
+                raise Error(
+                    f"row {number}, column {about.name!r}: it has a null among its values, or they do not fit the "
+                    f"{'array' if field.array else 'feature list'} that the export's metadata describes",
+                    hint="Correct the cell, or leave out the column with --columns.",
+                    path=about.path,
+                ) from None
+    return from_cells(field.name, field.kind, _cells(batch, field, type_hint))
+
+
+def _arrow_array(batch: RowBatch, column: int) -> Any:
+    return getattr(batch.data[column], "array", None)
+
+
+def _is_nested(batch: RowBatch, column: int) -> bool:
+    return (array := _arrow_array(batch, column)) is not None and array.type.num_fields > 0
+
+
+def _learn(profile: ColumnProfile, batch: RowBatch) -> None:
+    if (array := _arrow_array(batch, profile.column)) is not None:
+        from tfredit.convert.imports.from_arrow import kind_and_depth, learn
+
+        if kind := kind_and_depth(array.type)[0]:
+            return learn(profile, array, kind)
+    return profile.learn(batch)
 
 
 def _cells(batch: RowBatch, field: Field, type_hint: bool) -> list[Any]:

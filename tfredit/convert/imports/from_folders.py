@@ -93,6 +93,8 @@ def _find_images(folder: str, findings: Findings) -> dict[str, Shard]:
     begin_like_images = map_requests(_begins_like_an_image, [found[file] for file in unnamed], is_remote(folder))
     by_content = set(compress(unnamed, begin_like_images))
     images = [file for file in files if "/" in file and (is_image_name(file) or file in by_content)]
+    if not images and (tables := [file for file in files if file.endswith(".parquet")]):
+        raise Error("a folder of Parquet files is not one table", hint=f"Import each, as {tables[0]!r}.", path=folder)
     if not images:
         raise Error(
             "this folder has no class folders with images",

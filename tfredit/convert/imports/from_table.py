@@ -6,18 +6,19 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from tfredit.columns.cells import from_cells
 from tfredit.convert.blobs import FILE_COLUMN
 from tfredit.convert.imports.embedding import Embedder, File
-from tfredit.convert.imports.fields import Field, Rows, profile_columns, read_rows
+from tfredit.convert.imports.fields import Field, columns_in, profile_columns, read_rows
 from tfredit.convert.imports.neighbours import Precedent, precedents
 from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.convert.imports.roots import BadRow
 from tfredit.convert.shards.sharding import Target
 from tfredit.errors import Error
 from tfredit.records.reader import Chunk
+from tfredit.tables.batches import RowBatch
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
+from tfredit.threads import threaded_map
 
 
 class TableImport:
@@ -28,12 +29,19 @@ class TableImport:
         self._table, self._request, self._embedder, self._findings = table, request, embedder, findings
         columns = self._pick_columns()
         self._key = None if request.group_by is None else self._column(request.group_by)
-        profiles, self._rows = profile_columns(table, set(columns.values()))
+        marked: dict[str, Field] = {}
+        if table.arrow and columns:
+            from tfredit.convert.imports.marked import marked_fields
+
+            marked = marked_fields(table.arrow, columns, request)
+        plain = {name: at for name, at in columns.items() if name not in marked}
+        profiles, self._rows = profile_columns(table, set(plain.values()))
         if not self._rows:
-            raise Error("the table has no rows", hint="If its only line is data, add --names.", path=table.path)
-        filled = [name for name, at in columns.items() if not profiles[at].is_empty]
+            hint = "Check how it was made." if table.arrow else "If its only line is data, add --names."
+            raise Error("the table has no rows", hint=hint, path=table.path)
+        filled = [name for name, at in plain.items() if not profiles[at].is_empty]
         beside = precedents(target, columns, filled) if target else {}
-        fields = (self._field(name, profiles[at], beside.get(name)) for name, at in columns.items())
+        fields = (marked.get(name) or self._field(name, profiles[at], beside.get(name)) for name, at in columns.items())
         self._fields = list(filter(None, fields))
         if not self._fields:
             raise Error("the chosen columns are empty", hint="Check --columns.", path=table.path)
@@ -43,11 +51,14 @@ class TableImport:
         kinds = {field.name: field.kind for field in self._fields}
         if self._key is not None:
             return Incoming.of_rows(kinds, self._with_files(self._grouped(self._key)))
-        runs = read_rows(self._table, self._fields)
         if not self._files:
-            return Incoming(map(self._encoded, runs), self._rows)
-        rows = (row for numbers, cells in runs for row in zip(numbers, *cells, strict=True))
-        return Incoming.of_rows(kinds, self._with_files(rows), None if self._request.skip_bad else self._rows)
+            batches = self._table.batches({field.column for field in self._fields})
+            threads = self._request.threads if self._table.arrow else 1  # Other tables are read in Python.
+            return Incoming(threaded_map(self._encoded, batches, threads), self._rows)
+        runs = read_rows(self._table, self._fields)
+        rows = self._with_files(row for numbers, cells in runs for row in zip(numbers, *cells, strict=True))
+        lists = {field.name for field in self._fields if field.has_steps}
+        return Incoming.of_rows(kinds, rows, None if self._request.skip_bad else self._rows, lists)
 
     def _column(self, name: str) -> int:
         """A column by its own name, or by the feature that --columns makes of it."""
@@ -56,7 +67,7 @@ class TableImport:
     def _pick_columns(self) -> dict[str, int]:
         request, columns = self._request, dict[str, int]()
         self._blobs, embedded = set[str](), {name: self._column(column) for name, column in request.embed.items()}
-        for name, column in (request.columns or {column: column for column in self._table.columns}).items():
+        for name, column in self._named_columns():
             at, feature = self._table.column(column), name.removesuffix(FILE_COLUMN)
             if self._table.columns[at].endswith(FILE_COLUMN) and name not in request.type:
                 if at in embedded.values():
@@ -81,6 +92,13 @@ class TableImport:
                     raise Error(f"--{option.replace('_', '-')} is about files, and none is embedded", hint=hint)
         return columns
 
+    def _named_columns(self) -> Iterator[tuple[str, str]]:
+        """Each feature with its column. The name of a struct stands for all its fields."""
+        headings = self._table.columns
+        for name, column in (self._request.columns or {heading: heading for heading in headings}).items():
+            inner = [each for each in headings if each.startswith(f"{column}/")] if column not in headings else []
+            yield from ((name + each.removeprefix(column), each) for each in inner or [column])
+
     def _field(self, name: str, profile: ColumnProfile, precedent: Precedent | None) -> Field | None:
         if chosen := "bytes" if name in self._files else self._request.type.get(name):
             return Field(name, profile.column, chosen, profile.has_lists(chosen), is_chosen=True)
@@ -97,9 +115,8 @@ class TableImport:
             raise Error(f"the column for {name!r} holds text", hint=hint, path=self._table.path)
         return Field(name, profile.column, precedent.kind, profile.has_lists(precedent.kind), hint=hint)
 
-    def _encoded(self, rows: Rows) -> Chunk:
-        features = (from_cells(f.name, f.kind, cells) for f, cells in zip(self._fields, rows.cells, strict=True))
-        return chunk_of(features, len(rows.numbers))
+    def _encoded(self, batch: RowBatch) -> Chunk:
+        return chunk_of((columns_in(batch, field) for field in self._fields), len(batch.numbers))
 
     def _with_files(self, numbered: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
         """The cells that follow each row's number, with files in place of their names."""

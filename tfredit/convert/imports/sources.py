@@ -43,12 +43,9 @@ def open_source(
         request.allow_only("--boxes, whose layout is fixed", *_TABLE_OPTIONS, "boxes", "label_map")
         table = read_table(source, options, expect=[*expect, *ROLES])
         return BoxesImport(table, request, embedder, findings, labels).incoming()
-    from tfredit.convert.imports.from_parquet import import_sequences
     from tfredit.convert.imports.from_table import TableImport
 
     request.allow_only("a table without --boxes", *_TABLE_OPTIONS, "type", "embed", "group_by")
-    if incoming := import_sequences(source, request, embedder, findings):
-        return incoming
     return TableImport(read_table(source, options, expect=expect), request, embedder, findings, target).incoming()
 
 

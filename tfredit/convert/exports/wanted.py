@@ -1,4 +1,4 @@
-"""The features that `export --columns` picks."""
+"""The features that `columns` names."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from tfredit.records.names import Names, split_names
 _LONGEST_HINT = 2000
 
 
-class Picked:
-    """Without `columns`, every feature. It remembers the names that it is asked about, for `check_found`."""
+class Wanted:
+    """Without `columns`, every feature. It remembers the names that it is asked about, for a hint."""
 
     def __init__(self, columns: str | Sequence[str] | None) -> None:
         self.is_all = columns is None
@@ -21,6 +21,7 @@ class Picked:
         self._patterns = Names(split_names(given) if isinstance(given, str) else given).patterns
         if not self._patterns:
             raise Error("no column is named", hint="Name some, or leave out the option to export all.")
+        self.texts = [pattern.text for pattern in self._patterns]
         self._ranks: dict[str, int | None] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -33,14 +34,20 @@ class Picked:
             self._ranks[name] = next(matching, None)
         return self._ranks[name]
 
-    def check_found(self) -> None:
-        for pattern in () if self.is_all else self._patterns:
-            if pattern.text not in self._ranks and all(pattern.match(name) is None for name in self._ranks):
-                listed = ", ".join(map(repr, sorted(self._ranks)))
-                raise Error(
-                    f"--columns names {pattern.text!r}, which no exported record has",
-                    hint=did_you_mean(pattern.text, self._ranks) or f"The features are {listed:.400}.",
-                )
+    def missing(self, found: Iterable[str]) -> list[str]:
+        """The columns that match none of these names."""
+        patterns, names = () if self.is_all else self._patterns, set(found)
+        unnamed = (each for each in patterns if each.text not in names)
+        return [each.text for each in unnamed if all(each.match(name) is None for name in names)]
+
+    def check_found(self, found: Iterable[str]) -> None:
+        found = set(found)
+        for text in self.missing(found):
+            known = sorted(found.union(self._ranks) - {text})
+            raise Error(
+                f"--columns names {text!r}, which none of the records has",
+                hint=did_you_mean(text, known) or f"The features are {', '.join(map(repr, known)):.400}.",
+            )
 
 
 def columns_option(names: Iterable[str]) -> str:

@@ -1,0 +1,191 @@
+"""Dataset: records as a table and as a sequence."""
+
+from __future__ import annotations
+
+import operator
+import weakref
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+
+from tfredit.convert.exports.selection import Selection
+from tfredit.convert.exports.wanted import Wanted
+from tfredit.engine.scan import Picked
+from tfredit.errors import Error, import_extra, plural
+from tfredit.ops.where import WhereLike
+from tfredit.records.descriptions import Descriptions
+from tfredit.records.display import show_entry
+from tfredit.records.record import Record
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
+from tfredit.storage.files import is_remote, is_unchanged
+from tfredit.storage.store import Shard
+
+if TYPE_CHECKING:
+    from tfredit.convert.dataset.random_access import RandomAccess
+    from tfredit.convert.dataset.streaming import Stream
+
+_RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
+
+
+class Dataset:
+    """The records of `inputs` that `where` picks, with the features in `columns`. Every read checks its checksums.
+
+    As a table, it has the types of the Parquet export. A stream takes them from the first records or, with
+    `full_scan`, from a pass over all.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        where: WhereLike = None,
+        columns: str | Sequence[str] | None = None,
+        *,
+        as_: Mapping[str, str] | None = None,
+        full_scan: bool = False,
+    ) -> None:
+        self._selection = Selection(find_dataset(inputs).shards, where, Wanted(columns), as_)
+        self._full_scan, pipes = full_scan, ExitStack()
+        weakref.finalize(self._selection, pipes.close)
+        self._selection.keep_pipes(pipes)
+
+    @property
+    def schema(self) -> Any:
+        """The `pyarrow.Schema` of its batches."""
+        return self._stream.schema
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table`, whose types hold all records."""
+        from tfredit.convert.dataset.streaming import Stream, TypesTooNarrow, pa
+
+        try:
+            batches = list(self._batches())
+        except TypesTooNarrow:
+            self._stream = Stream(self._selection, full_scan=True)
+            batches = list(self._batches())
+        return pa.Table.from_batches(batches, self.schema)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame, in which a list is a NumPy array."""
+        from tfredit.convert.dataset.to_numpy import to_pandas
+
+        return to_pandas(self.to_arrow())
+
+    def batches(self, size: int | None = 1024, format: Literal["numpy", "arrow"] = "numpy") -> Iterator[Any]:
+        """Dicts of NumPy arrays, or `pyarrow.RecordBatch`es. With no `size`, they are of a few MB, and not copied."""
+        if format not in ("numpy", "arrow"):
+            raise Error(f"{format!r} is not a format of batches", hint='Give "numpy" or "arrow".')
+        if size is not None and (not isinstance(size, SupportsIndex) or operator.index(size) < 1):
+            raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
+        from tfredit.convert.dataset.streaming import in_sizes
+        from tfredit.convert.dataset.to_numpy import to_numpy
+
+        batches = self._batches() if size is None else in_sizes(self._batches(), operator.index(size))
+        if format == "arrow":
+            return batches
+        return (dict(zip(each.schema.names, map(to_numpy, each.columns), strict=True)) for each in batches)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        reader = import_extra("pyarrow", "tables").RecordBatchReader.from_batches(self.schema, self._batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def __len__(self) -> int:
+        return len(self._random_access)
+
+    def __getitem__(self, number: SupportsIndex) -> Record:
+        number, count = operator.index(number), len(self)
+        if not -count <= number < count:
+            raise IndexError(f"there is no record {number} among {count:,}")
+        try:
+            shard, batch = self._random_access.read(number % count)
+        except Error:
+            _check_unchanged(self._selection.shards)
+            raise
+        _check_unchanged([shard])
+        return next(self._records(Picked(batch, range(1), self._selection.features)))
+
+    def __iter__(self) -> Generator[Record, None, None]:
+        _check_unchanged(self._selection.shards)
+        self._check_columns()
+        with closing(self._selection.map(lambda picked: picked, jobs=1)) as batches:
+            for picked in batches:
+                yield from self._records(picked)
+
+    def __repr__(self) -> str:
+        selection = self._selection
+        first, more = selection.shards[0].path, len(selection.shards) - 1
+        parts = [repr(selection.pipes.get(first, first)) + (f" and {plural(more, 'more file')}" if more else "")]
+        # Grain compares this between runs, so it has no function's address.
+        parts += [f"where={selection.where!r}"] if isinstance(selection.where, str) else []
+        parts += [] if selection.wanted.is_all else [f"columns={selection.wanted.texts!r}"]
+        return f"Dataset({', '.join(parts)})"
+
+    def _repr_html_(self) -> str:
+        from html import escape as escape_html
+
+        from tfredit.records.display import escape
+
+        def row(tag: str, cells: Iterable[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{escape_html(escape(cell))}</{tag}>' for cell in cells)}</tr>"
+
+        with closing(iter(self)) as records:
+            drafts = [record._draft for record in islice(records, _RECORDS_SHOWN)]
+        shown = [{name: show_entry(entry) for _, name, entry in draft.entries()} for draft in drafts]
+        names = sorted({name for each in shown for name in each})
+        rows = (row("td", (each.get(name, "") for name in names[:_FEATURES_SHOWN])) for each in shown)
+        caption = f"{self!r}: the first {plural(len(shown), 'record')}, with {plural(len(names), 'feature')}"
+        # Jupyter would read text between dollar signs as TeX.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{escape_html(escape(caption))}</caption>'
+            f"{row('th', names[:_FEATURES_SHOWN])}{''.join(rows)}</table>"
+        )
+
+    @cached_property
+    def _stream(self) -> Stream:
+        from tfredit.convert.dataset.streaming import Stream
+
+        _check_unchanged(self._selection.shards)
+        return Stream(self._selection, self._full_scan)
+
+    @cached_property
+    def _random_access(self) -> RandomAccess:
+        from tfredit.convert.dataset.random_access import RandomAccess
+
+        _check_unchanged(self._selection.shards)
+        self._check_columns()
+        return RandomAccess(self._selection)
+
+    @cached_property
+    def _descriptions(self) -> Descriptions:
+        return self._selection.descriptions()
+
+    def _batches(self) -> Generator[Any, None, None]:
+        _check_unchanged(self._selection.shards)
+        return self._stream.batches()
+
+    def _check_columns(self) -> None:
+        """Read until each name in `columns` has been seen."""
+        wanted, names = self._selection.wanted, set[str]()
+        if wanted.missing(names):
+            with closing(self._selection.map(lambda picked: picked.batch.census(), jobs=1)) as censuses:
+                for census in censuses:
+                    names.update(name for _, name, _ in census)
+                    if not wanted.missing(names):
+                        return
+        if names:
+            wanted.check_found(names)
+
+    def _records(self, picked: Picked) -> Iterator[Record]:
+        wanted = self._selection.wanted
+        for draft in picked.drafts():
+            for name in () if wanted.is_all else [name for name in draft.names() if name not in wanted]:
+                draft.remove(name)
+            yield Record._of(draft, {})
+
+
+def _check_unchanged(shards: Iterable[Shard]) -> None:
+    """A bucket checks this at every read."""
+    for shard in shards:
+        if shard.version and not is_remote(shard.path) and not is_unchanged(shard):
+            raise Error("the file has changed since the Dataset was made", hint="Make a new one.", path=shard.path)

@@ -1,0 +1,124 @@
+"""The records and features that an export or a Dataset is of, for one pass or for several."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain, islice
+from typing import TypeVar
+
+from tfredit.columns.batch import Batch, Features
+from tfredit.convert.exports.wanted import Wanted
+from tfredit.convert.shards.runs import Spool
+from tfredit.engine.executors.executor import Executor
+from tfredit.engine.scan import Picked, Scan
+from tfredit.errors import Error
+from tfredit.kernel.types import Column
+from tfredit.ops.where import WhereLike
+from tfredit.records.descriptions import Descriptions
+from tfredit.records.draft import Draft
+from tfredit.records.forms import examine
+from tfredit.records.reader import ShardReader
+from tfredit.storage.progress import Advance
+from tfredit.storage.store import Shard
+from tfredit.threads import MAX_THREADS, in_order
+
+T = TypeVar("T")
+
+# So few are done before other processes would have started.
+_CHUNKS_WITHOUT_WORKERS = 2
+
+
+class Selection:
+    def __init__(
+        self, shards: Sequence[Shard], where: WhereLike, wanted: Wanted, as_: Mapping[str, str] | None
+    ) -> None:
+        self.shards, self.where, self.wanted, self._as = list(shards), where, wanted, as_
+        self.pipes: dict[str, str] = {}  # by the temporary file that stands for each
+
+    def keep_pipes(self, stack: ExitStack) -> None:
+        for at, shard in enumerate(self.shards):
+            if shard.size is None:
+                spool = Spool(stack)
+                for chunk in ShardReader(shard).chunks():
+                    spool.write(chunk)
+                self.shards[at], self.pipes[spool.path] = spool.reader().shard, shard.path
+
+    @property
+    def features(self) -> Features:
+        return None if self.wanted.is_all else self.wanted.__contains__
+
+    def descriptions(self) -> Descriptions:
+        return self._scan().descriptions
+
+    def map(
+        self, visit: Callable[[Picked], T], jobs: int | None = None, advance: Advance = lambda size: None
+    ) -> Generator[T, None, None]:
+        """What `visit` makes of each batch, in order. It runs on threads."""
+
+        def named(picked: Picked) -> T:
+            chunk = picked.batch.chunk
+            picked.batch.chunk = chunk._replace(path=self.pipes.get(chunk.path, chunk.path))
+            return visit(picked)
+
+        return self._scan().map(named, jobs, advance)
+
+    def map_in_processes(
+        self, visit: Callable[[Picked], T], jobs: int | None, advance: Advance
+    ) -> Generator[T, None, None]:
+        """`map` for work that is done in Python. `visit` must pickle."""
+        processes = min(Executor(jobs).cores.processes, MAX_THREADS)
+        with closing(self.map(lambda picked: picked, 1, advance)) as batches:
+            yield from map(visit, islice(batches, _CHUNKS_WITHOUT_WORKERS) if processes > 1 else batches)
+            if (following := next(batches, None)) is None:
+                return
+            from tfredit.engine.executors.workers import Workers
+
+            with Workers(processes, visit) as workers:
+                rest = map(_portable, chain([following], batches))
+                yield from in_order(lambda picked: workers.submit(_call, picked), rest, processes + 1)
+
+    def _scan(self) -> Scan:
+        return Scan(self.shards, self.where, self.features, self._as)
+
+
+def _portable(picked: Picked) -> Picked:
+    chunk = picked.batch.chunk
+    batch = Batch(chunk._replace(offsets=array("q", chunk.offsets)), picked.batch.index)
+    return Picked(batch, list(picked.records), picked.features)
+
+
+def _call(visit: Callable[[Picked], T], picked: Picked) -> T:
+    return visit(picked)
+
+
+def columns_beyond_doubt(picked: Picked) -> dict[tuple[str, int], list[Column]]:
+    """The columns of each feature, by its name and section."""
+    if picked.batch.noncanonical:
+        for draft, doubt in with_doubts(picked, sorted(set(picked.batch.noncanonical).intersection(picked.records))):
+            if doubt:
+                raise in_doubt(draft, doubt)
+    found: dict[tuple[str, int], list[Column]] = {}
+    for column in picked.columns():
+        found.setdefault((column.name, column.section), []).append(column)
+    return found
+
+
+def with_doubts(picked: Picked, records: Sequence[int]) -> Iterator[tuple[Draft, str | None]]:
+    """Whole records, each with the reason, if any, why protobuf and TensorFlow read it differently."""
+
+    def doubt(draft: Draft) -> str | None:
+        names = filter(picked.features, draft.disputed) if picked.features else draft.disputed
+        return next((f"in {name!r}, {draft.disputed[name]}" for name in names), examine(draft.payload).rejection)
+
+    noncanonical = set(picked.batch.noncanonical)
+    for record, draft in zip(records, picked.batch.drafts(records=records), strict=True):
+        yield draft, doubt(draft) if record in noncanonical else None
+
+
+def in_doubt(draft: Draft, doubt: str) -> Error:
+    return Error(
+        f"protobuf and TensorFlow read this record differently: {doubt}",
+        hint="A column would have to pick one reading. Export whole records to .jsonl, or leave it out with --where.",
+    ).at(draft.file, draft.position)
