@@ -105,10 +105,14 @@ class Scan:
         check_names(self._plan, total)
 
 
-def read(inputs: Inputs, *, where: WhereLike = None) -> Generator[Record, None, None]:
+def read(
+    inputs: Inputs, *, where: WhereLike = None, as_: Mapping[str, str] | None = None
+) -> Generator[Record, None, None]:
     """The records of `inputs` that `where` picks, in order, with every checksum checked."""
-    batches = Scan(find_dataset(inputs).shards, where).batches()
-    return (Record._of(draft, {}) for picked in batches for draft in picked.drafts())
+    scan = Scan(find_dataset(inputs).shards, where, as_=as_)
+    # A record looks into its own content when it is asked for an array.
+    descriptions = describe(scan.readers, as_, lambda name: False, None if as_ else [], check_names=False)
+    return (Record._of(draft, {}, descriptions) for picked in scan.batches() for draft in picked.drafts())
 
 
 class _Task(NamedTuple):

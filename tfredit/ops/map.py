@@ -30,7 +30,8 @@ class Map(Operation, Concludes):
         self.function = function
 
     def apply(self, draft: Draft) -> Verdict:
-        record = Record._of(draft, {**self.common_kinds, **self.types} if self.types else self.common_kinds)
+        kinds = {**self.common_kinds, **self.types} if self.types else self.common_kinds
+        record = Record._of(draft, kinds, self.descriptions)
         result = call(self.function, record)
         if result is record:
             return MATCHED

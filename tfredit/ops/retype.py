@@ -8,14 +8,18 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from tfredit.errors import Error, did_you_mean, plural, require
-from tfredit.ops.interfaces import Concludes, Findings, RunsOnColumns
+from tfredit.errors import Error, plural, require
+from tfredit.ops.interfaces import Concludes, Findings, Redescribes, RunsOnColumns
 from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
+from tfredit.records.descriptions import PLAIN, Description, Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
+from tfredit.records.dtypes import parse_real_dtype
+from tfredit.records.messages import Message, float_bits, kind_of, store, values_of
 from tfredit.records.names import Pattern
+from tfredit.records.tensors import tensor_header
 from tfredit.records.values import (
+    LOSSY,
     ConversionError,
     Kind,
     Value,
@@ -31,15 +35,9 @@ if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
     from tfredit.ops.recipes.step import RecipeStep
 
-RAW_TYPES = {
-    "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q",
-    "float16": "e", "float32": "f", "float64": "d",
-}  # fmt: skip
-_LOSSY = "Add --lossy to allow that."
 
-
-class Retype(Operation, RunsOnColumns, Concludes):
-    """Converts features between int64, float and bytes: decimal text, or with a raw type, packed numbers."""
+class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
+    """Converts features between int64, float and bytes: decimal text, raw numbers or a serialised tensor."""
 
     verb = "retype"
 
@@ -50,32 +48,39 @@ class Retype(Operation, RunsOnColumns, Concludes):
         lossy: bool = False,
         from_raw: str | None = None,
         to_raw: str | None = None,
+        to_tensor: str | None = None,
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
         self.targets = [(Pattern(name), parse_kind(kind)) for name, kind in as_pairs(features, "{'label': 'int64'}")]
-        self.lossy, self.from_raw, self.to_raw = lossy, _raw_type(from_raw), _raw_type(to_raw)
+        if to_raw and to_tensor:
+            raise Error("--to-raw and --to-tensor exclude each other", hint="Give one of them.")
+        self.lossy, self.from_raw = lossy, from_raw and parse_real_dtype(from_raw)
+        self.packing: Description | None = None
+        if dtype := to_raw or to_tensor:
+            self.packing = Description("array", "user", parse_real_dtype(dtype), storage="raw" if to_raw else "tensor")
         for pattern, kind in self.targets:
-            if to_raw and kind != "bytes":
-                raise Error("--to-raw gives bytes", hint=f"Write {pattern.text}=bytes.")
-            if from_raw and not to_raw and kind == "bytes":
+            if self.packing and kind != "bytes":
+                raise Error(f"--to-{self.packing.storage} gives bytes", hint=f"Write {pattern.text}=bytes.")
+            if from_raw and not self.packing and kind == "bytes":
                 raise Error("--from-raw gives numbers", hint=f"Write {pattern.text}=float or {pattern.text}=int64.")
             if self.types.setdefault(pattern.text, kind) != kind:
                 raise Error(f"{pattern.text!r} is given two types")
 
     @classmethod
     def from_recipe(cls, step: RecipeStep) -> Self:
-        raw = {"from_raw": step.text("from_raw"), "to_raw": step.text("to_raw")}
+        raw = {key: step.text(key) for key in ("from_raw", "to_raw", "to_tensor")}
         return cls(step.text_pairs(), lossy=step.flag("lossy"), **raw, **step.options())
 
     def apply(self, draft: Draft) -> Verdict:
         targets = [(name, kind) for name in draft.names() if (kind := self._target(name))]
         rounded = []
         for name, kind in targets:
+            description = self.descriptions.get(name, PLAIN)
             try:
-                if kind != "bytes" and not self.from_raw and _drop_blanks(draft, name, kind):
+                if kind != "bytes" and not (self.from_raw or description.is_packed) and _drop_blanks(draft, name, kind):
                     continue
-                if any([self._convert(step, kind) for step in draft.edit(name) if kind_of(step)]):  # noqa: C419
+                if any([self._convert(step, kind, description) for step in draft.edit(name) if kind_of(step)]):  # noqa: C419
                     rounded.append(name)
             except ConversionError as error:
                 error.message = f"cannot retype {name}: {error.message}"
@@ -83,14 +88,28 @@ class Retype(Operation, RunsOnColumns, Concludes):
         return Verdict(bool(targets), notes=tuple(rounded))
 
     def apply_columns(self, records: ColumnDraft) -> None:
-        require(not (self.from_raw or self.to_raw))
+        require(not (self.from_raw or self.packing))
         for name in records.names():
             if kind := self._target(name):
+                require(not self.descriptions.get(name, PLAIN).is_packed)
                 having = records.only(records.has(name))
                 having.touch(name)
                 having.match()
                 if having.kind(name) not in (None, kind):
                     self._convert_columns(having.only(having.is_typed(name)), name, kind)
+
+    def descriptions_after(self) -> Descriptions:
+        after = dict(self.descriptions)
+        for name in {*self.descriptions, *self.common_kinds}:
+            old, kind = self.descriptions.get(name, PLAIN), self._target(name)
+            shape = old.shape if old.form == "array" else None
+            if kind and self.packing:  # A tensor's shape is its own affair.
+                source = "content" if old.source == "content" and self.packing.storage == "tensor" else "user"
+                after[name] = self.packing._replace(source=source, shape=shape, sequences=old.sequences)
+            elif kind and name in after and kind != self.common_kinds.get(name) and not (self.where and old.is_packed):
+                dtype = {"float": "float32", "int64": "int64", "bytes": "string"}[kind]
+                after[name] = Description("array", "content", dtype, shape, sequences=old.sequences)
+        return after
 
     def writes(self, name: str) -> bool:
         return self._target(name) is not None
@@ -105,35 +124,36 @@ class Retype(Operation, RunsOnColumns, Concludes):
     def _target(self, name: str) -> Kind | None:
         return self.types.get(name) or next((kind for each, kind in self.targets if each.match(name) is not None), None)
 
-    def _convert(self, feature: Message, kind: Kind) -> bool:
+    def _convert(self, feature: Message, kind: Kind, description: Description) -> bool:
         """Convert one Feature, and say whether a number changed."""
         source, values = kind_of(feature), values_of(feature)
-        if (self.from_raw and source != "bytes") or (self.to_raw and not self.from_raw and source == "bytes"):
+        if source == kind and not self.packing and not self.from_raw:
+            return False
+        may_guess = description.source != "user"
+        is_packed = source == "bytes" and (description.is_packed or (may_guess and any(map(tensor_header, values))))
+        if (self.from_raw and source != "bytes") or (
+            self.packing and source == "bytes" and not (is_packed or self.from_raw)
+        ):
             raise ConversionError(f"it is {source}, not {'packed bytes' if self.from_raw else 'numbers'}")
-        if self.from_raw:
-            packed = self._joined(values, struct.calcsize(RAW_TYPES[self.from_raw]))
-            if self.from_raw == "float32" and kind == "float":
-                store_float_bits(feature, packed)
-                return False
-            values = [number for (number,) in struct.iter_unpack(f"<{RAW_TYPES[self.from_raw]}", packed)]
-        if self.to_raw == "float32" and source == "float":
-            store(feature, "bytes", [float_bits(feature)] if values else [])
-            return False
-        if self.to_raw:
-            numbers = [self._to_raw_number(number, RAW_TYPES[self.to_raw]) for number in values]
-            store(
-                feature, "bytes", [struct.pack(f"<{len(values)}{RAW_TYPES[self.to_raw]}", *numbers)] if values else []
-            )
-            return _differ(values, numbers)
-        if source == kind:
-            return False
+        if is_packed or self.from_raw or self.packing:
+            return self._convert_arrays(feature, kind, description)
         if kind == "bytes":
             store(feature, kind, self._to_text(feature, values))
             return False
         converted = [self._from_text(value, kind) if isinstance(value, bytes) else self._to_number(value, kind)
                      for value in values]  # fmt: skip
         store(feature, kind, converted)
-        return (source != "bytes" or bool(self.from_raw)) and _differ(values, converted)
+        return source != "bytes" and _differ(values, converted)
+
+    def _convert_arrays(self, feature: Message, kind: Kind, description: Description) -> bool:
+        from tfredit.ops import packing
+
+        arrays = packing.arrays_in(feature, description, self.from_raw)
+        if self.packing:
+            return packing.store_packed(feature, arrays, self.packing, self.lossy)
+        if len(arrays) > 1 and not (self.lossy or description.sequences):
+            raise ConversionError(f"its {len(arrays)} values would run together in one list", hint=LOSSY)
+        return packing.store_listed(feature, arrays, kind, self.lossy)
 
     def _convert_columns(self, records: ColumnDraft, name: str, kind: Kind) -> None:
         from tfredit.columns.lists import array_of, map_values
@@ -153,18 +173,10 @@ class Retype(Operation, RunsOnColumns, Concludes):
             records.only(lists.any(array_of("bool", [*map(operator.ne, old, lists.values.tolist())]))).note(name)
         records.write(name, lists.fit(kind))
 
-    def _joined(self, values: list[bytes], width: int) -> bytes:
-        if len(values) > 1 and not self.lossy:
-            raise ConversionError(f"its {len(values)} values would run together in one list", hint=_LOSSY)
-        for value in values:
-            if len(value) % width:
-                raise ConversionError(f"{len(value):,} bytes are not a whole number of {self.from_raw}s")
-        return b"".join(values)
-
     def _to_text(self, feature: Message, numbers: list[Any]) -> list[Value]:
         texts = list(map(_spelled, numbers))
         if "nan" in texts and not self.lossy and float_bits(feature) != _pack_floats(map(float, texts)):
-            raise ConversionError("text cannot hold the sign and payload of a NaN", hint=_LOSSY)
+            raise ConversionError("text cannot hold the sign and payload of a NaN", hint=LOSSY)
         return [text.encode() for text in texts]
 
     def _from_text(self, data: bytes, kind: Kind) -> Value:
@@ -187,7 +199,7 @@ class Retype(Operation, RunsOnColumns, Concludes):
                 raise error from None
             if self.lossy:
                 return self._to_number(number, kind)
-            error.hint = _LOSSY
+            error.hint = LOSSY
             raise
 
     def _to_number(self, number: int | float, kind: Kind) -> Value:
@@ -199,20 +211,8 @@ class Retype(Operation, RunsOnColumns, Concludes):
             is_exact_integer = isinstance(number, float) and number.is_integer() and abs(number) <= 2**53
             return fit(int(number) if is_exact_integer and number else number, kind)
         except ConversionError as error:
-            error.hint = _LOSSY if math.isfinite(number) else None
+            error.hint = LOSSY if math.isfinite(number) else None
             raise
-
-    def _to_raw_number(self, number: int | float, code: str) -> int | float:
-        try:
-            packed = struct.pack(f"<{code}", number if code in "efd" else int(number))
-        except (struct.error, OverflowError, ValueError):
-            raise ConversionError(f"{number} is outside the range of {self.to_raw}") from None
-        stored: int | float = struct.unpack(f"<{code}", packed)[0]
-        is_fraction = code in "efd" and not float(number).is_integer()
-        may_round = is_fraction and not (abs(stored - number) > 0.5 and stored != int(number))
-        if stored != number and not may_round and not self.lossy:
-            raise ConversionError(f"{self.to_raw} would turn {number} into {stored}", hint=_LOSSY)
-        return stored
 
 
 def _drop_blanks(draft: Draft, name: str, kind: Kind) -> bool:
@@ -234,12 +234,6 @@ def _spelled(number: int | float) -> str:
 def _check_whole_part(number: float) -> None:
     if changes_whole_part(number):
         raise ConversionError(f"a float keeps about 7 digits, and would turn {number} into {to_float32(number):.0f}")
-
-
-def _raw_type(name: str | None) -> str | None:
-    if name is not None and name not in RAW_TYPES:
-        raise Error(f"{name!r} is not a raw type: give {', '.join(RAW_TYPES)}", hint=did_you_mean(name, RAW_TYPES))
-    return name
 
 
 def _pack_floats(numbers: Iterable[float]) -> bytes:

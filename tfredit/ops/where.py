@@ -27,7 +27,8 @@ WhereLike: TypeAlias = _Part | Sequence[_Part] | None
 class Where:
     """Conditions that must all hold. Expressions are tried before functions."""
 
-    def __init__(self, parts: Sequence[_Part]) -> None:
+    def __init__(self, parts: Sequence[_Part], descriptions: Descriptions | None = None) -> None:
+        self._descriptions = descriptions
         texts = [part for part in parts if isinstance(part, str)]
         self.conditions = [Condition(*texts)] if texts else []
         self.conditions += [part for part in parts if isinstance(part, Condition)]
@@ -42,7 +43,8 @@ class Where:
         return cls(parts) if parts else None
 
     def described(self, descriptions: Descriptions) -> Where:
-        return Where([*(condition.described(descriptions) for condition in self.conditions), *self.functions])
+        conditions = [condition.described(descriptions) for condition in self.conditions]
+        return Where([*conditions, *self.functions], descriptions)
 
     def __str__(self) -> str:
         return " and ".join([condition.text for condition in self.conditions] + ["a function"] * len(self.functions))
@@ -55,7 +57,9 @@ class Where:
         for condition in self.conditions:
             if not condition.holds(draft):
                 return False
-        return not self.functions or all(_ask(function, draft) for function in self.functions)
+        return not self.functions or all(
+            _ask(each, Record._of(draft, None, self._descriptions)) for each in self.functions
+        )
 
     def undecided(self, source: Source) -> bool:
         """For a record that it does not pick: whether that is only because a feature is missing."""
@@ -103,8 +107,8 @@ def sought_in(where: Where | None) -> list[tuple[str, bytes]]:
     return [pair for condition in (where.conditions if where else ()) for pair in condition.sought]
 
 
-def _ask(function: Callable[[Record], object], draft: Draft) -> bool:
-    answer = call(function, Record._of(draft, None))
+def _ask(function: Callable[[Record], object], record: Record) -> bool:
+    answer = call(function, record)
     if isinstance(answer, LiveList):  # [0] is true
         raise Error("the condition returned a feature's list", hint="Return its first value, [0], or test its len().")
     return bool(answer)

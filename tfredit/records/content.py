@@ -40,15 +40,27 @@ def content_of(data: bytes) -> str:
 
 
 def wav_header(data: bytes) -> Wav | None:
+    fields = _wav_chunk(data, b"fmt ")
+    if len(fields) < 16:
+        return None
+    tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", fields)
+    tag = int.from_bytes(fields[24:26], "little") if tag == _WAV_EXTENSIBLE else tag
+    dtype = _WAV_FORMATS.get(tag, "compressed") + (str(bits) if tag in (1, 3) else "")
+    return Wav("uint8" if dtype == "int8" else dtype, channels, rate)
+
+
+def wav_samples(data: bytes) -> bytes:
+    return _wav_chunk(data, b"data")
+
+
+def _wav_chunk(data: bytes, wanted: bytes) -> bytes:
     at = 12
-    while data.startswith(b"RIFF") and data[8:12] == b"WAVE" and at + 24 <= min(len(data), 1 << 16):
-        name, size, tag, channels, rate, _, _, bits = struct.unpack_from("<4sIHHIIHH", data, at)
-        if name == b"fmt ":
-            tag = int.from_bytes(data[at + 32 : at + 34], "little") if tag == _WAV_EXTENSIBLE else tag
-            dtype = _WAV_FORMATS.get(tag, "compressed") + (str(bits) if tag in (1, 3) else "")
-            return Wav("uint8" if dtype == "int8" else dtype, channels, rate)
+    while data.startswith(b"RIFF") and data[8:12] == b"WAVE" and at + 8 <= len(data):
+        name, size = struct.unpack_from("<4sI", data, at)
+        if name == wanted:
+            return data[at + 8 : at + 8 + size]
         at += 8 + size + size % 2
-    return None
+    return b""
 
 
 def is_zlib(data: bytes) -> bool:

@@ -17,6 +17,7 @@ from tfredit.records.messages import (
     store_float_bits,
     values_of,
 )
+from tfredit.records.tensors import tensor_header
 from tfredit.records.values import ConversionError, Kind, common_kind, fit_all
 
 SCALARS = (int, float, str, bytes)
@@ -39,6 +40,17 @@ def plain(value: Any) -> Any:
     if hasattr(value, "dtype") and hasattr(value, "ravel"):
         return value.ravel().tolist() if value.ndim else value.item()
     return value
+
+
+def is_bytes(value: object) -> bool:
+    """Whether `value` is text or bytes, or lists of nothing else."""
+    if isinstance(value, list | tuple):
+        return all(map(is_bytes, value))
+    return isinstance(value, str | bytes | bytearray | memoryview)
+
+
+def holds_tensors(entry: Message) -> bool:
+    return any(tensor_header(value) for step in steps_of(entry)[:1] for value in step.bytes_list.value[:1])
 
 
 def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> Message:

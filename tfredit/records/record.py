@@ -5,15 +5,19 @@ from __future__ import annotations
 import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
-from tfredit.records.python_values import SCALARS, assign, message_name, plain, to_entry
+from tfredit.records.python_values import SCALARS, assign, holds_tensors, is_bytes, message_name, plain, to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class MissingFeature(Error, KeyError):
@@ -26,11 +30,12 @@ class Record(MutableMapping[str, list[Any]]):
     `source` is a mapping of names to values, a serialised record, or TensorFlow's Example or SequenceExample.
     """
 
-    __slots__ = ("_draft", "_lent", "_types")
+    __slots__ = ("_descriptions", "_draft", "_lent", "_types")
 
     def __init__(self, source: object = b"") -> None:
         self._lent: dict[str, weakref.ref[LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
+        self._descriptions: Descriptions = {}
         if isinstance(source, Mapping) and not isinstance(source, Record):
             self._draft = Draft(b"")
             self.update(source)
@@ -38,10 +43,10 @@ class Record(MutableMapping[str, list[Any]]):
             self._draft = open_draft(serialised(source))
 
     @classmethod
-    def _of(cls, draft: Draft, types: Mapping[str, Kind] | None) -> Self:
+    def _of(cls, draft: Draft, types: Mapping[str, Kind] | None, descriptions: Descriptions | None = None) -> Self:
         """A view of `draft`, in which new features take their type from `types`. Without them it is read-only."""
         record = cls.__new__(cls)
-        record._draft, record._types, record._lent = draft, types, {}
+        record._draft, record._types, record._lent, record._descriptions = draft, types, {}, descriptions or {}
         return record
 
     @property
@@ -117,7 +122,7 @@ class Record(MutableMapping[str, list[Any]]):
         return f"Record({{{', '.join(f'{name!r}: {show_entry(entry)}' for _, name, entry in self._draft.entries())}}})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Record, (self.to_bytes(),)
+        return Record, (self.to_bytes(),), (None, {"_descriptions": dict(self._descriptions)})
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
@@ -132,6 +137,8 @@ class Record(MutableMapping[str, list[Any]]):
         usual = self._writable_types().get(name)
         kind = parse_kind(type) if type else (name in self and self.type(name)) or usual
         section = self._draft.section(name) if name in self else None
+        if not type and kind in ("bytes", None) and (packed := self._packed(name, value)) is not None:
+            value, kind = packed, "bytes"
         try:
             entry = to_entry(name, value, kind if kind in KINDS else None, steps=section == LISTS)
         except ConversionError as error:
@@ -159,9 +166,25 @@ class Record(MutableMapping[str, list[Any]]):
         except UnicodeDecodeError:
             raise Error(f"{name!r} is not UTF-8 text", hint=f"Its bytes are record[{name!r}][0].") from None
 
+    def array(self, name: str) -> NDArray[Any]:
+        """A copy of the feature as a NumPy array of its own dtype and shape. Steps make the first axis."""
+        from tfredit.records.record_arrays import read_array
+
+        return read_array(name, self._entry(name), self._descriptions.get(name, PLAIN))
+
     def to_bytes(self) -> bytes:
         """The serialised record, in which whatever was not changed keeps its bytes."""
         return self._draft.to_bytes()
+
+    def _packed(self, name: str, value: object) -> list[Any] | None:
+        """Numbers for a feature that holds packed arrays, as its values. None for anything else."""
+        entry = self._entry(name) if name in self else None
+        description = self._descriptions.get(name, PLAIN)
+        if is_bytes(value) or message_name(value) or not (description.is_packed or (entry and holds_tensors(entry))):
+            return None
+        from tfredit.records.record_arrays import pack_array
+
+        return pack_array(name, entry, description, value)
 
     def _writable_types(self) -> Mapping[str, Kind]:
         if self._types is None:

@@ -16,6 +16,7 @@ Value: TypeAlias = int | float | bytes
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+LOSSY = "Add --lossy to allow that."
 
 _PYTHON_TYPES = {"int64": int, "float": float, "bytes": bytes}
 _FLOAT32 = struct.Struct("<f")

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups
+from tfredit.cli.options import (
+    As,
+    Cluster,
+    Inputs,
+    Jobs,
+    Json,
+    Quiet,
+    TableFlags,
+    Where,
+    option,
+    option_groups,
+    parse_as,
+)
 from tfredit.cli.terminal import print_json, print_lines, progress_bar
 from tfredit.cli.words import inputs_from
 from tfredit.inspect.count import count_per_file
@@ -16,6 +28,7 @@ def count_command(
     table: TableFlags,
     inputs: Inputs = None,
     where: Where = None,
+    as_: As = None,
     per_file: Annotated[bool, option("--per-file", help="Print a count for each file.")] = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
@@ -30,7 +43,9 @@ def count_command(
     """
     paths = inputs_from(inputs, context.obj)
     with progress_bar(quiet) as progress:
-        counts = count_per_file(paths, where=table.condition(where), jobs=jobs, cluster=cluster, progress=progress)
+        counts = count_per_file(
+            paths, where=table.condition(where), as_=parse_as(as_), jobs=jobs, cluster=cluster, progress=progress
+        )
     if json:
         print_json({"count": sum(counts.values()), "files": counts})
     elif per_file:

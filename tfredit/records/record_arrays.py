@@ -1,0 +1,68 @@
+"""`record.array(name)`, and assigning an array to a feature that holds packed ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tfredit.records.arrays import Array, from_bytes, pack, to_array
+from tfredit.records.descriptions import Description
+from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
+from tfredit.records.python_values import holds_tensors
+from tfredit.records.values import ConversionError
+
+
+def read_array(name: str, entry: Message, description: Description) -> Array:
+    description = _own(entry, description)
+    try:
+        arrays = [_of_feature(step, description) for step in steps_of(entry)]
+        if len({array.shape for array in arrays}) > 1:
+            raise ConversionError("its steps differ in shape")
+    except ConversionError as error:
+        error.message = f"cannot read {name!r} as an array: {error.message}"
+        raise
+    return np.array(arrays if type(entry) is FeatureList else arrays[0])
+
+
+def pack_array(name: str, entry: Message | None, description: Description, value: Any) -> list[Any] | None:
+    """The values of the Feature, or of each step of a FeatureList, with the dtype and storage that they had."""
+    description = description if entry is None else _own(entry, description)
+    if not description.is_packed:
+        return None
+    old = [value for step in (() if entry is None else steps_of(entry)) for value in values_of(step)]
+    if description.source == "content":  # A tensor that nobody has described may take any shape.
+        description = description.of_value(old[0] if old else b"")._replace(shape=None)
+    is_list = type(entry) is FeatureList
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "OS" and (description.dtype != "string" or not array.ndim):
+            return None  # serialised already
+        if not (is_list or description.sequences or len(old) > 1):
+            return [pack(array, description)]
+        packed = [pack(step, description) for step in array]
+    except ConversionError as error:
+        error.message = f"cannot set {name!r}: {error.message}"
+        raise
+    except (ValueError, TypeError):
+        raise ConversionError(f"cannot set {name!r}: {value!r:.60} is no array of its shape") from None
+    return [[each] for each in packed] if is_list else packed
+
+
+def _own(entry: Message, description: Description) -> Description:
+    """A tensor needs no description, but one that was given counts."""
+    is_open = description.source == "content" or (description.source, description.dtype) == ("tfds", "string")
+    if is_open and not description.is_packed and holds_tensors(entry):
+        return Description("array", "content", storage="tensor", sequences=description.sequences)
+    return description
+
+
+def _of_feature(feature: Message, description: Description) -> Array:
+    kind = kind_of(feature)
+    if kind == "bytes" and not (description.is_packed or description.dtype == "string" or description.form == "text"):
+        hint = "Say what they hold, as in as_={name: 'float32[4,6]'}. An image is not decoded."
+        raise ConversionError("it holds bytes", hint=hint)
+    if kind == "float" and not description.dtype:
+        return from_bytes(float_bits(feature), "float32")
+    array = to_array(values_of(feature), description if kind == "bytes" else description._replace(storage="list"))
+    return array.astype(np.int64) if kind == "int64" and not description.dtype else array
