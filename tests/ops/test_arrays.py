@@ -152,7 +152,7 @@ def test_tensorflow_reads_and_writes_the_same_tensors(tf):
             grid = np.arange(np.prod(shape)).reshape(shape) + 1
             value = tf.strings.as_string(grid) if dtype == "string" else tf.cast(grid, dtype)
             record = tfredit.Record({"t": tf.io.serialize_tensor(value)})
-            assert record.array("t").tolist() == value.numpy().tolist()
+            assert record.array("t").tolist() == np.array(value.numpy()).tolist()
             assert tensor(record.array("t"), dtype) == record["t"][0]
         one = b"a" if dtype == "string" else True if dtype == "bool" else 3
         for values in ([one], []):
