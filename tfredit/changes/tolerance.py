@@ -6,12 +6,18 @@ import math
 from typing import NamedTuple
 
 from tfredit.changes.features import Change
+from tfredit.changes.packed import Described, unpacked
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.messages import Message, kind_of, steps_of, values_of
 
 
 class Tolerance(NamedTuple):
+    """The descriptions of the `old` and the `new` side say which bytes hold floats."""
+
     absolute: float
     relative: float
+    old: Descriptions = {}
+    new: Descriptions = {}
 
     def __call__(self, change: Change) -> bool:
         """Whether the feature differs only by floats that are close."""
@@ -19,15 +25,28 @@ class Tolerance(NamedTuple):
         if old is None or new is None:
             return False
         before, after = steps_of(old), steps_of(new)
-        return len(before) == len(after) and all(map(self._admits_features, before, after))
+        described = self.old.get(change.name), self.new.get(change.name)
+        return len(before) == len(after) and all(
+            self.admits_features(*pair, described) for pair in zip(before, after, strict=True)
+        )
 
     def admits(self, old: float, new: float) -> bool:
         if math.isfinite(old) and math.isfinite(new):
             return abs(old - new) <= self.absolute + self.relative * max(abs(old), abs(new))
         return old == new or (math.isnan(old) and math.isnan(new))
 
-    def _admits_features(self, old: Message, new: Message) -> bool:
-        if not kind_of(old) == kind_of(new) == "float":
-            return bool(old.SerializeToString() == new.SerializeToString())
+    def admits_features(self, old: Message, new: Message, described: Described) -> bool:
         before, after = values_of(old), values_of(new)
-        return len(before) == len(after) and all(map(self.admits, before, after))
+        if kind_of(old) != kind_of(new) or len(before) != len(after):
+            return False
+        if kind_of(old) == "float":
+            return all(map(self.admits, before, after))
+        return all(self._admits_values(*pair, described) for pair in zip(before, after, strict=True))
+
+    def _admits_values(self, old: object, new: object, described: Described) -> bool:
+        if old == new:
+            return True
+        before, after = unpacked(old, described[0]), unpacked(new, described[1])
+        if not (before and after and before.spelling == after.spelling and before.has_floats):
+            return False
+        return not before.differs_from(after, self.absolute, self.relative).any()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from tfredit.cli import options
+from tfredit.cli.changes import change_lines
 from tfredit.cli.options import INPUT_HELP, TableFlags, option, words
 from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
@@ -138,8 +139,7 @@ def _samples(report: Report) -> Iterator[Line]:
     for sample in report.samples:
         fate = (": added before it", "green") if sample.added else (": deleted" if sample.deleted else "", "red")
         yield [(describe_place(sample.path, sample.record), "bold"), fate]
-        for name, (old, new) in sample.changes.items():
-            yield [f"  {name}: ", (old, "red"), " → ", (new, "green")]
+        yield from change_lines(sample.changes, sample.sequences)
 
 
 Features = Annotated[list[str] | None, words("FEATURES [INPUT]...", f"Names with commas, then inputs. {INPUT_HELP}")]

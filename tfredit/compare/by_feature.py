@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from tfredit.changes.features import Change
+from tfredit.changes.packed import Described
 from tfredit.compare.result import Transition, TypeChange
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.content import as_text
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_value
 from tfredit.records.messages import Feature, FeatureList, kind_of_entry, values_of
 from tfredit.records.values import Value
@@ -62,10 +64,14 @@ class FeatureCounts:
             for (name, old, new), records in sorted(self._types.items())
         ]
 
-    def transitions(self) -> dict[str, list[Transition]]:
+    def transitions(self, old: Descriptions, new: Descriptions) -> dict[str, list[Transition]]:
         """The most frequent first."""
         self._settle()
-        return {name: _listed(counts) for name, counts in sorted(self._labels.items()) if counts}
+        return {
+            name: _listed(counts, (old.get(name), new.get(name)))
+            for name, counts in sorted(self._labels.items())
+            if counts
+        }
 
     def _add_labels(self, change: Change, old: bytes, new: bytes, records: int) -> None:
         if all(value[:1] in (_BYTES, _INT64) and len(value) <= _MAX_LABELS_SIZE for value in (old, new)):
@@ -112,6 +118,10 @@ def _is_label(value: Value) -> bool:
     return not isinstance(value, bytes) or (len(value) <= _MAX_LABEL_SIZE and as_text(value) is not None)
 
 
-def _listed(counts: Counter[tuple[Value, Value]]) -> list[Transition]:
+def _listed(counts: Counter[tuple[Value, Value]], described: Described) -> list[Transition]:
     ordered = sorted(counts, key=lambda pair: (-counts[pair], [(isinstance(value, bytes), value) for value in pair]))
-    return [Transition(old=show_value(old), new=show_value(new), count=counts[old, new]) for old, new in ordered]
+    before, after = (each if each and each.form == "class" else None for each in described)
+    return [
+        Transition(old=show_value(old, False, before), new=show_value(new, False, after), count=counts[old, new])
+        for old, new in ordered
+    ]

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tfredit.changes.tolerance import Tolerance
 from tfredit.compare.result import Diff
 from tfredit.errors import Error
-from tfredit.records.names import Names, plain_name
+from tfredit.records.names import Names, exactly, plain_name
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
 
@@ -33,6 +32,7 @@ def diff(
     ignore: str | Iterable[str] | None = None,
     atol: float = 0,
     rtol: float = 0,
+    as_: Mapping[str, str] | None = None,
     limit: int = DEFAULT_LIMIT,
     html: str | os.PathLike[str] | None = None,
     save_patch: str | os.PathLike[str] | None = None,
@@ -43,12 +43,16 @@ def diff(
 
     Records pair by position, by the features in `key`, or with their equals if `unordered`. Two floats are the same
     within `atol + rtol * max(abs(x), abs(y))`. The result, and the page in `html`, list the first `limit` differences.
+    `as_` says what features hold on both sides, as in {"emb": "float32[4,6]"}.
     """
+    from tfredit.changes.comparison import Comparison
+    from tfredit.changes.tolerance import Tolerance
     from tfredit.compare.findings import Findings
     from tfredit.compare.sides import Side, Sought
 
     keys = list(dict.fromkeys(map(plain_name, _key_names(key))))
-    ignored, tolerance = Names(() if ignore is None else ignore), _tolerance(atol, rtol)
+    ignored = Names(() if ignore is None else ignore)
+    _check_tolerance(atol, rtol)
     if not isinstance(limit, int) or limit < 0:
         raise Error(f"the limit must be a whole number, 0 or more, not {limit!r}")
     shards = find_dataset(a).shards, find_dataset(b).shards
@@ -58,9 +62,12 @@ def diff(
     def keep(name: str) -> bool:
         return name not in ignored
 
-    sought, advance = Sought("--ignore", ignored.patterns), meter(progress, shards[0] + shards[1])
+    sought = Sought("--ignore", ignored.patterns), Sought("--as", map(exactly, as_ or ()))
+    advance = meter(progress, shards[0] + shards[1])
     old, new = (Side(side, keys, sought, advance) for side in shards)
-    findings = Findings(keep, tolerance, keys, limit)
+    before, after = old.describe(as_ or {}), new.describe(as_ or {})
+    tolerance = Tolerance(atol, rtol, before, after) if atol or rtol else None
+    findings = Findings(Comparison(before, after, keep, tolerance), keys, limit)
 
     def compare() -> Diff:
         if keys or unordered:
@@ -69,7 +76,8 @@ def diff(
             ByKey(old, new, keys, keep, findings).run()
         else:
             _compare_by_position(old, new, keep, findings)
-        sought.check()
+        for each in sought:
+            each.check()
         return findings.result()
 
     if html is None and save_patch is None:
@@ -103,8 +111,7 @@ def _key_names(key: str | Iterable[str] | None) -> Sequence[str]:
     return names
 
 
-def _tolerance(atol: float, rtol: float) -> Tolerance | None:
+def _check_tolerance(atol: float, rtol: float) -> None:
     for name, value in (("atol", atol), ("rtol", rtol)):
         if not isinstance(value, int | float) or not 0 <= value < math.inf:
             raise Error(f"--{name} must be a finite number, 0 or more, not {value!r}", hint="For example: 1e-6.")
-    return Tolerance(atol, rtol) if atol or rtol else None

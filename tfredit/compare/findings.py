@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal, Protocol
 
-from tfredit.changes.display import show_changes
-from tfredit.changes.features import Change, Keep, changes_between
-from tfredit.changes.tolerance import Tolerance
+from tfredit.changes.comparison import Comparison
+from tfredit.changes.features import Change, changes_between
 from tfredit.compare.by_feature import FeatureCounts
 from tfredit.compare.cursor import Block, Found
 from tfredit.compare.result import Diff, Difference, Location
+from tfredit.records.descriptions import Descriptions
 
 
 class Patch(Protocol):
@@ -28,12 +28,12 @@ class Patch(Protocol):
 class Findings:
     """`on_listed` sees the records of each of the first `limit` differences."""
 
-    def __init__(self, keep: Keep, tolerance: Tolerance | None, keys: Sequence[str], limit: int) -> None:
-        self.tolerance = tolerance
+    def __init__(self, comparison: Comparison, keys: Sequence[str], limit: int) -> None:
+        self.keep, self.tolerance = comparison.keep, comparison.tolerance
         self.patch: Patch | None = None
         self.on_listed: Callable[[Found | None, Found | None], object] | None = None
         self.unchanged = self.changed = self.added = self.removed = 0
-        self.keep, self._keys, self._limit = keep, keys, limit
+        self._comparison, self._keys, self._limit = comparison, keys, limit
         self._features = FeatureCounts()
         self._listed: list[Difference] = []
 
@@ -89,7 +89,7 @@ class Findings:
             removed=self.removed,
             features=self._features.records(),
             schema=self._features.schema(),
-            transitions=self._features.transitions(),
+            transitions=self._features.transitions(self._comparison.old, self._comparison.new),
             differences=self._listed,
         )
 
@@ -97,14 +97,16 @@ class Findings:
         if len(self._listed) >= self._limit:
             return
         places = [each and Location(path=each.path, record=each.position) for each in (old, new)]
-        shown = show_changes(old.payload if old else None, new.payload if new else None, self.keep, self.tolerance)
-        key = self._shown_key(old or new)
-        self._listed.append(Difference(kind=kind, old=places[0], new=places[1], key=key, changes=shown))
+        changes, sequences = self._comparison.show(old.payload if old else None, new.payload if new else None)
+        key = self._shown_key(old or new, self._comparison.old if old else self._comparison.new)
+        self._listed.append(
+            Difference(kind=kind, old=places[0], new=places[1], key=key, changes=changes, sequences=sequences)
+        )
         if self.on_listed:
             self.on_listed(old, new)
 
-    def _shown_key(self, record: Found | None) -> str | None:
+    def _shown_key(self, record: Found | None, descriptions: Descriptions) -> str | None:
         if not (self._keys and record):
             return None
-        values = show_changes(None, record.payload, set(self._keys).__contains__)
+        values, _ = Comparison({}, descriptions, set(self._keys).__contains__).show(None, record.payload)
         return ", ".join(f"{name}={values[name][1] if name in values else '(absent)'}" for name in self._keys)

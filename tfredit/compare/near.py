@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import sqlite3
 from collections.abc import Iterable
 
 from tfredit.changes.features import changes_between
+from tfredit.changes.packed import unpacked
 from tfredit.changes.tolerance import Tolerance
 from tfredit.errors import Error
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.messages import SequenceExample, steps_of
 from tfredit.records.normal_form import digest
 
@@ -35,8 +38,8 @@ def pair_near(
     Close records agree in all but their floats, and have close weighted sums of those, which an index can look up.
     """
     database.executescript(_TABLES)
-    for table, records in (("near_old", old), ("near_new", new)):
-        rows = ((number, *_outline(form, tolerance), form) for number, form in records)
+    for table, records, descriptions in (("near_old", old, tolerance.old), ("near_new", new, tolerance.new)):
+        rows = ((number, *_outline(form, descriptions, tolerance), form) for number, form in records)
         database.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", rows)
     database.execute("DELETE FROM differing")
     paired, tries = 0, _TRIES_PER_NEW * database.execute("SELECT count(*) FROM near_new").fetchone()[0]
@@ -65,7 +68,7 @@ def pair_near(
     return paired
 
 
-def _outline(form: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]:
+def _outline(form: bytes, descriptions: Descriptions, tolerance: Tolerance) -> tuple[bytes, float, float]:
     """A digest of all but the floats; the sum of the finite ones; how far from it the sum of a close record can be.
 
     Each place has its own weight below 1, since the plain sums of probabilities are all the same.
@@ -73,11 +76,15 @@ def _outline(form: bytes, tolerance: Tolerance) -> tuple[bytes, float, float]:
     record = SequenceExample.FromString(form)
     floats: list[float] = []
     sections = record.context.feature, record.feature_lists.feature_list
-    for entry in (section[name] for section in sections for name in sorted(section)):
+    for name, entry in ((name, section[name]) for section in sections for name in sorted(section)):
         for step in steps_of(entry):
             if step.HasField("float_list"):
                 floats += filter(math.isfinite, step.float_list.value)
                 del step.float_list.value[:]
+            for place, value in enumerate(step.bytes_list.value):
+                if (packed := unpacked(value, descriptions.get(name))) and packed.has_floats:
+                    floats += (number.real for number in packed.array.ravel().tolist() if cmath.isfinite(number))
+                    step.bytes_list.value[place] = packed.spelling.encode()
     size = math.fsum(map(abs, floats))
     reach = len(floats) * tolerance.absolute + size * tolerance.relative
     reach = reach / (1 - tolerance.relative) + size * 1e-12 if tolerance.relative < 1 else math.inf

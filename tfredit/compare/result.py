@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tfredit.errors import describe_place
+
+if TYPE_CHECKING:
+    from tfredit.changes.sequences import SequenceChange
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,13 +22,17 @@ class Location:
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """One record. `changes` gives each feature's old and new value, as text to read, and `key` the record's key."""
+    """One record. `changes` gives each feature's old and new value, as text to read, and `key` the record's key.
+
+    `sequences` tells the changes to aligned lists again, by object or by step.
+    """
 
     kind: Literal["changed", "added", "removed"]
     old: Location | None
     new: Location | None
     key: str | None
     changes: dict[str, tuple[str, str]]
+    sequences: list[SequenceChange]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 
 from tfredit.columns.batch import Batch
 from tfredit.engine.checks import suggest_names
+from tfredit.engine.describing import describe
 from tfredit.errors import Error, describe_place
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.discovery.datasets import Shard
@@ -56,26 +58,33 @@ def _is_among(pattern: Pattern, names: set[str]) -> bool:
 
 
 class Side:
-    def __init__(self, shards: Sequence[Shard], keys: Sequence[str], ignored: Sought, advance: Advance) -> None:
+    def __init__(
+        self, shards: Sequence[Shard], keys: Sequence[str], sought: Sequence[Sought], advance: Advance
+    ) -> None:
         self.shards = shards
         self.shard_numbers = {shard.path: number for number, shard in enumerate(shards)}
         self.is_pipe = any(shard.size is None for shard in shards)
         self.name = describe_place(shards[0].path) + (f" and {len(shards) - 1:,} more" if len(shards) > 1 else "")
         self.last_shard_records = 0  # of those read so far
-        self._keys, self._ignored, self._advance = Sought("--key", map(exactly, keys)), ignored, advance
+        self._readers = [ShardReader(shard) for shard in shards]
+        self._keys, self._sought, self._advance = Sought("--key", map(exactly, keys)), sought, advance
+
+    def describe(self, as_: Mapping[str, str]) -> Descriptions:
+        """What the content shows is left to each value, since it may be just what differs."""
+        return describe(self._readers, as_, lambda name: False, None if as_ else [], check_names=False)
 
     def chunks(self) -> Generator[Chunk, None, None]:
         with closing(self.reread()) as chunks:
             for chunk in chunks:
-                self._keys.look_in(chunk)
-                self._ignored.look_in(chunk)
+                for sought in (self._keys, *self._sought):
+                    sought.look_in(chunk)
                 self._advance(chunk.stored_size)
                 self.last_shard_records += chunk.records if chunk.path == self.shards[-1].path else 0
                 yield chunk
 
     def reread(self) -> Generator[Chunk, None, None]:
         """The chunks alone, read and checked on a thread of their own."""
-        return read_ahead(chunk for shard in self.shards for chunk in ShardReader(shard).chunks())
+        return read_ahead(chunk for reader in self._readers for chunk in reader.chunks())
 
     def check_keys(self) -> None:
         self._keys.check(self.name)

@@ -102,6 +102,12 @@ class Plan:
             descriptions = _descriptions_after(operation, is_for_all=not (where or operation.where))
         return Plan(operations, where)
 
+    def descriptions(self) -> tuple[Descriptions, Descriptions]:
+        """Those of the features before and after a bound plan, in a record that it changes."""
+        if not self.operations:
+            return {}, {}
+        return self.operations[0].descriptions, _descriptions_after(self.operations[-1], is_for_all=True)
+
     def check_names(self, known: set[str]) -> None:
         for expression in self.expressions:
             expression.check_names(known)

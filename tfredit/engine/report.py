@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfredit.kernel.types import Buffer
+from tfredit.records.descriptions import Descriptions
+
+if TYPE_CHECKING:
+    from tfredit.changes.sequences import SequenceChange
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +24,7 @@ class StepReport:
 class Sample:
     """One record that a dry run would change. `changes` gives each feature's old and new value, as text to read.
 
-    An `added` record would come before the one at this place.
+    `sequences` tells the same by object or by step. An `added` record would come before the one at this place.
     """
 
     path: str
@@ -28,6 +32,7 @@ class Sample:
     deleted: bool
     added: bool
     changes: dict[str, tuple[str, str]]
+    sequences: list[SequenceChange]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,9 +54,13 @@ class Report:
         return asdict(self)
 
 
-def sample_between(path: str, record: int, before: Buffer | None, after: Buffer | None) -> Sample:
-    from tfredit.changes.display import show_changes
+def sample_between(
+    described: tuple[Descriptions, Descriptions], path: str, record: int, before: Buffer | None, after: Buffer | None
+) -> Sample:
+    from tfredit.changes.comparison import Comparison
 
     old, new = (None if each is None else bytes(each) for each in (before, after))
-    changes = {} if new is None else show_changes(old, new)
-    return Sample(path=path, record=record, deleted=new is None, added=old is None, changes=changes)
+    changes, sequences = ({}, []) if new is None else Comparison(*described).show(old, new)
+    return Sample(
+        path=path, record=record, deleted=new is None, added=old is None, changes=changes, sequences=sequences
+    )

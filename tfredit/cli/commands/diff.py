@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import Force, Json, option, words
+from tfredit.cli.changes import change_lines
+from tfredit.cli.options import As, Force, Json, option, parse_as, words
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, report_file
 from tfredit.cli.words import unmarked
 from tfredit.compare.diff import DEFAULT_LIMIT, diff
@@ -30,6 +31,7 @@ def diff_command(
     ] = None,
     atol: Annotated[float, option("--atol", metavar="X", help="Floats this close are the same.")] = 0,
     rtol: Annotated[float, option("--rtol", metavar="X", help="The same, as a share of the larger float.")] = 0,
+    as_: As = None,
     summary: Annotated[bool, option("--summary", help="Print only the counts.")] = False,
     limit: Annotated[
         int, option("--limit", "-n", metavar="N", min=0, help=f"How many records to show. By default, {DEFAULT_LIMIT}.")
@@ -67,6 +69,7 @@ def diff_command(
             ignore=[name for word in ignore or () for name in split_names(word)],
             atol=atol,
             rtol=rtol,
+            as_=parse_as(as_),
             limit=0 if summary and html is None else limit,
             html=html,
             save_patch=save_patch,
@@ -95,8 +98,7 @@ def _difference(difference: Difference) -> Iterator[Line]:
     old, new, key = difference.old, difference.new, f" ({difference.key})" if difference.key else ""
     if old and new:
         yield [(f"{old} → {new}{key}", "bold")]
-        for name, (before, after) in difference.changes.items():
-            yield [f"  {name}: ", (before, "red"), " → ", (after, "green")]
+        yield from change_lines(difference.changes, difference.sequences)
         return
     colour = "red" if old else "green"
     yield [(f"{old or new}{key}", "bold"), (f": {difference.kind}", colour)]
