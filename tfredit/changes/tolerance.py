@@ -16,8 +16,8 @@ class Tolerance(NamedTuple):
 
     absolute: float
     relative: float
-    old: Descriptions = {}
-    new: Descriptions = {}
+    old: Descriptions
+    new: Descriptions
 
     def __call__(self, change: Change) -> bool:
         """Whether the feature differs only by floats that are close."""

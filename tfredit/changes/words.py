@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from difflib import SequenceMatcher
-from itertools import accumulate
-from os.path import commonprefix
+from itertools import accumulate, compress, count
+from operator import ne
 
 from tfredit.errors import plural
 from tfredit.records.display import show_value
@@ -32,8 +32,8 @@ def show_changed_words(old: str, new: str) -> tuple[str, str]:
 
 
 def _passages(old: str, new: str) -> list[tuple[_Span, _Span]]:
-    start = len(commonprefix([old, new]))
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
     middles = old[start : len(old) - end], new[start : len(new) - end]
     is_long = max(map(len, middles)) > 30 * _MAX_WORDS_MATCHED
     before, after = ([] if is_long else _WORD.findall(middle) for middle in middles)
@@ -49,6 +49,10 @@ def _passages(old: str, new: str) -> list[tuple[_Span, _Span]]:
                 starts = old_start, new_start
             passages.append(((starts[0], old_at[old_last]), (starts[1], new_at[new_last])))
     return passages
+
+
+def _common_start(old: str, new: str) -> int:
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
 def _show_passage(text: str, start: int, stop: int) -> str:
