@@ -49,7 +49,7 @@ def _show_whole(entry: Message | None, description: Description | None) -> str:
 
 
 def _only_value(entry: Message) -> bytes | None:
-    values = () if type(entry) is FeatureList else entry.bytes_list.value
+    values: Sequence[bytes] = () if type(entry) is FeatureList else entry.bytes_list.value
     return values[0] if len(values) == 1 else None
 
 
@@ -73,7 +73,8 @@ def _show_elements(
     before, after = unpacked(old, described[0]), unpacked(new, described[1])
     if not (before and after and before.spelling == after.spelling and before.array.ndim):
         return None
-    places = before.differs_from(after, *(tolerance or ())[:2]).nonzero()[0]
+    allowed = (tolerance.absolute, tolerance.relative) if tolerance else (0, 0)
+    places = before.differs_from(after, *allowed).nonzero()[0]
     rows = [
         _Row(_unravel(place, before.array.shape), _show_element(before.array, place), _show_element(after.array, place))
         for place in places[:_MAX_POSITIONS].tolist()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tfredit.changes.features import Change
 from tfredit.changes.packed import Described, unpacked
@@ -11,7 +11,8 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.messages import Message, kind_of, steps_of, values_of
 
 
-class Tolerance(NamedTuple):
+@dataclass(frozen=True)
+class Tolerance:
     """The descriptions of the `old` and the `new` side say which bytes hold floats."""
 
     absolute: float
