@@ -29,8 +29,8 @@ pytestmark = pytest.mark.usefixtures("here")
 @contextmanager
 def everything_large():
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("wire_views", "patch_contents", "json_stream"):
-            patch.setattr(f"tfredit.changes.{module}.LARGE", 1)
+        for module in ("changes.wire_views", "patches.contents", "patches.json_stream"):
+            patch.setattr(f"tfredit.{module}.LARGE", 1)
         patch.setattr("tfredit.patches.json_stream._BLOCK_SIZE", 12)
         yield
 
