@@ -33,9 +33,10 @@ def show_change(
     if old is None or new is None:
         return before, after
     values = _only_value(old), _only_value(new)
+    shape = _shared_shape(old, new, described)
     if parts := _show_elements(*values, described, tolerance) or _show_words(*values):
         before, after = parts
-    elif before == after or (_is_abridged(old) and _is_abridged(new)):
+    elif shape or before == after or (_is_abridged(old) and _is_abridged(new)):
         before, after = _show_positions(old, new, described, tolerance)
     if _look_alike(before, after):
         before, after = (text.encode("ascii", "backslashreplace").decode() for text in (before, after))
@@ -116,8 +117,7 @@ def _show_positions(old: Message, new: Message, described: Described, tolerance:
     rows: list[_Row] = []
     count, is_list = 0, type(old) is FeatureList
     before, after = steps_of(old), steps_of(new)
-    shapes = {_shape_of(entry, description) for entry, description in zip((old, new), described, strict=True)}
-    shape = shapes.pop() if len(shapes) == 1 else None
+    shape = _shared_shape(old, new, described)
     for step in range(max(len(before), len(after))):
         place = [step] if is_list else []
         pair = [steps[step] if step < len(steps) else None for steps in (before, after)]
@@ -145,6 +145,11 @@ def _joined(rows: Sequence[_Row], count: int, sizes: Iterable[str]) -> tuple[str
         for side, size in enumerate(sizes, 1)
     )
     return before, after
+
+
+def _shared_shape(old: Message, new: Message, described: Described) -> tuple[int, ...] | None:
+    shapes = set(map(_shape_of, (old, new), described))
+    return shapes.pop() if len(shapes) == 1 else None
 
 
 def _shape_of(entry: Message, description: Description | None) -> tuple[int, ...] | None:
