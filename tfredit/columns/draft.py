@@ -7,9 +7,11 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 
 from tfredit.columns.lists import Array, Lists, Mask, scatter
-from tfredit.columns.sheet import Sheet
+from tfredit.columns.packed import Packed
+from tfredit.columns.sheet import Sheet, Slot
 from tfredit.errors import require
 from tfredit.kernel.types import Role
+from tfredit.records.descriptions import Description
 from tfredit.records.values import Kind
 
 
@@ -29,6 +31,7 @@ class ColumnDraft:
         self._sheet, self.mask, self._verdicts = sheet, mask, verdicts
         self._count = np.count_nonzero(mask)
         self._nonzero: Array | None = None
+        self._packed: dict[tuple[Slot, Description], Packed] = {}
         self.file = sheet.batch.chunk.path
 
     def __len__(self) -> int:
@@ -67,6 +70,13 @@ class ColumnDraft:
     def read(self, name: str) -> Lists:
         require(self._sheet.role(name) == Role.VALUE)
         return self._sheet.slot(name).lists.only(self.mask)
+
+    def packed(self, name: str, description: Description) -> Packed:
+        """The arrays in its values, which are unpacked only once for reading and for writing."""
+        key = self._sheet.slot(name), description
+        if key not in self._packed:
+            self._packed[key] = Packed(self.read(name), description)
+        return self._packed[key]
 
     def touch(self, name: str) -> None:
         """As `Draft.edit` of a feature that is there, which need not change."""

@@ -209,9 +209,7 @@ class Assignment:
         name, is_copy = self.name, bool(self.formula and self.formula.is_copy)
         old = records.read(name)
         if self.description.is_packed:
-            from tfredit.columns.packed import Packed
-
-            packed = Packed(old, self.description)
+            packed = records.packed(name, self.description)
             records.write(name, packed.holding(self._placed_columns(packed.elements(), lists)))
             return
         if self._has_narrow_dtype(lists.kind) and len(lists.values):

@@ -10,7 +10,6 @@ import numpy as np
 
 from tfredit.columns.draft import ColumnDraft
 from tfredit.columns.lists import Array, Lists, Mask, aligned, scatter
-from tfredit.columns.packed import Packed
 from tfredit.errors import Fallback, require
 from tfredit.expr.columnar.arithmetic import calculate
 from tfredit.expr.columnar.comparisons import compile_comparison
@@ -108,7 +107,7 @@ def _feature(node: Feature) -> Operand:
         lists = records.read(name)
         if description and node.is_decoded and len(lists.values):
             require(description.is_packed)
-            packed = Packed(lists, description)
+            packed = records.packed(name, description)
             lists = packed.elements()
             lists = lists.with_values(type_of_dtype(packed.dtype), lists.values)
         return lists if item is None else lists.item(item)
