@@ -217,6 +217,14 @@ def test_class_folders_give_class_names(cli, load, info):
     assert len(examples) == 5 and all(names[each["label"]] == each["class"].decode() for each in examples)
 
 
+def test_arrays_keep_their_shape_and_dtype(cli, load):
+    arrays = {"pixels": np.arange(12, dtype=np.uint8).reshape(2, 2, 3), "exact": np.full((2, 2), 0.1)}
+    np.savez("rows.npz", **arrays, id=[0, 1])
+    for split in ("train", "val"):
+        cli(f"import rows.npz --type exact=bytes --tfds rows --split {split} -o out")
+    assert_same(load("out", "val")[1], {"id": 1} | {name: array[1] for name, array in arrays.items()})
+
+
 def episode(length, seed=0):
     random = np.random.default_rng(seed)
     dtypes = ["bool", "uint8", "int8", "uint16", "int32", "uint32", "int64", "float16", "float32", "float64"]

@@ -12,6 +12,8 @@ from tfredit.convert.imports.arrays import Array
 from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, Column
+from tfredit.records.descriptions import Description
+from tfredit.records.dtypes import DTYPES
 from tfredit.records.python_values import KIND_OF_DTYPE
 from tfredit.records.reader import Chunk
 from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, to_float32
@@ -36,7 +38,22 @@ def import_arrays(arrays: Mapping[str, Array], request: Request, findings: Findi
     kinds = {name: request.type.get(name) or KIND_OF_DTYPE[array.dtype.kind] for name, array in picked.items()}
     findings.types.update(kinds)
     findings.dtypes.update((name, array.dtype.name) for name, array in picked.items() if _is_raw(array, kinds[name]))
+    for name, array in picked.items():
+        if description := _describe(array, kinds[name]):
+            findings.features[name,] = description
     return Incoming(_chunks(picked, kinds, request), lengths.pop())
+
+
+def _describe(array: Array, kind: Kind) -> Description | None:
+    """The dtype and the shape of a row, which a flat list does not show, where TFDS can restore them."""
+    dtype, shape = array.dtype.name, array.shape[1:]
+    if dtype not in DTYPES or 0 in shape:
+        return None
+    if _is_raw(array, kind):
+        return None if dtype == "uint32" else Description("array", "content", dtype, shape, "raw")
+    if kind != DTYPES[dtype].kind or dtype == "float64":
+        dtype = {"int64": "int64", "float": "float32", "bytes": "string"}[kind]
+    return Description("array", "content", dtype, shape)
 
 
 def _is_raw(array: Any, kind: Kind) -> bool:

@@ -107,6 +107,8 @@ def import_(
                 incoming = import_episodes(cast(Iterable[object], source), request, findings, dataset.declared)
             else:
                 incoming = open_source(source if path is None else path, request, embedder, findings, labels, target)
+                if dataset and dataset.declared:  # Rows of arrays have to fit the shapes that are there.
+                    findings.features.clear()
             if incoming.total is not None:
                 sharded.expect(incoming.total)
             written = 0
