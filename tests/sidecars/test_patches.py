@@ -157,3 +157,11 @@ def test_a_patch_writes_only_the_sidecars_of_its_input(here, name):
     with pytest.raises(tfredit.Error, match=r"not a sidecar|outside the input"):
         tfredit.patch("p", "d", in_place=True)
     assert snapshot(".") == before
+
+
+@pytest.mark.parametrize("names", ["follow", "keep"])
+def test_a_relabelling_is_undone(cli, original, names):
+    cli(f"relabel label 0=1 1=0 2=0 d -i --class-names {names} --save-patch p")
+    assert lines("p")[0]["version"] == (2 if names == "follow" else 1)
+    cli("patch p --reverse d -i")
+    assert snapshot("d") == original
