@@ -56,7 +56,7 @@ def test_batches_have_the_size_asked_for(here, small_chunks, size):
 
 @pytest.fixture
 def short_survey(small_chunks, monkeypatch):
-    monkeypatch.setattr("tfredit.convert.dataset.streaming.SURVEYED_BYTES", 1)
+    monkeypatch.setattr("tfredit.convert.exports.survey.SURVEYED_BYTES", 1)
 
 
 @pytest.mark.parametrize("late", [{"n": [1, 2]}, {"s": b"\xff"}, {"new": 1}, {"untyped": 1}])
@@ -69,6 +69,8 @@ def test_a_stream_names_the_record_that_needs_wider_types(here, short_survey, la
         pa.table(dataset)
     [(name, value)] = late.items()
     assert pa.table(Dataset("a", full_scan=True))[name][40].as_py() == value == dataset.to_arrow()[name][40].as_py()
+    assert tfredit.export("a", "a.parquet").records == 41 and pq.read_table("a.parquet").equals(dataset.to_arrow())
+    assert sorted(os.listdir()) == ["a", "a.parquet"]
 
 
 def test_a_second_type_is_named(here, short_survey):

@@ -15,7 +15,6 @@ from tfredit.convert.exports.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error, import_extra, plural
 from tfredit.ops.where import WhereLike
-from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_entry
 from tfredit.records.record import Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
@@ -24,7 +23,7 @@ from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.convert.dataset.random_access import RandomAccess
-    from tfredit.convert.dataset.streaming import Stream
+    from tfredit.convert.exports.survey import Survey
 
 _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
@@ -53,18 +52,21 @@ class Dataset:
     @property
     def schema(self) -> Any:
         """The `pyarrow.Schema` of its batches."""
-        return self._stream.schema
+        from tfredit.convert.exports.to_arrow import arrow_schema
+
+        return arrow_schema(self._survey.columns)
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table`, whose types hold all records."""
-        from tfredit.convert.dataset.streaming import Stream, TypesTooNarrow, pa
+        from tfredit.convert.exports.survey import TypesTooNarrow
 
         try:
             batches = list(self._batches())
         except TypesTooNarrow:
-            self._stream = Stream(self._selection, full_scan=True)
+            self._full_scan = True
+            del self._survey
             batches = list(self._batches())
-        return pa.Table.from_batches(batches, self.schema)
+        return import_extra("pyarrow", "tables").Table.from_batches(batches, self.schema)
 
     def to_pandas(self) -> Any:
         """A DataFrame, in which a list is a NumPy array."""
@@ -78,7 +80,7 @@ class Dataset:
             raise Error(f"{format!r} is not a format of batches", hint='Give "numpy" or "arrow".')
         if size is not None and (not isinstance(size, SupportsIndex) or operator.index(size) < 1):
             raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
-        from tfredit.convert.dataset.streaming import in_sizes
+        from tfredit.convert.dataset.batching import in_sizes
         from tfredit.convert.dataset.to_numpy import to_numpy
 
         batches = self._batches() if size is None else in_sizes(self._batches(), operator.index(size))
@@ -142,11 +144,13 @@ class Dataset:
         )
 
     @cached_property
-    def _stream(self) -> Stream:
-        from tfredit.convert.dataset.streaming import Stream
+    def _survey(self) -> Survey:
+        from tfredit.convert.exports.survey import Survey, check_headings
 
         _check_unchanged(self._selection.shards)
-        return Stream(self._selection, self._full_scan)
+        survey = Survey(self._selection, self._selection.descriptions(), self._full_scan)
+        check_headings(survey.columns)
+        return survey
 
     @cached_property
     def _random_access(self) -> RandomAccess:
@@ -156,13 +160,17 @@ class Dataset:
         self._check_columns()
         return RandomAccess(self._selection)
 
-    @cached_property
-    def _descriptions(self) -> Descriptions:
-        return self._selection.descriptions()
-
     def _batches(self) -> Generator[Any, None, None]:
+        from tfredit.convert.exports.to_arrow import record_batch
+
         _check_unchanged(self._selection.shards)
-        return self._stream.batches()
+        survey, schema = self._survey, self.schema
+
+        def converted(picked: Picked) -> Any:
+            return record_batch(survey.columns, schema, survey.decode(picked), len(picked.records))
+
+        with closing(self._selection.map(converted)) as batches:
+            yield from filter(len, batches)
 
     def _check_columns(self) -> None:
         """Read until each name in `columns` has been seen."""

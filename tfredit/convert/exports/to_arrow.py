@@ -34,14 +34,9 @@ def arrow_type(column: FlatColumn) -> Any:
     for size in reversed(array.shape or ()) if array else ():
         # Most versions of pyarrow cannot read a null list of a fixed size from Parquet.
         found = pa.list_(found, size if size and not column.has_nulls else -1)
-    for _ in range(_holds_lists(column) + column.has_steps):
+    for _ in range(column.holds_lists + column.has_steps):
         found = pa.list_(found)
     return found
-
-
-def _holds_lists(column: FlatColumn) -> bool:
-    """Whether a Feature is a list of its values, or of its packed arrays."""
-    return bool(column.kind) and column.is_list and (column.array is None or column.array.is_packed)
 
 
 def record_batch(columns: Sequence[FlatColumn], schema: Any, decoded: Decoded, records: int) -> Any:
@@ -59,7 +54,7 @@ def _feature(column: FlatColumn, type: Any, parts: Sequence[Column], rows: int, 
         return pa.nulls(rows, type)
     if kind == STEPS:
         present = _lists(type, part.offsets, _feature(column, type.value_type, parts, part.offsets[-1], True))
-    elif _holds_lists(column):
+    elif column.holds_lists:
         present = _lists(type, part.offsets, _values(column, type.value_type, part))
     else:
         present = _values(column, type, part)

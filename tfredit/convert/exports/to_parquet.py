@@ -24,7 +24,8 @@ class _Output:
             self._file.write(data)
 
 
-def write_parquet(file: StagingFile, schema: Any, batches: Iterable[Any]) -> None:
+def write_parquet(file: StagingFile, schema: Any, batches: Iterable[Any]) -> int:
+    """Returns the number of rows."""
     arrow, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
     # Dictionaries and statistics of images would only take memory, and floats seldom repeat.
     plain = [each for each in schema if not (arrow.types.is_nested(each.type) or each.type == arrow.binary())]
@@ -33,10 +34,11 @@ def write_parquet(file: StagingFile, schema: Any, batches: Iterable[Any]) -> Non
     writer = parquet.ParquetWriter(
         output, schema, use_dictionary=repeating, write_statistics=[each.name for each in plain]
     )
-    group, size = [], 0
+    group, size, rows = [], 0, 0
     try:
         for batch in filter(len, batches):
             group.append(batch)
+            rows += len(batch)
             if (size := size + batch.get_total_buffer_size()) >= ROW_GROUP_BYTES:
                 writer.write_table(arrow.Table.from_batches(group))
                 group, size = [], 0
@@ -48,3 +50,4 @@ def write_parquet(file: StagingFile, schema: Any, batches: Iterable[Any]) -> Non
             writer.close()
         raise
     writer.close()
+    return rows
