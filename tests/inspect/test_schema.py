@@ -16,7 +16,11 @@ def by_name(found):
 
 
 @given(odd_records.records)
-def test_agrees_with_a_model_on_both_kernels(here, small_chunks, records):
+@pytest.mark.parametrize("with_numpy", [False, True])
+def test_agrees_with_a_model_on_both_kernels(here, small_chunks, monkeypatch, with_numpy, records):
+    if with_numpy:
+        monkeypatch.setattr("tfredit.inspect.schema.survey._BYTES_WORTH_NUMPY", 0)
+        monkeypatch.setattr("tfredit.inspect.schema.tally._LISTS_WORTH_NUMPY", 0)
     write("a.tfrecord", map(odd_records.payload, records))
     found = tfredit.schema("a.tfrecord")
     assert found.records == len(records)

@@ -157,3 +157,17 @@ def test_worker_processes_give_the_same_bytes(cli, small_chunks, monkeypatch):
     monkeypatch.setattr("tfredit.engine.pace.Pace.calls_for_workers", lambda pace: True)
     cli("resize image --to 9x9 a.tfrecord -o two.tfrecord -j 2")
     assert payloads("one.tfrecord") == payloads("two.tfrecord")
+
+
+def test_the_user_says_what_is_a_mask(cli):
+    ids = encoded(halves("L", 0, 20))
+    write("a.tfrecord", [{"gt": ids, "seg_photo": ids, "seg": ids}])
+    cli("resize '*' --to 15x7 --as gt=mask,seg_photo=image a.tfrecord -i")
+    values = {name: set(opened(data).tobytes()) for name, (data,) in read("a.tfrecord")[0].items()}
+    assert values["gt"] == values["seg"] == {0, 20} < values["seg_photo"]
+
+
+@pytest.mark.parametrize("colour", [(38, 38, 38, 38), (200, 100, 50, 0)])
+def test_a_fourth_channel_changes_no_other(colour):
+    record, _ = resized({"image": encoded(Image.new("RGBA", (9, 9), colour))}, "4x4")
+    assert opened(record["image"][0]).getcolors() == [(16, colour)]

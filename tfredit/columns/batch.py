@@ -93,12 +93,15 @@ class Batch:
             draft.file, draft.position, draft.index = chunk.path, chunk.position + record, self.index + record
             yield draft
 
-    def columns(self, features: Features = None, records: Records = None) -> list[Column]:
-        """One column for each name and type, in no particular order. Their rows count from 0 through `records`."""
+    def columns(self, features: Features = None, records: Records = None, with_numbers: bool = True) -> list[Column]:
+        """One column for each name and type, in no particular order. Their rows count from 0 through `records`.
+
+        Without numbers, which is quicker for a reader of lengths, the `values` of int64 and float columns may be empty.
+        """
         role = features or _everything
         if self._noncanonical_among(records):
             return columns_of(self.drafts(features, records), lambda name: _role(role(name)))
-        return self._layout.decode(self._roles(role) or b"", self._numbers(records))
+        return self._layout.decode(self._roles(role) or b"", self._numbers(records), with_numbers)
 
     def sorted_payloads(self) -> list[bytes]:
         """The bytes of each record, with its features in order of name."""

@@ -17,9 +17,10 @@ cdef class Decoder:
     cdef Output memory
     cdef object table_memory
     cdef Filling* table  # KIND_COUNT for each key
-    cdef bint is_filling
+    cdef bint is_filling, with_numbers
 
-    def __cinit__(self, Layout layout, roles, records):
+    def __cinit__(self, Layout layout, roles, records, bint with_numbers):
+        self.with_numbers = with_numbers
         self.layout, self.source, self.roles, self.records = layout, layout.source, roles, records
         self.table_memory = bytearray((layout.key_count * KIND_COUNT + 1) * sizeof(Filling))
         self.table = <Filling*><char*>self.table_memory
@@ -41,7 +42,7 @@ cdef class Decoder:
         cdef Filling filled = self.table[number]
         cdef Py_ssize_t key = number // KIND_COUNT, kind = number % KIND_COUNT
         self.put64(filled.offsets_at, 0, 0)
-        values, bounds = view[filled.values_at : filled.values_at + values_size(&filled, kind)], None
+        values, bounds = view[filled.values_at : filled.values_at + filled.size], None
         if kind == BYTES:
             self.put64(filled.bounds_at, 0, 0)
             bounds = view[filled.bounds_at : filled.bounds_at + 8 * (filled.values + 1)].cast("q")
@@ -92,9 +93,10 @@ cdef class Decoder:
             if kind == INT64:
                 self.add_integers(column, body, at - body)
                 continue
-            if self.is_filling:
-                copy_bytes(self.memory.span(column.values_at + column.size, at - body), body, at - body)
-            column.size += at - body
+            if kind == BYTES or self.with_numbers:
+                if self.is_filling:
+                    copy_bytes(self.memory.span(column.values_at + column.size, at - body), body, at - body)
+                column.size += at - body
             column.values += 1 if kind == BYTES else (at - body) >> 2
             if self.is_filling and kind == BYTES:
                 self.put64(column.bounds_at, column.values, column.size)
@@ -102,11 +104,12 @@ cdef class Decoder:
 
     cdef inline int add_integers(self, Filling* column, Cursor packed, Py_ssize_t size) except -2 nogil:
         cdef Py_ssize_t room = (column.bounds_at - column.values_at >> 3) - column.values
-        if self.is_filling:
+        if self.is_filling and self.with_numbers:
             numbers = <int64_t*>self.memory.span(column.values_at + 8 * column.values, 8 * room)
             column.values += get_varints(packed, size, numbers, room)
         else:
             column.values += count_varints(packed, size)
+        column.size = 8 * column.values if self.with_numbers else 0
         return 0
 
     cdef inline int end_feature(self, Filling* column, Py_ssize_t row) except -2 nogil:
@@ -121,16 +124,12 @@ cdef class Decoder:
         return 0
 
 
-cdef inline Py_ssize_t values_size(Filling* column, int kind) noexcept nogil:
-    return 8 * column.values if kind == INT64 else column.size
-
-
 cdef Py_ssize_t lay_out(Filling* column, int kind, Py_ssize_t start) noexcept nogil:
     """Place the buffers of a measured column from `start` on, and return their end. Each is aligned to 8 bytes."""
     column.rows_at = start
     column.offsets_at = column.rows_at + (4 * column.features + 7 & ~7)
     column.values_at = column.offsets_at + 8 * (column.features + 1)
-    column.bounds_at = column.values_at + (values_size(column, kind) + 7 & ~7)
+    column.bounds_at = column.values_at + (column.size + 7 & ~7)
     cdef Py_ssize_t end = column.bounds_at + (8 * (column.values + 1) if kind == BYTES else 0)
     column.features = column.values = column.size = 0
     return end

@@ -168,8 +168,8 @@ cdef class Layout:
     def project(self, roles, const int32_t[::1] records, bint grouped, limit=None):
         return Projector(self, roles, grouped).run(records, INT64_MAX >> 16 if limit is None else limit)
 
-    def decode(self, roles, records):
-        return Decoder(self, roles, records).run()
+    def decode(self, roles, records, bint with_numbers=True):
+        return Decoder(self, roles, records, with_numbers).run()
 
     def sort(self, roles):
         return Sorter(self, roles).run()

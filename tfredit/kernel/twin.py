@@ -133,7 +133,7 @@ class Layout:
             group_of, list(map(self._payload, records)), list(records), [1] * len(groups), frozenset(groups)
         )
 
-    def decode(self, roles: bytes, records: memoryview) -> list[Column]:
+    def decode(self, roles: bytes, records: memoryview, with_numbers: bool = True) -> list[Column]:
         """The features of those of `records` that are canonical. A placeholder's lists are empty."""
         return []
 

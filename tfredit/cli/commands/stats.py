@@ -17,7 +17,7 @@ from tfredit.cli.options import (
     option_groups,
     parse_as,
 )
-from tfredit.cli.terminal import print_json, print_lines, progress_bar
+from tfredit.cli.terminal import print_json, print_lines, progress_bar, warn
 from tfredit.cli.words import inputs_from
 from tfredit.inspect.stats.subjects import split_subjects
 from tfredit.inspect.stats.survey import DEFAULT_TOP, DEFAULT_TOP_OF_CHOSEN, stats
@@ -75,3 +75,4 @@ def stats_command(
         print_json(found.to_dict())
     else:
         print_lines(found.lines())
+        warn(*found.warnings)

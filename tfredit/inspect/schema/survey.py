@@ -85,7 +85,7 @@ class _Features:
 
     def add(self, picked: Picked) -> None:
         self.records, self.disputed = len(picked.records), picked.batch.disputed(picked.records)
-        for column in picked.columns():
+        for column in picked.batch.columns(None, picked.records, with_numbers=False):
             self._tally((column.section, column.name)).add(column, self._is_large)
 
     def merge(self, other: Self) -> None:

@@ -13,6 +13,9 @@ from tfredit.kernel.types import LISTS, STEPS, Column
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.display import step_noun
 from tfredit.records.dtypes import DTYPES
+from tfredit.records.values import KINDS
+
+_LISTS_WORTH_NUMPY = 200
 
 
 class _Lengths(NamedTuple):
@@ -25,7 +28,7 @@ class _Lengths(NamedTuple):
 
     @classmethod
     def between(cls, offsets: memoryview, is_large: bool) -> _Lengths:
-        if not is_large:
+        if not is_large or len(offsets) < _LISTS_WORTH_NUMPY:
             counts = Counter(map(operator.sub, offsets[1:], offsets))
             return cls(counts.pop(0, 0), min(counts, default=0), max(counts, default=0), math.gcd(*counts))
         import numpy as np
@@ -64,7 +67,7 @@ class FeatureTally:
         if column.bounds is None:
             return
         if is_plain_text(column, self.description):
-            empty = _count_empty(column.bounds) if is_large else _Lengths.between(column.bounds, is_large).empty
+            empty = _count_empty(column.bounds, is_large)
             self.contents.add(Form("empty"), empty)
             self.contents.add(Form("text"), column.offsets[-1] - empty)
         else:
@@ -83,7 +86,7 @@ class FeatureTally:
         contents, by_kind = self.contents.commonest_first(), Counter[str]()
         for content in contents:
             by_kind[content.kind] += content.count
-        misfit = self._misfit(list(types), contents)
+        misfit = self.misfit()
         steps, width = self.steps, 1 if section == LISTS else 0
         if section != LISTS and self.description and step_noun(self.description) and not misfit:
             steps, width = self.lengths, self.description.values_per_step or 0
@@ -106,16 +109,17 @@ class FeatureTally:
             problem=dispute or mixed,
         )
 
-    def _misfit(self, types: list[str], contents: list[Content]) -> str | None:
+    def misfit(self) -> str | None:
+        """How the values contradict the description of an array."""
         description = self.description
         if description is None or description.form not in ("array", "box") or not self.lengths.longest:
             return None
         kind = "bytes" if description.is_packed else DTYPES[description.dtype or "string"].kind
         described = f"described as {spell_array(description.dtype, description.shape)}"
-        if others := [other for other in types if other != kind]:
+        if others := [other for other in KINDS if other != kind and other in self.kinds]:
             return f"{described}, but it is stored as {others[0]}"
         if description.is_packed:
-            wrong = [each for each in contents if not _is_as_described(each, description)]
+            wrong = [each for each in self.contents.commonest_first() if not _is_as_described(each, description)]
             return f"{described}, but it holds {wrong[0]}" if wrong else None
         shape = (None,) if description.shape is None else description.shape
         size = math.prod(size for size in shape if size is not None)
@@ -125,7 +129,9 @@ class FeatureTally:
         return f"{described}, but not every record has {'a multiple of ' if is_open else ''}{size:,} values"
 
 
-def _count_empty(offsets: memoryview) -> int:
+def _count_empty(offsets: memoryview, is_large: bool) -> int:
+    if not is_large or len(offsets) < _LISTS_WORTH_NUMPY:
+        return sum(map(operator.eq, offsets[1:], offsets))
     import numpy as np
 
     ends = np.frombuffer(offsets, np.int64)

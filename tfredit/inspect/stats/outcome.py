@@ -17,6 +17,7 @@ from tfredit.kernel.types import LISTS
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description
 from tfredit.records.display import class_name, show_number, show_value
+from tfredit.records.values import to_float32
 
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 BINS = 20
@@ -26,13 +27,13 @@ _KINDS = ["int64", "float", "bytes", "none"]
 
 def features_and_groups(tally: StatsTally, request: Request, top: int) -> tuple[list[FeatureStats], list[Group]]:
     tally.settle()
-    keys = defaultdict(list)
+    keys, misfits = defaultdict(list), tally.misfits()
     for key in sorted(tally.totals, key=lambda key: (_KINDS.index(key.kind), key.dtype or "~")):
         keys[key[:3]].append(key)
     features: defaultdict[GroupKey, list[FeatureStats]] = defaultdict(list)
     for place in sorted(tally.present, key=lambda place: place[1:]):
         missing = tally.sizes[place[0]] - tally.present[place]
-        description = None if place[1] == FORMULAS else request.descriptions.get(place[2])
+        description = None if place[1] == FORMULAS or place[2] in misfits else request.descriptions.get(place[2])
         for key in keys[place] or [Key(*place, "")]:
             features[place[0]].append(_feature(tally, key, missing, description, top))
     groups = []
@@ -63,7 +64,7 @@ def _feature(tally: StatsTally, key: Key, missing: int, description: Description
     moments, frequent = numbers.moments, totals.frequent
     is_bool = description and description.dtype == "bool" and {moments.lowest, moments.highest} <= {0, 1}
     dtype = key.dtype or ("float64" if key.section == FORMULAS else "bool" if is_bool and key.kind == "int64" else None)
-    estimates = dict(zip(PERCENTS, _quantiles(numbers), strict=True)) if moments.size else {}
+    estimates = dict(zip(PERCENTS, _quantiles(numbers, dtype), strict=True)) if moments.size else {}
     is_counted = frequent is not None and not frequent.undercount
     return FeatureStats(
         name=key.name,
@@ -111,7 +112,7 @@ def _value_count(value: Any, count: int, dtype: str | None, description: Descrip
     return ValueCount(value=_plain(value, dtype), shown=shown, count=count, class_name=name)
 
 
-def _quantiles(numbers: Numbers) -> Iterator[tuple[float, float]]:
+def _quantiles(numbers: Numbers, dtype: str | None) -> Iterator[tuple[float, float]]:
     """Each with its greatest error. A rounded one has no more digits than are known."""
     lowest, highest = numbers.moments.lowest, numbers.moments.highest
     for low, high in numbers.distribution.quantile_bounds(PERCENTS):
@@ -119,8 +120,10 @@ def _quantiles(numbers: Numbers) -> Iterator[tuple[float, float]]:
             slack = int(math.ulp(min(max(-low, high), 2.0**64)) / 2)  # The integers were rounded to floats.
             low, high = math.ceil(max(low, lowest)) - slack, math.floor(min(high, highest)) + slack
         low, high = max(low, lowest), min(high, highest)
-        candidates = (type(low)(float(f"{low / 2 + high / 2:.{digits}g}")) for digits in range(1, 16))
-        value = low if low == high else next((each for each in candidates if low <= each <= high), low)
+        fit = int if isinstance(low, int) else float if dtype == "float64" else to_float32
+        rounded = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 16))
+        candidates = (fit(each) for each in rounded if low < high and low <= each <= high)
+        value = next((each for each in candidates if low <= each <= high), min(low, high, key=abs))
         yield value, max(value - low, high - value)
 
 

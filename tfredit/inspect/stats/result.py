@@ -67,3 +67,4 @@ class Statistics:
     features: list[FeatureStats]  # of all records
     by: str | None = None
     groups: list[Group] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

@@ -81,7 +81,14 @@ def stats(
         check_chosen(names_read(expressions), tally.read, known, "no record")
     listed = top if top is not None else DEFAULT_TOP_OF_CHOSEN if texts else DEFAULT_TOP
     features, groups = features_and_groups(tally, request, listed)
-    return Stats(records=tally.records, features=features, by=by, groups=groups, lists_unique_values=bool(texts or top))
+    return Stats(
+        records=tally.records,
+        features=features,
+        by=by,
+        groups=groups,
+        warnings=[f"{name!r} is {misfit}" for name, misfit in tally.misfits().items()],
+        lists_unique_values=bool(texts or top),
+    )
 
 
 def _grouping(by: str, known: set[str]) -> Formula:

@@ -15,6 +15,7 @@ from tfredit.engine.scan import Picked
 from tfredit.errors import Error
 from tfredit.expr import Formula
 from tfredit.inspect.contents import ARRAYS, Contents, Form, by_form, is_plain_text, tensor_header_bytes
+from tfredit.inspect.schema.tally import FeatureTally
 from tfredit.inspect.stats.blobs import Blobs
 from tfredit.inspect.stats.numbers import Numbers, Room
 from tfredit.inspect.stats.subjects import computed
@@ -69,6 +70,7 @@ class StatsTally:
         self.present: dict[tuple[GroupKey, int, str], int] = {}
         self.totals: dict[Key, Any] = {}  # Numbers, or Blobs for bytes without a dtype
         self.contents: dict[Key, Contents] = {}
+        self.listed_arrays: dict[tuple[int, str], FeatureTally] = {}  # to hold them to their descriptions
         self.read: set[str] = set()  # the features that a formula reads and a record has
 
     def add(self, picked: Picked) -> None:
@@ -92,6 +94,8 @@ class StatsTally:
         for place, count in other.present.items():
             self.present[place] = self.present.get(place, 0) + count
         self._check_limits()
+        for feature, tally in other.listed_arrays.items():
+            self.listed_arrays.setdefault(feature, FeatureTally(tally.description)).merge(tally)
         for key, contents in other.contents.items():
             self._contents(key).merge(contents)
         room = _room(len(self.totals) + len(other.totals.keys() - self.totals.keys()))
@@ -100,6 +104,9 @@ class StatsTally:
                 self.totals[key].merge(totals, room)
         # When many features have joined, the others must make room for them.
         self.settle(above=_MAX_WAITING_BYTES if 2 * room.frequent > self._given.frequent else -1)
+
+    def misfits(self) -> dict[str, str]:
+        return {name: misfit for (_, name), tally in sorted(self.listed_arrays.items()) if (misfit := tally.misfit())}
 
     def compact(self) -> None:
         self.settle(above=_MAX_BYTES_SENT)
@@ -135,6 +142,8 @@ class StatsTally:
             return
         key, description = Key(group, section, name, kind), self._request.descriptions.get(name)
         if column.bounds is None:
+            if description and group == EVERYONE:
+                self.listed_arrays.setdefault((section, name), FeatureTally(description)).add(column, is_large=True)
             is_unsigned = description is not None and description.dtype == "uint64"
             dtype = np.float32 if kind == "float" else np.uint64 if is_unsigned else np.int64
             self._numbers(key).add(np.frombuffer(column.values, dtype), self._given)

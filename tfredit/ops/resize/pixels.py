@@ -71,9 +71,13 @@ def resize(data: bytes, goal: Goal) -> Resized:
     converted = _converted(image, form, goal, losses)
     profile = profile if converted.mode == image.mode else None
     if converted.size != size:
-        from PIL.Image import Resampling
+        from PIL.Image import Resampling, merge
 
-        converted = converted.resize(size, Resampling.NEAREST if goal.is_mask else Resampling.BICUBIC)
+        method = Resampling.NEAREST if goal.is_mask else Resampling.BICUBIC
+        if converted.mode in ("LA", "RGBA"):  # Pillow would weigh the others by the last, which may be no transparency.
+            converted = merge(converted.mode, [band.resize(size, method) for band in converted.split()])
+        else:
+            converted = converted.resize(size, method)
     encoded = converted.tobytes() if form == "raw" else _encoded(converted, form, goal.quality, orientation, profile)
     new = Picture(encoded, *size, _channels(converted), form)
     return Resized(old, new, orientation in _TURNED_SIDEWAYS, tuple(losses))
