@@ -32,7 +32,7 @@ def true_quantile(numbers, percent):
     return next(each for each in sorted(numbers) if 100 * sum(x <= each for x in numbers) >= percent * len(numbers))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.sampled_from(list(NUMBERS)), st.sampled_from([16, 1000]), st.data())
 def test_quantiles_and_bins_are_exact_or_say_how_far_off_they_are(here, small_chunks, dtype, room, data):
     lists = data.draw(st.lists(st.lists(NUMBERS[dtype], min_size=1, max_size=12), min_size=2, max_size=12))

@@ -55,7 +55,7 @@ class Moments(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return float(min(max(self.total / self.size, self.lowest), self.highest))
+        return float(min(max(self.total / self.size, Fraction(self.lowest)), Fraction(self.highest)))
 
     def merged(self, other: Moments) -> Moments:
         if not self.size or not other.size:
