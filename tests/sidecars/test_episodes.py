@@ -60,13 +60,13 @@ def built(tfds, tmp_path_factory):
     features = {
         "steps": kinds.Sequence(step),
         "clip": kinds.Video(shape=(3, 2, 2, 3)),
-        "boxes": kinds.Sequence({"corners": kinds.Tensor(shape=(2,), dtype=np.int64), "kind": np.int64}, length=3),
+        "boxes": kinds.Sequence({"mask": kinds.Image(shape=(1, 1, 1)), "kind": np.int64}, length=3),
     }
     episodes = [
         {
             "steps": [made_up_step(generator, number, count) for number in range(count)],
             "clip": generator.integers(0, 99, (3, 2, 2, 3), np.uint8),
-            "boxes": [{"corners": [count, at], "kind": at * count % 2} for at in range(3)],
+            "boxes": [{"mask": np.full((1, 1, 1), at, np.uint8), "kind": at * count % 2} for at in range(3)],
         }
         for count in (3, 6, 4, 5)
     ]

@@ -12,7 +12,7 @@ from tfredit.expr.operands import Source
 from tfredit.kernel.types import Role
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, ItemOperation
-from tfredit.ops.items.removal import EMPTIED, Removal
+from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
 from tfredit.ops.items.view import ItemView
 from tfredit.ops.options import Options
@@ -103,7 +103,7 @@ def _check_sequence(prefix: str, descriptions: Descriptions, sequences: Sequence
     raise Error(f"features.json has no sequence {name or 'steps'!r}", hint=hint)
 
 
-class _StepRemoval(StepOperation, Removal):
+class _StepRemoval(StepOperation, ItemRemoval):
     example = "'step() < 2'"
 
     def __init__(

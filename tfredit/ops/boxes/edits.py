@@ -10,7 +10,7 @@ from tfredit.ops.boxes.classes import CLASS_KINDS, is_background
 from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, MapOptions
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, NewValues, Views
-from tfredit.ops.items.removal import EMPTIED, Removal
+from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
 from tfredit.ops.where import WhereLike
 from tfredit.records.boxes import CLASS_TEXT, CORNERS, LIKE_PIXELS, PACKED_CORNERS, class_name
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _FLATTENED = "a box has no area"
 
 
-class _BoxRemoval(BoxOperation, Removal):
+class _BoxRemoval(BoxOperation, ItemRemoval):
     example = "text=cat"
 
     def __init__(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 EMPTIED, _MISSING = "no item is left", "a list was missing"
 
 
-class Removal(ItemOperation):
+class ItemRemoval(ItemOperation):
     removes_picked: ClassVar[bool]
     example: ClassVar[str]  # of a condition
     where: Where
