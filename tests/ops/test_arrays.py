@@ -95,6 +95,8 @@ def test_a_result_is_stored_as_the_feature_was(cli, old, line, new):
         (tensor(GRID), "set t=[1,2]", "do not make a float32[2,3]"),
         (tensor(GRID), "set 't[0,0,0]=1'", "the shape [2, 3]"),
         (tensor([1]), "set t=gone", "does not fit"),
+        ([b"none", tensor([1])], "set t=[0,0]", "--as t=tensor"),
+        (b"\xff\xd8\xff\0", "set t=photos/new", "t=@photos/new"),
         (tensor([1j], "complex64"), "set t:='t * 2'", "complex"),
         ([200, 1], "set t:='t * 2' --as t=uint8[2]", "400 does not fit uint8"),
         (tensor([1]), "set t=1 --as u=float32", "no record has such a feature"),
@@ -235,6 +237,13 @@ def test_a_value_applies_to_each_step(cli, episode, edit, values):
 )
 def test_what_does_not_fit_a_step_is_refused(cli, episode, edit, cause):
     assert cause in cli(["set", edit, "a", "-i"], code=2).err
+
+
+def test_a_new_member_keeps_its_steps_in_later_operations(episode):
+    computed = {"steps/pair": ops.Expr("steps/action * 2"), "steps/t": ops.Expr("step()")}
+    later = {"steps/pair[0]": 0, "steps/reward": ops.Expr("steps/t / max(steps/t)")}
+    tfredit.edit("a", [ops.Set(computed), ops.Set(later)], in_place=True)
+    assert [read("a")[0][f"steps/{name}"] for name in ("pair", "reward")] == [[0, 4, 0, 8, 0, 12], [0, 0.5, 1]]
 
 
 def test_conditions_know_steps_classes_and_bools(episode):

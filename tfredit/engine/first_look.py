@@ -11,7 +11,7 @@ from tfredit.engine.spellings import Spellings
 from tfredit.expr import Condition, Formula
 from tfredit.expr.expression import Subject
 from tfredit.kernel.types import Test
-from tfredit.ops.constants import check_file_name, check_list
+from tfredit.ops.constants import check_list, check_text
 from tfredit.ops.interfaces import name_after, sought_by
 from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch
@@ -32,11 +32,10 @@ class FirstLook:
 
     def check_constants(self) -> None:
         for number, operation in enumerate(self._operations):
-            for assignment, paths in operation.file_names.items() if isinstance(operation, Set) else ():
-                if assignment.name not in operation.types and (name := self._in_input(assignment.name, number)):
-                    check_file_name(
-                        assignment, paths[0], (value for each in self._drafts for value in each.read(name)[1])
-                    )
+            for assignment, texts in operation.typed_texts.items() if isinstance(operation, Set) else ():
+                name = self._in_input(assignment.name, number)
+                if name and assignment.name not in operation.types and self._kinds.get(name) == "bytes":
+                    check_text(assignment, texts, (value for each in self._drafts for value in each.read(name)[1]))
             for assignment in (
                 operation.assignments if isinstance(operation, Set) and not (operation.where or self._where) else ()
             ):

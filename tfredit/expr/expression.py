@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tfredit.errors import Error
 from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict
-from tfredit.expr.features import Width, describe_tree, widths
+from tfredit.expr.features import Width, describe_tree, step_size, widths
 from tfredit.expr.functions import call_on_texts
 from tfredit.expr.negatives import NegativeTests
 from tfredit.expr.operands import Predicate, Source
@@ -128,7 +128,7 @@ class _Expression:
 
     def _explained(self, failure: Exception) -> Error:
         if isinstance(failure, ZeroDivisionError):
-            failure = Error("division by zero", hint="Leave out such records with a condition, such as y != 0.")
+            failure = Error("division by zero", hint="Leave out the records where the divisor is 0, with a condition.")
         elif not isinstance(failure, Error):
             failure = Error("a result is too large for a float", hint="Divide integers with //, which is exact.")
         failure.message += f", in `{self._shown()}`"
@@ -218,6 +218,10 @@ class Formula(_Expression):
             return 0
         (names, width), *others = self._widths
         return width if names == sequences and not others else None
+
+    @property
+    def step_size(self) -> int | None:
+        return step_size(self._tree)
 
     @cached_property
     def _widths(self) -> set[Width]:

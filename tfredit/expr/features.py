@@ -46,13 +46,13 @@ def compile_feature(node: Feature) -> Operand:
     if description and description.is_packed and (is_of_each_step or isinstance(item, tuple)):
         return _decoded(name, description, item)
     shape = description.shape if description and description.form == "array" else None
-    step_size = description.step_size if description and is_of_each_step else None
-    if is_of_each_step and not step_size:
+    stride = description.step_size if description and is_of_each_step else None
+    if is_of_each_step and not stride:
         raise Error(f"cannot index {name!r}, whose steps have no fixed number of values")
 
     def picked(source: Source) -> Typed:
         type_, values = read(source)
-        count = step_size or len(values)
+        count = stride or len(values)
         position = flat_position(item, shape, count) if values else None
         return MISSING if position is None else (type_, values[position::count])
 
@@ -72,6 +72,14 @@ def widths(node: Node) -> set[Width]:
     if not _is_reduction(node):
         return inner
     return {(sequences, None) for sequences, size in inner if sequences and size != 1}
+
+
+def step_size(node: Node) -> int | None:
+    """How many values `node` gives for one step, if that is known in advance."""
+    if isinstance(node, Feature) and node.item is None:
+        return node.description.step_size if node.description else None
+    sizes = [] if _is_reduction(node) else list(map(step_size, node.children))
+    return None if None in sizes else max(filter(None, sizes), default=1)
 
 
 def spans_steps(node: Node) -> bool:

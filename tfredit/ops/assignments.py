@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, Fallback, plural, require
@@ -77,7 +75,7 @@ class Assignment:
             common_kind(self.constant)  # refuses what no feature can hold
             if isinstance(value, list) and self.is_partial:
                 raise Error(f"{self.target} takes one value, not a list", hint=f"Write {self.name}=[...].")
-            self.loses_whole_part = any(changes_whole_part(_number(each)) for each in self.constant)
+            self.loses_whole_part = any(changes_whole_part(number_in(each)) for each in self.constant)
             self.part = AS_LIST if isinstance(value, list) else self.part
 
     def described(self, description: Description | None, descriptions: Descriptions) -> Assignment:
@@ -87,20 +85,6 @@ class Assignment:
         described.formula = self.formula and self.formula.described(descriptions)
         described.numbered(self.constant)  # refuses a name that is none
         return described
-
-    @property
-    def is_for_each_step(self) -> bool:
-        """Of a TFDS sequence. A list of several whole steps replaces them all, as does anything for `name[:]`."""
-        size, count = self.description.step_size, len(self.constant)
-        if (
-            self.part == AS_LIST
-            and size
-            and self.description.dtype
-            and not count % size
-            and (size == 1 or count != size)
-        ):
-            return False
-        return bool(self.description.sequences) and not self.target.endswith("[:]")
 
     def numbered(self, values: list[Any]) -> list[Any]:
         """With the names of classes, and true and false, as their numbers."""
@@ -115,11 +99,11 @@ class Assignment:
     def rounded(self, chosen: Kind | None) -> list[Any]:
         """For a float feature, a constant that `loses_whole_part`: that takes the user's choice of the type."""
         if chosen:
-            return [float(number) if (number := _number(value)) else value for value in self.constant]
-        value = next(value for value in self.constant if changes_whole_part(_number(value)))
+            return [float(number) if (number := number_in(value)) else value for value in self.constant]
+        value = next(value for value in self.constant if changes_whole_part(number_in(value)))
         raise ConversionError(
             f"cannot set {self.target}: a float keeps about 7 digits, and would turn {value} into "
-            f"{to_float32(float(_number(value))):.0f}",
+            f"{to_float32(float(number_in(value))):.0f}",
             hint=f"Add --type {self.name}=float to round it. An int64 or bytes feature can hold every digit.",
         )
 
@@ -132,7 +116,9 @@ class Assignment:
                 fitted = _in_dtype(fitted, str(self.description.dtype))
         except ConversionError as error:
             error.message = f"cannot set {self.target}: {error.message}"
-            error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}=TYPE."
+            would_fit = self._has_narrow_dtype(kind) or common_kind(values) != kind
+            other = common_kind(values) if would_fit else "bytes"
+            error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}={other}."
             if self.constant and self.name in repr(self.constant[0]):
                 error.hint = f"A computed value is written with :=, as in {self.name}:='{self.name} + 1'."
             raise
@@ -141,68 +127,22 @@ class Assignment:
     def put(self, feature: Message, kind: Kind, values: list[Any], steps: int = 1) -> None:
         """Change `feature`, which is to be of `kind`. It has so many `steps`, which share `values` evenly."""
         if self.description.is_packed and kind == "bytes":
-            store(feature, kind, self.repacked(values_of(feature), values))
+            from tfredit.ops.repacking import repacked
+
+            store(feature, kind, repacked(self, values_of(feature), values))
             return
         fitted = self.fitted(values, kind)
         if self.is_partial:
             if kind_of(feature) not in (kind, None):
                 hint = "Use `tfredit retype` first."
                 raise Error(f"{self.target} cannot change the type of {self.name}", hint=hint)
-            positions = self._place(getattr(feature, LIST_FIELDS[kind]).value, fitted, self.description.shape, steps)
+            positions = self.place(getattr(feature, LIST_FIELDS[kind]).value, fitted, self.description.shape, steps)
         else:
-            self._check_whole(len(values_of(feature)) // steps, len(fitted) // steps)
+            self.check_whole(len(values_of(feature)) // steps, len(fitted) // steps)
             store(feature, kind, fitted)
             positions = range(len(fitted))
         if self.formula and self.formula.is_copy and has_nan(values):
             restore_nans(feature, zip(positions, _stretched(values, len(positions)), strict=True))
-
-    def put_steps(self, feature: Message, kind: Kind, by_step: Sequence[list[Any]]) -> None:
-        """`put` for a feature of a TFDS sequence."""
-        widths, size = set(map(len, by_step)), self.description.step_size
-        is_whole_array = self.description.is_packed and any(
-            isinstance(each, bytes) for row in by_step[:1] for each in row
-        )
-        if not by_step:
-            store(feature, kind, [])
-        elif size == 1 and isinstance(self.part, int):
-            self.put(feature, kind, by_step[self.part % len(by_step)])
-        elif not self.is_partial and self.description.dtype and size and widths != {size} and not is_whole_array:
-            raise self._other_width(max(widths - {size}), size)
-        elif self.description.is_packed and kind == "bytes":
-            old = values_of(feature)
-            old = old if len(old) == len(by_step) else [b""] * len(by_step)
-            store(feature, kind, [self.repacked([value], new)[0] for value, new in zip(old, by_step, strict=True)])
-        elif len(widths) > 1:
-            raise Error(f"cannot set {self.target}: its steps would have different numbers of values")
-        else:
-            self.put(feature, kind, [value for values in by_step for value in values], len(by_step))
-
-    def repacked(self, old: list[bytes], values: list[Any]) -> list[Value]:
-        """The packed arrays that take the place of `old`. Bytes, such as a file's, are taken for arrays themselves."""
-        from tfredit.records import elements
-
-        description, old = self.description, [value for value in old if value]
-        try:
-            arrays = [elements.real_array(value, description) for value in old]
-            dtype = arrays[0][0] if arrays else description.dtype
-            if not self.is_partial and dtype != "string" and all(isinstance(value, bytes) for value in values):
-                elements.read_elements(values, description)
-                return values
-            new = [_element(value, dtype) for value in self.numbered(values)] if self.constant else values
-            if self.is_partial:
-                shape, placed = arrays[0][1].shape if len(old) == 1 else None, new
-                self._place(new := elements.read_elements(old, description)[1], placed, shape)
-            else:
-                self._check_whole(sum(array.size for _, array in arrays), len(new))
-            sizes = [array.size for _, array in arrays] if len(old) > 1 else [len(new)]
-            if sum(sizes) != len(new):
-                raise ConversionError(f"{len(new):,} values do not fill its {len(old)} arrays")
-            parts = (elements.as_array(new[start:end]) for start, end in pairwise(accumulate(sizes, initial=0)))
-            return [elements.repack(value, part, description) for value, part in zip(old or [b""], parts, strict=True)]
-        except ConversionError as error:
-            error.message = f"cannot set {self.target}: {error.message}"
-            error.hint = error.hint or "An array keeps its dtype and shape. `tfredit retype` casts or unpacks it."
-            raise
 
     def put_columns(self, records: ColumnDraft, lists: Lists) -> None:
         """`put` for many records, whose lists fit their kind already, unless they are to be packed."""
@@ -232,7 +172,7 @@ class Assignment:
         values[old.places(self.part)] = new.values
         return old.with_values(old.kind, values)
 
-    def _place(self, old: Any, new: list[Any], shape: Shape | None, steps: int = 1) -> range:
+    def place(self, old: Any, new: list[Any], shape: Shape | None, steps: int = 1) -> range:
         """Change a part of `old` in each step, and say where."""
         count, width = len(old), len(old) // steps
         if isinstance(self.part, int | tuple):
@@ -253,15 +193,8 @@ class Assignment:
         dtype = self.description.dtype if self.description.form == "array" else None
         return dtype in DTYPES and DTYPES[dtype].kind == kind and dtype not in ("int64", "float32", "float64", "string")
 
-    def _other_width(self, width: int, size: int) -> Error:
-        if width == 1 and self.part is WHOLE:
-            return self._one_onto_several(size)
-        return Error(
-            f"cannot set {self.target}: {plural(width, 'value')} for a step, which has {size}",
-            hint=f"Give the values of one step. To replace the list of all steps, set '{self.name}[:]'.",
-        )
-
-    def _check_whole(self, old_count: int, new_count: int) -> None:
+    def check_whole(self, old_count: int, new_count: int) -> None:
+        """One value for several could mean each of them, or a list of one."""
         if self.part is WHOLE and new_count == 1 and old_count > 1:
             raise self._one_onto_several(old_count)
 
@@ -287,7 +220,7 @@ class Assignment:
         )
 
 
-def _number(value: object) -> int | float:
+def number_in(value: object) -> int | float:
     """The number that a constant is or spells; else 0."""
     if isinstance(value, Word) and is_number(value.text):
         return int(value.text) if value.text.lstrip("+-").isdigit() else float(value.text)
@@ -299,15 +232,6 @@ def _word(value: object) -> str | None:
     if isinstance(value, Word):
         return None if is_number(value.text) else value.text
     return value.decode(errors="replace") if isinstance(value, bytes) else value if isinstance(value, str) else None
-
-
-def _element(constant: object, dtype: str | None) -> object:
-    """For an array, whose dtype may hold more than any list does."""
-    if not isinstance(constant, Word):
-        return constant
-    if dtype in ("string", "float32"):
-        return constant.as_kind("bytes" if dtype == "string" else "float")
-    return _number(constant) if is_number(constant.text) else constant.as_kind("float")
 
 
 def _in_dtype(values: list[Any], dtype: str) -> list[Any]:

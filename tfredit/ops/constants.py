@@ -16,17 +16,29 @@ from tfredit.records.values import Word
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9_]{0,11}\Z")
 
 
-def file_names(assignment: Assignment) -> list[str]:
-    """The texts among the constants that look like the name of a file."""
+def typed_texts(assignment: Assignment) -> list[str]:
+    """The constants that are not plainly meant as text, unless the feature is known to take them."""
+    description = assignment.description
+    if (
+        description.is_packed
+        or description.form == "text"
+        or (description.form, description.source) == ("bytes", "user")
+    ):
+        return []
     typed = (value for value in assignment.constant if isinstance(value, Word | str) and not isinstance(value, Quoted))
-    texts = (value.text if isinstance(value, Word) else value for value in typed)
-    return [text for text in texts if _EXTENSION.search(text) or os.path.isfile(text)]
+    return [text for value in typed if (text := value.text if isinstance(value, Word) else value)]
 
 
-def check_file_name(assignment: Assignment, path: str, old_values: Iterable[object]) -> None:
-    """Refuse to put the name of a file where records hold the content of one."""
+def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterable[object]) -> None:
+    """Refuse text in place of an image, a sound or a tensor, and the name of a file in place of any binary data."""
     for value in old_values:
-        if isinstance(value, bytes) and (content := content_of(value)) != "text" and not _is_a_name_too(value):
+        if not isinstance(value, bytes) or (content := content_of(value)) == "text" or _is_a_name_too(value):
+            continue
+        file_name = next((text for text in texts if _EXTENSION.search(text) or os.path.isfile(text)), None)
+        if content == "tensor" and not file_name:
+            hint = f"Not all of the first records do. Add --as {assignment.name}=tensor."
+            raise Error(f"{assignment.name} holds a tensor here", hint=hint)
+        if path := file_name or (content != "binary" and texts[0]):
             name, target = assignment.name, assignment.target
             raise Error(
                 f"{name} holds {content} data, and would get the text {path!r}",

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tfredit.errors import Error, plural
+from tfredit.errors import Error, plural, require
 from tfredit.expr import Formula
+from tfredit.ops.assignments import AS_LIST, EACH, WHOLE, Assignment
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message, exact_values_of, kind_of
+from tfredit.records.messages import Message, exact_values_of, kind_of, store, values_of
 from tfredit.records.steps import is_under
 from tfredit.records.values import Kind
+
+if TYPE_CHECKING:
+    from tfredit.columns.lists import Lists
 
 
 class StepView:
@@ -96,6 +100,59 @@ class _FlatStepView:
         if operand not in self._known:
             self._known[operand] = operand(self._draft)
         return self._known[operand]
+
+
+def is_for_each_step(assignment: Assignment) -> bool:
+    """A list of several whole steps replaces them all instead, as does anything for `name[:]`."""
+    description, count = assignment.description, len(assignment.constant)
+    size = description.step_size if description.dtype else None
+    is_all_steps = assignment.part == AS_LIST and size and count % size == 0 and (size == 1 or count != size)
+    return bool(description.sequences) and not is_all_steps and not assignment.target.endswith("[:]")
+
+
+def put_steps(assignment: Assignment, feature: Message, kind: Kind, by_step: Sequence[list[Any]]) -> None:
+    """`Assignment.put` for a feature of a TFDS sequence, with the values of each step."""
+    description, old = assignment.description, values_of(feature)
+    is_packed, size = description.is_packed and kind == "bytes", description.step_size
+    if not by_step:
+        store(feature, kind, [])
+    elif isinstance(assignment.part, int) and (size == 1 if size or is_packed else len(old) == len(by_step)):
+        assignment.put(feature, kind, by_step[assignment.part % len(by_step)])
+    elif assignment.is_partial and len(old) % len(by_step):
+        cause = f"it has {plural(len(old), 'value')} for {plural(len(by_step), 'step')}"
+        raise Error(f"cannot set {assignment.target}: {cause}")
+    elif is_packed:
+        from tfredit.ops.repacking import repacked
+
+        pairs = zip(old if len(old) == len(by_step) else [b""] * len(by_step), by_step, strict=True)
+        store(feature, kind, [repacked(assignment, [value], new)[0] for value, new in pairs])
+    else:
+        _check_widths(assignment, set(map(len, by_step)), size if description.dtype else None)
+        assignment.put(feature, kind, [value for values in by_step for value in values], len(by_step))
+
+
+def _check_widths(assignment: Assignment, widths: set[int], size: int | None) -> None:
+    if len(widths) > 1:
+        raise Error(f"cannot set {assignment.target}: its steps would have different numbers of values")
+    if size and not assignment.is_partial and (width := widths.pop()) != size:
+        assignment.check_whole(size, width)
+        raise Error(
+            f"cannot set {assignment.target}: {plural(width, 'value')} for a step, which has {size}",
+            hint=f"Give the values of one step. To replace the list of all steps, set '{assignment.name}[:]'.",
+        )
+
+
+def for_all_steps(assignment: Assignment, old: Lists, new: Lists) -> Lists:
+    """On columns, a sequence takes only one value for everything, or one for each old one."""
+    description, size = assignment.description, assignment.description.step_size
+    width = assignment.formula.step_width(description.sequences) if assignment.formula else 0
+    require(size and description.dtype and not description.is_packed and assignment.part in (WHOLE, EACH))
+    require(not (old.sizes() % size).any())
+    if width == 0:
+        require(new.lengths is None and (size == 1 or assignment.part == EACH))
+    else:
+        require(width == size and (new.sizes() == old.sizes()).all())
+    return new.stretched(old.sizes())
 
 
 def with_new_members(descriptions: Descriptions, names: Sequence[str]) -> Descriptions:

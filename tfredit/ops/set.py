@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role
-from tfredit.ops.assignments import EACH, WHOLE, Assignment, Expr
-from tfredit.ops.constants import check_file_name, file_names
+from tfredit.ops.assignments import EACH, Assignment, Expr
+from tfredit.ops.constants import check_text, typed_texts
 from tfredit.ops.interfaces import Concludes, Findings, Redescribes, RunsOnColumns
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
-from tfredit.ops.sequences import FlatSequence, StepView, with_new_members
+from tfredit.ops.sequences import FlatSequence, StepView, for_all_steps, is_for_each_step, put_steps, with_new_members
 from tfredit.ops.syntax import parse_value, read_file, split_edit
+from tfredit.ops.targets import described, descriptions_after, stated_kind
 from tfredit.records.census import common_kinds, kinds_by_name, names_in
-from tfredit.records.descriptions import PLAIN, Description, Descriptions
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.messages import Message, has_nan, kind_of, values_of
 from tfredit.records.names import Pattern, exactly, misspellings
 from tfredit.records.values import KINDS, Kind, common_kind, fit_all
@@ -60,8 +60,8 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         self.assignments = [Assignment(*pair) for pair in as_pairs(values, "{'label': 3}")]
         self.if_missing = if_missing
         self._names = {assignment.name for assignment in self.assignments}
-        self._sequences: dict[str, FlatSequence] = {}
-        self.file_names = {each: paths for each in self.assignments if (paths := file_names(each))}
+        self._sequences: dict[Assignment, FlatSequence] = {}
+        self.typed_texts = {each: texts for each in self.assignments if (texts := typed_texts(each))}
         targets = Counter((each.name, each.part if each.is_partial else None) for each in self.assignments)
         for (name, _), count in targets.items():
             if count > 1:
@@ -75,20 +75,13 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         bound = super().bound(types, common_kinds)
         bound.descriptions = descriptions = with_new_members(self.descriptions, sorted(self._names))
         bound.assignments = [described(bound, each, each.name, descriptions) for each in self.assignments]
-        bound.file_names = {each: paths for each in bound.assignments if (paths := file_names(each))}
-        members = [each.name for each in bound.assignments if each.is_for_each_step]
-        bound._sequences = {name: FlatSequence(name, descriptions) for name in members}
+        bound.typed_texts = {each: texts for each in bound.assignments if (texts := typed_texts(each))}
+        members = filter(is_for_each_step, bound.assignments)
+        bound._sequences = {each: FlatSequence(each.name, descriptions) for each in members}
         return bound
 
     def descriptions_after(self) -> Descriptions:
-        after = dict(self.descriptions)
-        for each in self.assignments:
-            copied = self.descriptions.get(each.formula.copied or "") if each.formula else None
-            if each.name in self.types and each.name in after:
-                after[each.name] = each.description
-            elif copied and each.name not in self.common_kinds and not each.description.dtype:
-                after[each.name] = copied if copied.sequences == each.description.sequences else each.description
-        return after
+        return descriptions_after(self, [(each.name, each) for each in self.assignments], self.descriptions)
 
     def apply(self, draft: Draft) -> Verdict:
         # Every value is computed before any is written, so that `a:=b b:=a` swaps.
@@ -108,21 +101,21 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
                 if assignment.loses_whole_part and kind == "float":
                     by_step = [assignment.rounded(chosen)] * len(by_step)
                 # The first records have answered this already, if they have the feature.
-                if assignment.name not in self.common_kinds and assignment in self.file_names and not chosen:
-                    check_file_name(assignment, self.file_names[assignment][0], values_of(features[step]))
+                if assignment.name not in self.common_kinds and assignment in self.typed_texts and not chosen:
+                    check_text(assignment, self.typed_texts[assignment], values_of(features[step]))
                 if self._is_flat_sequence(assignment, draft):
-                    assignment.put_steps(features[step], kind, by_step)
+                    put_steps(assignment, features[step], kind, by_step)
                 else:
                     assignment.put(features[step], kind, by_step[0])
                 matched = True
         return MATCHED if matched and not notes else Verdict(matched, notes=tuple(dict.fromkeys(notes)))
 
     def _is_flat_sequence(self, assignment: Assignment, draft: Draft) -> bool:
-        return assignment.name in self._sequences and assignment.is_for_each_step and assignment.name not in draft.lists
+        return assignment in self._sequences and assignment.name not in draft.lists
 
     def _infer(self, assignment: Assignment, draft: Draft, by_step: list[list[Any]], notes: list[object]) -> Kind:
         values = [value for values in by_step for value in values] or assignment.constant
-        return _stated_kind(assignment.description) or infer(self, draft, assignment.name, values, notes)
+        return stated_kind(assignment.description) or infer(self, draft, assignment.name, values, notes)
 
     def _values(self, assignment: Assignment, draft: Draft) -> dict[int, list[Any] | None]:
         """The values for each Feature that is to be set, by step in a flat sequence. None if a feature is missing."""
@@ -133,7 +126,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
             filled = [bool(values_of(step)) for step in draft.steps(name)] or [False]
             steps = [step for step in steps if filled[step] != self.if_missing]
         if steps and self._is_flat_sequence(assignment, draft):
-            sequence = self._sequences[name]
+            sequence = self._sequences[assignment]
             if not (count := sequence.count(draft)) and (name in draft or assignment.is_partial):
                 return {}
             if formula is None or not count:
@@ -153,15 +146,15 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
             if len(targets):
                 targets.match()
                 lists = self._fitted(assignment, targets, computed)
-                if assignment.is_for_each_step:
-                    lists = _for_all_steps(assignment, targets.read(assignment.name), lists)
+                if assignment in self._sequences:
+                    lists = for_all_steps(assignment, targets.read(assignment.name), lists)
                 assignment.put_columns(targets, lists)
 
     def _planned(self, assignment: Assignment, records: ColumnDraft) -> tuple[Assignment, ColumnDraft, Lists | None]:
         """The records that are to be set, and the values of their formula."""
-        if assignment.is_for_each_step:
+        if assignment in self._sequences:
             require(not self.if_missing and records.has(assignment.name).all())
-        if self.if_missing or assignment.part == EACH or assignment.is_for_each_step:
+        if self.if_missing or assignment.part == EACH or assignment in self._sequences:
             records = records.only(records.read(assignment.name).filled() != self.if_missing)
         if assignment.formula is None or not len(records):
             return assignment, records, None
@@ -174,14 +167,14 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         from tfredit.columns.lists import Lists
 
         name, constant = assignment.name, assignment.numbered(assignment.constant)
-        require(not _stated_kind(assignment.description) or records.is_typed(name).all())
+        require(not stated_kind(assignment.description) or records.is_typed(name).all())
         if assignment.description.is_packed:
             if computed is None:
                 raise Fallback
             return computed.widened()
         if computed is not None:
             return computed.fit(kind_for(self, records, name, computed.kind if computed.kind in KINDS else "float"))
-        require(name in self.common_kinds or assignment not in self.file_names or not records.kind(name))
+        require(name in self.common_kinds or assignment not in self.typed_texts or records.kind(name) != "bytes")
         kind = kind_for(self, records, name, common_kind(constant))
         if assignment.loses_whole_part and kind == "float":
             constant = assignment.rounded(self.types.get(name))
@@ -201,44 +194,6 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         return check_inferred(findings)
-
-
-def described(operation: Operation, assignment: Assignment, name: str, descriptions: Descriptions) -> Assignment:
-    """`assignment` in a bound operation, for the feature `name`. `descriptions` go by the names in its formula too."""
-    target, kind = descriptions.get(name), operation.common_kinds.get(name)
-    if target and name in operation.types and (target.is_packed or operation.types[name] != kind):
-        shape = target.shape if target.form == "array" and not target.is_packed else None
-        target = PLAIN._replace(form="array" if shape else "bytes", shape=shape, sequences=target.sequences)
-    source_name = assignment.formula.copied if assignment.formula and not assignment.is_partial else None
-    if source_name and (source := descriptions.get(source_name)) and source.is_packed:
-        # A copy of a packed array stays one, unless its new place holds arrays in another way.
-        is_plain = (target is None or target.form != "array") and operation.types.get(name, kind) in (None, "bytes")
-        if is_plain or (target and _layout(target) == _layout(source)):
-            descriptions = {**descriptions, source_name: source.as_stored()}
-    return assignment.described(target, descriptions)
-
-
-def _layout(description: Description) -> object:
-    return description.storage, description.dtype, description.source == "content" or description.shape
-
-
-def _stated_kind(description: Description) -> Kind | None:
-    if description.source != "user" and not description.is_packed:
-        return None
-    return "bytes" if description.is_packed else DTYPES[description.dtype].kind if description.dtype else None
-
-
-def _for_all_steps(assignment: Assignment, old: Lists, new: Lists) -> Lists:
-    """On columns, a sequence takes only one value for everything, or one for each old one."""
-    description, size = assignment.description, assignment.description.step_size
-    width = assignment.formula.step_width(description.sequences) if assignment.formula else 0
-    require(size and description.dtype and not description.is_packed and assignment.part in (WHOLE, EACH))
-    require(not (old.sizes() % size).any())
-    if width == 0:
-        require(new.lengths is None and (size == 1 or assignment.part == EACH))
-    else:
-        require(width == size and (new.sizes() == old.sizes()).all())
-    return new.stretched(old.sizes())
 
 
 def infer(operation: Operation, draft: Draft, name: str, values: list[Any], notes: list[object]) -> Kind:

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
 from tfredit.ops.assignments import WHOLE, Assignment
-from tfredit.ops.interfaces import Findings
+from tfredit.ops.interfaces import Findings, Redescribes
 from tfredit.ops.items.operation import Change, ItemOperation, Views
 from tfredit.ops.items.view import Ending
 from tfredit.ops.operation import as_pairs
 from tfredit.ops.sequences import with_new_members
-from tfredit.ops.set import LeftAlone, check_inferred, described, infer, recipe_values
+from tfredit.ops.set import LeftAlone, check_inferred, infer, recipe_values
+from tfredit.ops.targets import described, descriptions_after
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.items import Items
 from tfredit.records.messages import Feature, store, values_of
 from tfredit.records.names import Pattern
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 Values: TypeAlias = Mapping[str, object] | list[tuple[str, object]]
 
 
-class Setting(ItemOperation):
+class Setting(ItemOperation, Redescribes):
     """A key of `values` is a list's name or its unique ending. An index picks among the values of each item."""
 
     def __init__(self, values: Values, **options: Any) -> None:
@@ -44,6 +46,10 @@ class Setting(ItemOperation):
         descriptions = bound.item_descriptions()
         bound.assignments = [described(bound, each, bound._whole(each.name), descriptions) for each in self.assignments]
         return bound
+
+    def descriptions_after(self) -> Descriptions:
+        targets = [(self._whole(each.name), each) for each in self.assignments]
+        return descriptions_after(self, targets, self.item_descriptions())
 
     def replaces(self, items: Items) -> Collection[str]:
         return [self._list_for(each, items) for each in self.assignments if not each.is_partial]
