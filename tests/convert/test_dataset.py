@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,6 +16,7 @@ from tests.support import entry, example, integers, payloads, pets, read, write
 from tfredit import Dataset, ops
 from tfredit.kernel.wire import delimited
 
+SEQUENCES = list, tuple, np.ndarray
 MIXED = [
     {"id": 2**60 + 1, "name": "é", "raw": b"\0", "list": [1, 2], "steps": [[0.5], [1.5]]},
     {"name": "b", "list": [3, 4]},
@@ -178,10 +180,11 @@ def by_tensorflow(tf, path, compression):
 
 def flat(cell):
     """With NaN as nothing, which is how pandas writes a missing float."""
-    if isinstance(cell, list | tuple | np.ndarray):
+    if isinstance(cell, SEQUENCES):
         return [value for item in cell for value in flat(item)]
-    is_missing = cell is None or str(cell) == "<NA>" or (isinstance(cell, float | np.floating) and np.isnan(cell))
-    return [] if is_missing else [cell.encode() if isinstance(cell, str) else cell]
+    if cell is None or cell is pandas.NA or cell != cell:
+        return []
+    return [cell.encode() if isinstance(cell, str) else cell]
 
 
 def public_files(corpus):

@@ -73,6 +73,11 @@ def test_a_record_that_does_not_fit_the_users_shape_is_named(cli):
     assert "record 1" in error and "3 values do not make a int64[2]" in error
 
 
+def test_records_have_the_shape(here):
+    dataset = tfredit.Dataset(write("a", [{"x": GRID}]), as_={"x": "uint8[3,2]"})
+    assert dataset[0].array("x").shape == next(iter(dataset)).array("x").shape == (3, 2)
+
+
 def test_numpy_and_pandas_have_the_shape(here):
     dataset = tfredit.Dataset(write("a", [{"x": tensor(GRID), "y": tensor(np.ones((n, n)))} for n in (1, 2)]))
     [batch] = dataset.batches()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import operator
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -15,11 +16,11 @@ from tfredit.convert.exports.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error, import_extra, plural
 from tfredit.ops.where import WhereLike
-from tfredit.records.display import show_entry
+from tfredit.records.descriptions import Descriptions
+from tfredit.records.display import escape, show_entry
+from tfredit.records.draft import Draft
 from tfredit.records.record import Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
-from tfredit.storage.files import is_remote, is_unchanged
-from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.convert.dataset.random_access import RandomAccess
@@ -96,19 +97,18 @@ class Dataset:
         return len(self._random_access)
 
     def __getitem__(self, number: SupportsIndex) -> Record:
-        number, count = operator.index(number), len(self)
+        number, count = operator.index(number), len(self._random_access)
         if not -count <= number < count:
             raise IndexError(f"there is no record {number} among {count:,}")
-        try:
-            shard, batch = self._random_access.read(number % count)
-        except Error:
-            _check_unchanged(self._selection.shards)
-            raise
-        _check_unchanged([shard])
-        return next(self._records(Picked(batch, range(1), self._selection.features)))
+        batch = self._random_access.read(number % count)
+        if batch.noncanonical or not self._selection.wanted.is_all:
+            return next(self._records(Picked(batch, range(1), self._selection.features)))
+        draft = Draft(batch.chunk.payload(0))  # A projection would cost as much again.
+        draft.file, draft.position, draft.index = batch.chunk.path, batch.chunk.position, batch.index
+        return Record._of(draft, {}, self._descriptions)
 
     def __iter__(self) -> Generator[Record, None, None]:
-        _check_unchanged(self._selection.shards)
+        self._selection.check_unchanged()
         self._check_columns()
         with closing(self._selection.map(lambda picked: picked, jobs=1)) as batches:
             for picked in batches:
@@ -124,12 +124,8 @@ class Dataset:
         return f"Dataset({', '.join(parts)})"
 
     def _repr_html_(self) -> str:
-        from html import escape as escape_html
-
-        from tfredit.records.display import escape
-
         def row(tag: str, cells: Iterable[str]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{escape_html(escape(cell))}</{tag}>' for cell in cells)}</tr>"
+            return f"<tr>{''.join(f'<{tag}>{html.escape(escape(cell))}</{tag}>' for cell in cells)}</tr>"
 
         with closing(iter(self)) as records:
             drafts = [record._draft for record in islice(records, _RECORDS_SHOWN)]
@@ -139,7 +135,7 @@ class Dataset:
         caption = f"{self!r}: the first {plural(len(shown), 'record')}, with {plural(len(names), 'feature')}"
         # Jupyter would read text between dollar signs as TeX.
         return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{escape_html(escape(caption))}</caption>'
+            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(escape(caption))}</caption>'
             f"{row('th', names[:_FEATURES_SHOWN])}{''.join(rows)}</table>"
         )
 
@@ -147,7 +143,7 @@ class Dataset:
     def _survey(self) -> Survey:
         from tfredit.convert.exports.survey import Survey, check_headings
 
-        _check_unchanged(self._selection.shards)
+        self._selection.check_unchanged()
         survey = Survey(self._selection, self._selection.descriptions(), self._full_scan)
         check_headings(survey.columns)
         return survey
@@ -156,14 +152,17 @@ class Dataset:
     def _random_access(self) -> RandomAccess:
         from tfredit.convert.dataset.random_access import RandomAccess
 
-        _check_unchanged(self._selection.shards)
         self._check_columns()
         return RandomAccess(self._selection)
+
+    @cached_property
+    def _descriptions(self) -> Descriptions:
+        return self._selection.stated_descriptions()
 
     def _batches(self) -> Generator[Any, None, None]:
         from tfredit.convert.exports.to_arrow import record_batch
 
-        _check_unchanged(self._selection.shards)
+        self._selection.check_unchanged()
         survey, schema = self._survey, self.schema
 
         def converted(picked: Picked) -> Any:
@@ -189,11 +188,4 @@ class Dataset:
         for draft in picked.drafts():
             for name in () if wanted.is_all else [name for name in draft.names() if name not in wanted]:
                 draft.remove(name)
-            yield Record._of(draft, {})
-
-
-def _check_unchanged(shards: Iterable[Shard]) -> None:
-    """A bucket checks this at every read."""
-    for shard in shards:
-        if shard.version and not is_remote(shard.path) and not is_unchanged(shard):
-            raise Error("the file has changed since the Dataset was made", hint="Make a new one.", path=shard.path)
+            yield Record._of(draft, {}, self._descriptions)

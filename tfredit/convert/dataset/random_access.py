@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
-from tfredit.convert.exports.selection import Selection
+from tfredit.convert.exports.selection import Selection, check_unchanged
 from tfredit.engine.scan import Picked
 from tfredit.errors import DamageError, Error
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
@@ -23,6 +24,7 @@ from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.compression import is_frame_header
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import is_remote, open_shard, read_bytes
+from tfredit.storage.local.open_files import same_content, version_of
 from tfredit.storage.store import Shard
 
 _ENTRIES_CHECKED = 16
@@ -40,6 +42,7 @@ class _Frames(NamedTuple):
 
 class RandomAccess:
     def __init__(self, selection: Selection) -> None:
+        selection.check_unchanged()
         self._pipes = selection.pipes
         if selection.where is None:
             neighbours, self._parts, index = Neighbours(shard.path for shard in selection.shards), [], 0
@@ -54,7 +57,7 @@ class RandomAccess:
     def __len__(self) -> int:
         return self._firsts[-1]
 
-    def read(self, number: int) -> tuple[Shard, Batch]:
+    def read(self, number: int) -> Batch:
         """The one record, whose checksums are right."""
         at = bisect_right(self._firsts, number) - 1
         (shard, starts, ends, positions, first_index), number = self._parts[at], number - self._firsts[at]
@@ -64,15 +67,27 @@ class RandomAccess:
         if len(offsets) != 2 or offsets[1] != len(data):
             raise _explain(shard, position)
         chunk = Chunk(data, offsets, self._pipes.get(shard.path, shard.path), position, start)
-        return shard, Batch(chunk, first_index + position)
+        return Batch(chunk, first_index + position)
 
 
 def _read(shard: Shard, start: int, size: int) -> bytearray:
+    """Fewer bytes if the file has no more. No file stays open, so threads and forked workers share nothing."""
     data, filled = kernel.allocate(size), 0
+    if not is_remote(shard.path):
+        # The general way below takes longer than the read itself, but words every failure.
+        with suppress(OSError):
+            descriptor = os.open(shard.path, os.O_RDONLY)
+            try:
+                is_same = same_content(version_of(os.fstat(descriptor)), shard.version)
+                if is_same and os.preadv(descriptor, [data], start) == size:
+                    return data
+            finally:
+                os.close(descriptor)
+        check_unchanged(shard)
     with open_shard(shard, size, start) as file, memoryview(data) as view:
         while filled < size and (count := file.readinto(view[filled:])):
             filled += count
-    return data if filled == size else bytearray()
+    return data[:filled]
 
 
 def _explain(shard: Shard, position: int) -> Error:

@@ -11,6 +11,7 @@ from typing import TypeVar
 from tfredit.columns.batch import Batch, Features
 from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.shards.runs import Spool
+from tfredit.engine.describing import describe
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
@@ -20,6 +21,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.forms import examine
 from tfredit.records.reader import ShardReader
+from tfredit.storage.files import is_remote, is_unchanged
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
 from tfredit.threads import MAX_THREADS, in_order
@@ -49,8 +51,16 @@ class Selection:
     def features(self) -> Features:
         return None if self.wanted.is_all else self.wanted.__contains__
 
+    def check_unchanged(self) -> None:
+        for shard in self.shards:
+            check_unchanged(shard)
+
     def descriptions(self) -> Descriptions:
         return self._scan().descriptions
+
+    def stated_descriptions(self) -> Descriptions:
+        """Those of the user and of TFDS. A Record looks into its own content."""
+        return describe(list(map(ShardReader, self.shards)), self._as, lambda name: False, None if self._as else [])
 
     def map(
         self, visit: Callable[[Picked], T], jobs: int | None = None, advance: Advance = lambda size: None
@@ -81,6 +91,12 @@ class Selection:
 
     def _scan(self) -> Scan:
         return Scan(self.shards, self.where, self.features, self._as)
+
+
+def check_unchanged(shard: Shard) -> None:
+    """A bucket checks this at every read."""
+    if shard.version and not is_remote(shard.path) and not is_unchanged(shard):
+        raise Error("the file has changed since the Dataset was made", hint="Make a new one.", path=shard.path)
 
 
 def _portable(picked: Picked) -> Picked:

@@ -1,0 +1,43 @@
+"""`tfredit.Dataset` as a table and as a sequence."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from benchmarks.harness import Bench, Table, Timing, median, peer, prepare
+from benchmarks.peers.read_dataset import READS
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    def read(*words: object) -> Timing:
+        timings = (bench.time(peer("read_dataset", *words), None, runs=1) for _ in range(bench.runs))
+        return median([timing._replace(seconds=float(timing.output)) for timing in timings])
+
+    tabular, images = bench.workload("tabular"), bench.scratch / "images.tfrecord"
+    os.link(bench.workload("images"), images)  # Other suites must not find an index beside theirs.
+    prepare("index", images)
+    copy = bench.time_copy(tabular)
+    two_columns = read("batches", tabular, "x", "label")
+    work = [
+        ("All of tabular as Arrow batches", read("batches", tabular), "`parse_example`", bench.parser().parsing, 0.5),
+        ("Two columns of it", two_columns, "The floor", bench.floor(copy), 2),
+        ("Two columns of it", two_columns, "The copy", copy.seconds, ""),
+        (
+            f"`ds[i]`, {READS:,} images",
+            read("items", images),
+            "Seek and parse",
+            read("seek_and_parse", images).seconds,
+            1,
+        ),
+    ]
+    yield Table(
+        "Reading in Python",
+        "Imports are not counted. `ds[i]` reads at random, with an index. Its peer seeks in an open file and parses "
+        "as the `tfrecord` package does, and checks no checksum.",
+        ["Work", "Time", "Peer", "Its time", "Ratio", "Target"],
+        [
+            [name, str(own), other, f"{theirs:.2f} s", f"**{own.seconds / theirs:.2f}**", str(target)]
+            for name, own, other, theirs, target in work
+        ],
+    )
