@@ -21,12 +21,15 @@ def batches(source: str, *columns: str) -> Callable[[], object]:
 
 def items(source: str) -> Callable[[], object]:
     dataset = tfredit.Dataset(source)
-    return lambda: _read_at_random(len(dataset), lambda number: dataset[number]["image"][0])
+    return lambda: _read_at_random(len(dataset), lambda number: dict(dataset[number])["image"][0])
 
 
 def seek_and_parse(source: str) -> Callable[[], object]:
     """The `tfrecord` package has no call for one record, so this does what its reader does after a seek."""
     from tfrecord.example_pb2 import Example
+    from tfrecord.reader import extract_feature_dict
+
+    fields = {"byte": "bytes_list", "float": "float_list", "int": "int64_list"}
 
     def run() -> None:
         starts = [int(line.split()[0]) for line in Path(f"{source}.idx").read_text().splitlines()]
@@ -35,7 +38,7 @@ def seek_and_parse(source: str) -> Callable[[], object]:
             def image(number: int) -> bytes:
                 file.seek(starts[number])
                 [length] = struct.unpack("<Q4x", file.read(12))
-                return Example.FromString(file.read(length)).features.feature["image"].bytes_list.value[0]
+                return extract_feature_dict(Example.FromString(file.read(length)).features, None, fields)["image"]
 
             _read_at_random(len(starts), image)
 

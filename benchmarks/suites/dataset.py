@@ -33,8 +33,8 @@ def run(bench: Bench) -> Iterator[Table]:
     ]
     yield Table(
         "Reading in Python",
-        "Imports are not counted. `ds[i]` reads at random, with an index. Its peer seeks in an open file and parses "
-        "as the `tfrecord` package does, and checks no checksum.",
+        "Imports are not counted. `ds[i]` reads all features at random, with an index. Its peer seeks in an open file "
+        "and parses as the `tfrecord` package does, and checks no checksum.",
         ["Work", "Time", "Peer", "Its time", "Ratio", "Target"],
         [
             [name, str(own), other, f"{theirs:.2f} s", f"**{own.seconds / theirs:.2f}**", str(target)]

@@ -52,7 +52,7 @@ def import_(
 ) -> Imported:
     """Make records from a table, a folder of class folders, an .npz file or an export.
 
-    `source` is a path, a DataFrame, an Arrow table, a list of dicts, or a dict of columns or arrays. `columns` and
+    `source` is a path, a DataFrame, an Arrow stream, a list of dicts, or a dict of columns or arrays. `columns` and
     `embed` map features to columns; `embed` stores the files that a column names, which must be within `root`.
 
     With `tfds`, the folder `output` becomes a TFDS dataset of that name, or gets another `split`. `source` may then
