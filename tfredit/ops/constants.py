@@ -19,26 +19,23 @@ _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9_]{0,11}\Z")
 def typed_texts(assignment: Assignment) -> list[str]:
     """The constants that are not plainly meant as text, unless the feature is known to take them."""
     description = assignment.description
-    if (
-        description.is_packed
-        or description.form == "text"
-        or (description.form, description.source) == ("bytes", "user")
-    ):
+    is_said_to_be_bytes = description.form == "bytes" and description.source == "user"
+    if description.is_packed or description.form == "text" or is_said_to_be_bytes:
         return []
     typed = (value for value in assignment.constant if isinstance(value, Word | str) and not isinstance(value, Quoted))
     return [text for value in typed if (text := value.text if isinstance(value, Word) else value)]
 
 
 def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterable[object]) -> None:
-    """Refuse text in place of an image, a sound or a tensor, and the name of a file in place of any binary data."""
+    """Refuse to put the name of a file where records hold the content of one, or any text over a tensor."""
     for value in old_values:
         if not isinstance(value, bytes) or (content := content_of(value)) == "text" or _is_a_name_too(value):
             continue
-        file_name = next((text for text in texts if _EXTENSION.search(text) or os.path.isfile(text)), None)
-        if content == "tensor" and not file_name:
+        path = next((text for text in texts if _is_a_path(text, may_lack_ending=content != "binary")), None)
+        if content == "tensor" and not path:
             hint = f"Not all of the first records do. Add --as {assignment.name}=tensor."
             raise Error(f"{assignment.name} holds a tensor here", hint=hint)
-        if path := file_name or (content != "binary" and texts[0]):
+        if path:
             name, target = assignment.name, assignment.target
             raise Error(
                 f"{name} holds {content} data, and would get the text {path!r}",
@@ -56,6 +53,10 @@ def check_list(assignment: Assignment, name: str, sample: Sequence[Draft]) -> No
             hint="To give each record its own value, use `tfredit update` (ops.Update). "
             f"To give them all this list, set '{assignment.target}[:]' instead.",
         )
+
+
+def _is_a_path(text: str, may_lack_ending: bool) -> bool:
+    return bool(_EXTENSION.search(text) or (may_lack_ending and "/" in text) or os.path.isfile(text))
 
 
 def _is_a_name_too(value: bytes) -> bool:

@@ -103,9 +103,8 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
         for name in {*self.descriptions, *self.common_kinds}:
             old, kind = self.descriptions.get(name, PLAIN), self._target(name)
             shape = old.shape if old.form == "array" else None
-            if kind and self.packing:  # A tensor's shape is its own affair.
-                source = "content" if old.source == "content" and self.packing.storage == "tensor" else "user"
-                after[name] = self.packing._replace(source=source, shape=shape, sequences=old.sequences)
+            if kind and self.packing:
+                after[name] = self.packing._replace(source=old.source, shape=shape, sequences=old.sequences)
             elif kind and name in after and kind != self.common_kinds.get(name) and not (self.where and old.is_packed):
                 dtype = {"float": "float32", "int64": "int64", "bytes": "string"}[kind]
                 after[name] = Description("array", "content", dtype, shape, sequences=old.sequences)

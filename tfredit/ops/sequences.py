@@ -66,7 +66,7 @@ class FlatSequence:
             return None if None in by_step else list(filter(None, by_step))
         values = formula.values(draft)
         if values is None or not width:
-            return values and [values] * count
+            return None if values is None else [values] * count
         if len(values) != width * count:
             raise Error(f"`{formula.text}` gives {plural(len(values), 'value')} for {plural(count, 'step')}")
         return [values[start : start + width] for start in range(0, len(values), width)]
