@@ -9,6 +9,7 @@ import tfredit
 def test_classes_have_their_names(cli, built_pets):
     shutil.copytree(built_pets, "a")
     assert re.search(r"label: .*dog.* → .*fox", cli("set label=2 --where id=1 a --dry-run").err)
+    assert "label: 0 (cat) → 1\n" in cli("relabel label 0=1 1=0 a --class-names follow --dry-run").err
     cli("set label=2 --where id=1 a -o b")
     (transition,) = tfredit.diff("a", "b").transitions["label"]
     assert "dog" in transition.old and "fox" in transition.new

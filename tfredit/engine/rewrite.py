@@ -16,6 +16,7 @@ from tfredit.engine.stream import Cores
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import Buffer
 from tfredit.ops.patch import leading_patch
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.follow import Watch
@@ -95,7 +96,7 @@ def rewrite(
                     rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in piece.deleted()))
                 if task.output is None and len(samples) < MAX_SAMPLES:
                     rewrites = islice(piece.rewrites(frames), MAX_SAMPLES - len(samples))
-                    samples += (sample_between(plan.descriptions(), piece.chunk.path, *each) for each in rewrites)
+                    samples += (sample_between(_described(plan, watch), piece.chunk.path, *each) for each in rewrites)
                 if recorder:
                     recorder.take(piece, frames)
         if recorder:
@@ -119,6 +120,13 @@ def _pieces(plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance
     from tfredit.engine.patching import patched_pieces
 
     return patched_pieces(plan, task.readers, task.first_shard, task.first_index, cores, tally, advance)
+
+
+def _described(plan: Plan, watch: Watch) -> tuple[Descriptions, Descriptions]:
+    """Before and after. The names of classes that may be renumbered are not known until the end."""
+    before, after = plan.descriptions()
+    unknown = after.keys() if watch.descriptions is None else after.keys() & set(watch.renumbered)
+    return before, {**after, **{name: after[name]._replace(class_names=()) for name in unknown}}
 
 
 def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:
