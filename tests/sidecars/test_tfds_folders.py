@@ -84,6 +84,22 @@ def test_what_would_not_load_or_would_hide_a_loss_is_refused(cli, pets):
     assert "has 0 records, but" in refused(cli, "reshard pets -o new/")
 
 
+def test_shards_under_other_names(cli, pets, load):
+    info = json.loads(Path("pets/dataset_info.json").read_text())
+    for number, split in enumerate(info["splits"]):
+        for index, path in enumerate(sorted(Path("pets").glob(f"*-{split['name']}.*"))):
+            path.rename(f"pets/fold{number}_0000{index}")
+        split |= {"name": f"fold{number}", "filepathTemplate": "{SPLIT}_{SHARD_INDEX}"}
+    Path("pets/dataset_info.json").write_text(json.dumps(info))
+    assert "would be mixed" in refused(cli, "split a=0.5 b=0.5 pets -o new/")
+    Path("pets/fold0_00000").unlink()
+    assert "tfredit repair" in refused(cli, "reshard pets -o new/")
+    cli("repair pets -o new/")
+    assert ids(load("new", "fold0+fold1")) == list(range(4, 12))
+    cli("reshard pets/fold1_00000 -o new/ --force")
+    assert ids(load("new", "fold0+fold1")) == list(range(4, 10)) and not Path("new/fold1_00000").exists()
+
+
 def test_a_file_name_gives_plain_shards(cli, pets):
     cli("reshard 'pets/*-train.*' -o new/train.tfrecord.gz")
     assert list(snapshot("new")) == ["train.tfrecord.gz"]
@@ -310,6 +326,7 @@ def test_episodes_are_written_as_they_come(small_chunks):
         ([{"a": [0, 0]}, {}], r"only one of steps\[0\] and steps\[1\]"),
         ([{"a": None}], "is None"),
         ([{"a": [{"b": 1}]}], "a sequence within a sequence"),
+        ([{"a": Path("1.png")}], "the bytes of a file"),
         ([], "no steps"),
     ],
 )

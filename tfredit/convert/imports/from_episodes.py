@@ -105,7 +105,7 @@ class _Encoder:
 
     def _arrays(self, name: str, old: Description, arrays: list[Array]) -> list[Any]:
         _check_stackable(old, shapes := [array.shape for array in arrays])
-        shape = _shape_of([old.shape or (), *shapes])
+        shape = _shape_of([old.shape or (), *set(shapes)])
         may_vary = old.form == "array" and (old.is_packed or not old.sequences)
         if shape != old.shape and shape.count(None) > may_vary:
             could_be_raw = old.form == "array" and shape.count(None) == 1 and old.dtype not in _NEVER_RAW
@@ -115,6 +115,8 @@ class _Encoder:
         self._features[name] = new = old._replace(shape=shape)
         if new.is_packed:
             self._findings.dtypes[name] = str(new.dtype)
+        if new.sequences and len(set(shapes)) == 1:
+            return from_array(np.stack(arrays), new)[1]
         each = new._replace(sequences=())
         return [value for array in arrays for value in from_array(array, each)[1]]
 
@@ -146,9 +148,11 @@ def _describe(leaf: Leaf, wants_raw: bool) -> Description:
 def _in_dtype(value: Value, description: Description) -> Array:
     """Python's numbers take any dtype that keeps their values."""
     array, dtype = value.array, description.dtype or "string"
+    if dtype not in ("string", "bfloat16") and array.dtype == dtype:
+        return array
     if value.has_dtype and dtype_name(array) != dtype:
         raise Error(f"it is {dtype_name(array)} here, but {dtype} before", hint="Give one dtype throughout.")
-    hint = "Give NumPy values of one dtype throughout, as in np.float32(0.1). Files go in as their bytes."
+    hint = "Give NumPy values of one dtype throughout, as in np.float32(0.1)."
     try:
         result = cast(array, dtype) if array.size else array
     except Error as error:

@@ -37,7 +37,7 @@ def peek_nested(source: object) -> tuple[object, bool]:
     records = iter(source)
     first = list(islice(records, 1))
     values = first[0].values() if first and isinstance(first[0], Mapping) else ()
-    return chain(first, records), not all(map(_is_cell, values))
+    return chain(first, records), not first or not all(map(_is_cell, values))
 
 
 def leaves_of(record: object) -> dict[Keys, Leaf]:
@@ -97,11 +97,21 @@ def _value(keys: Keys, value: Any) -> Value:
     except ValueError:
         raise Error(f"the rows of {_name(keys)!r} differ in length", hint="Pad them to one length.") from None
     if array.dtype.kind in "SUO":  # NumPy's own strings lose the zeros at their end.
-        return Value(np.array(array if hasattr(value, "dtype") else value, object), True)
+        array = np.array(array if hasattr(value, "dtype") else value, object)
+    if odd := _unstorable(array):
+        raise Error(f"{_name(keys)!r} holds {odd:.60}", hint="Give numbers, text, arrays, or the bytes of a file.")
+    if array.dtype.hasobject:
+        return Value(array, True)
     while isinstance(value, list | tuple | range) and value:
         value = value[0]
     # A copy, since a simulator may fill one array again for each step.
     return Value(array.astype(array.dtype.newbyteorder("=")), hasattr(value, "dtype"))
+
+
+def _unstorable(array: Array) -> str | None:
+    if array.dtype.hasobject:
+        return next((repr(item) for item in array.flat if not isinstance(item, str | bytes)), None)
+    return None if array.dtype.kind in "biufc" or array.dtype.name == "bfloat16" else array.dtype.name
 
 
 def _is_sequence(value: object) -> bool:

@@ -68,9 +68,7 @@ def reshard(
         if tfds is not None or source.stays_tfds(output):
             from tfredit.convert.shards.tfds_folders import TfdsOutput, splits_of
 
-            if split is not None:
-                source.refuse_several_sets()
-            parts = splits_of(source) if split is None else {split: list(source.shards)}
+            parts = splits_of(source, split)
             dataset = TfdsOutput(output, tfds, parts, source, format, transaction, threads)
             targets = {name: dataset.target(name, sharding) for name in parts}
         else:

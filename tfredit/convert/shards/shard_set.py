@@ -42,7 +42,11 @@ class ShardSet:
     @property
     def has_several_sets(self) -> bool:
         """Whether a folder has, such as train and test. Sets that are each named outright are meant to be merged."""
-        return any(len(shard_sets(dataset)) > 1 for dataset in self.in_folders.values())
+        for dataset in self.in_folders.values():
+            members = filter(None, (self.members.get(shard.path) for shard in dataset.shards))
+            if len(shard_sets(dataset)) > 1 or len({info.split_of[name].name for info, name in members}) > 1:
+                return True
+        return False
 
     @cached_property
     def members(self) -> dict[str, Member]:

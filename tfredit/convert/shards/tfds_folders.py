@@ -16,12 +16,12 @@ from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.sidecars.tfds.features import FEATURES
 from tfredit.sidecars.tfds.folder import TfdsFolder, split_entry
-from tfredit.sidecars.tfds.info import ShardSize
+from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
 from tfredit.sidecars.tfds.metadata import Leaves, Metadata
 from tfredit.sidecars.tfds.survey import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import set_name, split_in
-from tfredit.storage.files import basename, find_file, is_folder, parent
+from tfredit.storage.files import basename, find_file, is_folder, join, parent
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 
@@ -58,6 +58,8 @@ class TfdsOutput:
         self._folder = TfdsFolder(folder, self.name, splits, sources, transaction)
         if self._folder.metadata and not self._folder.metadata.features and has_plain:
             raise Error(f"the dataset has no {FEATURES} to hold the new records against", hint="Name another folder.")
+        if source and source.dataset.folders:
+            self._folder.warnings += [warning for info in infos for warning in _check_whole(info)]
         self.declared = self._folder.metadata.descriptions if self._folder.metadata else {}
         self._counts: Counter[str] = Counter()
         self._inference: Inference | None = None
@@ -125,8 +127,15 @@ class TfdsOutput:
                 )
 
 
-def splits_of(source: ShardSet) -> dict[str, list[Shard]]:
-    """The shards by the split that TFDS lists them in, or that their names put them in."""
+def splits_of(source: ShardSet, given: str | None = None) -> dict[str, list[Shard]]:
+    """The shards by the split that is `given`, that TFDS lists them in, or that their names put them in."""
+    if given is not None and source.has_several_sets:
+        raise Error(
+            f"the input has several splits, which would be mixed in {given!r}",
+            hint="Leave out --split to keep them apart. To take only one, name it with a quoted glob.",
+        )
+    if given is not None:
+        return {given: list(source.shards)}
     for folder, dataset in source.in_folders.items():
         infos = {
             source.members[shard.path].info.folder: None for shard in dataset.shards if shard.path in source.members
@@ -166,6 +175,16 @@ def divided_and_kept(source: ShardSet, names: Collection[str]) -> tuple[list[Sha
             path=source.dataset.folders[0],
         )
     return splits.pop(named[0]), splits
+
+
+def _check_whole(info: DatasetInfo) -> Iterator[str]:
+    """Yields warnings. A split with no shard at all may never have been downloaded."""
+    for split in info.splits:
+        if not (present := info.present(split)):
+            yield f"The split {split.name} of {info.folder} was left out, since none of its shards is there."
+        elif missing := [name for name in split.shards if name not in present]:
+            hint = "Restore it, or make a dataset of the rest with `tfredit repair`."
+            raise Error("this shard is missing", hint=hint, path=join(info.folder, missing[0]))
 
 
 def _set_of(shard: Shard) -> str:

@@ -35,11 +35,11 @@ class TfdsFolder:
         self._staying: list[Json] = []
         self._replaced: list[Shard] = []
         if isinstance(there, DatasetInfo):
-            for split in there.splits:
-                if (present := there.present(split)) and split.name not in splits:
-                    self._staying.append(split.entry)
-                else:
-                    self._replaced += present.values()
+            others = [split for split in there.splits if split.name not in splits]
+            self._staying = [split.entry for split in others] if any(map(there.present, others)) else []
+            self._replaced = [
+                file for each in there.splits if each.name in splits for file in there.present(each).values()
+            ]
         if self._replaced and any(resolve(source.folder) == resolve(folder) for source in sources):
             raise Error("the output would replace an input", hint="Write to another folder.", path=folder)
         transaction.check_all_free([file.path for file in self._replaced])

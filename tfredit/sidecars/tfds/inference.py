@@ -48,7 +48,12 @@ class Inference:
         self.warnings: list[str] = []
 
     def add(self, batch: Batch) -> None:
-        for name, reason in batch.disputed().items():
+        try:
+            disputed = batch.disputed()
+        except Error as error:
+            error.hint = "TFDS reads only Examples. Leave out --tfds, or this file."
+            raise
+        for name, reason in disputed.items():
             hint = "`tfredit verify` lists such records."
             raise Error(f"TFDS would misread {name!r}: {reason}", hint=hint, path=batch.chunk.path)
         for column in batch.columns():
