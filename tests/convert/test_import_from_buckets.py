@@ -78,7 +78,7 @@ def test_splits_in_a_bucket_share_a_label_map(bucket, cli, sources):
     cli(f"import {sources}/val.csv --boxes -o {bucket.url}/out/val")
     assert {record["image/object/class/label"][0] for record in read(f"{bucket.url}/out/val")} == {2}
     bucket.put("in/other/dog/1.jpg", JPEG)
-    assert f"would be 1 in {sources}/pets" in cli(f"import {sources}/other -o a", code=2).err
+    assert "cat=0, dog=1" in cli(f"import {sources}/other -o a").err
 
 
 @on("moto")

@@ -163,7 +163,7 @@ def test_maps_for_boxes_and_for_class_folders_are_not_confused(cli):
     boxes(cli, "a.jpg,9,9,dog,1,1,2,2\n", "-o first/boxes")
     assert tfredit.import_("pets", "first/pets").classes == {"dog": 0}
     tfredit.import_("pets", "second/pets")
-    assert "counts from 0" in boxes(cli, "a.jpg,9,9,dog,1,1,2,2\n", "-o second/boxes", code=2)
+    assert "second/label_map_2.pbtxt: dog=1" in boxes(cli, "a.jpg,9,9,dog,1,1,2,2\n", "-o second/boxes")
 
 
 def test_a_folder_of_splits_is_refused_with_the_commands(cli):

@@ -6,18 +6,18 @@ import os
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import compress, count, islice
+from itertools import compress, islice
 
-from tfredit.convert.imports.classes import DEFAULT_MAP, in_order, second_spelling
+from tfredit.convert.imports.classes import in_order, maps_in, second_spelling
 from tfredit.convert.imports.embedding import IMAGE_SUFFIXES
-from tfredit.documents.label_map import LabelMap, read_label_map
+from tfredit.documents.label_map import LabelMap
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import split_in
 from tfredit.storage.discovery.patterns import walk
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import basename, find_file, is_folder, is_remote, join, list_entries, parent, resolve
+from tfredit.storage.files import basename, is_folder, is_remote, join, list_entries, parent, resolve
 
 _RARER_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm")
 _CLASSES_TO_LOOK_FOR = 20
@@ -60,13 +60,13 @@ def ids_in_map(folder: str, ids: Mapping[str, int], home: str, transaction: Tran
 
     One that belongs to another dataset is left alone, as is one for boxes, which counts from 1.
     """
-    for number in count(1):
-        path = join(home, DEFAULT_MAP if number == 1 else DEFAULT_MAP.replace(".", f"_{number}."))
-        known = read_label_map(path) if find_file(path) else LabelMap([])
+
+    def is_own(known: LabelMap) -> bool:
         shared = known.ids.keys() & ids
         is_related = shared == ids.keys() or _are_alike(known.ids, ids) or (shared and _is_split(folder))
-        if not known.ids or (0 in known.names and is_related):
-            break
+        return not known.ids or (0 in known.names and bool(is_related))
+
+    path, known = next((path, known) for path, known in maps_in(home) if is_own(known))
     grown = continued(known.ids, ids, path)
     if grown != known.ids:
         Updates(transaction, Neighbours(())).put(path, known.renumbered(grown).to_text().encode())

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import count
 from typing import NamedTuple
 
 from tfredit.documents.label_map import LabelMap, read_label_map
@@ -12,7 +13,12 @@ from tfredit.storage.files import find_file, join, parent
 from tfredit.storage.outputs import is_stream
 from tfredit.tables.headers import fold
 
-DEFAULT_MAP = "label_map.pbtxt"
+
+def maps_in(folder: str) -> Iterator[tuple[str, LabelMap]]:
+    """The label maps that imports may have written to `folder`, and then empty ones under names that are free."""
+    for number in count(1):
+        path = join(folder, "label_map.pbtxt" if number == 1 else f"label_map_{number}.pbtxt")
+        yield path, read_label_map(path) if find_file(path) else LabelMap([])
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -51,13 +57,9 @@ class MapFile(NamedTuple):
             return cls(given, False, transaction)
         if is_stream(output):
             raise Error("a new label map cannot go beside a stream", hint="Give --label-map, or give -o a file.")
-        path = join(parent(output), DEFAULT_MAP)
-        if find_file(path) and read_label_map(path).names.get(0, "background") != "background":
-            raise Error(
-                "this map counts from 0, as one for class folders does, but 0 is the background among boxes",
-                hint="Write to another folder, or give --label-map.",
-                path=path,
-            )
+        # Among boxes 0 is the background, so a map that gives it to a class is that of class folders.
+        maps = maps_in(parent(output))
+        path = next(path for path, known in maps if known.names.get(0, "background") == "background")
         return cls(path, force or not find_file(path), transaction)
 
     def read(self) -> LabelMap:
