@@ -136,6 +136,7 @@ def test_steps_are_matched(cli):
     assert [item.old for item in sequence.items if item.kind == "removed"] == [1]
     old, new = (example(lists=[entry("x", steps(*map(integers, values)))]) for values in ([1, 2, 3], [1, 7, 2, 3]))
     assert told(cli, old, new) == ["  step 1, added"]
+    assert told(cli, old, {"id": 1})[1] == "  x: steps [1, 2, 3] → (absent)"
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -109,11 +109,11 @@ def sequence_changes(
     """Of the old and the new record, in which the features `changed` differ."""
     unexplained = set(changed)
     for old, new in _sequences(drafts, descriptions, changed):
-        names = [name for name in old.items.lists if keep(name) and old.has_aligned(name) and new.has_aligned(name)]
-        if not (old.items.count and new.items.count):
-            names = [name for name in {**old.items.lists, **new.items.lists} if keep(name)]
-            names = [name for name in names if all(side.has_aligned(name) for side in (old, new) if side.items.count)]
-        else:
+        # Writers leave out the lists of an image without objects.
+        judges = [side for side in (old, new) if side.items.count or not isinstance(side.items, Objects)]
+        names = [name for name in {**old.items.lists, **new.items.lists} if keep(name)]
+        names = [name for name in names if all(side.has_aligned(name) for side in judges)]
+        if old.items.count and new.items.count:
             names = [name for name in names if old.items.kind(name) == new.items.kind(name)]
         if features := sorted(unexplained.intersection(names)):
             change = _Matched(old, new, names, tolerance).change(features)
