@@ -10,7 +10,7 @@ from tfredit.errors import plural
 from tfredit.records.descriptions import Description
 from tfredit.records.dtypes import DTYPES
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
-from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait
+from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait, Uneven
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
 
@@ -102,6 +102,8 @@ def _broken_rule(leaf: Branch, key: str, description: Description, trait: Trait)
                 return plural(size, "byte"), f"is a {description.dtype} of shape {shape}"
         case Picture() if is_image:
             return _broken_image_rule(description, trait)
+        case Uneven() if [each.name for each in leaf.sequences] == ["Sequence"] and leaf.node.description.shape:
+            return "elements of different sizes in one record", "TFDS stacks those of a Sequence"
         case Flaw(reason) if is_image or description.storage != "list" or len(description.sequences) > 1:
             return reason, "is listed as an Image" if is_image and "no image" in reason else ""
     return None

@@ -19,7 +19,7 @@ from tfredit.records.dtypes import DTYPES
 from tfredit.records.images import image_format
 from tfredit.records.tensors import tensor_header
 from tfredit.sidecars.tfds.lists import list_size
-from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait
+from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait, Uneven
 
 Array = NDArray[Any]
 
@@ -132,24 +132,33 @@ def _contents(key: str, column: Column, description: Description, lists: Mapping
     """With the number of the first value that has each."""
     assert column.bounds is not None
     values = (column.values[start:end] for start, end in pairwise(column.bounds))
-    traits: Iterator[Trait] = iter(())
+    found: dict[Trait, int] = {}
     if description.form in ("image", "mask"):
-        traits = _pictures(values, description)
+        pictures = list(_pictures(values))
+        for at, trait in enumerate(pictures):
+            found.setdefault(trait, at)
+        sizes = np.array([hash(each[1:3]) for each in pictures] if len(found) > 1 and description.sequences else [])
+        if not any((description.shape or ())[:-1]):  # Sizes that may be anything need not be kept.
+            found = {_without_size(trait): at for trait, at in reversed(found.items())}
     elif description.storage in ("raw", "zlib"):
-        sizes = (
-            np.diff(column.bounds) if description.storage == "raw" else np.fromiter(map(_inflated_size, values), int)
-        )
+        is_raw = description.storage == "raw"
+        sizes = np.diff(column.bounds) if is_raw else np.fromiter(map(_inflated_size, values), int)
         if (sizes < 0).any():
             return {Flaw("bytes that are not compressed with zlib"): int(sizes.argmin())}
         if len(sizes) and tensor_header(bytes(column.values[: column.bounds[1]])):
             return {Flaw("a serialised tensor, whose header TFDS would read as values"): 0}
         if (description.shape or ()).count(None) > 1:
-            return _check_shapes(key, sizes, description, lists)
-        return {Packed(int(size)): at for size, at in zip(*np.unique(sizes, return_index=True), strict=True)}
-    found: dict[Trait, int] = {}
-    for at, trait in enumerate(traits):
-        found.setdefault(trait, at)
-    return found
+            found = _check_shapes(key, sizes, description, lists)
+        else:
+            found = {Packed(int(size)): at for size, at in zip(*np.unique(sizes, return_index=True), strict=True)}
+    else:
+        return {}
+    changes = np.setdiff1d(np.flatnonzero(sizes[1:] != sizes[:-1]) + 1, column.offsets) if description.sequences else ()
+    return found | {Uneven(): at for at in changes[:1]}
+
+
+def _without_size(trait: Trait) -> Trait:
+    return trait._replace(height=None, width=None) if isinstance(trait, Picture) else trait
 
 
 def _check_shapes(key: str, sizes: Array, description: Description, lists: Mapping[str, Lists]) -> dict[Trait, int]:
@@ -177,9 +186,8 @@ def _inflated_size(data: memoryview) -> int:
     return size if stream.eof else -1
 
 
-def _pictures(values: Iterator[memoryview], description: Description) -> Iterator[Trait]:
+def _pictures(values: Iterator[memoryview]) -> Iterator[Trait]:
     """The frames of a dataset mostly begin alike, so a header is parsed only if it differs from the last."""
-    has_height, has_width = (size is not None for size in (description.shape or (None,) * 3)[-3:-1])
     head, ending = b"", b""
     trait: Trait | None = None
     for value in values:
@@ -194,7 +202,7 @@ def _pictures(values: Iterator[memoryview], description: Description) -> Iterato
         elif ending and not (head and data.find(ending, len(head)) >= 0):
             head, trait = b"", Flaw(f"a {name} image that is damaged or cut short")
         else:
-            trait = Picture(name, height if has_height else None, width if has_width else None, channels)
+            trait = Picture(name, height, width, channels)
         yield trait
 
 

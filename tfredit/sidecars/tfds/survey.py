@@ -45,7 +45,11 @@ class Flaw(NamedTuple):
     reason: str
 
 
-Trait: TypeAlias = Listed | Extreme | Packed | Picture | Flaw
+class Uneven(NamedTuple):
+    """The images or arrays of one record differ in size."""
+
+
+Trait: TypeAlias = Listed | Extreme | Packed | Picture | Flaw | Uneven
 # The lengths of one record's features that may lie in a sequence, by key.
 Profile: TypeAlias = frozenset[tuple[str, int]]
 

@@ -151,7 +151,8 @@ class _NewValues:
             heights, widths, formats = heights | {height}, widths | {width}, formats | {node.image_format or ""}
         elif formats == {"jpeg"} and channels in (2, 4):  # A JPEG has no alpha channel.
             channels -= 1
-        shape = (*(sizes.pop() if len(sizes) == 1 else None for sizes in (heights, widths)), channels)
+        sides = zip((height, width), (heights, widths), strict=True)
+        shape = (*(new.pop() if old and len(new) == 1 else None for old, new in sides), channels)
         if shape != node.shape:
             node.shape = shape
         if node.image_format and formats != {node.image_format}:
