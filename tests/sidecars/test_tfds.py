@@ -1,5 +1,6 @@
 """TFDS builds the datasets, and judges what is left of them."""
 
+import io
 import json
 import os
 from pathlib import Path
@@ -266,11 +267,11 @@ def test_the_rarer_kinds_of_feature(cli, assorted, load):
     assert "3 bytes" in cli("set packed=abc assorted -i", code=2).err
     cli("rename 'text/*=words/*' objects/box=objects/area 'grid/*=map/*' packed=raw assorted -i")
     cli("drop note --where 'index() = 0' assorted -i")
-    cli("set 'pair=[1,2,3,4]' assorted -i")
+    cli("set 'pair[:]=[1,2,3,4]' assorted -i")
     first, second = load(assorted)
     assert first["words"] == {"de": b"ja", "en": b"yes"}
     assert (first["objects"]["area"].shape, first["map"].shape, first["raw"].tolist()) == ((1, 4), (2, 3), [1, 2])
-    assert (first["note"], second["note"], first["pair"].tolist()) == (b"", b"hi", [[1, 2], [3, 4]])
+    assert (first["note"], second["note"], first["pair"].tolist()) == (b"", b"hi", [1, 2, 3, 4])
 
 
 def test_a_dataset_info_of_another_library_is_just_a_file(cli):
@@ -353,3 +354,61 @@ def test_a_listed_shard_is_replaced_only_by_one_that_tfds_reads(cli, pets, load)
     assert snapshot() == before
     cli(f"reshard two -o {TRAIN_0} --force")
     assert column(load(pets), "id") == [0, 1, 4, 5, 6, 7]
+
+
+def features_json(folder):
+    return json.loads(Path(folder, "features.json").read_text())
+
+
+def test_a_translation_stays_one(cli, assorted, load, info):
+    cli("rename text/de=text/source assorted -i")
+    assert info(assorted).features["text"].languages == ["en", "source"]
+    cli("set text/score=1 assorted -i")
+    assert load(assorted)[0]["text"] == {"en": b"yes", "source": b"ja", "score": 1}
+
+
+def test_a_class_that_tfredit_does_not_know_can_only_be_dropped(cli, pets, load):
+    content = features_json(pets)
+    content["featuresDict"]["features"]["point"]["pythonClassName"] = "my_builder.Tensor"
+    Path("pets/features.json").write_text(json.dumps(content))
+    before = snapshot()
+    for edit in ("set 'point[0]=1'", "rename point=spot", "retype point=bytes", "set point/more=1"):
+        assert "my_builder.Tensor" in cli(f"{edit} pets -i", code=2).err
+    with pytest.raises(tfredit.Error, match="does not know"):
+        tfredit.edit(pets, ops.Map(lambda record: record.update(point=[1.0, 1.0]) or record), in_place=True)
+    assert snapshot() == before
+    cli("set id=0 pets -i")
+    cli("drop point pets -i")
+    assert "point" not in load(pets)[0]
+
+
+def test_features_cannot_change_without_a_features_json(cli, pets):
+    content = json.loads(Path("pets/dataset_info.json").read_text())
+    content.pop("features", None)
+    Path("pets/dataset_info.json").write_text(json.dumps(content))
+    os.remove("pets/features.json")
+    assert "save_config" in cli("rename id=key pets -i", code=2).err
+    cli("set id=1 pets -i")
+
+
+@pytest.mark.parametrize("format", ["GIF", "TIFF", "WEBP", "cut JPEG", "cut PNG"])
+def test_an_image_that_tfds_cannot_decode_is_refused(pets, tf, format):
+    from PIL import Image
+
+    Image.new("RGB", (6, 4)).save(file := io.BytesIO(), format.removeprefix("cut "))
+    data = file.getvalue()[: -14 if "cut" in format else None]
+    with pytest.raises((tf.errors.InvalidArgumentError, ValueError)):
+        tf.io.decode_image(data, channels=3).set_shape((4, 6, 3))
+    with pytest.raises(tfredit.Error, match="image"):
+        tfredit.edit(pets, ops.Set({"image": data}), in_place=True)
+
+
+def test_num_bytes_keeps_counting_whole_files(cli, pets, info):
+    content = json.loads(Path("pets/dataset_info.json").read_text())
+    size = lambda name: sum(path.stat().st_size for path in pets.glob(f"*{name}*"))  # noqa: E731
+    for split in content["splits"]:
+        split["numBytes"] = str(size(split["name"]))
+    Path("pets/dataset_info.json").write_text(json.dumps(content))
+    cli("verify pets")
+    cli("delete --where id=1 pets -i")
+    assert info(pets).splits["train"].num_bytes == size("train")

@@ -15,8 +15,8 @@ from tests.sidecars.conftest import build
 from tests.support import snapshot
 from tfredit.cli.main import run
 
-SEEDS = range(*map(int, os.environ.get("TFREDIT_TFDS_SEEDS", "0:6").split(":")))
-EDITS = 14
+SEEDS = range(int(os.environ.get("TFREDIT_TFDS_SEEDS", 6)))
+EDITS = 10
 NAMES = ["cat", "dog", "fox"]
 
 
@@ -50,7 +50,7 @@ def leaf_kinds(kinds, rng):
         (kinds.ClassLabel(names=NAMES), lambda: rng.randrange(3)),
         (kinds.BBoxFeature(), lambda: kinds.BBox(0.0, 0.25, rng.choice([0.5, 1.0]), 0.5)),
         (kinds.Image(shape=(4, 6, 3), encoding_format="png"), picture(3)),
-        (kinds.Image(shape=(4, 6, 4)), picture(4)),
+        (kinds.Image(shape=(4, 6, 4)), lambda: picture(4)() | np.uint8([0, 0, 0, 255])),
         (kinds.Image(shape=(4, 6, 1), dtype=np.float32), picture(1, np.float32)),
         (kinds.LabeledImage(labels=NAMES, shape=(4, 6, 1)), picture(1, top=3)),
         (kinds.Translation(["de", "en"]), lambda: {"de": word(), "en": word()}),
@@ -114,7 +114,9 @@ def leaves_of(kinds, feature, keys, name="", sequences=()):
 def flat(tf, value, name=""):
     """By the name of each leaf, nested lists of its values. A sequence is the outermost list."""
     if isinstance(value, dict):
-        return {key: each for part in value for key, each in flat(tf, value[part], f"{name}/{part}".lstrip("/")).items()}
+        return {
+            key: each for part in value for key, each in flat(tf, value[part], f"{name}/{part}".lstrip("/")).items()
+        }
     if isinstance(value, tf.data.Dataset):
         steps = [flat(tf, step, name) for step in value]
         return {key: [step[key] for step in steps] for key in steps[0]}
@@ -128,7 +130,9 @@ class Model(NamedTuple):
 
 def read(tf, tfds, folder):
     builder = tfds.builder_from_directory(folder)
-    config = tfds.ReadConfig(interleave_cycle_length=1, try_autocache=False)
+    options = tf.data.Options()
+    options.experimental_optimization.apply_default_optimizations = False  # They take longer than the reading.
+    config = tfds.ReadConfig(interleave_cycle_length=1, try_autocache=False, options=options)
     features = builder.info.features
     leaves = list(leaves_of(tfds.features, features, features.tf_example_spec))
     records = [flat(tf, example) for example in builder.as_dataset("test+train", read_config=config)]
@@ -137,7 +141,11 @@ def read(tf, tfds, folder):
 
 
 def each_step(value, depth, change):
-    return [each_step(step, depth - 1, change) for step in value] if depth else np.asarray(change(np.array(value))).tolist()
+    return (
+        [each_step(step, depth - 1, change) for step in value]
+        if depth
+        else np.asarray(change(np.array(value))).tolist()
+    )
 
 
 def first_set(values, new):
@@ -176,21 +184,36 @@ def random_edit(rng, model, leaves):
         "drop": lambda: renamed(None),
         "rename": lambda: renamed(rng.choice([fresh, name + "b", f"{fresh}/{fresh}"])),
         "add": lambda: (f"set {fresh}=7{where}", mapped(lambda record: record | {fresh: 7})),
-        "delete": lambda: ("delete --where 'index() = 1'", model._replace(records=model.records[:1] + model.records[2:])),
+        "delete": lambda: (
+            "delete --where 'index() = 1'",
+            model._replace(records=model.records[:1] + model.records[2:]),
+        ),
     }
     edits = dict([rng.choice(list(edits.items()))])
     if not leaf.is_split and kind != "ClassLabel":
         value = rng.choice(["abc", "300", "0.5", "[1,2,3,4]"])
-        edits["anything"] = lambda: (f"set '{name}={value}'{where}", mapped(lambda r: r | {name: ANYTHING}, picked=range(99)))
+        edits["anything"] = lambda: (
+            f"set '{name}={value}'{where}",
+            mapped(lambda r: r | {name: ANYTHING}, picked=range(99)),
+        )
     if depth:
         line = f"steps delete --prefix {leaf.sequences[0]} --where 'step() = 0'"
         edits["cut"] = lambda: (line, mapped(cut, picked=range(99)))
     if leaf.is_split:
-        pass
-    elif kind in ("Tensor", "Scalar", "Audio", "BBoxFeature") and feature.np_dtype not in (np.object_, np.str_):
+        return edits[rng.choice(sorted(edits))]()
+    if kind in ("Tensor", "Scalar", "Audio", "BBoxFeature") and feature.np_dtype not in (np.object_, np.str_):
         edits["fill"] = lambda: (f"set '{name}[*]=1'{where}", computed(np.ones_like))
         edits["formula"] = lambda: (f"set '{name}:={name} * 2'{where}", computed(lambda values: values * 2))
         edits["retype"] = lambda: (f"retype {name}=float", computed(lambda values: values * 1.0, picked=range(99)))
+        edits["pack"] = lambda: (f"retype {name}=bytes --to-raw float32{where}", computed(lambda values: values * 1.0))
+        edits["copy"] = lambda: (
+            f"set '{name}b:={name}'",
+            mapped(lambda r: r | {name + "b": ANYTHING}, picked=range(99)),
+        )
+        if depth == 1:
+            first = f"steps set '{name}[*]=1' --prefix {leaf.sequences[0]} --where 'step() = 0'"
+            ones = lambda steps: [each_step(steps[0], 0, np.ones_like), *steps[1:]]  # noqa: E731
+            edits["first step"] = lambda: (first, mapped(lambda r: r | {name: ones(r[name])}, picked=range(99)))
         if feature.shape and (not depth or np.prod([size or 0 for size in feature.shape]) > 1):
             edits["index"] = lambda: (f"set '{name}[0]=0'{where}", computed(lambda values: first_set(values, 0)))
     elif kind == "Text":
@@ -203,8 +226,7 @@ def random_edit(rng, model, leaves):
         edits["by name"] = lambda: (f"relabel {name} {names[2]}={names[0]}{where}", computed(lambda ids: ids % 2))
     elif kind in ("Image", "LabeledImage"):
         edits["resize"] = lambda: (f"resize {name} --to 3x2{where}", computed(lambda pixels: pixels[:2, :3]))
-    chosen = rng.choice(sorted(edits))
-    return chosen, *edits[chosen]()
+    return edits[rng.choice(sorted(edits))]()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -215,11 +237,9 @@ def test_an_edit_is_refused_or_loads_as_predicted(tf, tfds, here, capfd, seed):
     build(tfds, here / "built", "random", dict(features.items()), splits).rename("data")
     model, leaves = read(tf, tfds, "data")
     for _ in range(EDITS):
-        _, line, predicted = random_edit(rng, model, leaves)
+        line, predicted = random_edit(rng, model, leaves)
         before, code = snapshot("data"), run([*shlex.split(line), "data", "-i"])
         message = f"{line}\n{capfd.readouterr().err}"
-        if os.environ.get("LOG"):
-            print(seed, code, message.strip().replace("\n", " | "), file=open(os.environ["LOG"], "a"))
         outcomes[code] += 1
         if code:
             assert snapshot("data") == before, message

@@ -27,7 +27,7 @@ from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
-from tfredit.sidecars.follow import ClassChanges, Foreseen
+from tfredit.sidecars.follow import Foreseen, Intent
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
@@ -86,8 +86,8 @@ def edit(
         if patching and (changes := patching.sidecar_changes()):
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
         plan = plan.for_input(parse_types(types), readers, as_)
-        classes = ClassChanges(class_names, plan.runs_python, partial(_foresee, plan))
-        watches = follower.watches([task.format.compression for task in tasks], classes)
+        intent = Intent(class_names, plan.runs_python, plan.packed(), partial(_foresee, plan))
+        watches = follower.watches([task.format.compression for task in tasks], intent)
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         extra_files = stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]

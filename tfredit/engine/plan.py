@@ -20,7 +20,7 @@ from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.patch import Patch
 from tfredit.ops.where import Where
 from tfredit.records.census import Census, common_kinds, names_in
-from tfredit.records.descriptions import Descriptions
+from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.reader import ShardReader
 from tfredit.records.values import Kind
@@ -107,6 +107,15 @@ class Plan:
         if not self.operations:
             return {}, {}
         return self.operations[0].descriptions, _descriptions_after(self.operations[-1], is_for_all=True)
+
+    def packed(self) -> Descriptions:
+        """The features that bound operations make raw arrays of, which do not state their dtype."""
+        packed: dict[str, Description] = {}
+        for operation in self.operations:
+            packed = {name_after(operation, name): each for name, each in packed.items()}
+            after = operation.descriptions_after() if isinstance(operation, Redescribes) else {}
+            packed |= {name: each for name, each in after.items() if each != operation.descriptions.get(name)}
+        return {name: each for name, each in packed.items() if each.storage in ("raw", "zlib")}
 
     def check_names(self, known: set[str]) -> None:
         for expression in self.expressions:

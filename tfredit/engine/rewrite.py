@@ -133,7 +133,7 @@ def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:
     from tfredit.sidecars.tfds.surveyor import survey_piece
 
     changed = (piece.written(), piece.rewrites(frames)) if piece.has_changes else (b"", iter(()))
-    return survey_piece(frames, *changed, tally.schema_changes, watch.descriptions or {}, watch.renumbered)
+    return survey_piece(frames, *changed, tally.schema_changes, watch)
 
 
 def _recorder(task: Task, stack: ExitStack) -> Recorder | None:

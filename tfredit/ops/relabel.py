@@ -6,7 +6,7 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
-from tfredit.errors import Error, did_you_mean, plural, require
+from tfredit.errors import Error, plural, require
 from tfredit.expr.constants import is_number
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
 from tfredit.ops.operation import Operation, Verdict, as_pairs
@@ -250,14 +250,11 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
 
     def _as_id(self, value: Any, kind: Kind, name: str) -> Any:
         """The name of a class stands for its id, and a bare number is an id even if a class is called so."""
-        names = self.descriptions[name].class_names if name in self.descriptions and kind != "bytes" else ()
-        if not names or not isinstance(value, _TEXT) or (isinstance(value, Word) and is_number(value.text)):
+        description = self.descriptions.get(name) if kind != "bytes" else None
+        is_id = not isinstance(value, _TEXT) or (isinstance(value, Word) and is_number(value.text))
+        if is_id or not description or not description.value_names:
             return value
-        text = cast(bytes, fit(value, "bytes")).decode(errors="replace")
-        if text not in names:
-            hint = did_you_mean(text, names) or f"Its classes are {', '.join(names):.200}."
-            raise ConversionError(f"it has no class {text!r}", hint=hint)
-        return names.index(text)
+        return description.number_of(cast(bytes, fit(value, "bytes")).decode(errors="replace"), name)
 
 
 def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:

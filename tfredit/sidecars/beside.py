@@ -34,10 +34,9 @@ _INDEX_START = rb"(\xef\xbb\xbf)?\s*(\d+ +\d+\s*(\n|$)|$)"
 _MOST_SHARDS_LOOKED_UP = 3
 
 
-def cannot_follow(reason: str, path: str, advice: str = "") -> Error:
+def cannot_follow(reason: str, path: str, advice: str) -> Error:
     """The refusal of an edit that the sidecar at `path` cannot describe."""
-    way_out = "--no-sidecars (sidecars=False) to edit the shards alone."
-    return Error(reason, hint=f"{advice}, or add {way_out}" if advice else f"Add {way_out}", path=path)
+    return Error(reason, hint=f"{advice}.", path=path)
 
 
 class Neighbours:

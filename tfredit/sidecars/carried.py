@@ -122,7 +122,7 @@ class Carrier:
         if not any(_is_same(change.name, found, side) for side in sides):
             raise Conflict(
                 f"this file has {'changed' if found is not None else 'been removed'} since the patch was saved",
-                hint="Undo later edits first, or add --no-sidecars (sidecars=False) to patch the shards alone.",
+                hint="Undo later edits first, or restore the file.",
                 path=path,
             )
 

@@ -132,7 +132,9 @@ class CountedNames:
             slot = self._slots[staged.path]
             assert slot.change
             if is_remote(staged.path) and not self.stages_on_disk:
-                raise cannot_follow("the count in this name would be wrong", output.path)
+                raise cannot_follow(
+                    "the count in this name would be wrong", output.path, "Choose another name, or a folder"
+                )
             path = join(parent(staged.path), new + basename(staged.path).removeprefix(old))
             like = find_file(staged.path) if output.path == output.source.path else None
             self._transaction.add_to(staged, self._transaction.create(path, like=like))

@@ -40,6 +40,7 @@ class Watch(NamedTuple):
 
     indexes: tuple[IndexSlot, ...] = ()
     descriptions: Descriptions | None = None  # of a TFDS dataset, for a survey of what is written
+    packed: Descriptions | None = None
     renumbered: tuple[str, ...] = ()  # the features whose old and new ids matter
 
 
@@ -50,12 +51,13 @@ class Foreseen(NamedTuple):
     is_by_number: bool
 
 
-class ClassChanges(NamedTuple):
-    """`names` is the user's choice. `foresee` takes a key, its number of classes, and a file of each split."""
+class Intent(NamedTuple):
+    """What the records that an edit writes cannot tell about it."""
 
-    names: str | None
+    class_names: str | None  # the user's choice
     by_function: bool
-    foresee: Callable[[str, int, Sequence[str]], Foreseen]
+    packed: Descriptions  # of the features that it packs anew, by their keys in the output
+    foresee: Callable[[str, int, Sequence[str]], Foreseen]  # for a key, its number of classes, and a file of each split
 
 
 class _Shard(NamedTuple):
@@ -110,7 +112,7 @@ class Follower:
             changes += carrier.label_map_changes({**self._label_maps_written, **extra_files}, paths)
         return changes
 
-    def watches(self, compressions: Sequence[str | None], classes: ClassChanges) -> list[Watch]:
+    def watches(self, compressions: Sequence[str | None], intent: Intent) -> list[Watch]:
         """One for each shard. A compression is None where the shard's own stays."""
         if self._placement.targets is None:
             self._shards = list(map(self._in_place, self._dataset.shards))
@@ -124,7 +126,7 @@ class Follower:
             from tfredit.sidecars.tfds.edit import TfdsEdit
 
             edit = self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
-            edit.expect(classes, list(files.values()))
+            edit.expect(intent, list(files.values()))
             self._not_copied.update(join(info.folder, name) for name in edit.own_files())
         return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
 
@@ -252,7 +254,7 @@ class Follower:
         slots = [(self._updates.reserve(path, existing), existing) for path, existing in shard.indexes.items()]
         indexes = tuple(IndexSlot(slot, existing) for slot, existing in slots if slot)
         edit = shard.source and self._edits[shard.source.info]
-        return Watch(indexes, edit.descriptions, edit.renumbered) if edit else Watch(indexes)
+        return Watch(indexes, edit.descriptions, edit.packed, edit.renumbered) if edit else Watch(indexes)
 
     def _fill_folder(self) -> None:
         """Make an output folder a complete dataset."""
@@ -288,7 +290,7 @@ class Bystander(Follower):
     def changes(self, extra_files: Files) -> list[SidecarChange]:
         return []
 
-    def watches(self, compressions: Sequence[str | None], classes: ClassChanges) -> list[Watch]:
+    def watches(self, compressions: Sequence[str | None], intent: Intent) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)
 
     def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged], survey: Survey | None) -> None:

@@ -44,7 +44,9 @@ def check_mixers(shards: Iterable[tuple[Sequence[str], Counts]], neighbours: Nei
         if (patches := _total_patches(file)) is not None:
             written, deleted, added = map(sum, zip(*members.values(), strict=True))
             if deleted or (added and written != patches):
-                raise cannot_follow(_MISPLACED, file.path)
+                raise cannot_follow(
+                    _MISPLACED, file.path, "If the patches need no place on the map, move the mixer away"
+                )
             if written == patches:
                 whole[file] = min(members)
     return whole

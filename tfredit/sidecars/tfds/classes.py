@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from tfredit.sidecars.follow import ClassChanges
+from tfredit.sidecars.follow import Intent
 from tfredit.sidecars.tfds.features import Features
 from tfredit.sidecars.tfds.renames import Changes, Indescribable
 
@@ -17,18 +17,18 @@ UNKNOWN = -1
 class Renumbering:
     """Refuses at once what the operations show to be ambiguous. What a function does shows only in the records."""
 
-    def __init__(self, features: Features, changes: ClassChanges, files: Sequence[str]) -> None:
-        self._follows = changes.names == "follow"
+    def __init__(self, features: Features, intent: Intent, files: Sequence[str]) -> None:
+        self._follows = intent.class_names == "follow"
         self._names = {key: each.class_names for key, each in features.descriptions().items() if each.form == "class"}
-        leaves = features.tree.owners(self._names if changes.names != "keep" else ())
+        leaves = features.tree.owners(self._names if intent.class_names != "keep" else ())
         self._leaves = {
             key: leaf for key, leaf in leaves.items() if self._names[key] or (self._follows and leaf.node.classes)
         }
-        self._foreseen = {key: changes.foresee(key, self._count(key), files) for key in self._leaves}
+        self._foreseen = {key: intent.foresee(key, self._count(key), files) for key in self._leaves}
         for key, (pairs, is_by_number) in self._foreseen.items():
             if is_by_number and not self._follows:
                 _refuse_ambiguous(key, self._names[key], pairs)
-        self.watched = tuple(sorted(self._leaves)) if self._follows or changes.by_function else ()
+        self.watched = tuple(sorted(self._leaves)) if self._follows or intent.by_function else ()
 
     def follow(self, changes: Changes, labels: dict[str, bytes]) -> Iterator[str]:
         """Change numClasses in the tree, and the files in `labels`. Yields warnings."""

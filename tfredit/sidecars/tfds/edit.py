@@ -11,9 +11,10 @@ from typing import Any
 from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import LISTS
+from tfredit.records.descriptions import Descriptions
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.carried import Files, with_layout
-from tfredit.sidecars.follow import ClassChanges
+from tfredit.sidecars.follow import Intent
 from tfredit.sidecars.tfds.classes import Renumbering
 from tfredit.sidecars.tfds.features import FEATURES, Features
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
@@ -44,14 +45,15 @@ class TfdsEdit:
         self._changed: set[str] = set()
         self._renumbering: Renumbering | None = None
         self.descriptions = features.descriptions() if features and not self._has_given_features else None
+        self.packed: Descriptions = {}
         self.renumbered: tuple[str, ...] = ()
 
-    def expect(self, classes: ClassChanges, files: Sequence[str]) -> None:
+    def expect(self, intent: Intent, files: Sequence[str]) -> None:
         """`files` has a shard of each split."""
         if self._features and not self._has_given_features:
             with _refusing(self._features):
-                self._renumbering = Renumbering(self._features, classes, files)
-            self.renumbered = self._renumbering.watched
+                self._renumbering = Renumbering(self._features, intent, files)
+            self.packed, self.renumbered = intent.packed, self._renumbering.watched
 
     def take(self, name: str, shard: ShardChanges, more: Survey | None) -> None:
         self._contents[name] = ShardSize(shard.records, shard.size)
@@ -186,7 +188,7 @@ class TfdsEdit:
         named = [(leaf.node.json, labels.get(leaf.labels_file)) for leaf in tree.leaves() if leaf.node.has_classes]
         top = dict(tree.top)
         fates = follow_renames(tree, self._changes)
-        yield from follow_values(tree, self._changes, fates)
+        yield from follow_values(tree, self._changes, fates, self.packed)
         self._labels = dict.fromkeys(labels) | {
             leaf.labels_file: next((data for node, data in named if node is leaf.node.json), None)
             for leaf in tree.leaves()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -66,10 +67,11 @@ def _of_steps(tree: Tree, survey: Survey) -> Iterator[Misfit]:
     for counter in map(StepCounter, sequence_members(tree).values()):
         for profile, place in survey.profiles.items():
             counts = counter(dict(profile))
-            usual = max(counts, key=lambda key: [*counts.values()].count(counts[key]), default="")
+            votes = Counter(counts.values())  # A member that was not surveyed has stayed as it was.
+            usual = max(counts, key=lambda key: (key not in survey.traits, votes[counts[key]]), default="")
             for key, count in counts.items():
                 if count != counts[usual] and count.is_integer():
-                    rule = f"is out of step with {usual!r}, which has {counts[usual]:g}"
+                    rule = f"it is out of step with {usual!r}, which has {counts[usual]:g}"
                     yield Misfit(key, plural(int(count), "step"), rule, place)
 
 
@@ -99,13 +101,13 @@ def _broken_rule(leaf: Branch, key: str, description: Description, trait: Trait)
             return str(value), f"its dtype is {description.dtype}"
         case Packed(size) if description.storage != "list" and description.dtype in DTYPES:
             if not divides(fixed_size(shape) * DTYPES[description.dtype].size, size, None in shape):
-                return plural(size, "byte"), f"is a {description.dtype} of shape {shape}"
+                return plural(size, "byte"), f"it is a {description.dtype} of shape {shape}"
         case Picture() if is_image:
             return _broken_image_rule(description, trait)
         case Uneven() if [each.name for each in leaf.sequences] == ["Sequence"] and leaf.node.description.shape:
             return "elements of different sizes in one record", "TFDS stacks those of a Sequence"
         case Flaw(reason) if is_image or description.storage != "list" or len(description.sequences) > 1:
-            return reason, "is listed as an Image" if is_image and "no image" in reason else ""
+            return reason, "it is listed as an Image" if is_image and "no image" in reason else ""
     return None
 
 

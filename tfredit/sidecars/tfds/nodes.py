@@ -152,6 +152,12 @@ class Node:
         self.json.update(new)
         self._is_message = True
 
+    def become_packed(self, array: Description, shape: Shape) -> None:
+        self.become_tensor("bytes", shape)
+        encoding = next(encoding for encoding, storage in _STORAGES.items() if storage == array.storage)
+        self.content.pop("optional", None)  # TFDS has no default for bytes that it must unpack.
+        self.content.update(dtype=array.dtype, encoding=encoding)
+
 
 def kind_of_dtype(dtype: str | None) -> str:
     """The type of list that TFDS keeps such values in."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import numpy as np
@@ -12,7 +12,7 @@ from tfredit import kernel
 from tfredit.changes.schema import SchemaChange
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Buffer
-from tfredit.records.descriptions import Descriptions
+from tfredit.sidecars.follow import Watch
 from tfredit.sidecars.tfds.measuring import Lists, measure, read_lists
 from tfredit.sidecars.tfds.survey import Survey
 
@@ -25,22 +25,23 @@ def survey_piece(
     written: bytes,
     rewrites: Iterator[Rewrite],
     schema: Iterable[SchemaChange],
-    descriptions: Descriptions,
-    renumbered: Collection[str],
+    watch: Watch,
 ) -> Survey:
     """`written` has a 1 for each of the frames that is new or changed. `schema` is what the edit has done so far."""
+    descriptions = watch.descriptions or {}
     pairs = {(old, new) for section, old, _, new, _ in schema if section == CONTEXT}
     sources = {new: old for old, new in pairs if old and new}
     gone = {old for old, new in pairs if old and old != new}
     current = {key: each for key, each in descriptions.items() if key not in gone}
     current |= {new: descriptions[old] for new, old in sources.items() if old in descriptions}
+    current |= watch.packed or {}
     batch, records = Batch.of_frames(frames), np.flatnonzero(np.frombuffer(written, bool)).astype(np.int32).data
     keys = {new for _, new in pairs if new}
     survey = measure(batch, records, current, keys) if len(records) and keys else Survey()
     moves = list(
         product((old for old, new in pairs if old and not new), (new for old, new in pairs if new and not old))
     )
-    targets = {old: next((new for new in sources if sources[new] == old), old) for old in renumbered}
+    targets = {old: next((new for new in sources if sources[new] == old), old) for old in watch.renumbered}
     if moves or targets:
         changed = [(bytes(old), bytes(new)) for _, old, new in rewrites if old is not None and new is not None]
         before, after = (

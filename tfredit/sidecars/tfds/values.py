@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from tfredit.changes.schema import census_after
 from tfredit.records.census import kinds_by_name
-from tfredit.records.descriptions import Description, Shape
+from tfredit.records.descriptions import Description, Descriptions, Shape
 from tfredit.sidecars.tfds.fit import Misfit, StepCounter, fits_length, misfits, sequence_members
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
 from tfredit.sidecars.tfds.nodes import Node, tensor
@@ -18,13 +18,14 @@ from tfredit.sidecars.tfds.tree import Branch, Tree
 _KEEP_STEPS = "Give each step equally many values. `tfredit steps` removes steps from all features at once"
 
 
-def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None]) -> Iterator[str]:
+def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None], packed: Descriptions) -> Iterator[str]:
     """For a tree that has followed the renames. Yields warnings."""
     kinds = kinds_by_name(census_after(changes.census, changes.schema, Counter()))
     added = Counter[str]()
     for (_, old, _, new, _), count in changes.schema.items():
         if old is None and new is not None and new not in fates.values():
             added[new] += count
+    _follow_packing(tree, changes, packed)
     values = _NewValues(tree, changes)
     owners = tree.owners(values.written)
     for key in sorted(values.written):
@@ -38,10 +39,20 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None])
             if not values.is_complete(key) or 0 < counts.total() < changes.records:
                 raise only_some(f"{key!r} is added", added[key], changes.records)
             values.add(key, next(iter(counts), None))
+            _follow_packing(tree, changes, {key: packed[key]} if key in packed else {})
     if not tree.leaves() and fates:
         raise Indescribable("no feature would be left", "Keep at least one")
     for misfit in misfits(tree, changes.survey):
         raise Indescribable(misfit.sentence("would hold"), _advice(misfit))
+
+
+def _follow_packing(tree: Tree, changes: Changes, packed: Descriptions) -> None:
+    for key, leaf in tree.owners(packed.keys() & changes.survey.traits).items():
+        if (count := changes.survey.records[key]) < changes.records:
+            raise only_some(f"{key!r} would be packed as {packed[key].dtype}", count, changes.records)
+        shape = packed[key].shape
+        is_shaped = shape is not None and (key != leaf.name or shape.count(None) < 2)
+        leaf.node.become_packed(packed[key], shape or () if is_shaped else (None,))
 
 
 def _advice(misfit: Misfit) -> str:
