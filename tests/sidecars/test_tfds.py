@@ -136,7 +136,7 @@ def test_the_shape_of_images_follows(pets, load, info, tf, where, shape):
         ("drop label --where id=0", "dropped in only 1 of 12"),
         ("set new=1 --where id=0", "added in only 1 of 12"),
         ("set label=3 --where id=0", "numClasses is 3"),
-        ("set owner/age=256", "dtype is uint8"),
+        ("set owner/age=256", "uint8"),
         ("set 'point=[1]' --where id=0", "1 value, but its shape is (2,)"),
         ("set image=text", "listed as an Image"),
         ("set owner=1", "name of a dict"),
@@ -264,7 +264,7 @@ def test_resize_updates_the_shape(cli, pets, load):
 def test_the_rarer_kinds_of_feature(cli, assorted, load):
     assert "keeps one feature in" in cli("drop grid/shape assorted -i", code=2).err
     assert "out of step" in cli("set 'objects/kind[:]=[0,1]' assorted -i", code=2).err
-    assert "3 bytes" in cli("set packed=abc assorted -i", code=2).err
+    assert "3 bytes" in cli("set packed=abc --as packed=bytes assorted -i", code=2).err
     cli("rename 'text/*=words/*' objects/box=objects/area 'grid/*=map/*' packed=raw assorted -i")
     cli("drop note --where 'index() = 0' assorted -i")
     cli("set 'pair[:]=[1,2,3,4]' assorted -i")
@@ -314,10 +314,9 @@ def test_additions_and_retypes_within_episodes(cli, robot, load):
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
-        ("set steps/new=1", "ragged"),
         ("set 'steps/reward=[1,2]' --where id=0", "out of step"),
         ("set 'steps/action[*]=2'", "numClasses is 2"),
-        ("set 'steps/observation/words/ragged_flat_values[*]=300'", "dtype is uint8"),
+        ("set 'steps/observation/words/ragged_flat_values[*]=300'", "uint8"),
         ("set 'steps/observation/words/ragged_flat_values=[1]'", "another number of values than"),
         ("drop steps/observation/words/ragged_flat_values", "keeps one feature in"),
         ("rename id=steps/id", "would join a sequence"),

@@ -54,7 +54,7 @@ def test_keep_says_that_the_labels_were_wrong(cli, pets, animals):
         "relabel label 2=dog",
         "set label=dog --where label=fox",
         "set label=1 --where 'id in (2, 5, 8, 11)'",
-        "relabel label 2=1 --where 'index() > 1'",
+        "relabel label 2=1 --where 'id > 1'",
     ],
 )
 def test_names_and_corrections_need_no_choice(cli, pets, animals, edit):

@@ -67,6 +67,6 @@ def test_a_split_under_other_names_is_lost(cli, pets):
 @pytest.mark.parametrize("text", [None, "{"])
 def test_a_features_json_that_is_gone_or_broken(cli, tfds, pets, text):
     (pets / "features.json").write_text(text) if text else (pets / "features.json").unlink()
-    with pytest.raises(ValueError, match=r"Could not parse|Expecting|[Ff]eatures"):
+    with pytest.raises(ValueError, match=r"Cannot restore|Expecting"):
         tfds.builder_from_directory(pets).as_dataset("train")
     assert "features.json" in cli("verify pets", code=1).out
