@@ -12,3 +12,13 @@ def test_shards_of_a_size_replace_old_ones_in_a_bucket(bucket, here):
     assert payloads(f"{bucket.url}/d") == payloads(source)
     tfredit.export(f"{bucket.url}/d", f"{bucket.url}/e/a.parquet", blobs=f"{bucket.url}/e/images")
     assert len(bucket.contents("e/")) == 13
+
+
+@on("moto")
+def test_a_dataset_in_a_bucket(bucket, here):
+    source, url = FIXTURES / "a.tfrecord", f"{bucket.url}/a.tfrecord"
+    tfredit.reshard(source, url)
+    tfredit.index(url)
+    dataset = tfredit.Dataset(url)
+    assert [dataset[at].to_bytes() for at in range(len(dataset))] == payloads(source)
+    assert dataset.to_arrow().equals(tfredit.Dataset(source).to_arrow())

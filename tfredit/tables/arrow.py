@@ -13,13 +13,14 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tfredit.errors import Error, import_extra, os_errors
-from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, RowBatch
+from tfredit.tables.batches import BATCH_ROWS, RowBatch
 from tfredit.tables.cells import Column, Fault
 from tfredit.tables.sources import Source
 from tfredit.tables.typed import is_index, plain_values
 
 pa = import_extra("pyarrow", "tables")
 
+_BYTES_AT_ONCE = 2 * 1024 * 1024
 _VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 
@@ -54,8 +55,8 @@ class ArrowTable:
         fields, done = sorted({leaf.field for leaf in leaves.values()}), 0
         places = {field: place for place, field in enumerate(fields)}
         for piece in self._read(fields):
-            rows = max(1, min(BATCH_ROWS, BATCH_BYTES * len(piece) // max(1, piece.nbytes)))
-            rows = len(piece) if len(piece) < 2 * rows else rows
+            rows = max(1, min(BATCH_ROWS, _BYTES_AT_ONCE * len(piece) // max(1, piece.nbytes)))
+            rows = len(piece) if len(piece) < 2 * rows else rows  # which leaves no tiny rest
             for start in range(0, len(piece), rows or 1):
                 part = piece.slice(start, rows).columns
                 numbers = range(done + 1, done + min(rows, len(piece) - start) + 1)
@@ -117,7 +118,7 @@ def from_parquet(source: Source) -> ArrowTable:
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
                 values = sum(group.column(at).num_values for at in range(group.num_columns))
-                rows = BATCH_BYTES * group.num_rows // max(1, group.total_byte_size, 8 * values)
+                rows = _BYTES_AT_ONCE * group.num_rows // max(1, group.total_byte_size, 8 * values)
                 for piece in file.iter_batches(max(1, min(rows, BATCH_ROWS)), [index], names, use_threads=False):
                     piece.validate(full=True)
                     yield piece if piece.schema.names == names else piece.select(names)
