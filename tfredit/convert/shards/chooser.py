@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate, compress, repeat
+from typing import cast
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
@@ -36,9 +37,9 @@ class Chooser:
         batch = Batch(chunk)
         identities = self._keys_of(batch) if self._keys else batch.sorted_payloads()
         hashes = map(xxh3_64_intdigest, identities, repeat(self._seed))
-        chosen, records = list(map(partial(bisect_right, self._bounds), hashes)), range(len(batch))
-        others = (list(compress(records, map(part.__ne__, chosen))) for part in range(len(self._bounds) + 1))
-        return [Chunk.of(batch.splice_columns([], deleted)) for deleted in others]
+        chosen = list(map(partial(bisect_right, self._bounds), hashes))
+        frames = kernel.split(chunk.data, cast(memoryview, chunk.offsets))
+        return [Chunk.of(b"".join(compress(frames, map(part.__eq__, chosen)))) for part in range(len(self._bounds) + 1)]
 
     def identities(self, chunk: Chunk) -> Iterator[bytes]:
         """What no two splits may share: the keys that occur, or else the records."""
