@@ -74,6 +74,7 @@ def test_set(cli):
         ("filter --where 'rewrd > 0'", 2, "no record has a feature 'rewrd'"),
         ("filter --where 'reward > 9'", 1, "no record matches"),
         ("delete --where 'goal != 1'", 2, "no record has a feature 'goal'"),
+        ("delete --where step=0", 2, "the function step()"),
         ("delete", 2, "needs a condition"),
         ("delete --where 'step() = 0' --prefix frames", 1, "has steps under frames/"),
         ("delete --where 'step() = 0' --as 'steps/action=float32[3]'", 2, "steps/action has 8 values for 4 steps"),
@@ -106,10 +107,14 @@ def test_a_plain_set_knows_the_steps_of_rlds_without_features_json(cli):
     assert (lists("action")[1], lists("discount")[1]) == ([0, 0, 10, 0, 20, 0], [0.5] * 3)
 
 
-def test_a_stored_length_is_pointed_out(cli):
-    write("a.tfrecord", [episode(3) | {"episode_length": 3, "num_cameras": 2}])
-    err = cli(f"steps delete --where 'step() = 0' {IN_PLACE}").err
-    assert "'episode_length:=len(steps/is_first)'" in err and "num_cameras" not in err
+def test_a_stored_length_follows(cli):
+    write("a.tfrecord", [episode(3) | {"meta/episode_length": 3, "num_cameras": 3, "num_frames": 90}])
+    cli(f"steps delete --where 'step() = 0' {IN_PLACE}")
+    assert [read("a.tfrecord")[0][name] for name in ("meta/episode_length", "num_cameras", "num_frames")] == [
+        [2],
+        [3],
+        [90],
+    ]
 
 
 def test_the_feature_lists_of_a_sequence_example(cli):

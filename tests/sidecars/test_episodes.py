@@ -126,7 +126,9 @@ def test_every_kind_of_feature_stays_aligned(cli, arm, load, command, keeps):
 
 
 def test_set_keeps_how_each_feature_is_stored(cli, arm, load):
-    edits = "'state[2]:=state[0] / 3' 'action[1,0]=7' cloud:='cloud + 1' phase=grasp is_last=true words=9 text=hi"
+    edits = (
+        "'state[2]:=state[0] / 3' 'action[1,0]=7' cloud:='cloud + 1' phase=grasp is_last=true grid[*]=1 words=9 text=hi"
+    )
     cli(f"steps set {edits} --where 'step() = 1' arm -i")
     cli("steps set left:='steps() - step()' arm -i")
     expected = copy.deepcopy([episode["steps"] for episode in arm])
@@ -134,10 +136,25 @@ def test_set_keeps_how_each_feature_is_stored(cli, arm, load):
         step, seen = steps[1], steps[1]["observation"]
         step |= {"phase": 1, "is_last": True, "text": "hi"}
         step["action"][1, 0], seen["state"][2] = 7, seen["state"][0] / 3
-        seen |= {"cloud": seen["cloud"] + 1, "words": [[9] * len(row) for row in seen["words"]]}
+        seen |= {
+            "grid": seen["grid"] * 0 + 1,
+            "cloud": seen["cloud"] + 1,
+            "words": [[9] * len(row) for row in seen["words"]],
+        }
         for each in steps:
             each["left"] = len(steps) - each["number"]
     assert [plain(episode["steps"]) for episode in load("arm")] == list(map(stacked, expected))
+
+
+def test_a_damaged_frame_that_stays_does_not_stop_a_cut(cli, arm):
+    def damage(record):
+        record["steps/observation/image"][-1] = b"lost"
+        return record
+
+    tfredit.edit("arm", ops.Map(damage), in_place=True, sidecars=False)
+    cli("steps delete --where 'step() = 0' arm -i")
+    cli("steps delete --where 'not decodes(image)' arm -i")
+    cli("verify arm")
 
 
 def test_sequences_of_a_fixed_length(cli, arm, load):

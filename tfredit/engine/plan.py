@@ -16,6 +16,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.interfaces import DependsOnPlan, Redescribes, RemovesNames, RunsOnColumns, name_after
+from tfredit.ops.items.removal import ItemRemoval
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.patch import Patch
 from tfredit.ops.where import Where
@@ -132,6 +133,11 @@ class Plan:
         """How much of this feature the plan needs to see."""
         known = self._roles = self._roles if len(self._roles) < _MAX_REMEMBERED_ROLES else {}
         return known[name] if name in known else known.setdefault(name, self._role(name))
+
+    def only_cuts(self, name: str) -> bool:
+        """Whether all that it can do to this feature is to remove steps or objects."""
+        others = [each for each in self.operations if not isinstance(each, ItemRemoval)]
+        return not self.runs_python and not any(isinstance(each, Patch) or each.role(name) for each in others)
 
     def decisions_in(self, path: str) -> dict[bytes, Any]:
         """A place to remember what became of projected records, for as long as this shard is the one at hand."""

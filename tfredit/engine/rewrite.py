@@ -80,7 +80,7 @@ def rewrite(
     """`approve` can fail the rewrite before its output is finished, which a stream cannot take back."""
     tally, cores = Tally(), cores.for_readers(task.readers)
     samples: list[Sample] = []
-    survey, watch = Survey(), task.watch
+    survey, watch = Survey(), _without_cut_frames(task.watch, plan)
     with ExitStack() as stack:
         output = _Output(task.output, task.format, task, cores, stack, task.watch.indexes)
         rejects = _Output(task.rejects, task.rejects_format, task, cores, stack)
@@ -127,6 +127,18 @@ def _described(plan: Plan, watch: Watch) -> tuple[Descriptions, Descriptions]:
     before, after = plan.descriptions()
     unknown = after.keys() if watch.descriptions is None else after.keys() & set(watch.renumbered)
     return before, {**after, **{name: after[name]._replace(class_names=()) for name in unknown}}
+
+
+def _without_cut_frames(watch: Watch, plan: Plan) -> Watch:
+    """The frames that stay when steps are removed are not new, so only their number is judged."""
+    if not watch.descriptions:
+        return watch
+    cut = {
+        name: each._replace(form="bytes", dtype="string", shape=())
+        for name, each in watch.descriptions.items()
+        if each.form in ("image", "mask") and each.sequences and plan.only_cuts(name)
+    }
+    return watch._replace(descriptions={**watch.descriptions, **cut})
 
 
 def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.expr.operands import Source
@@ -14,7 +14,7 @@ from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, ItemOperation
 from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
-from tfredit.ops.items.view import ItemView
+from tfredit.ops.items.view import ItemView, full_name
 from tfredit.ops.options import Options
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
@@ -26,14 +26,9 @@ from tfredit.records.values import Kind
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
 
-_LIKE_A_COUNT = re.compile(r"(?i)(?<![a-z])(len|length|num|count|steps|timesteps|frames)(?![a-z])")
-
-
-class _Counted(NamedTuple):
-    """A note: this feature of the episode held its old number of steps, which the list `example` now has."""
-
-    name: str
-    example: str
+_EPISODE_LENGTH = re.compile(
+    r"(?i)(.*/)?(((episode|seq|sequence|traj|trajectory)_)?len(gth)?|(n|num)_(steps|timesteps|frames))"
+)
 
 
 class _StepView(ItemView):
@@ -73,6 +68,9 @@ class StepOperation(ItemOperation, ExplainsNoMatch):
         if any(each.source == "tfds" for each in self.descriptions.values()):
             _check_sequence(placed.prefix, self.descriptions, sequences)
         for expression in self.expressions():
+            for name in expression.reads & {"step", "steps"}:
+                if full_name(name, common_kinds, placed.prefix) not in common_kinds:
+                    raise Error(f"the steps have no feature {name!r}", hint=f"Did you mean the function {name}()?")
             expression.check_names({name.removeprefix(placed.prefix) for name in common_kinds})
         return super(StepOperation, placed).bound(types, common_kinds)
 
@@ -135,10 +133,13 @@ class _StepRemoval(StepOperation, ItemRemoval):
             old, new = ends.get(name.rpartition("/")[2], (0, 0))
             if old != new and (flag := items.read(name, old))[0] and len(flag[1]) == 1 and flag[1][0]:
                 values[name] = flag[0], {new: flag[1]}
-        return change._replace(values=values, notes=[*change.notes, *_counts_in(items)])
+        for name in filter(_EPISODE_LENGTH.fullmatch, items.draft.features.keys() - items.lists.keys()):
+            if self._chosen_prefix in (None, RLDS_PREFIX) and items.draft.read(name) == ("int64", [items.count]):
+                items.draft.write(name, "int64", [len(kept)])
+        return change._replace(values=values)
 
-    def role(self, name: str) -> Role:
-        return Role.VALUE if _LIKE_A_COUNT.search(name) else super().role(name)
+    def writes(self, name: str) -> bool:
+        return super().writes(name) or bool(_EPISODE_LENGTH.fullmatch(name))
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         if (count := findings.notes[EMPTIED]) and not self.drop_empty:
@@ -147,19 +148,6 @@ class _StepRemoval(StepOperation, ItemRemoval):
                 hint="Check the condition, or add --drop-empty (drop_empty) to remove such records.",
             )
         yield from super().conclude(findings)
-        for note in findings.notes:
-            if isinstance(note, _Counted) and note.name not in findings.changed:
-                yield (
-                    f"{note.name} held the old number of steps. "
-                    f"`tfredit set '{note.name}:=len({note.example})'` brings it up to date."
-                )
-
-
-def _counts_in(steps: Steps) -> Iterator[_Counted]:
-    for name in steps.draft.features:
-        if _LIKE_A_COUNT.search(name) and name not in steps.lists and steps.draft.read(name)[1] == [steps.count]:
-            single = (each for each in steps.sizes if len(steps.draft.read(each)[1]) == steps.count)
-            yield _Counted(name, next(single, "NAME"))
 
 
 class StepsDelete(_StepRemoval):

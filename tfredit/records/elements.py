@@ -51,7 +51,8 @@ def repack(old: bytes, elements: Array, description: Description) -> bytes:
     if before is not None and before.size == elements.size:
         elements = keeping_nans(elements.reshape(before.shape), before)
         is_same = elements.tolist() == before.tolist() if before.dtype == object else _same_bits(elements, before)
-        return old if is_same else pack(elements, own)
+        # An array of several unknown sizes is read flat, and its shape is kept in another feature.
+        return old if is_same else pack(elements, own._replace(shape=before.shape))
     # Only a stated shape binds. The length of any other vector may change, as that of a list may.
     shape = description.shape if description.source != "content" else None
     if shape is None and len(own.shape or ()) > 1 and before is not None:

@@ -15,11 +15,12 @@ from tfredit.ops.items.view import Ending
 from tfredit.ops.operation import as_pairs
 from tfredit.ops.sequences import with_new_members
 from tfredit.ops.set import LeftAlone, check_inferred, infer, recipe_values
-from tfredit.ops.targets import described, descriptions_after
+from tfredit.ops.targets import described, descriptions_after, stated_kind
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.items import Items
 from tfredit.records.messages import Feature, store, values_of
 from tfredit.records.names import Pattern
+from tfredit.records.steps import FLAT_VALUES
 from tfredit.records.values import Kind, Value
 
 if TYPE_CHECKING:
@@ -49,7 +50,8 @@ class Setting(ItemOperation, Redescribes):
 
     def descriptions_after(self) -> Descriptions:
         targets = [(self._whole(each.name), each) for each in self.assignments]
-        return descriptions_after(self, targets, self.item_descriptions())
+        flat = [(name, each) for name, each in targets if not name.endswith(FLAT_VALUES)]
+        return descriptions_after(self, flat, self.item_descriptions())
 
     def replaces(self, items: Items) -> Collection[str]:
         return [self._list_for(each, items) for each in self.assignments if not each.is_partial]
@@ -68,7 +70,7 @@ class Setting(ItemOperation, Redescribes):
             notes += [LeftAlone(each.target)] * (len(found) < len(given))
             if found:
                 chosen = self.types.get(name)
-                kind = self.kind_for(items, name, chosen) or ("bytes" if each.description.is_packed else None)
+                kind = self.kind_for(items, name, chosen) or stated_kind(each.description)
                 kind = kind or infer(self, items.draft, name, [*chain.from_iterable(found.values())], notes)
                 if kind == "float" and each.loses_whole_part:
                     found = dict.fromkeys(found, each.rounded(chosen))
@@ -113,14 +115,19 @@ class Setting(ItemOperation, Redescribes):
         """The values of one item, as they are stored. `old` is None for a list that is made anew."""
         description = each.description
         if old is not None and not items.are_feature_lists:
-            is_single = (description.step_size if description.is_packed else len(old)) == 1
-            if isinstance(each.part, int) and is_single and None not in (description.shape or ()):
+            size = description.step_size if description.is_packed else len(old)
+            if isinstance(each.part, int) and size == 1 and None not in (description.shape or ()):
                 hint = f"An index picks among the values of each {self.noun}; --where picks the {self.noun}s."
                 raise Error(f"cannot set {each.target}: each {self.noun} has just one value of it", hint=hint)
             if not old and not isinstance(each.part, int | tuple) and len(new) == 1:
                 return old
-            if each.part is WHOLE and len(new) == 1 and not description.is_packed:
-                new = new * len(old)
+            if (
+                each.part is WHOLE
+                and len(new) == 1
+                and size
+                and not (description.is_packed and isinstance(new[0], bytes))
+            ):
+                new = new * size
         feature = Feature()
         store(feature, kind, old or ())
         each.put(feature, kind, new)

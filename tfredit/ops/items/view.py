@@ -24,10 +24,14 @@ class Ending(Pattern):
 
 
 def _ends_with(name: str, ending: str, prefix: str) -> bool:
-    """The values of a ragged feature go by the feature's name."""
     return name.startswith(prefix) and any(
-        f"/{each}".endswith(f"/{ending}") or each == prefix + ending for each in (name, name.removesuffix(FLAT_VALUES))
+        f"/{each}".endswith(f"/{ending}") or each == prefix + ending for each in (name, _stem(name))
     )
+
+
+def _stem(name: str) -> str:
+    """TFDS stores a ragged feature, or a tensor of several unknown sizes, in parts. Its values go by its name."""
+    return name.removesuffix(FLAT_VALUES).removesuffix("/value")
 
 
 def full_name(name: str, known: Collection[str], prefix: str) -> str:
@@ -35,8 +39,9 @@ def full_name(name: str, known: Collection[str], prefix: str) -> str:
     if name in known:
         return name
     found = sorted(other for other in known if _ends_with(other, name, prefix))
-    for exact in {prefix + name, prefix + name + FLAT_VALUES}.intersection(found):
-        return exact
+    if prefix + name in found:
+        return prefix + name
+    found = [other for other in found if _stem(other) == prefix + name] or found
     if len(found) > 1:
         longer = found[0].removeprefix(prefix)
         raise Error(f"{name!r} could be {' or '.join(found)}", hint=f"Write more of the name, such as {longer}.")
@@ -57,4 +62,6 @@ class ItemView:
         items, name = self.items, self.resolve(name)
         if items.owns(name):
             return items.read(name, self.number)
-        return self.shared.get(name) or self.shared.setdefault(name, items.draft.read(name))
+        whole: tuple[Kind | None, list[Any]] = self.shared.get(name) or items.draft.read(name)
+        self.shared[name] = whole
+        return whole
