@@ -22,6 +22,10 @@ cdef extern from "crc32c.h" nogil:
 
 cdef extern from "varint.h" nogil:
     enum: VARINT_SLACK
+    uint64_t little_endian(uint64_t word)
+    uint64_t word_at(const uint8_t* at)
+    bint is_one_varint(uint64_t word, size_t size)
+    uint64_t varint_in_word(uint64_t word)
     size_t count_varints(const uint8_t* packed, size_t size)
     size_t get_varints(const uint8_t* packed, size_t size, int64_t* numbers, size_t room)
     size_t varints_size(const int64_t* numbers, size_t count)

@@ -76,13 +76,33 @@ cdef class Decoder:
                 end = at + (entry.end - entry.start)
                 at = entry_value(at, end)
                 if not is_list:
-                    self.add_feature(columns, row, at, end)
+                    if not self.add_short_value(&columns[entry.kind], entry.kind, row, at, end):
+                        self.add_feature(columns, row, at, end)
                     continue
                 while (at := field(at, end, TAG_1, &body)) != NULL:
                     self.add_feature(columns, columns[STEP_COUNTS].values, body, at)
                     columns[STEP_COUNTS].values += 1
                 self.end_feature(&columns[STEP_COUNTS], row)
         return 0
+
+    cdef inline int add_short_value(self, Filling* column, int kind, Py_ssize_t row, Cursor at, Cursor end) except -2 nogil:
+        """False unless the Feature is one value of up to 8 bytes. Most are, and need no loop over their bytes."""
+        cdef Py_ssize_t size = end - at - 4
+        if not 0 < size <= 8 or at[3] != size or not self.with_numbers:
+            return False
+        cdef uint64_t word = word_at(end - 8) >> 64 - 8 * size  # The entry's headers lie before it.
+        if (kind == FLOAT) & (size != 4) | (kind == INT64) & (not is_one_varint(word, size)):
+            return False
+        cdef Filling filled = column[0]
+        column.features, column.values, column.size = filled.features + 1, filled.values + 1, filled.size + (8 if kind == INT64 else size)
+        if self.is_filling:
+            word = varint_in_word(word) if kind == INT64 else little_endian(word)
+            memcpy(self.memory.span(filled.values_at + filled.size, 8), &word, 8)
+            (<int32_t*>self.memory.span(filled.rows_at + 4 * filled.features, 4))[0] = row
+            self.put64(filled.offsets_at, filled.features + 1, filled.values + 1)
+            if kind == BYTES:
+                self.put64(filled.bounds_at, filled.values + 1, filled.size + size)
+        return True
 
     cdef inline int add_feature(self, Filling* columns, Py_ssize_t row, Cursor at, Cursor end) except -2 nogil:
         cdef int kind = KINDLESS if at == end else at[0] >> 3 & 3
@@ -129,7 +149,7 @@ cdef Py_ssize_t lay_out(Filling* column, int kind, Py_ssize_t start) noexcept no
     column.rows_at = start
     column.offsets_at = column.rows_at + (4 * column.features + 7 & ~7)
     column.values_at = column.offsets_at + 8 * (column.features + 1)
-    column.bounds_at = column.values_at + (column.size + 7 & ~7)
+    column.bounds_at = column.values_at + (column.size + 7 & ~7) + 8  # add_short_value writes whole words
     cdef Py_ssize_t end = column.bounds_at + (8 * (column.values + 1) if kind == BYTES else 0)
     column.features = column.values = column.size = 0
     return end

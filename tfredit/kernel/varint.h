@@ -27,12 +27,20 @@ static inline uint64_t varint_by_bytes(const uint8_t *at, size_t size) {
     return number;
 }
 
-/* A varint of at most 8 bytes, where 8 can be read. */
-static inline uint64_t varint_by_word(const uint8_t *at, size_t size) {
-    uint64_t word = word_at(at) & ~CONTINUATION_BITS >> (64 - 8 * size);
+/* Whether the `size` bytes in `word` are a single varint. */
+static inline int is_one_varint(uint64_t word, size_t size) {
+    return (word & CONTINUATION_BITS) == CONTINUATION_BITS >> 8 >> (64 - 8 * size);
+}
+
+static inline uint64_t varint_in_word(uint64_t word) {
     word = (word & 0x007f007f007f007full) | (word & 0x7f007f007f007f00ull) >> 1;
     word = (word & 0x00003fff00003fffull) | (word & 0x3fff00003fff0000ull) >> 2;
     return (word & 0x000000000fffffffull) | (word & 0x0fffffff00000000ull) >> 4;
+}
+
+/* A varint of at most 8 bytes, where 8 can be read. */
+static inline uint64_t varint_by_word(const uint8_t *at, size_t size) {
+    return varint_in_word(word_at(at) & UINT64_MAX >> (64 - 8 * size));
 }
 
 /* A bit for each of the 8 bytes at `at` that ends a varint. */
