@@ -146,7 +146,7 @@ def from_arrow(data: Any) -> ArrowTable:
                 writer.write_batch(batch)
                 rows += len(batch)
     except (pa.ArrowException, OSError) as error:
-        raise Error(f"the Arrow stream cannot be copied to a temporary file: {error}") from error
+        raise Error(f"the Arrow stream cannot be read, or kept in a temporary file: {error}") from error
     return ArrowTable(None, stream.schema, rows, read)
 
 
