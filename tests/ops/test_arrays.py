@@ -64,6 +64,8 @@ def test_a_tensor_is_its_numbers_at_its_own_precision(here, value, condition, ho
         (tensor(1, "float64"), "set t=0.1", [tensor(0.1, "float64")]),
         (tensor([1], "uint64"), f"set t={2**64 - 1}", [tensor([2**64 - 1], "uint64")]),
         ([tensor([1]), tensor([2, 3], "int8")], "set t:='t + 1'", [tensor([2]), tensor([3, 4], "int8")]),
+        ([-2, 0], "set t:='t + 1' --as t=uint64[2]", [-1, 1]),
+        (b"\1\2\3\4", "set t:='t * 2' --as t=uint8[?,?]", [b"\2\4\6\x08"]),
         (b"\1\2", "set t:='t * 2' --as t=uint8", [b"\2\4"]),
         (zlib.compress(b"\1\2"), "set t:='t * 2' --as t=uint8[2]", [zlib.compress(b"\2\4")]),
         (zlib.compress(b"\1\2", 0), "set t:='t * 1' --as t=uint8[2]", [zlib.compress(b"\1\2", 0)]),
@@ -119,7 +121,8 @@ def test_what_does_not_fit_is_refused(cli, old, line, cause):
 def test_descriptions_follow_the_steps_of_a_recipe(cli, here):
     write("a", [{"raw": GRID.tobytes(), "list": [1.0, 2.0]}])
     (here / "r.yaml").write_text(
-        "steps:\n- rename: {raw: t}\n  as: {raw: 'float32[2,3]'}\n- set: u:=t\n- set: u[1,0]=9\n"
+        "steps:\n- filter: raw=5\n  as: raw=float32\n"
+        "- rename: {raw: t}\n  as: {raw: 'float32[2,3]'}\n- set: u:=t\n- set: u[1,0]=9\n"
         "- retype: {list: bytes}\n  to_tensor: int8\n- set: list:=list + u[3]\n"
     )
     cli("apply r.yaml a -i")

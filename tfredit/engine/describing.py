@@ -10,7 +10,7 @@ from tfredit.columns.batch import Batch
 from tfredit.columns.sampling import SAMPLE_BYTES, SAMPLE_RECORDS, census_of, first_batches
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.census import names_in
-from tfredit.records.descriptions import Description, Descriptions, describe_values, parse_description
+from tfredit.records.descriptions import PLAIN, Description, Descriptions, describe_values, parse_description
 from tfredit.records.reader import ShardReader
 from tfredit.records.steps import IS_FIRST, RLDS_PREFIX, describe_steps
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions
@@ -56,7 +56,7 @@ def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mappi
     result = dict(descriptions)
     for name, spec in as_.items():
         try:
-            result[name] = parse_description(spec, values.get(name, ()))
+            result[name] = parse_description(spec, values.get(name, ()), descriptions.get(name, PLAIN))
         except Error as error:
             error.message = f"--as {name}: {error.message}"
             raise

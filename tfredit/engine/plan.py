@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
@@ -94,6 +94,7 @@ class Plan:
         where = self.where and self.where.described(descriptions)
         operations: list[Operation] = []
         for number, operation in enumerate(self.operations, 1):
+            _check_described(operation, kinds)
             operation = operation.described(overridden(descriptions, operation.as_, values))
             if isinstance(operation, DependsOnPlan):
                 operation = operation.among(operations, self.operations[number:], self.where is not None)
@@ -189,6 +190,12 @@ def _descriptions_after(operation: Operation, is_for_all: bool) -> Descriptions:
     staying = {name: each for name, each in after.items() if name_after(operation, name) == name}
     moved = {name_after(operation, name): each for name, each in after.items() if name not in staying}
     return {name: each for name, each in (staying | moved).items() if kept is None or name in kept}
+
+
+def _check_described(operation: Operation, known: Collection[str]) -> None:
+    for name in operation.as_:
+        if name not in known and operation.role(name) == Role.ABSENT and (hint := did_you_mean(name, known, 0.8)):
+            raise Error(f"`as` names {name!r}, and the first records have no such feature", hint=hint)
 
 
 def _refuse_unknown(operation: Operation) -> None:

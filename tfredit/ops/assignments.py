@@ -30,6 +30,7 @@ from tfredit.records.values import (
     Word,
     changes_whole_part,
     common_kind,
+    fit,
     fit_all,
     to_float32,
 )
@@ -111,9 +112,11 @@ class Assignment:
         """As a list of `kind` stores them."""
         values = self.numbered(values)
         try:
+            dtype = str(self.description.dtype) if self._has_narrow_dtype(kind) else None
+            if dtype == "uint64":
+                return _as_signed([number_in(value) or value for value in values])
             fitted = fit_all(values, kind)
-            if self._has_narrow_dtype(kind):
-                fitted = _in_dtype(fitted, str(self.description.dtype))
+            return _in_dtype(fitted, dtype) if dtype else fitted
         except ConversionError as error:
             error.message = f"cannot set {self.target}: {error.message}"
             would_fit = self._has_narrow_dtype(kind) or common_kind(values) != kind
@@ -122,7 +125,6 @@ class Assignment:
             if self.constant and self.name in repr(self.constant[0]):
                 error.hint = f"A computed value is written with :=, as in {self.name}:='{self.name} + 1'."
             raise
-        return fitted
 
     def put(self, feature: Message, kind: Kind, values: list[Any], steps: int = 1) -> None:
         """Change `feature`, which is to be of `kind`. It has so many `steps`, which share `values` evenly."""
@@ -244,6 +246,12 @@ def _in_dtype(values: list[Any], dtype: str) -> list[Any]:
         if value not in integer_range(dtype):
             raise ConversionError(f"{value} does not fit {dtype}")
     return values
+
+
+def _as_signed(values: list[Any]) -> list[Value]:
+    """A list holds a uint64 by its bits."""
+    whole = [value if isinstance(value, int) else fit(value, "int64") for value in values]
+    return [value - (value >> 63 << 64) for value in _in_dtype(whole, "uint64")]
 
 
 def _stretched(values: list[Any], count: int) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Self
 
 from tfredit.errors import Error, plural, require
@@ -25,15 +25,24 @@ class _ByCondition(Operation, RunsOnColumns, Concludes):
     edits_features = False
     where: Where
 
-    def __init__(self, where: WhereLike, *, expect: int | None = None, allow_no_match: bool = False) -> None:
-        super().__init__(where=where, expect=expect, allow_no_match=allow_no_match)
+    def __init__(
+        self,
+        where: WhereLike,
+        *,
+        expect: int | None = None,
+        allow_no_match: bool = False,
+        as_: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(where=where, expect=expect, allow_no_match=allow_no_match, as_=as_)
         if Where.of(where) is None:
             raise Error(f"{self.verb} needs a condition", hint=f"For example: tfredit {self.verb} --where label=3")
 
     @classmethod
     def from_recipe(cls, step: RecipeStep) -> Self:
         where = step.condition(step.argument, step.take("where"))
-        return cls(where, expect=step.integer("expect"), allow_no_match=step.flag("allow_no_match"))
+        return cls(
+            where, expect=step.integer("expect"), allow_no_match=step.flag("allow_no_match"), as_=step.pairs("as")
+        )
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         names = sorted(name for each in self.expressions() for name in each.reads if name.startswith(OBJECT_PREFIX))

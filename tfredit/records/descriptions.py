@@ -143,8 +143,8 @@ def spell_array(dtype: str | None, shape: Shape | None) -> str:
     return (dtype or "tensor") + ("" if shape is None else f"[{sizes}]")
 
 
-def parse_description(spec: object, values: Sequence[Any] = ()) -> Description:
-    """What `--as NAME=SPEC` says. Some `values` of the feature show the storage, unless `spec` names it."""
+def parse_description(spec: object, values: Sequence[Any] = (), known: Description = PLAIN) -> Description:
+    """What `--as NAME=SPEC` says. Unless it names the storage, that is the `known` one or that of some `values`."""
     text = str(spec).replace(" ", "")
     if text in _PLAIN_FORMS:
         return Description(cast(Any, text), "user")
@@ -157,7 +157,7 @@ def parse_description(spec: object, values: Sequence[Any] = ()) -> Description:
     dtype, sizes, storage = found.groups()
     if storage not in (None, *get_args(Storage)):
         raise Error(f"{storage!r:.60} is not a way to store an array", hint="Give list, raw, zlib or tensor.")
-    storage = storage or _storage_of(values)
+    storage = storage or (known.storage if known.is_packed else _storage_of(values))
     if dtype == "string" and storage in ("raw", "zlib"):
         storage = "list"
     return Description("array", "user", dtype, None if sizes is None else _parse_shape(sizes), cast(Storage, storage))

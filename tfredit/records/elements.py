@@ -55,6 +55,8 @@ def repack(old: bytes, elements: Array, description: Description) -> bytes:
         return old if is_same else pack(elements, own._replace(shape=before.shape))
     # Only a stated shape binds. The length of any other vector may change, as that of a list may.
     shape = description.shape if description.source != "content" else None
+    if shape and shape.count(None) > 1:
+        raise ConversionError("its number of values must stay, since its shape is stored elsewhere")
     if shape is None and len(own.shape or ()) > 1 and before is not None:
         raise ConversionError(f"{elements.size:,} values do not make a {spell_array(own.dtype, own.shape)}")
     if shape is None and before is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfredit.records.arrays import Array, from_bytes, pack, to_array
+from tfredit.records.arrays import Array, from_bytes, pack, to_array, unpack
 from tfredit.records.descriptions import Description
 from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
 from tfredit.records.python_values import holds_tensors
@@ -33,6 +33,10 @@ def pack_array(name: str, entry: Message | None, description: Description, value
     old = [value for step in (() if entry is None else steps_of(entry)) for value in values_of(step)]
     if description.source == "content":  # A tensor that nobody has described may take any shape.
         description = description.of_value(old[0] if old else b"")._replace(shape=None)
+    elif (description.shape or ()).count(None) > 1 and description.storage != "tensor" and len(old) == 1:
+        description = description._replace(
+            shape=unpack(old[0], description).shape
+        )  # flat, since it is stored elsewhere
     is_list = type(entry) is FeatureList
     try:
         array = np.asarray(value)

@@ -50,13 +50,12 @@ class RecipeStep:
 
     def options(self) -> Options:
         """The keys that all operations share."""
-        types, as_ = self.take("type"), self.take("as")
         return {
             "where": self.condition(self.take("where")),
             "expect": self.integer("expect"),
             "allow_no_match": self.flag("allow_no_match"),
-            "types": None if types is None else self._as_text_pairs(types, "type"),
-            "as_": None if as_ is None else self._as_text_pairs(as_, "as"),
+            "types": self.pairs("type"),
+            "as_": self.pairs("as"),
         }
 
     def condition(self, *values: object) -> Condition | None:
@@ -70,6 +69,10 @@ class RecipeStep:
     def text(self, key: str) -> str | None:
         value = self.take(key)
         return None if value is None else self.as_text(value, key)
+
+    def pairs(self, key: str) -> dict[str, str] | None:
+        value = self.take(key)
+        return None if value is None else self._as_text_pairs(value, key)
 
     def path(self, key: str) -> str | None:
         value = self.take(key)
