@@ -249,6 +249,17 @@ def test_a_new_member_keeps_its_steps_in_later_operations(episode):
     assert [read("a")[0][f"steps/{name}"] for name in ("pair", "reward")] == [[0, 4, 0, 8, 0, 12], [0, 0.5, 1]]
 
 
+def test_a_table_sets_arrays_and_steps(cli, here, episode):
+    (here / "fix.csv").write_text("label,steps/action[1],steps/reward,steps/state[0]\n1,0,7,9\n")
+    cli("update --from fix.csv --key label a -i")
+    changed = {"steps/action": [1, 0, 3, 0, 5, 0], "steps/reward": [7] * 3, "steps/state": [b"\t\2", b"\t\4", b"\t\6"]}
+    assert read("a") == [EPISODE | changed]
+    write("b", [{"label": 1, "t": tensor([1, 2], "float64")}])
+    (here / "fix.csv").write_text('label,t\n1,"[0.1, 2]"\n')
+    cli("update --from fix.csv --key label b -i")
+    assert read("b") == [{"label": [1], "t": [tensor([0.1, 2], "float64")]}]
+
+
 def test_conditions_know_steps_classes_and_bools(episode):
     holding = ["steps/action[1]=4", "steps/done[-1]=true", "all(steps/state[0] < 6)", "label in (dog, 0)"]
     failing = ["steps/action[0]=4", "steps/reward[0]=2", "label=cat", 'label="7"']

@@ -28,7 +28,7 @@ def _repacked(assignment: Assignment, old: list[bytes], values: list[Any]) -> li
     if not assignment.is_partial and dtype != "string" and values and all(isinstance(each, bytes) for each in values):
         read_elements(values, description)  # refuses what is no such array
         return values
-    if assignment.constant:
+    if assignment.formula is None:
         values = [_element(value, dtype) for value in assignment.numbered(values)]
     if assignment.is_partial:
         elements = [element for _, array in arrays for element in array.ravel().tolist()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -10,11 +11,15 @@ from tfredit.errors import Error
 from tfredit.expr import Formula
 from tfredit.kernel.types import Place
 from tfredit.ops.assignments import Assignment
+from tfredit.ops.operation import Operation
+from tfredit.ops.sequences import is_for_each_step, put_steps
 from tfredit.ops.syntax import split_edit
+from tfredit.ops.targets import described
+from tfredit.records.content import as_text
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message
+from tfredit.records.messages import Message, values_of
 from tfredit.records.names import plain_name
-from tfredit.records.values import Kind, natural_kind
+from tfredit.records.values import Kind, Word, natural_kind
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
@@ -51,14 +56,27 @@ class Target:
         self.of_list = None if self.of_value.is_partial else Assignment(target, [])
         self.name = self.of_value.name
 
+    def described(self, operation: Operation) -> Target:
+        """In a bound operation."""
+        target = copy.copy(self)
+        target.of_value = described(operation, self.of_value, self.name, operation.descriptions)
+        target.of_list = self.of_list and described(operation, self.of_list, self.name, operation.descriptions)
+        return target
+
     def put(self, feature: Message, kind: Kind, value: object) -> None:
+        description = self.of_value.description
+        value = _as_typed(value) if description.is_packed and kind == "bytes" else value
         if isinstance(value, list):
             if self.of_list is None:
                 raise Error(f"{self.of_value.target} takes one value, not a list", hint="Correct the cell.")
             self.of_list.put(feature, kind, value)
             return
         try:
-            self.of_value.put(feature, kind, [value])
+            width = description.values_per_step if is_for_each_step(self.of_value) else None
+            if width and (steps := len(values_of(feature)) // width):
+                put_steps(self.of_value, feature, kind, [[value]] * steps)
+            else:
+                self.of_value.put(feature, kind, [value])
         except Error as error:
             if self.of_list:
                 error.hint = (
@@ -66,6 +84,15 @@ class Target:
                     f"or add --columns '{self.name}[*]' to set each of them."
                 )
             raise
+
+
+def _as_typed(cell: object) -> object:
+    """For a packed array, text spells its numbers. Other bytes are an array themselves."""
+    if isinstance(cell, list):
+        return list(map(_as_typed, cell))
+    if not isinstance(cell, bytes) or not (text := (as_text(cell) or "").strip()):
+        return cell
+    return [Word(each.strip()) for each in text[1:-1].split(",")] if text[0] + text[-1] == "[]" else Word(text)
 
 
 def named_columns(columns: Columns, what: str) -> list[tuple[str, str]]:

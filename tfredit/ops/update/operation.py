@@ -109,6 +109,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             bound._targets = [Target(target_for(headings[at.column], known), at.column) for at in self._targets]
             bound._is_picked = True
             bound._unasked = [target.name for target in bound._targets if target.name not in known]
+        bound._targets = [target.described(bound) for target in bound._targets]
         parts = [(each.name, each.of_value.part if each.of_value.is_partial else None) for each in bound._targets]
         for name, part in parts:
             if parts.count((name, part)) > 1:
@@ -276,7 +277,8 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
     def _set_columns(self, records: ColumnDraft, target: Target, rows: Sequence[Sequence[int]]) -> None:
         from tfredit.columns.lists import Lists, array_of
 
-        name = target.name
+        name, description = target.name, target.of_value.description
+        require(not (description.is_packed or description.sequences))
         kind = self.types.get(name) or self.common_kinds.get(name, "bytes")
         column = self._values(target, kind)
         cells = list(map(column.__getitem__, map(itemgetter(0), rows)))
