@@ -96,25 +96,22 @@ def is_plain_text(column: Column, description: Description | None) -> bool:
 
 def by_form(column: Column, description: Description | None) -> Iterator[tuple[Form, list[bytes]]]:
     """The values of a bytes column, sorted out. One that is not as it is described counts as what it seems to be."""
-    is_raw = _is_stated_array(description) and description is not None and description.storage == "raw"
     for values in _runs(column):
         found: defaultdict[Form, list[bytes]] = defaultdict(list)
-        alike: list[bytes] = []
-        size, header = -1, None
+        arrays: dict[int, tuple[bytes, Form]] = {}  # One with the size and header of another need not be parsed.
         for value in values:
-            # Mostly an array is like the one before it, and then need not be parsed.
-            if header is None or len(value) != size or not value.startswith(header):
-                form = _form_of(value, description)
-                size, header, alike = len(value), b"" if is_raw and form.kind == "raw" else None, found[form]
-                header = tensor_header_bytes(form, value) if form.kind == "tensor" else header
-            alike.append(value)
+            if (known := arrays.get(len(value))) and value.startswith(known[0]):
+                form = known[1]
+            elif (form := _form_of(value, description)).dtype and (header := array_header(form, value)) is not None:
+                arrays[len(value)] = header, form
+            found[form].append(value)
         yield from found.items()
 
 
-def tensor_header_bytes(form: Form, value: bytes) -> bytes | None:
-    """What comes before the elements, if `value` is laid out as `tf.io.serialize_tensor` does it."""
-    if form.dtype not in DTYPES or form.sizes is None:
-        return None
+def array_header(form: Form, value: bytes) -> bytes | None:
+    """What comes before the elements, if they lie in a row: in raw bytes, or as `tf.io.serialize_tensor` puts them."""
+    if form.kind != "tensor" or form.dtype not in DTYPES or form.sizes is None:
+        return b"" if form.kind == "raw" else None
     size = DTYPES[form.dtype].size * math.prod(form.sizes)
     header = tensor_prefix(form.dtype, form.sizes, size) if 0 < size < len(value) else None
     return header if header and len(value) == len(header) + size and value.startswith(header) else None
@@ -137,10 +134,8 @@ def _form_of(data: bytes, description: Description | None) -> Form:
 
         with suppress(ConversionError):
             return Form(description.storage, description.dtype, unpack(data, description).shape)
-    if not data:
-        return Form("empty")
-    if description and description.form == "bytes":
-        return Form("binary" if as_text(data) is None else "text")
+    if not data or (description and description.form == "bytes"):
+        return Form("empty" if not data else "binary" if as_text(data) is None else "text")
     if tensor := tensor_header(data):
         return Form("tensor", tensor.dtype, tensor.shape)
     kind = content_of(data)

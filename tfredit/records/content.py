@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 import zlib
 from collections import Counter
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from tfredit.records.images import image_format
 from tfredit.records.tensors import tensor_header
 
-_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f]")
+_CONTROL = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20), 0x7F])
 _NEVER_IN_PLAIN_TEXT = bytes({*range(32), 127} - set(b"\t\n\r"))
 _WAV_FORMATS = {1: "int", 3: "float", 6: "A-law", 7: "mu-law"}
 _WAV_EXTENSIBLE = 0xFFFE
@@ -25,7 +24,8 @@ class Wav(NamedTuple):
 
 def as_text(data: bytes) -> str | None:
     """`data` as text, or None if it is binary. Raw numbers are often valid UTF-8, but full of control characters."""
-    if b"\0" in data or 4 * len(_CONTROL.findall(data, 0, 1024)) > min(len(data), 1024):
+    head = data[:1024]
+    if 0 in data or 4 * len(head.translate(None, _CONTROL)) < 3 * len(head):
         return None
     try:
         return data.decode()

@@ -20,6 +20,7 @@ _SIGNATURES = (
     ((b"GIF87a", b"GIF89a"), "GIF"),
     ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "TIFF"),
 )
+_SIGNATURE_STARTS = frozenset([b"\xff\xd8", b"\x89P", b"GI", b"II", b"MM", b"RI", b"BM"])
 _BMP_HEADER_SIZES = frozenset(size.to_bytes(4, "little") for size in (12, 40, 52, 56, 64, 108, 124))
 _READERS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WebP": "WebP", "TIFF": "Tiff"}
 # Not all of Pillow's: some formats have no signature, and EPS would run another program on the data.
@@ -38,6 +39,8 @@ class ImageTooLarge(Error):
 def image_format(data: bytes) -> str | None:
     """JPEG, PNG, GIF, BMP, WebP or TIFF, by the signature alone."""
     head = bytes(data[:18])
+    if head[:2] not in _SIGNATURE_STARTS:
+        return None
     if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
         return "WebP"
     if head.startswith(b"BM") and head[14:] in _BMP_HEADER_SIZES:

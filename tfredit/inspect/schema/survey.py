@@ -86,19 +86,17 @@ class _Features:
     def add(self, picked: Picked) -> None:
         self.records, self.disputed = len(picked.records), picked.batch.disputed(picked.records)
         for column in picked.batch.columns(None, picked.records, with_numbers=False):
-            self._tally((column.section, column.name)).add(column, self._is_large)
+            if (key := (column.section, column.name)) not in self.tallies:
+                self.tallies[key] = FeatureTally(self._descriptions.get(column.name))
+            self.tallies[key].add(column, self._is_large)
 
     def merge(self, other: Self) -> None:
         self.records += other.records
         self.disputed = other.disputed | self.disputed
         for key, tally in other.tallies.items():
-            self._tally(key).merge(tally)
+            if self.tallies.setdefault(key, tally) is not tally:
+                self.tallies[key].merge(tally)
+        check_feature_count(len(self.tallies), "Look at fewer records with --limit.")
 
     def compact(self) -> None:
         pass
-
-    def _tally(self, key: tuple[int, str]) -> FeatureTally:
-        if key not in self.tallies:
-            check_feature_count(len(self.tallies) + 1, "Look at fewer records with --limit.")
-            self.tallies[key] = FeatureTally(self._descriptions.get(key[1]))
-        return self.tallies[key]

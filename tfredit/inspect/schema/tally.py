@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-from collections import Counter
 from typing import NamedTuple
 
 from tfredit.inspect.contents import Content, Contents, Form, by_form, is_plain_text
@@ -29,8 +28,9 @@ class _Lengths(NamedTuple):
     @classmethod
     def between(cls, offsets: memoryview, is_large: bool) -> _Lengths:
         if not is_large or len(offsets) < _LISTS_WORTH_NUMPY:
-            counts = Counter(map(operator.sub, offsets[1:], offsets))
-            return cls(counts.pop(0, 0), min(counts, default=0), max(counts, default=0), math.gcd(*counts))
+            sizes = list(map(operator.sub, offsets[1:], offsets))
+            distinct = set(sizes) - {0} or {0}
+            return cls(sizes.count(0), min(distinct), max(distinct), math.gcd(*distinct))
         import numpy as np
 
         ends = np.frombuffer(offsets, np.int64)
@@ -44,6 +44,8 @@ class _Lengths(NamedTuple):
         return cls(len(lengths) - filled, shortest, longest, divisor)
 
     def merged(self, other: _Lengths) -> _Lengths:
+        if not (other.empty or other.longest) or not (self.empty or self.longest):
+            return other if other.empty or other.longest else self
         shortest = min(self.shortest or other.shortest, other.shortest or self.shortest)
         longest, divisor = max(self.longest, other.longest), math.gcd(self.divisor, other.divisor)
         return _Lengths(self.empty + other.empty, shortest, longest, divisor)
@@ -59,9 +61,9 @@ class FeatureTally:
         self.contents = Contents()
 
     def add(self, column: Column, is_large: bool) -> None:
-        self.kinds[column.kind] = len(column.rows)
+        self.kinds[column.kind] = self.kinds.get(column.kind, 0) + len(column.rows)
         if column.kind == STEPS:
-            self.steps = _Lengths.between(column.offsets, is_large)
+            self.steps = self.steps.merged(_Lengths.between(column.offsets, is_large))
         elif column.kind:
             self.lengths = self.lengths.merged(_Lengths.between(column.offsets, is_large))
         if column.bounds is None:
@@ -83,9 +85,9 @@ class FeatureTally:
     def result(self, section: int, name: str, records: int, dispute: str | None) -> FeatureSchema:
         types = _commonest_first({kind: count for kind, count in self.kinds.items() if kind and kind != STEPS})
         mixed = f"it is {' and '.join(types)}, and TensorFlow reads only one type" if len(types) > 1 else None
-        contents, by_kind = self.contents.commonest_first(), Counter[str]()
+        contents, by_kind = self.contents.commonest_first(), dict[str, int]()
         for content in contents:
-            by_kind[content.kind] += content.count
+            by_kind[content.kind] = by_kind.get(content.kind, 0) + content.count
         misfit = self.misfit()
         steps, width = self.steps, 1 if section == LISTS else 0
         if section != LISTS and self.description and step_noun(self.description) and not misfit:

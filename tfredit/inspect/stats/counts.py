@@ -27,7 +27,7 @@ class Counts(NamedTuple):
                 return cls(found + low, times[found])
         values = np.sort(values)
         starts = _run_starts(values)
-        return cls(values[starts], np.diff(starts, append=len(values)))
+        return cls(values.take(starts), np.append(starts[1:], len(values)) - starts)
 
     def only(self, places: Array | slice) -> Counts:
         return Counts(self.values[places], self.times[places])
@@ -124,5 +124,5 @@ def _run_starts(values: Array) -> Array:
 
 def _nth_greatest(numbers: Array, n: int) -> np.integer:
     """From 0."""
-    found: np.integer = np.sort(numbers)[~n]
+    found: np.integer = np.partition(numbers, ~n)[~n]
     return found

@@ -19,7 +19,8 @@ ARRAY_OVERHEAD = 200  # bytes
 
 # Fewer values than this wait for more, since NumPy takes about as long for a few.
 _WORTH_COUNTING = 1 << 15
-_VALUES_AT_ONCE = 1 << 20
+_VALUES_AT_ONCE = 1 << 18
+_MAX_WAITING_BYTES = 1 << 20
 
 
 class Room(NamedTuple):
@@ -82,18 +83,18 @@ class Numbers:
     def add(self, values: Array, room: Room) -> None:
         """`values` have one dimension, and always one dtype."""
         if len(values) >= _WORTH_COUNTING:
-            for start in range(0, len(values), _VALUES_AT_ONCE):
-                self._count(values[start : start + _VALUES_AT_ONCE], room)
+            self._count(values, room)
         elif len(values):
             self._waiting.append(values.copy())  # A view would keep all columns of its chunk alive.
             self.waiting_bytes += values.nbytes + ARRAY_OVERHEAD
-            if self.waiting_bytes > _VALUES_AT_ONCE:
+            if self.waiting_bytes > _MAX_WAITING_BYTES:
                 self.settle(room)
 
     def merge(self, other: Numbers, room: Room) -> None:
         self._waiting += other._waiting
         self.waiting_bytes += other.waiting_bytes
-        self._merge(other.moments, other.frequent, other.distribution, other.not_finite, room)
+        if other.moments.size or other.not_finite:
+            self._merge(other.moments, other.frequent, other.distribution, other.not_finite, room)
 
     def settle(self, room: Room) -> None:
         waiting, self._waiting, self.waiting_bytes = self._waiting, [], 0
@@ -102,6 +103,10 @@ class Numbers:
         self._trim(room)
 
     def _count(self, values: Array, room: Room) -> None:
+        for start in range(0, len(values), _VALUES_AT_ONCE):
+            self._count_some(values[start : start + _VALUES_AT_ONCE], room)
+
+    def _count_some(self, values: Array, room: Room) -> None:
         counts = Counts.of(values.astype(np.float32) if values.dtype == np.float16 else values)
         not_finite = {}
         if values.dtype.kind == "f":

@@ -121,8 +121,8 @@ def _quantiles(numbers: Numbers, dtype: str | None) -> Iterator[tuple[float, flo
             low, high = math.ceil(max(low, lowest)) - slack, math.floor(min(high, highest)) + slack
         low, high = max(low, lowest), min(high, highest)
         fit = int if isinstance(low, int) else float if dtype == "float64" else to_float32
-        rounded = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 16))
-        candidates = (fit(each) for each in rounded if low < high and low <= each <= high)
+        rounded = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 16 if low < high else 0))
+        candidates = (fit(each) for each in rounded if low <= each <= high)
         value = next((each for each in candidates if low <= each <= high), min(low, high, key=abs))
         yield value, max(value - low, high - value)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -14,7 +15,7 @@ from tfredit.columns.lists import Array, Lists
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error
 from tfredit.expr import Formula
-from tfredit.inspect.contents import ARRAYS, Contents, Form, by_form, is_plain_text, tensor_header_bytes
+from tfredit.inspect.contents import ARRAYS, Contents, Form, array_header, by_form, is_plain_text
 from tfredit.inspect.schema.tally import FeatureTally
 from tfredit.inspect.stats.blobs import Blobs
 from tfredit.inspect.stats.numbers import Numbers, Room
@@ -78,13 +79,15 @@ class StatsTally:
         reads = {name for formula in filter(None, [*request.formulas, request.by]) for name in formula.reads}
         self.read = reads & {name for _, name, _ in picked.batch.census()} if reads else set()
         results = [(formula.text, computed(formula, picked)) for formula in request.formulas]
+        picked = picked._replace(features=cache(request.wants))
+        groups = list(_groups(request.by, picked)) if request.by else []
+        numbers = np.asarray(picked.records if groups else [], np.int32)
         self._add_group(EVERYONE, picked, results)
-        for group, rows in _groups(request.by, picked) if request.by else ():
+        for group, rows in groups:
             members = np.zeros(self.records, bool)
             members[rows] = True
-            records = np.asarray(picked.records, np.int32)[rows].data
             own = [(text, [lists.only(members) for lists in result]) for text, result in results]
-            self._add_group(group, picked._replace(records=records), own)
+            self._add_group(group, picked._replace(records=numbers[rows].data), own)
             self._check_limits()
 
     def merge(self, other: Self) -> None:
@@ -121,7 +124,7 @@ class StatsTally:
 
     def _add_group(self, group: GroupKey, picked: Picked, results: Sequence[tuple[str, list[Lists]]]) -> None:
         self.sizes[group] = len(picked.records)
-        for column in picked.batch.columns(self._request.wants, picked.records):
+        for column in picked.columns():
             self._add_column(group, column)
         for text, result in results:
             self.present[group, FORMULAS, text] = sum(int(np.count_nonzero(lists.filled())) for lists in result)
@@ -191,7 +194,7 @@ def _room(shares: int) -> Room:
 def _elements(form: Form, values: list[bytes], stated: Description | None, unread: list[bytes]) -> Iterator[Array]:
     """Those of some arrays of one form. Values that cannot be read go to `unread`."""
     assert form.dtype
-    header = b"" if form.kind == "raw" else tensor_header_bytes(form, values[0]) if form.kind == "tensor" else None
+    header = array_header(form, values[0])
     if header is not None and all(len(each) == len(values[0]) and each.startswith(header) for each in values):
         rows = np.frombuffer(b"".join(values), np.uint8).reshape(len(values), len(values[0]))
         yield from_bytes(np.ascontiguousarray(rows[:, len(header) :]), form.dtype)
