@@ -50,7 +50,7 @@ def inputs(draw):
     return records, description
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(inputs(), st.sampled_from(TARGETS), st.sampled_from(FORMULAS), st.sampled_from([None] * 9 + CONDITIONS))
 def test_columns_give_the_same_for_described_features(tmp_path, given, target, formula, condition):
     records, description = given

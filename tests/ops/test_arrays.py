@@ -99,6 +99,7 @@ def test_a_result_is_stored_as_the_feature_was(cli, old, line, new):
         (tensor([1]), "set t=gone", "does not fit"),
         ([b"none", tensor([1])], "set t=[0,0]", "--as t=tensor"),
         (b"\xff\xd8\xff\0", "set t=photos/new", "t=@photos/new"),
+        (b"\x08\x04\x12\x07\x12\x05\x08\x80\x80\x80\x20", "set t:='t + 1'", "limit of 50,000,000"),
         (tensor([1j], "complex64"), "set t:='t * 2'", "complex"),
         ([200, 1], "set t:='t * 2' --as t=uint8[2]", "400 does not fit uint8"),
         (tensor([1]), "set t=1 --as u=float32", "no record has such a feature"),

@@ -26,12 +26,12 @@ def _repacked(assignment: Assignment, old: list[bytes], values: list[Any]) -> li
     arrays = [real_array(value, description) for value in old]
     dtype, sizes = arrays[0][0] if arrays else description.dtype, [array.size for _, array in arrays]
     if not assignment.is_partial and dtype != "string" and values and all(isinstance(each, bytes) for each in values):
-        read_elements(values, description)  # refuses what is no such array
+        read_elements(values, description, item=0)  # refuses what is no such array
         return values
     if assignment.formula is None:
         values = [_element(value, dtype) for value in assignment.numbered(values)]
     if assignment.is_partial:
-        elements = [element for _, array in arrays for element in array.ravel().tolist()]
+        elements = read_elements(old, description)[1]
         assignment.place(elements, values, arrays[0][1].shape if len(old) == 1 else None)
         values = elements
     else:

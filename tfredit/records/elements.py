@@ -11,6 +11,9 @@ from tfredit.records.arrays import AS_BYTES, Array, cast, pack, shaped, unpack
 from tfredit.records.descriptions import Description, flat_position, spell_array
 from tfredit.records.values import ConversionError
 
+# As Python objects they take tens of bytes each, and a few stored bytes can stand for them all.
+MAX_ELEMENTS = 50_000_000
+
 
 def read_elements(
     values: Sequence[bytes], description: Description, item: int | Sequence[int] | None = None
@@ -21,7 +24,7 @@ def read_elements(
         dtype, array = real_array(value, description)
         dtypes.add(dtype)
         if item is None:
-            elements += array.ravel().tolist()
+            elements += _listed(array, len(elements))
         elif (position := flat_position(item, array.shape, array.size)) is not None:
             elements.append(array.item(position))
     if "string" in dtypes and len(dtypes) > 1:
@@ -35,6 +38,14 @@ def real_array(value: bytes, description: Description) -> tuple[str, Array]:
         hint = f"In Python, record.array() reads them. {AS_BYTES}"
         raise ConversionError("it holds complex numbers, which no expression or list can", hint=hint)
     return description.of_value(value).dtype or "uint8", array.view(np.uint8) if array.dtype == bool else array
+
+
+def _listed(array: Array, others: int) -> list[Any]:
+    if array.size + others > MAX_ELEMENTS:
+        hint = "In Python, record.array() reads it, and ops.Map can change it."
+        raise ConversionError(f"it has more numbers than the limit of {MAX_ELEMENTS:,}", hint=hint)
+    elements: list[Any] = array.ravel().tolist()
+    return elements
 
 
 def as_array(elements: list[Any]) -> Array:
