@@ -1,6 +1,7 @@
 """Files that other people wrote, with many different writers."""
 
 import json
+import re
 
 import pytest
 
@@ -25,7 +26,10 @@ def test_examples_survive_adding_and_dropping_a_feature_and_other_records_are_re
     for file in [file for file in files if file["records"]]:
         add = ["set", "added=1", file["path"], "-o", "a", "--force", "--json"]
         if file["kind"] == "other":
-            assert "not an Example or a SequenceExample: it looks like" in cli(add, code=2).err
+            assert re.search(
+                "not an Example or a SequenceExample: it looks like|has no (field|feature) 'added'",
+                cli(add, code=2).err,
+            )
             continue
         assert json.loads(cli(add).out)["changed"] == file["records"]
         cli("drop added a -i")

@@ -43,6 +43,7 @@ __all__ = [
     "head",
     "import_",
     "index",
+    "messages",
     "ops",
     "patch",
     "read",

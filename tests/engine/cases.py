@@ -9,6 +9,7 @@ import tfredit
 from tests import strategies
 from tests.support import write
 from tfredit import ops
+from tfredit.records.messages import SequenceExample
 
 _CLASSES = ["cat", "dog", "bird"]
 
@@ -72,6 +73,11 @@ def _saved_patch(plan):
     return made
 
 
+def _add_feature(message):
+    message.context.feature["new"].int64_list.value.append(1)
+    return message
+
+
 def _count_names(record):
     record["names"] = len(record)
     return tfredit.DELETE if "c" not in record else record
@@ -95,6 +101,8 @@ _CASES = {
     ),
     ops.Resize: (_pictures, st.builds(ops.Resize, st.just("image"), max_side=st.integers(2, 8), where=_few)),
     ops.Patch: (strategies.tables(), st.lists(strategies.column_operations, min_size=1, max_size=2).map(_saved_patch)),
+    ops.MapBytes: (strategies.tables(), st.builds(ops.MapBytes, st.just(lambda data: data * 2), where=_few)),
+    ops.MapMessage: (strategies.tables(), st.builds(ops.MapMessage, st.just(SequenceExample), st.just(_add_feature))),
     ops.Map: (strategies.tables(), st.builds(ops.Map, st.just(_count_names), where=_few)),
 }
 

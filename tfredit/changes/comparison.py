@@ -12,7 +12,7 @@ from tfredit.changes.tolerance import Tolerance
 from tfredit.kernel.types import LISTS
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_value
-from tfredit.records.forms import examine, open_draft
+from tfredit.records.forms import PAYLOAD, examine, open_draft
 from tfredit.records.normal_form import digest, is_opaque, normal_form
 
 
@@ -28,7 +28,8 @@ class Comparison(NamedTuple):
         """Each feature that differs between two payloads, with its values as text; and the same by object or step."""
         before, after = (b"" if payload is None else normal_form(payload, self.keep) for payload in (old, new))
         if is_opaque(before) or is_opaque(after):
-            return {"(record)": _show_payloads(old, new)}, []
+            are_opaque = all(is_opaque(form) or each is None for form, each in ((before, old), (after, new)))
+            return (are_opaque and _show_outlines(old, new)) or {PAYLOAD: _show_payloads(old, new)}, []
         changes = changes_between(before, after, self.tolerance)
         shown: dict[str, tuple[str, str]] = {}
         for change in sorted(changes or (), key=lambda change: change[:2]):
@@ -42,6 +43,14 @@ class Comparison(NamedTuple):
         names = Counter(change.name for change in changes)
         drafts, changed = (open_draft(old), open_draft(new)), [name for name in names if names[name] == 1]
         return shown, list(sequence_changes(drafts, (self.old, self.new), changed, self.keep, self.tolerance))
+
+
+def _show_outlines(old: bytes | None, new: bytes | None) -> dict[str, tuple[str, str]]:
+    """By the numbers of their fields, where those tell them apart."""
+    from tfredit.records.adapters.outline import outline
+
+    before, after = ((None, {}) if each is None else outline(each) for each in (old, new))
+    return Comparison(before[1], after[1]).show(before[0], after[0])[0]
 
 
 def _show_payloads(old: bytes | None, new: bytes | None) -> tuple[str, str]:

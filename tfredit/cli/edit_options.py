@@ -43,6 +43,8 @@ class Editing(NamedTuple):
     ] = None
     types: options.Types = None
     as_: options.As = None
+    proto: options.Proto = None
+    message: options.MessageName = None
     compression: options.Compression = None
     level: options.Level = None
     no_sidecars: Annotated[
@@ -76,7 +78,7 @@ class Editing(NamedTuple):
         try:
             with progress_bar(self.quiet) as progress:
                 report = edit(
-                    inputs,
+                    options.MessageFlags(self.proto, self.message).of(inputs),
                     operations,
                     output=output,
                     in_place=self.in_place,

@@ -13,6 +13,7 @@ from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from tfredit.expr import Condition
+    from tfredit.storage.discovery import datasets
 
 
 def option(*names: str, help: str, metavar: str | None = None, **settings: Any) -> Any:
@@ -56,6 +57,11 @@ Cluster = Annotated[str | None, option("--cluster", metavar="ADDRESS", help="Run
 AllRows = Annotated[
     bool, option("--all-rows", help="Take rows that look like totals, units or the header again for data.")
 ]
+Proto = Annotated[
+    str | None,
+    option("--proto", metavar="FILE", help="A .proto file or descriptor set, for other messages than Examples."),
+]
+MessageName = Annotated[str | None, option("--message", metavar="NAME", help="Which of its messages the records are.")]
 Json = Annotated[bool, option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, option("--quiet", "-q", help="Show no progress bar and no summary.")]
 
@@ -75,6 +81,18 @@ class TableFlags(NamedTuple):
         from tfredit.expr import Condition
 
         return Condition(*where, table_options=self.options()) if where else None
+
+
+class MessageFlags(NamedTuple):
+    proto: Proto = None
+    message: MessageName = None
+
+    def of(self, inputs: "datasets.Inputs") -> "datasets.Inputs":
+        if self.proto is None and self.message is None:
+            return inputs
+        from tfredit.records.adapters.schemas import messages
+
+        return messages(inputs, self.message, proto=self.proto)
 
 
 def parse_types(types: list[str] | None) -> dict[str, str]:

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias, cast
 
 from tfredit import kernel
 from tfredit.columns.by_record import columns_of
 from tfredit.errors import Error
-from tfredit.kernel.types import Buffer, CensusKey, Column, ColumnSplice, Outcome, Projection, Role
+from tfredit.kernel.types import DELETE, Buffer, CensusKey, Column, ColumnSplice, Outcome, Projection, Role
 from tfredit.records.census import Census, census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
@@ -28,11 +28,15 @@ Records: TypeAlias = Sequence[int] | None
 
 
 class Batch:
-    """`index` is that of the first record, in the whole input. With `examples=False`, no record is looked into."""
+    """`index` is that of the first record, in the whole input. With `examples=False`, no record is looked into.
 
-    def __init__(self, chunk: Chunk, index: int = 0, examples: bool = True) -> None:
+    Records that have an adapter are seen through its view, in which only the `features` are sure to be.
+    """
+
+    def __init__(self, chunk: Chunk, index: int = 0, examples: bool = True, features: Features = None) -> None:
         self.chunk, self.index = chunk, index
-        self._examples = examples
+        self._examples, self._features = examples, features
+        self._view: Chunk | None = None
         self._walked: kernel.Layout | None = None
 
     @classmethod
@@ -105,11 +109,15 @@ class Batch:
 
     def sorted_payloads(self) -> list[bytes]:
         """The bytes of each record, with its features in order of name."""
+        if self.chunk.adapter:
+            return list(map(self.chunk.payload, range(len(self))))
         found = enumerate(self._layout.sort(None))
         return [sorted_by_name(self.chunk.payload(record)) if each is None else each for record, each in found]
 
     def normal_forms(self, features: Features = None, disputes: bool = True) -> list[bytes]:
         """The `normal_form` of each record."""
+        if self.chunk.adapter:
+            return Batch(self.chunk.adapter.view(self.chunk, features, exact=True)).normal_forms(features)
         role = features or _everything
         return [
             normal_form(self.chunk.payload(record), role, disputes) if form is None else form
@@ -125,11 +133,23 @@ class Batch:
 
     def splice(self, projection: Projection, outcomes: list[Outcome], start: int, stop: int) -> Buffer:
         """The frames of the records from `start` to `stop`, after the outcome of each one's group."""
-        return self._layout.splice(projection, outcomes, start, stop)
+        frames = self._layout.splice(projection, outcomes, start, stop)
+        groups = ((record, projection.group_of[record]) for record in range(start, stop))
+        return self._from_view(
+            frames, (record for record, group in groups if group < 0 or outcomes[group] is not DELETE)
+        )
 
     def splice_columns(self, splices: list[ColumnSplice], deleted: Sequence[int] = ()) -> Buffer:
         """The frames of all records but the `deleted`, after the splices that list them."""
-        return self._layout.splice_columns(splices, self._numbers(deleted))
+        if self.chunk.adapter and not splices and self._examples:
+            return Batch(self.chunk, examples=False).splice_columns([], deleted)
+        frames = self._layout.splice_columns(splices, self._numbers(deleted))
+        return self._from_view(frames, sorted(set(range(len(self))).difference(deleted)) if self._view else ())
+
+    def _from_view(self, frames: Buffer, kept: Iterable[int]) -> Buffer:
+        if self.chunk.adapter and self._view:
+            return self.chunk.adapter.frames_after(self.chunk, self._view, kept, Chunk.of(frames))
+        return frames
 
     def _roles(self, features: Features) -> bytes | None:
         return None if features is None else bytes(_role(features(name)) for name in self._layout.keys)
@@ -147,7 +167,10 @@ class Batch:
     @property
     def _layout(self) -> kernel.Layout:
         if self._walked is None:  # Counting needs no walk.
-            self._walked = kernel.Layout(self.chunk.data, self.chunk.offsets, self._examples)
+            chunk = self.chunk
+            if chunk.adapter and self._examples:
+                chunk = self._view = chunk.adapter.view(chunk, self._features)
+            self._walked = kernel.Layout(chunk.data, chunk.offsets, self._examples)
         return self._walked
 
 

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from tfredit.columns.batch import Batch
 from tfredit.records.census import Census
 from tfredit.records.reader import ShardReader
+
+if TYPE_CHECKING:
+    from tfredit.records.adapters.adapter import Adapter
 
 SAMPLE_RECORDS = 1000
 SAMPLE_BYTES = 16 * 1024 * 1024
@@ -23,6 +27,10 @@ def first_batches(readers: Iterable[ShardReader]) -> Iterator[Batch]:
             records, size = records + taken, size + chunk.offsets[taken]
             if records == SAMPLE_RECORDS or size >= SAMPLE_BYTES:
                 return
+
+
+def first_adapter(readers: Iterable[ShardReader]) -> Adapter | None:
+    return next((chunk.adapter for reader in readers for chunk in reader.preview()), None)
 
 
 def census_of(batches: Iterable[Batch]) -> Census:

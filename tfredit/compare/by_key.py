@@ -129,7 +129,8 @@ class ByKey:
     def _fetched(self, number: int) -> tuple[Found, bytes]:
         query = "SELECT shard, position, payload, form FROM fetched WHERE number = ?"
         shard, position, payload, form = self._database.execute(query, [number]).fetchone()
-        return Found(self._new.shards[shard].path, position, payload), form
+        path = self._new.shards[shard].path
+        return Found(path, position, payload, self._new.adapters[path]), form
 
     def _count(self, condition: str) -> int:
         return int(self._database.execute(f"SELECT count(*) FROM differing WHERE {condition}").fetchone()[0])
@@ -148,7 +149,7 @@ class ByKey:
                     here.append(row)
                     row = rows.fetchone()
                 if records := [each[0] - first for each in here]:
-                    picked = Batch.of_frames(b"".join(chunk.frames(record, record + 1) for record in records))
+                    picked = Batch(chunk.only(records))
                     found = (found_in(chunk, record) for record in records)
                     yield from zip(found, picked.normal_forms(self._keep), here, strict=True)
                 first += chunk.records

@@ -7,12 +7,15 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.features import Keep
 from tfredit.columns.batch import Batch
 from tfredit.records.normal_form import digest
 from tfredit.records.reader import Chunk
+
+if TYPE_CHECKING:
+    from tfredit.records.adapters.adapter import Adapter
 
 # A larger normal form is made again when it is needed, or a block would be in memory twice.
 _MAX_KEPT_FORM = 2000
@@ -26,10 +29,15 @@ class Found(NamedTuple):
     path: str
     position: int
     payload: bytes
+    adapter: Adapter | None = None
+
+    @property
+    def shown(self) -> bytes:
+        return self.adapter.shown(self.payload) if self.adapter else self.payload
 
 
 def found_in(chunk: Chunk, record: int) -> Found:
-    return Found(chunk.path, chunk.position + record, chunk.payload(record))
+    return Found(chunk.path, chunk.position + record, chunk.payload(record), chunk.adapter)
 
 
 def part_of(chunk: Chunk, start: int, stop: int) -> Chunk:
@@ -63,7 +71,7 @@ class Block:
         if not self.marks[record].startswith(b"\0"):
             return self.marks[record]
         chunk, record = self._find(record)
-        return Batch.of_frames(chunk.frames(record, record + 1)).normal_forms(self._keep)[0]
+        return Batch(chunk.only([record])).normal_forms(self._keep)[0]
 
     def found(self, record: int) -> Found:
         return found_in(*self._find(record))

@@ -97,7 +97,7 @@ class Findings:
         if len(self._listed) >= self._limit:
             return
         places = [each and Location(path=each.path, record=each.position) for each in (old, new)]
-        changes, sequences = self._comparison.show(old.payload if old else None, new.payload if new else None)
+        changes, sequences = self._comparison.show(old.shown if old else None, new.shown if new else None)
         key = self._shown_key(old or new, self._comparison.old if old else self._comparison.new)
         self._listed.append(
             Difference(kind=kind, old=places[0], new=places[1], key=key, changes=changes, sequences=sequences)
@@ -108,5 +108,5 @@ class Findings:
     def _shown_key(self, record: Found | None, descriptions: Descriptions) -> str | None:
         if not (self._keys and record):
             return None
-        values, _ = Comparison({}, descriptions, set(self._keys).__contains__).show(None, record.payload)
+        values, _ = Comparison({}, descriptions, set(self._keys).__contains__).show(None, record.shown)
         return ", ".join(f"{name}={values[name][1] if name in values else '(absent)'}" for name in self._keys)

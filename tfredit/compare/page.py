@@ -83,7 +83,7 @@ def _images_in(record: Found | None) -> dict[str, list[bytes]]:
     if record is None:
         return {}
     try:
-        entries = open_draft(record.payload).entries()
+        entries = open_draft(record.shown).entries()
     except NotAnExample:
         return {"(record)": [record.payload]} if image_format(record.payload) else {}
     return {

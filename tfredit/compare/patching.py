@@ -24,6 +24,8 @@ class Patching:
 
     def change(self, old: Found, new: Found, changes: Sequence[Change]) -> None:
         payload = new.payload
+        if self._is_partial and (old.adapter or new.adapter):
+            raise Error("a patch of messages holds whole records", hint="Leave out --ignore, --atol and --rtol.")
         if self._is_partial and changes and not (_has_disputes(old.payload) or _has_disputes(new.payload)):
             splices = [
                 (section, None if before is None else name, None if after is None else name, after)

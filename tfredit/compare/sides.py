@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from tfredit.columns.batch import Batch
 from tfredit.engine.checks import suggest_names
-from tfredit.engine.describing import describe
+from tfredit.engine.describing import stated_descriptions
 from tfredit.errors import Error, describe_place
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.names import Pattern, exactly
@@ -16,6 +17,9 @@ from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import find_file
 from tfredit.storage.progress import Advance
 from tfredit.threads import read_ahead
+
+if TYPE_CHECKING:
+    from tfredit.records.adapters.adapter import Adapter
 
 _MAX_NAMES_KEPT = 10_000
 
@@ -66,18 +70,20 @@ class Side:
         self.is_pipe = any(shard.size is None for shard in shards)
         self.name = describe_place(shards[0].path) + (f" and {len(shards) - 1:,} more" if len(shards) > 1 else "")
         self.last_shard_records = 0  # of those read so far
+        self.adapters: dict[str, Adapter | None] = {}  # of the shards that have been read
         self._readers = [ShardReader(shard) for shard in shards]
         self._keys, self._sought, self._advance = Sought("--key", map(exactly, keys)), sought, advance
 
     def describe(self, as_: Mapping[str, str]) -> Descriptions:
         """What the content shows is left to each value, since it may be just what differs."""
-        return describe(self._readers, as_, lambda name: False, None if as_ else [], check_names=False)
+        return stated_descriptions(self._readers, as_)
 
     def chunks(self) -> Generator[Chunk, None, None]:
         with closing(self.reread()) as chunks:
             for chunk in chunks:
                 for sought in (self._keys, *self._sought):
                     sought.look_in(chunk)
+                self.adapters[chunk.path] = chunk.adapter
                 self._advance(chunk.stored_size)
                 self.last_shard_records += chunk.records if chunk.path == self.shards[-1].path else 0
                 yield chunk

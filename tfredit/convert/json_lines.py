@@ -2,13 +2,15 @@
 
     {"tfredit": 1, "features": {NAME: FEATURE}, "feature_lists": {NAME: [FEATURE]}}
 
-`json_values` defines FEATURE; here a bytes value may also be `{"file": PATH}`. A record whose meaning depends on who
+`json_values` defines FEATURE; here a bytes value may also be `{"file": PATH}`, and a message's field
+`{"float64": [...]}` or `{"uint64": [...]}`, which no Example can hold. A record whose meaning depends on who
 reads it is `{"tfredit": 1, "record": BASE64}`. Exports are stored, so every later version must read version 1.
 """
 
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -23,9 +25,11 @@ from tfredit.convert.imports.roots import BadRow
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_format
 from tfredit.records.messages import Message, kind_of_entry, steps_of
+from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import encode_text
 
 if TYPE_CHECKING:
@@ -38,14 +42,17 @@ _AGAIN = "Correct the line, or export again."
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
-def to_line(draft: Draft, wanted: Wanted, blobs: Blobs | None) -> str:
+def to_line(draft: Draft, wanted: Wanted, blobs: Blobs | None, descriptions: Descriptions) -> str:
     line: dict[str, object] = {"tfredit": VERSION}
     sections = ("features", "context", draft.features), ("feature_lists", "feature_lists", draft.lists)
     for key, field, entries in sections:
         if draft.message.HasField(field):
             # Protobuf forgets the order. It has no meaning, but with it most records come back byte for byte.
             names = sorted(entries, key=lambda name: (draft.payload.find(_key_field(name)), name))
-            line[key] = {name: _to_json(draft, name, entries[name], blobs) for name in names if name in wanted}
+            line[key] = forms = {name: _to_json(draft, name, entries[name], blobs) for name in names if name in wanted}
+            for name in forms.keys() & descriptions.keys():
+                if descriptions[name].is_wide:
+                    forms[name] = {descriptions[name].dtype: _wide_to_json(entries[name])}
     return _finish(line)
 
 
@@ -82,6 +89,14 @@ def _to_json(draft: Draft, name: str, entry: Message, blobs: Blobs | None) -> ob
                 if image_format(value):
                     values[at] = {"file": blobs.save(draft, name, value)}
     return form
+
+
+def _wide_to_json(feature: Message) -> list[object]:
+    """As text, where JSON or its readers have no such number."""
+    numbers = wide_numbers(feature.bytes_list.value[0])
+    return [
+        each if (math.isfinite(each) if isinstance(each, float) else each < 2**53) else str(each) for each in numbers
+    ]
 
 
 def _bytes_lists(form: Any) -> Iterator[list[Any]]:

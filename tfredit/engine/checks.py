@@ -45,9 +45,9 @@ def check(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardReade
             raise _no_match(plan, number, readers)
         _check_expected(operation.expect, matched, _label(plan, number))
     _check_expected(guards.expect, tally.totals["matched"], "")
-    if tally.totals["deleted"] and not tally.written and not guards.allow_empty:
+    if tally.totals["deleted"] and tally.written <= tally.totals["protected"] and not guards.allow_empty:
         raise NotCommitted(
-            f"the edit would remove every record, all {tally.totals['read']:,} of them",
+            f"the edit would remove every record, all {tally.totals['read'] - tally.written:,} of them",
             hint="Check the condition, or add --allow-empty.",
         )
     warnings = list(dict.fromkeys(_warnings(plan, tally, guards, readers)))

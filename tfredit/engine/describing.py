@@ -1,4 +1,4 @@
-"""The one description of each feature of an input: the user's, else that of features.json, else the content's."""
+"""The one description of each feature of an input: the user's, else a schema's or TFDS's, else the content's."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from tfredit.columns.batch import Batch
-from tfredit.columns.sampling import SAMPLE_BYTES, SAMPLE_RECORDS, census_of, first_batches
+from tfredit.columns.sampling import SAMPLE_BYTES, SAMPLE_RECORDS, census_of, first_adapter, first_batches
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.census import names_in
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, describe_values, parse_description
@@ -32,6 +32,7 @@ def describe(
     as_ = as_ or {}
     batches = list(first_batches(readers)) if batches is None else batches
     descriptions = dict(tfds_descriptions(reader.shard for reader in readers))
+    descriptions |= adapter.descriptions if batches and (adapter := batches[0].chunk.adapter) else {}
 
     def is_open(name: str) -> bool:
         return (features is None or bool(features(name))) and _says_nothing(descriptions.get(name))
@@ -49,6 +50,14 @@ def describe(
     if as_ and check_names:
         _check_names([name for name in as_ if name not in descriptions and not (features and features(name))], batches)
     return overridden(descriptions, as_, values)
+
+
+def stated_descriptions(readers: Sequence[ShardReader], as_: Mapping[str, str] | None) -> Descriptions:
+    """Those of the user, features.json or a schema, for a caller to whom each value shows its own content."""
+    if not as_:
+        adapter = first_adapter(readers)
+        return adapter.descriptions if adapter else describe(readers, batches=[])
+    return describe(readers, as_, lambda name: False, check_names=False)
 
 
 def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mapping[str, Sequence[Any]]) -> Descriptions:

@@ -76,6 +76,10 @@ def edit(
         raise Error(f"--class-names is follow or keep, not {class_names!r}")
     plan = Plan(_as_operations(operations), Where.of(where))
     guards = Guards(checked_count(expect), allow_no_match, allow_empty)
+    if plan.maps_payloads:
+        from tfredit.engine.adapting import payload_inputs
+
+        inputs = payload_inputs(plan, inputs)
     dataset = find_dataset(inputs)
     readers = [ShardReader(shard) for shard in dataset.shards]
     if patching := leading_patch(plan.operations):
@@ -83,6 +87,10 @@ def edit(
     with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
+        if plan.maps_payloads and follower.has_metadata:
+            raise Error(
+                "TFDS's metadata cannot follow an edit of whole records", hint="Use ops.Map, or sidecars=False."
+            )
         if patching and (changes := patching.sidecar_changes()):
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
         plan = plan.for_input(parse_types(types), readers, as_)

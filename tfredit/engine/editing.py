@@ -17,6 +17,7 @@ from tfredit.storage.progress import Advance
 
 if TYPE_CHECKING:
     from tfredit.columns.sheet import Sheet
+    from tfredit.records.adapters.adapter import Mender
 
 
 def pieces(
@@ -34,10 +35,16 @@ def pieces(
 
         return edit_on_columns(plan, sheet)
 
+    menders: dict[str, Mender | None] = {}
     with closing(run_plan(plan, readers, index, cores, on_columns, decide)) as decided:
         for routed, decisions in decided:
             tally.count_read(routed.batch)
-            yield from _pieces_of(plan, routed, decisions, tally)
+            found = _pieces_of(plan, routed, decisions, tally)
+            if routed.batch.chunk.adapter:
+                from tfredit.engine.adapting import mended
+
+                found = mended(routed.batch.chunk, found, menders, tally)
+            yield from found
             advance(routed.batch.chunk.stored_size)
 
 

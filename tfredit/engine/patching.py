@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
@@ -31,6 +31,9 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, open_draft
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
+
+if TYPE_CHECKING:
+    from tfredit.records.adapters.adapter import Adapter
 
 _MAX_PIECE_BYTES = 1024 * 1024
 _BYTES_PER_EDIT = 500  # about what its objects take
@@ -103,7 +106,7 @@ def _counted_chunks(reader: ShardReader, cores: Cores, tally: Tally, advance: Ad
 
 def _with_census(chunk: Chunk, index: int) -> tuple[Chunk, Census]:
     try:
-        return chunk, Batch(chunk).census()
+        return chunk, Counter() if chunk.adapter else Batch(chunk).census()
     except NotAnExample:
         return chunk, Counter()
 
@@ -114,6 +117,7 @@ class _Patching:
     def __init__(self, plan: Plan, path: str, index: int, tally: Tally) -> None:
         self._plan, self._path, self._index, self._tally = plan, path, index, tally
         self._wheres = [where for where in (plan.where, plan.operations[0].where) if where]
+        self._adapter: Adapter | None = None
         self._later_operations = Plan(plan.operations) if len(plan.operations) > 1 else None
 
     def picks(self) -> Picks | None:
@@ -121,6 +125,9 @@ class _Patching:
 
     def pieces(self, chunk: Chunk, edits: Iterator[Edit]) -> Iterator[Piece]:
         start = stop = size = 0
+        self._adapter = chunk.adapter
+        if self._adapter and self._later_operations:
+            raise Error("only a patch of Examples can share an edit with other steps", hint="Make it two edits.")
         held: list[Edit] = []
         for edit in edits:
             record = edit.position - chunk.position
@@ -150,6 +157,8 @@ class _Patching:
             raise error.at(self._path, position) from error.__cause__
 
     def _draft(self, position: int, payload: bytes) -> Draft:
+        if self._adapter and self._plan.needs_examples:
+            payload = self._adapter.view_of(payload)
         draft = open_draft(payload) if self._plan.needs_examples else Draft(b"")
         draft.file, draft.position, draft.index = self._path, position, self._index + position
         return draft

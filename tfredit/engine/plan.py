@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 from tfredit import kernel
+from tfredit.columns.batch import Batch
 from tfredit.columns.sampling import census_of, first_batches
 from tfredit.engine.describing import describe, first_values, overridden
 from tfredit.engine.first_look import FirstLook
@@ -14,9 +16,10 @@ from tfredit.engine.pace import Allowance
 from tfredit.engine.spellings import Spellings
 from tfredit.errors import Error, did_you_mean
 from tfredit.expr import Condition, Formula
-from tfredit.kernel.types import DELETE, Removal, Role, Splice
+from tfredit.kernel.types import CONTEXT, DELETE, Removal, Role, Splice
 from tfredit.ops.interfaces import DependsOnPlan, Redescribes, RemovesNames, RunsOnColumns, name_after
 from tfredit.ops.items.removal import ItemRemoval
+from tfredit.ops.map import MapBytes
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.patch import Patch
 from tfredit.ops.where import Where
@@ -44,10 +47,12 @@ class Plan:
         self.expressions: list[Condition | Formula] = [*(where.conditions if where else ())]
         self.expressions += [expression for operation in operations for expression in operation.expressions()]
         self.places = {place for expression in self.expressions for place in expression.places}
-        wheres = filter(None, [where, *(each.where for each in operations)])
+        wheres = list(filter(None, [where, *(each.where for each in operations)]))
         self.runs_python = any(each.functions for each in wheres) or any(each.calls_function for each in operations)
         self.edits_features = any(operation.edits_features for operation in operations)
         self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
+        self.maps_payloads = any(isinstance(each, MapBytes) for each in operations)
+        self.reads_features = any(each.functions for each in wheres) or any(each.reads for each in self.expressions)
         self.runs_on_columns = not self.runs_python and all(isinstance(each, RunsOnColumns) for each in operations)
         self.features = None if self.runs_python else self.role  # A function needs whole records.
         self.allowance = Allowance()
@@ -61,19 +66,33 @@ class Plan:
         self, types: Mapping[str, Kind], readers: Sequence[ShardReader], as_: Mapping[str, str] | None = None
     ) -> Plan:
         """This plan as an edit of these shards, unless their first records show it to be a mistake."""
-        batches = list(first_batches(readers)) if self.needs_examples else []
+        batches = self._first_batches(readers)
         census = census_of(batches)
         descriptions = describe(readers, as_, self._reads, batches)
         has_own = any(operation.as_ for operation in self.operations)
-        plan = self.bound(types, census, descriptions, first_values(batches, lambda name: True) if has_own else {})
+        plan = self.bound(
+            types,
+            _with_stated(census, batches),
+            descriptions,
+            first_values(batches, lambda name: True) if has_own else {},
+        )
         look = FirstLook(plan.operations, plan.where, batches, census)
         look.check_constants()
         return Plan(plan.operations, plan.where, look.spellings(any(reader.shard.size is None for reader in readers)))
 
     def bound_to(self, readers: Sequence[ShardReader], as_: Mapping[str, str] | None) -> Plan:
         """This plan, which has no operations, for reading these shards."""
-        batches = list(first_batches(readers))
+        batches = self._first_batches(readers) or list(first_batches(readers))
         return self.bound({}, census_of(batches), describe(readers, as_, self._reads, batches))
+
+    def _first_batches(self, readers: Sequence[ShardReader]) -> list[Batch]:
+        needs_sample = self.reads_features if self.maps_payloads else self.needs_examples
+        batches = list(first_batches(readers)) if needs_sample else []
+        if batches and (adapter := batches[0].chunk.adapter):
+            from tfredit.engine.adapting import check_against
+
+            check_against(adapter, self)
+        return batches
 
     def bound(
         self,
@@ -175,6 +194,12 @@ class Plan:
             role = max(role, *map(operation.role, names))
             names |= {name_after(operation, name) for name in names}
         return role
+
+
+def _with_stated(census: Census, batches: Sequence[Batch]) -> Census:
+    """A schema gives the types of the fields that the first records lack."""
+    kinds = adapter.kinds if batches and (adapter := batches[0].chunk.adapter) else {}
+    return census + Counter({(CONTEXT, name, kind): 1 for name, kind in kinds.items()}) if kinds else census
 
 
 def _renamed(by_name: Mapping[str, T], operation: Operation) -> dict[str, T]:

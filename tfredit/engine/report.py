@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.kernel.types import Buffer
 from tfredit.records.descriptions import Descriptions
+from tfredit.records.reader import Chunk
 
 if TYPE_CHECKING:
     from tfredit.changes.sequences import SequenceChange
@@ -55,12 +56,15 @@ class Report:
 
 
 def sample_between(
-    described: tuple[Descriptions, Descriptions], path: str, record: int, before: Buffer | None, after: Buffer | None
+    described: tuple[Descriptions, Descriptions], chunk: Chunk, record: int, before: Buffer | None, after: Buffer | None
 ) -> Sample:
     from tfredit.changes.comparison import Comparison
 
     old, new = (None if each is None else bytes(each) for each in (before, after))
+    if adapter := chunk.adapter:
+        old, new = (None if each is None else adapter.shown(each) for each in (old, new))
+        described = described if any(described) else (adapter.descriptions, adapter.descriptions)
     changes, sequences = ({}, []) if new is None else Comparison(*described).show(old, new)
     return Sample(
-        path=path, record=record, deleted=new is None, added=old is None, changes=changes, sequences=sequences
+        path=chunk.path, record=record, deleted=new is None, added=old is None, changes=changes, sequences=sequences
     )

@@ -96,7 +96,7 @@ def rewrite(
                     rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in piece.deleted()))
                 if task.output is None and len(samples) < MAX_SAMPLES:
                     rewrites = islice(piece.rewrites(frames), MAX_SAMPLES - len(samples))
-                    samples += (sample_between(_described(plan, watch), piece.chunk.path, *each) for each in rewrites)
+                    samples += (sample_between(_described(plan, watch), piece.chunk, *each) for each in rewrites)
                 if recorder:
                     recorder.take(piece, frames)
         if recorder:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, overload
 
 from tfredit.columns.batch import Batch, Features
 from tfredit.engine.checks import check_names
-from tfredit.engine.describing import describe
+from tfredit.engine.describing import describe, stated_descriptions
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.plan import Plan
 from tfredit.engine.stream import Cores, Groups, Routed, map_chunks, run_plan
@@ -105,14 +105,28 @@ class Scan:
         check_names(self._plan, total)
 
 
+@overload
 def read(
-    inputs: Inputs, *, where: WhereLike = None, as_: Mapping[str, str] | None = None
-) -> Generator[Record, None, None]:
-    """The records of `inputs` that `where` picks, in order, with every checksum checked."""
+    inputs: Inputs, *, where: WhereLike = ..., as_: Mapping[str, str] | None = ..., raw: Literal[False] = ...
+) -> Generator[Record, None, None]: ...
+@overload
+def read(
+    inputs: Inputs, *, where: WhereLike = ..., as_: Mapping[str, str] | None = ..., raw: Literal[True]
+) -> Generator[bytes, None, None]: ...
+def read(
+    inputs: Inputs, *, where: WhereLike = None, as_: Mapping[str, str] | None = None, raw: bool = False
+) -> Generator[Record | bytes, None, None]:
+    """The records of `inputs` that `where` picks, in order, with every checksum checked. `raw` ones are their bytes."""
     scan = Scan(find_dataset(inputs).shards, where, as_=as_)
-    # A record looks into its own content when it is asked for an array.
-    descriptions = describe(scan.readers, as_, lambda name: False, None if as_ else [], check_names=False)
-    return (Record._of(draft, {}, descriptions) for picked in scan.batches() for draft in picked.drafts())
+    if raw:
+        return (picked.batch.chunk.payload(record) for picked in scan.batches() for record in picked.records)
+    return _records(scan, as_)
+
+
+def _records(scan: Scan, as_: Mapping[str, str] | None) -> Generator[Record, None, None]:
+    descriptions = stated_descriptions(scan.readers, as_)
+    with closing(scan.batches()) as batches:
+        yield from (Record._of(draft, {}, descriptions) for picked in batches for draft in picked.drafts())
 
 
 class _Task(NamedTuple):
@@ -147,10 +161,15 @@ def _visit(
     cores = cores.for_readers(readers)
     with ExitStack() as stack:
         if plan.where:
-            picks = stack.enter_context(closing(_picks(plan, readers, index, cores, tally)))
+            picks = stack.enter_context(closing(_picks(plan, features, readers, index, cores, tally)))
             results = threaded_map(lambda each: visited(*each), picks, cores.threads)
         else:
-            results = map_chunks(lambda *chunk: visited(Batch(*chunk), range(chunk[0].records)), readers, index, cores)
+            results = map_chunks(
+                lambda chunk, first: visited(Batch(chunk, first, features=features), range(chunk.records)),
+                readers,
+                index,
+                cores,
+            )
         for records, size, result in stack.enter_context(closing(results)):
             tally.totals["read"] += records
             yield result
@@ -158,7 +177,7 @@ def _visit(
 
 
 def _picks(
-    plan: Plan, readers: Sequence[ShardReader], index: int, cores: Cores, tally: Tally
+    plan: Plan, features: Features, readers: Sequence[ShardReader], index: int, cores: Cores, tally: Tally
 ) -> Generator[tuple[Batch, Sequence[int]], None, None]:
     def on_columns(sheet: Sheet) -> Sequence[int]:
         from tfredit.engine.on_columns import pick_on_columns
@@ -168,8 +187,9 @@ def _picks(
     with closing(run_plan(plan, readers, index, cores, on_columns, _ask)) as decided:
         for routed, answers in decided:
             tally.census.update(routed.batch.canonical_census)
-            # A condition on places alone has not looked into the records, but their visitor will.
-            batch = routed.batch if plan.needs_examples else Batch(routed.batch.chunk, routed.batch.index)
+            batch = routed.batch
+            if batch.chunk.adapter or not plan.needs_examples:  # The condition has seen less than the visitor will.
+                batch = Batch(batch.chunk, batch.index, features=features)
             yield batch, _members(routed, answers, tally) if answers else routed.computed
 
 

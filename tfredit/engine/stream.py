@@ -84,8 +84,14 @@ class Routed(NamedTuple):
 
 def route(plan: Plan, chunk: Chunk, index: int, on_columns: Callable[[Sheet], Any] | None) -> Routed:
     """Few groups are quicker in Python than columns are, and need no NumPy."""
-    batch = Batch(chunk, index, plan.needs_examples)
+    if plan.maps_payloads:
+        from tfredit.engine.adapting import with_payloads
+
+        chunk = with_payloads(plan, chunk)
+    batch = Batch(chunk, index, plan.needs_examples, plan.features)
     admitted, grouped = batch.select(plan.selector), not plan.places
+    if chunk.adapter and plan.operations and (protected := set(chunk.adapter.protected(chunk))):
+        admitted = [record for record in admitted if record not in protected]
     projection = computed = None
     if on_columns and plan.runs_on_columns and not batch.noncanonical:
         projection = batch.project_few(plan.features, admitted, grouped, plan.allowance.groups())

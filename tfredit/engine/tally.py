@@ -41,7 +41,9 @@ class Marks:
 
 class Tally:
     def __init__(self) -> None:
-        self.totals: Counter[str] = Counter()  # read, matched, changed, deleted, added; searched for spellings
+        self.totals: Counter[str] = (
+            Counter()
+        )  # read, matched, changed, deleted, added, protected; searched for spellings
         self.by_operation: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
         self.notes: Counter[tuple[int, Hashable]] = Counter()
         self.census: Census = Counter()  # of the input

@@ -23,8 +23,8 @@ from tfredit.expr.tree import (
     Node,
     Not,
     Or,
-    feature_names,
     is_condition,
+    may_be_missing,
 )
 from tfredit.records.values import encode_text
 
@@ -62,7 +62,7 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
         return compile_arithmetic(node, operands)
     assert isinstance(node, Call)
     if node.function == "len":
-        call = _length(operands[0], () if counts_missing else list(feature_names(node)))
+        call = _length(operands[0], () if counts_missing else may_be_missing(node))
     else:
         call = _PLACES.get(node.function) or compile_call(node, operands)
     return of_all_steps(call) if spans_steps(node) else call

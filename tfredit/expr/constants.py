@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from tfredit.errors import Error
 from tfredit.expr.operands import Type, at_precision
 from tfredit.expr.scanner import brace
-from tfredit.expr.tree import Among, Bound, Constant, label
+from tfredit.expr.tree import Among, Bound, Constant, Feature, label
 from tfredit.records.values import ConversionError, Value, Word, encode_text
 
 NUMBER = r"[-+]?(?:[0-9]{1,400}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?"
@@ -93,6 +93,9 @@ def _typed(constant: Constant, type_: Type, node: Among | Bound) -> Value:
             f"{label(node.subject)} is {_shown(type_)}, and cannot be compared with the text {label(constant)}",
             hint="Write a number without quotes, or turn the number into text with text().",
         )
+    described = node.subject.description if isinstance(node.subject, Feature) else None
+    if described and described.dtype == "uint64" and text.isdecimal() and len(text) <= 20:
+        return int(text)
     try:
         if type_ == "int64":
             return Word(text).as_kind("int64")

@@ -127,6 +127,12 @@ def feature_names(tree: Node) -> Iterator[str]:
     return (node.name for node in tree.walk() if isinstance(node, Feature))
 
 
+def may_be_missing(tree: Node) -> list[str]:
+    """A message's list that has no values is empty, though no feature shows it."""
+    features = (node for node in tree.walk() if isinstance(node, Feature))
+    return [each.name for each in features if not (each.description and each.description.is_list_field)]
+
+
 def label(node: Node) -> str:
     """What to call `node` in a message."""
     if isinstance(node, Feature):

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from tfredit import kernel
-from tfredit.engine.describing import describe
-from tfredit.engine.scan import Scan
 from tfredit.kernel.types import Column
 from tfredit.records.content import as_text, content_of, wav_header
-from tfredit.records.descriptions import Description, Descriptions, spell_array
+from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.display import escape, step_noun
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.images import pixel_size
@@ -143,11 +141,6 @@ def _form_of(data: bytes, description: Description | None) -> Form:
         return Form(kind, wav.dtype, (wav.channels, wav.rate))
     size = None if kind in ("text", "binary") else pixel_size(data)
     return Form(kind, None, size and tuple(size))
-
-
-def stated_descriptions(scan: Scan, as_: Mapping[str, str] | None) -> Descriptions:
-    """Those of features.json and the user. Each value shows its own content, so no sample need be read for that."""
-    return describe(scan.readers, as_, lambda name: False, None if as_ else [], check_names=False)
 
 
 def spell_contents(contents: Sequence[Content], description: Description | None, is_bytes: bool) -> str:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from itertools import islice
+from itertools import islice, repeat
 
+from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error, describe_place, plural
-from tfredit.inspect.contents import stated_descriptions
 from tfredit.inspect.summary import check_chosen
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
+from tfredit.records.forms import NotAnExample
 from tfredit.records.lines import Line, plain_text
 from tfredit.records.names import Names
 from tfredit.records.record import Record
@@ -62,25 +63,39 @@ class FirstRecords:
             raise Error(f"limit must be 0 or more, not {limit!r}")
         self._limit, self._names = limit, Names(columns) if columns else None
         self._scan = Scan(find_dataset(inputs).shards, where, as_=as_)
-        self.descriptions = stated_descriptions(self._scan, as_)
+        self.descriptions = stated_descriptions(self._scan.readers, as_)
 
     def __iter__(self) -> Iterator[Record]:
         names, seen = self._names, set[str]()
         with closing(self._scan.batches()) as batches:
-            for draft in islice((draft for picked in batches for draft in _noting(picked, seen)), self._limit):
+            found = (each for picked in batches for each in self._drafts(picked, seen))
+            for draft, descriptions in islice(found, self._limit):
                 for section, name, _ in list(draft.entries()):
                     seen.add(name)
                     if names and name not in names:
                         draft.remove(name, section)
-                yield Record._of(draft, {})
+                yield Record._of(draft, {}, descriptions)
         if names and seen:
             check_chosen(names.patterns, seen, seen, "none of the first records")
 
+    def _drafts(self, picked: Picked, seen: set[str]) -> Iterator[tuple[Draft, Descriptions]]:
+        batch = picked.batch
+        # A feature that only the neighbours of the records have is no misspelling.
+        seen.update(name for _, name, _ in batch.canonical_census)
+        if not batch.noncanonical:
+            yield from zip(picked.drafts(), repeat(self.descriptions))
+            return
+        for record in picked.records:
+            try:
+                yield next(batch.drafts(records=[record])), self.descriptions
+            except NotAnExample:
+                from tfredit.records.adapters.outline import outline
 
-def _noting(picked: Picked, seen: set[str]) -> Iterator[Draft]:
-    """A feature that only the neighbours of the records have is no misspelling."""
-    seen.update(name for _, name, _ in picked.batch.canonical_census)
-    return picked.drafts()
+                example, descriptions = outline(batch.chunk.payload(record))
+                draft = Draft(example)
+                draft.file, draft.position = batch.chunk.path, batch.chunk.position + record
+                draft.index = batch.index + record
+                yield draft, descriptions
 
 
 def record_lines(records: Iterable[Record], descriptions: Descriptions) -> Iterator[Line]:
@@ -88,4 +103,8 @@ def record_lines(records: Iterable[Record], descriptions: Descriptions) -> Itera
         steps = steps_in(record._draft, descriptions).count
         yield [(describe_place(record.path, record.position), "bold"), f": {plural(steps, 'step')}" if steps else ""]
         for _, name, entry in record._draft.entries():
-            yield ["  ", (name, "cyan"), f": {show_entry(entry, description=descriptions.get(name))}"]
+            yield [
+                "  ",
+                (name, "cyan"),
+                f": {show_entry(entry, description=(record._descriptions or descriptions).get(name))}",
+            ]

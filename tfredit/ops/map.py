@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Unpack
 
+from google.protobuf.message import DecodeError
+
 from tfredit.errors import Error
-from tfredit.kernel.types import DELETE
+from tfredit.kernel.types import DELETE, Removal
 from tfredit.ops.interfaces import Concludes, Findings
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.set import check_new_names
-from tfredit.ops.where import call
+from tfredit.ops.where import WhereLike, call
 from tfredit.records.draft import Draft
-from tfredit.records.forms import open_draft
+from tfredit.records.forms import PAYLOAD, open_draft
 from tfredit.records.record import Record, serialised
 
 
@@ -25,9 +27,7 @@ class Map(Operation, Concludes):
 
     def __init__(self, function: Callable[[Any], object], **options: Unpack[Options]) -> None:
         super().__init__(**options)
-        if not callable(function):
-            raise Error(f"{type(self).__name__} needs a function, not {function!r:.60}")
-        self.function = function
+        self.function = _checked(function, self)
 
     def apply(self, draft: Draft) -> Verdict:
         kinds = {**self.common_kinds, **self.types} if self.types else self.common_kinds
@@ -55,6 +55,76 @@ class Map(Operation, Concludes):
 
     def writes(self, name: str) -> bool:
         return True
+
+
+class MapBytes(Operation):
+    """Calls `function` with the bytes of each record, of any kind. It returns bytes, or `tfredit.DELETE`."""
+
+    verb = "map bytes"
+    calls_function = True
+
+    def __init__(
+        self,
+        function: Callable[[Any], object],
+        *,
+        where: WhereLike = None,
+        expect: int | None = None,
+        allow_no_match: bool = False,
+    ) -> None:
+        super().__init__(where=where, expect=expect, allow_no_match=allow_no_match)
+        self.function = _checked(function, self)
+
+    def apply(self, draft: Draft) -> Verdict:
+        result = self.mapped(draft.read(PAYLOAD)[1][0])
+        if result is DELETE:
+            return DELETED
+        draft.write(PAYLOAD, "bytes", [result])
+        return MATCHED
+
+    def mapped(self, payload: bytes) -> bytes | Removal:
+        result: object = call(self.function, payload)
+        if not isinstance(result, bytes | bytearray | memoryview | Removal):
+            raise Error(f"the function returned {result!r:.60}", hint="Return bytes, or tfredit.DELETE.")
+        return result if isinstance(result, Removal) else bytes(result)
+
+    def writes(self, name: str) -> bool:
+        return name == PAYLOAD
+
+
+class MapMessage(MapBytes):
+    """Calls `function` with each record as a `message_class`. It returns such a message, or `tfredit.DELETE`."""
+
+    verb = "map message"
+
+    def __init__(self, message_class: Any, function: Callable[[Any], object], **options: Any) -> None:
+        from tfredit.records.adapters.schemas import check_class
+
+        check_class(message_class)
+        super().__init__(function, **options)
+        self.message_class = message_class
+
+    def mapped(self, payload: bytes) -> bytes | Removal:
+        name = self.message_class.DESCRIPTOR.full_name
+        try:
+            message = self.message_class.FromString(payload)
+        except DecodeError:
+            raise Error(f"this record is not a {name}: it is damaged, or of another type") from None
+        before, was_whole = message.SerializePartialToString(deterministic=True), message.IsInitialized()
+        result: Any = call(self.function, message)
+        if result is DELETE:
+            return DELETE
+        if not isinstance(result, self.message_class):
+            raise Error(f"the function returned {result!r:.60}", hint=f"Return the {name}, or tfredit.DELETE.")
+        if was_whole and not result.IsInitialized():
+            raise Error(f"the function returned a {name} without its required {result.FindInitializationErrors()[0]}")
+        after: bytes = result.SerializePartialToString(deterministic=True)
+        return payload if after == before else after
+
+
+def _checked(function: Callable[[Any], object], operation: Operation) -> Callable[[Any], object]:
+    if not callable(function):
+        raise Error(f"{type(operation).__name__} needs a function, not {function!r:.60}")
+    return function
 
 
 def _replace_content(record: Record, content: Mapping[str, object]) -> None:

@@ -10,6 +10,8 @@ from tfredit.ops.drop import Keep as Keep
 from tfredit.ops.filter import Delete as Delete
 from tfredit.ops.filter import Filter as Filter
 from tfredit.ops.map import Map as Map
+from tfredit.ops.map import MapBytes as MapBytes
+from tfredit.ops.map import MapMessage as MapMessage
 from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch as Patch
 from tfredit.ops.relabel import Relabel as Relabel

@@ -22,6 +22,7 @@ from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern, plain_name
 from tfredit.records.python_values import plain
 from tfredit.records.spelling import fold
+from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import ConversionError, Kind, Value, Word, fit
 from tfredit.tables.options import TableOptions
 
@@ -132,6 +133,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
     def sought(self) -> list[tuple[str, bytes]]:
         named = {pattern.text for pattern in self.names.patterns if len(pattern.parts) == 1} | set(self.common_kinds)
         names = [name for name in named if self.writes(name) and self.common_kinds.get(name, "bytes") == "bytes"]
+        names = [name for name in names if not self._is_wide(name)]
         texts = sought_texts(self.pairs) if names else []
         return sought_in(self.where) + [(name, text) for name in names for text in texts]
 
@@ -161,6 +163,8 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         source, values, unmapped = kind_of(feature), values_of(feature), 0
         if source is None:
             return 0, 0
+        if self._is_wide(name):
+            return self._relabel_wide(feature, name, marks)
         if self.from_one_hot:
             source, values = "int64", [_position_of_one(values)] if values else []
         kind = "int64" if self.to_one_hot and (chosen or source == "bytes") else chosen or source
@@ -183,9 +187,32 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         store(feature, kind, values)
         return mapped, unmapped
 
+    def _is_wide(self, name: str) -> bool:
+        return name in self.descriptions and self.descriptions[name].is_wide
+
+    def _relabel_wide(self, feature: Message, name: str, marks: set[int]) -> tuple[int, int]:
+        """`_relabel` for a message's doubles or uint64s."""
+        from tfredit.records.elements import as_array, repack
+
+        if self.to_one_hot or self.from_one_hot:
+            raise ConversionError("a field of this type has no one-hot form")
+        [stored], pairs = values_of(feature), [(_number(old), _number(new)) for old, new in self.pairs]
+        values, table = wide_numbers(stored), dict(pairs)
+        if len(table) < len(set(pairs)):
+            raise ConversionError("the map gives a number two new values", hint="Keep one of them.")
+        marks.update(at for at, (old, _) in enumerate(pairs[:_MAX_TYPED_PAIRS]) if old in values)
+        missed = [value for value in values if table and value not in table]
+        if missed and self.unmapped == "error":
+            raise ConversionError(f"{missed[0]} is not in the map", hint="Add it to the map.")
+        new = [table.get(value, value) for value in values]
+        new = [value + self.offset for value in new] if self.offset else new
+        store(feature, "bytes", [repack(stored, as_array(new), self.descriptions[name])])
+        return len(values) - (0 if self.offset else len(missed)), len(missed)
+
     def _relabel_columns(self, records: ColumnDraft, name: str, source: Kind) -> None:
         from tfredit.columns.one_hot import from_one_hot, to_one_hot
 
+        require(not self._is_wide(name))
         lists, chosen = records.read(name), self.types.get(name)
         if self.from_one_hot:
             source, lists = "int64", from_one_hot(lists)
@@ -270,6 +297,14 @@ def sought_texts(pairs: Iterable[tuple[object, object]]) -> list[bytes]:
             if isinstance(new, _TEXT) and fold(other := cast(bytes, fit(new, "bytes"))) == fold(texts[-1]):
                 texts.append(other)
     return texts
+
+
+def _number(value: object) -> int | float:
+    if isinstance(value, Word) and is_number(value.text):
+        return int(value.text) if value.text.lstrip("+-").isdigit() else float(value.text)
+    if not isinstance(value, int | float):
+        raise ConversionError(f"{value!r:.60} is not a number")
+    return value
 
 
 def _key(value: Value) -> object:

@@ -31,7 +31,7 @@ class Description(NamedTuple):
     """
 
     form: Literal["array", "image", "mask", "class", "text", "box", "audio", "bytes", "unknown"]
-    source: Literal["user", "tfds", "content"]
+    source: Literal["user", "tfds", "content", "schema"]
     dtype: str | None = None
     shape: Shape | None = None
     storage: Storage = "list"
@@ -43,6 +43,15 @@ class Description(NamedTuple):
     def is_packed(self) -> bool:
         """Whether each of its bytes values holds a whole array."""
         return self.storage != "list" and self.form != "unknown"
+
+    @property
+    def is_list_field(self) -> bool:
+        return self.source == "schema" and bool(self.shape)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it is a field of doubles or uint64s, whose values are one tensor because no list holds them."""
+        return self.source == "schema" and self.is_packed
 
     @property
     def values_per_step(self) -> int | None:

@@ -11,6 +11,7 @@ from tfredit.records.content import as_text, content_of, wav_header
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.images import pixel_size
 from tfredit.records.messages import FeatureList, Message, kind_of, values_of
+from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import ConversionError, Value, format_float
 
 if TYPE_CHECKING:
@@ -64,6 +65,9 @@ def show_value(value: Value, digest: bool = False, description: Description | No
     if not isinstance(value, bytes):
         name = class_name(value, description)
         return show_number(value) if name in (None, str(value)) else f"{value} ({escape(str(name))})"
+    if description and description.is_wide and content_of(value) == "tensor":
+        shown = list(map(str, (numbers := wide_numbers(value))[:MAX_VALUES]))
+        return shown[0] if len(numbers) == 1 else _show_list(shown, len(numbers), "values")
     is_plain = description is not None and description.form == "bytes"
     content = content_of(value)
     if description and description.is_packed and description.source != "content":
@@ -139,6 +143,8 @@ def _show_listed(values: Sequence[Any], digest: bool, description: Description) 
     if noun and description.values_per_step:
         each = f" of {spell_array(description.dtype, array.shape[1:])}" if array.ndim > 1 else ""
         return f"{plural(len(array), noun)}{each} {shown}"
+    if description.is_list_field:
+        return shown + f" ({len(array):,} values)" * (len(array) > MAX_VALUES)
     return f"{spell_array(description.dtype, array.shape)} {shown}" if array.ndim else shown
 
 

@@ -12,9 +12,11 @@ from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
-from tfredit.kernel.wire import DELIMITED, FIXED32, FIXED64, VARINT, Field, Malformed
+from tfredit.kernel.wire import DELIMITED, FIXED32, VARINT, Field, Malformed
 from tfredit.records.content import content_of
 from tfredit.records.draft import Draft
+
+PAYLOAD = "(record)"  # the name under which a whole record is shown as one value
 
 _BYTES, _FLOAT, _INT64 = 1, 2, 3
 _UNKNOWN_FIELD = "it holds an unknown field, for which TensorFlow rejects the record"
@@ -42,7 +44,8 @@ def examine(payload: bytes) -> Form:
     except Malformed:
         raise NotAnExample(
             f"this record is not an Example or a SequenceExample: it looks like {describe_payload(payload)}",
-            hint="It has no features. count, diff, verify, reshard, and filter or delete by index() take any records.",
+            hint="With --proto FILE --message NAME, a message's fields are features. Without, head, count, diff, "
+            "verify, reshard, and filter or delete by index() take any records.",
         ) from None
 
 
@@ -54,14 +57,13 @@ def describe_payload(payload: bytes) -> str:
     if content not in ("binary", "text"):
         return "a serialised tensor" if content == "tensor" else f"a {content} image"
     try:
-        parts = list(wire.fields(payload))
+        list(wire.fields(payload))
     except Malformed:
         return "plain text" if content == "text" else "binary data that is not protobuf"
-    if parts[0].number == 1 and parts[0].wire_type == FIXED64:
-        return "a TensorBoard event"
-    if all(part.number in (1, 2) and part.wire_type == DELIMITED and is_example(part.body) for part in parts):
-        return "a list of Examples, as TF-Ranking writes"
-    return "another kind of protobuf message"
+    from tfredit.records.adapters.known import recognise
+
+    known = recognise([payload])
+    return known.looks_like if known else "another kind of protobuf message"
 
 
 def is_example(payload: bytes) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
-from typing import NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from tfredit import kernel
 from tfredit.errors import DamageError, Error, os_errors
@@ -13,7 +13,11 @@ from tfredit.storage.compression import Compression, Decompressed
 from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import open_shard
 
+if TYPE_CHECKING:
+    from tfredit.records.adapters.adapter import Adapter
+
 CHUNK_SIZE = 2 * 1024 * 1024
+_RECORDS_RECOGNISED = 4
 
 # Once glibc has freed a block this large, it keeps the memory of smaller ones instead of faulting it in for each chunk.
 kernel.allocate(4 * CHUNK_SIZE if kernel.COMPILED else 0)
@@ -30,6 +34,7 @@ class Chunk(NamedTuple):
     position: int = 0  # of the first record, in its file
     offset: int = 0  # of the first byte, in its file after decompression
     stored_size: int = 0  # how many bytes of the file as it is stored were read for this chunk
+    adapter: Adapter | None = None  # for records that are no Examples, but can look like them
 
     @classmethod
     def of(cls, frames: Buffer) -> Chunk:
@@ -44,6 +49,10 @@ class Chunk(NamedTuple):
 
     def payload(self, record: int) -> bytes:
         return bytes(self.frames(record, record + 1)[HEADER_SIZE : HEADER_SIZE - FRAME_OVERHEAD])
+
+    def only(self, records: Sequence[int]) -> Chunk:
+        """A copy of some records, which has no place."""
+        return Chunk.of(b"".join(self.frames(record, record + 1) for record in records))._replace(adapter=self.adapter)
 
     def locate(self, error: _Error, record: int) -> _Error:
         return error.at(self.path, self.position + record, self.offset + self.offsets[record])
@@ -76,7 +85,7 @@ class ShardReader:
     def _read(self) -> Generator[Chunk, None, None]:
         path = self.shard.path
         position = offset = stored = 0
-        rest = bytearray()
+        rest, adapter = bytearray(), None
         with open_shard(self.shard) as file, os_errors("read", path):
             stream = Decompressed(file)
             self.compression = stream.compression
@@ -86,7 +95,10 @@ class ShardReader:
                 rest = data[offsets[-1] :] if offsets[-1] else data
                 if offsets[-1]:
                     del data[offsets[-1] :]
-                    yield Chunk(data, offsets, path, position, offset, stream.stored_bytes_read - stored)
+                    chunk = Chunk(data, offsets, path, position, offset, stream.stored_bytes_read - stored, adapter)
+                    if not position and (adapter := _adapter_for(chunk, self.shard)):
+                        chunk = chunk._replace(adapter=adapter)
+                    yield chunk
                     position, offset, stored = position + len(offsets) - 1, offset + len(data), stream.stored_bytes_read
                 self.streams = stream.streams
                 if failure:
@@ -96,6 +108,18 @@ class ShardReader:
                     raise diagnose(rest, stop, at_start=offset == 0).at(path, position, offset)
                 if ended:
                     return
+
+
+def _adapter_for(first: Chunk, shard: Shard) -> Adapter | None:
+    if shard.adapter:
+        shard.adapter.check_start(first)
+        return cast("Adapter", shard.adapter)
+    records = range(min(first.records, _RECORDS_RECOGNISED))
+    if not kernel.Layout(first.data, first.offsets[: len(records) + 1]).noncanonical:
+        return None
+    from tfredit.records.adapters.known import recognise
+
+    return recognise(list(map(first.payload, records)))
 
 
 def _next_frame_size(start: bytearray) -> int | None:

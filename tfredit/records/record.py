@@ -14,6 +14,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
 from tfredit.records.python_values import SCALARS, assign, holds_tensors, is_bytes, message_name, plain, to_entry
+from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Record(MutableMapping[str, list[Any]]):
         self._lent: dict[str, weakref.ref[LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
         self._descriptions: Descriptions = {}
-        if isinstance(source, Mapping) and not isinstance(source, Record):
+        if isinstance(source, Mapping | Iterator) and not isinstance(source, Record):
             self._draft = Draft(b"")
             self.update(source)
         else:
@@ -77,6 +78,8 @@ class Record(MutableMapping[str, list[Any]]):
             else:
                 feature = draft.features[name] if name in draft.features else self._entry(name)
                 values = LiveList(exact_values_of(feature))
+                if self._descriptions.get(name, PLAIN).is_wide and kind_of(feature) == "bytes":
+                    values = LiveList(number for value in values for number in wide_numbers(value))
                 values.owner = self, name, None
             self._lent[name] = weakref.ref(values)
         return values

@@ -40,6 +40,8 @@ def pack_array(name: str, entry: Message | None, description: Description, value
     is_list = type(entry) is FeatureList
     try:
         array = np.asarray(value)
+        if description.is_wide:
+            array = array.reshape(() if array.size == 1 and not description.shape else -1)
         if array.dtype.kind in "OS" and (description.dtype != "string" or not array.ndim):
             return None  # serialised already
         if not (is_list or description.sequences or len(old) > 1):

@@ -48,6 +48,13 @@ def tensor_header(data: bytes) -> Tensor | None:
     return Tensor(_NAMES[data[1]], shape, message)
 
 
+def wide_numbers(data: bytes) -> list[Any]:
+    """The elements of a feature that `is_wide`."""
+    tensor = tensor_header(data)
+    assert tensor
+    return memoryview(tensor.message.tensor_content).cast("d" if tensor.dtype == "float64" else "Q").tolist()
+
+
 @lru_cache(256)
 def tensor_prefix(dtype: str, shape: tuple[int, ...], size: int) -> bytes:
     """What `tf.io.serialize_tensor` puts before `size` bytes of elements."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
@@ -25,13 +25,14 @@ class Shard(NamedTuple):
     """A file as it was when it was found.
 
     `path` is how the user would name it, and `name` is its place under an output folder. A pipe has neither `size`
-    nor `version`.
+    nor `version`. The `adapter` (see records/adapters) is there if the user has said what kind of records it holds.
     """
 
     path: str
     name: str
     size: int | None
     version: str | None
+    adapter: Any = None
 
 
 class Listing(NamedTuple):

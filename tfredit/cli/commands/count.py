@@ -10,6 +10,7 @@ from tfredit.cli.options import (
     Inputs,
     Jobs,
     Json,
+    MessageFlags,
     Quiet,
     TableFlags,
     Where,
@@ -26,6 +27,7 @@ from tfredit.inspect.count import count_per_file
 def count_command(
     context: typer.Context,
     table: TableFlags,
+    messages: MessageFlags,
     inputs: Inputs = None,
     where: Where = None,
     as_: As = None,
@@ -41,7 +43,7 @@ def count_command(
 
       tfredit count --where label=3 data/
     """
-    paths = inputs_from(inputs, context.obj)
+    paths = messages.of(inputs_from(inputs, context.obj))
     with progress_bar(quiet) as progress:
         counts = count_per_file(
             paths, where=table.condition(where), as_=parse_as(as_), jobs=jobs, cluster=cluster, progress=progress

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tfredit.cli.changes import change_lines
-from tfredit.cli.options import As, Force, Json, option, parse_as, words
+from tfredit.cli.options import As, Force, Json, MessageFlags, option, option_groups, parse_as, words
 from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, report_file
 from tfredit.cli.words import unmarked
 from tfredit.compare.diff import DEFAULT_LIMIT, diff
@@ -20,7 +20,9 @@ _MAX_TRANSITIONS = 12
 _DATASET = "a file, a folder, a quoted glob, a shard set such as name@16, a URL, or - for standard input."
 
 
+@option_groups
 def diff_command(
+    messages: MessageFlags,
     datasets: Annotated[list[str] | None, words("A B", f"The old and the new dataset. Each is {_DATASET}")] = None,
     key: Annotated[
         list[str] | None, option("--key", metavar="NAMES", help="Pair records by these features, in any order.")
@@ -63,7 +65,7 @@ def diff_command(
         )
     with progress_bar(quiet) as progress:
         result = diff(
-            *map(unmarked, datasets or ()),
+            *(messages.of(unmarked(word)) for word in datasets or ()),
             key=[name for word in key or () for name in split_names(word)],
             unordered=unordered,
             ignore=[name for word in ignore or () for name in split_names(word)],

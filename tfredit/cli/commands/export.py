@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tfredit.cli import options
-from tfredit.cli.options import TableFlags, option, option_groups
+from tfredit.cli.options import MessageFlags, TableFlags, option, option_groups
 from tfredit.cli.terminal import progress_bar
 from tfredit.cli.words import inputs_from
 from tfredit.cli.write_options import Writing, pairs
@@ -18,6 +18,7 @@ def export_command(
     context: typer.Context,
     writing: Writing,
     table: TableFlags,
+    messages: MessageFlags,
     inputs: options.Inputs = None,
     where: options.Where = None,
     format: Annotated[
@@ -43,7 +44,7 @@ def export_command(
 
     output = writing.destination("data.jsonl", is_binary=False)
     names = [name for word in columns for name in split_names(word)] if columns else None
-    paths = inputs_from(inputs, context.obj)
+    paths = messages.of(inputs_from(inputs, context.obj))
     with progress_bar(writing.quiet or is_stream(output)) as progress:
         result = export(
             paths,

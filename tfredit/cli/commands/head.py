@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from tfredit.cli.options import As, Inputs, TableFlags, Where, option, option_groups, parse_as
+from tfredit.cli.options import As, Inputs, MessageFlags, TableFlags, Where, option, option_groups, parse_as
 from tfredit.cli.terminal import print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
 from tfredit.inspect.head import DEFAULT_LIMIT, FirstRecords, record_lines
 from tfredit.records.content import as_text
+from tfredit.records.descriptions import PLAIN
 from tfredit.records.names import split_names
 from tfredit.records.values import format_float
 
@@ -18,6 +19,7 @@ from tfredit.records.values import format_float
 def head_command(
     context: typer.Context,
     table: TableFlags,
+    messages: MessageFlags,
     inputs: Inputs = None,
     where: Where = None,
     limit: Annotated[
@@ -38,18 +40,23 @@ def head_command(
       tfredit head --where label=3 --limit 100 --json a.tfrecord | jq -r '.filename[0]'
     """
     names = [name for word in columns or () for name in split_names(word)]
-    first = FirstRecords(inputs_from(inputs, context.obj), limit, table.condition(where), names, parse_as(as_))
+    first = FirstRecords(
+        messages.of(inputs_from(inputs, context.obj)), limit, table.condition(where), names, parse_as(as_)
+    )
     if json:
-        print_json_lines({name: _for_json(values) for name, values in record.items()} for record in first)
+        print_json_lines(
+            {name: _for_json(values, record._descriptions.get(name, PLAIN).is_wide) for name, values in record.items()}
+            for record in first
+        )
     else:
         print_lines(record_lines(first, first.descriptions))
 
 
-def _for_json(value: Any) -> object:
+def _for_json(value: Any, is_wide: bool) -> object:
     if isinstance(value, list):
-        return [_for_json(item) for item in value]
+        return [_for_json(item, is_wide) for item in value]
     if isinstance(value, float):
-        return float(format_float(value)) if math.isfinite(value) else str(value)
+        return str(value) if not math.isfinite(value) else value if is_wide else float(format_float(value))
     if isinstance(value, bytes):
         import base64
 

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import As, Inputs, Jobs, Json, Quiet, TableFlags, Where, option, option_groups, parse_as
+from tfredit.cli.options import (
+    As,
+    Inputs,
+    Jobs,
+    Json,
+    MessageFlags,
+    Quiet,
+    TableFlags,
+    Where,
+    option,
+    option_groups,
+    parse_as,
+)
 from tfredit.cli.terminal import print_json, print_lines, progress_bar, warn
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error
@@ -15,6 +27,7 @@ from tfredit.inspect.schema.survey import schema
 def schema_command(
     context: typer.Context,
     table: TableFlags,
+    messages: MessageFlags,
     inputs: Inputs = None,
     where: Where = None,
     limit: Annotated[
@@ -35,7 +48,7 @@ def schema_command(
     """
     if code and json:
         raise Error("--code and --json are two kinds of output", hint="Give one of them.")
-    paths = inputs_from(inputs, context.obj)
+    paths = messages.of(inputs_from(inputs, context.obj))
     with progress_bar(quiet) as progress:
         found = schema(
             paths, where=table.condition(where), limit=limit, as_=parse_as(as_), jobs=jobs, progress=progress

@@ -10,6 +10,7 @@ from tfredit.cli.options import (
     Inputs,
     Jobs,
     Json,
+    MessageFlags,
     Quiet,
     TableFlags,
     Where,
@@ -27,6 +28,7 @@ from tfredit.inspect.stats.survey import DEFAULT_TOP, DEFAULT_TOP_OF_CHOSEN, sta
 def stats_command(
     context: typer.Context,
     table: TableFlags,
+    messages: MessageFlags,
     inputs: Inputs = None,
     of: Annotated[
         list[str] | None,
@@ -58,7 +60,7 @@ def stats_command(
       tfredit stats --of label data/
       tfredit stats --of 'score,len(ids)' --by label data/
     """
-    paths = inputs_from(inputs, context.obj)
+    paths = messages.of(inputs_from(inputs, context.obj))
     with progress_bar(quiet) as progress:
         found = stats(
             paths,

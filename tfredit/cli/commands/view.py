@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import As, Force, Inputs, Quiet, TableFlags, Where, option, option_groups, parse_as
+from tfredit.cli.options import (
+    As,
+    Force,
+    Inputs,
+    MessageFlags,
+    Quiet,
+    TableFlags,
+    Where,
+    option,
+    option_groups,
+    parse_as,
+)
 from tfredit.cli.terminal import progress_bar, tell
 from tfredit.cli.words import inputs_from
 from tfredit.errors import Error, plural
@@ -15,6 +26,7 @@ from tfredit.inspect.view.page import DEFAULT_LIMIT, view
 def view_command(
     context: typer.Context,
     table: TableFlags,
+    messages: MessageFlags,
     inputs: Inputs = None,
     output: Annotated[
         str | None, option("--output", "-o", metavar="PAGE", help="The HTML file; - for standard output.")
@@ -38,7 +50,7 @@ def view_command(
       tfredit view --where label=3 data/ -o page.html
       tfredit view --shape 28x28 mnist.tfrecord -o page.html
     """
-    paths = inputs_from(inputs, context.obj, [] if output else ["-o", "page.html"])
+    paths = messages.of(inputs_from(inputs, context.obj, [] if output else ["-o", "page.html"]))
     if not output:
         raise Error("the page needs a name", hint="Add -o page.html.")
     with progress_bar(quiet) as progress:

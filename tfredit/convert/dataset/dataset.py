@@ -101,7 +101,7 @@ class Dataset:
         if not -count <= number < count:
             raise IndexError(f"there is no record {number} among {count:,}")
         batch = self._random_access.read(number % count)
-        if batch.noncanonical or not self._selection.wanted.is_all:
+        if batch.chunk.adapter or batch.noncanonical or not self._selection.wanted.is_all:
             return next(self._records(Picked(batch, range(1), self._selection.features)))
         draft = Draft(batch.chunk.payload(0))  # A projection would cost as much again.
         draft.file, draft.position, draft.index = batch.chunk.path, batch.chunk.position, batch.index

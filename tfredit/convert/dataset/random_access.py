@@ -14,10 +14,12 @@ import numpy as np
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
+from tfredit.columns.sampling import first_adapter
 from tfredit.convert.exports.selection import Selection, check_unchanged
 from tfredit.engine.scan import Picked
 from tfredit.errors import DamageError, Error
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
+from tfredit.records.adapters.adapter import Adapter
 from tfredit.records.arrays import Array
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.sidecars.beside import Neighbours
@@ -43,7 +45,7 @@ class _Frames(NamedTuple):
 class RandomAccess:
     def __init__(self, selection: Selection) -> None:
         selection.check_unchanged()
-        self._pipes = selection.pipes
+        self._pipes, self._adapters = selection.pipes, dict[Shard, Adapter | None]()
         if selection.where is None:
             neighbours, self._parts, index = Neighbours(shard.path for shard in selection.shards), [], 0
             for shard in selection.shards:
@@ -67,7 +69,9 @@ class RandomAccess:
         if len(offsets) != 2 or offsets[1] != len(data):
             raise _explain(shard, position)
         chunk = Chunk(data, offsets, self._pipes.get(shard.path, shard.path), position, start)
-        return Batch(chunk, first_index + position)
+        if shard not in self._adapters:
+            self._adapters[shard] = first_adapter([ShardReader(shard)]) if Batch(chunk).noncanonical else None
+        return Batch(chunk._replace(adapter=shard.adapter or self._adapters[shard]), first_index + position)
 
 
 def _read(shard: Shard, start: int, size: int) -> bytearray:

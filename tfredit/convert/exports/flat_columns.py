@@ -51,6 +51,10 @@ class FlatColumn(NamedTuple):
         return bool(self.kind) and self.is_list and (self.array is None or self.array.is_packed)
 
     @property
+    def is_wide(self) -> bool:
+        return self.array is not None and self.array.is_wide
+
+    @property
     def heading(self) -> str:
         return self.name + FILE_COLUMN if self.has_files else self.name
 
@@ -77,6 +81,8 @@ class FlatColumn(NamedTuple):
                 "but a column has one type",
                 hint="Give it one with `tfredit retype`, pick the others with --columns, or export to .jsonl.",
             )
+        if self.is_wide:
+            return self._replace(kind=column.kind)
         has_images = self.has_images
         is_binary = has_images or (column.bounds is not None and not _is_text(column))
         if is_binary and not has_images:

@@ -9,9 +9,10 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from tfredit.columns.batch import Batch, Features
+from tfredit.columns.sampling import first_adapter
 from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.shards.runs import Spool
-from tfredit.engine.describing import describe
+from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
@@ -46,6 +47,31 @@ class Selection:
                 for chunk in ShardReader(shard).chunks():
                     spool.write(chunk)
                 self.shards[at], self.pipes[spool.path] = spool.reader().shard, shard.path
+                self.shards[at] = self.shards[at]._replace(adapter=shard.adapter)
+
+    def take_scalars(self, stack: ExitStack) -> None:
+        """A table of event logs is one of their scalars, unless other columns are asked for."""
+        readers = list(map(ShardReader, self.shards))
+        if not (adapter := first_adapter(readers)):
+            return
+        from tfredit.records.adapters import events, scalars
+
+        if not isinstance(adapter, events.EventLog) or not (
+            self.wanted.is_all or {*self.wanted.texts} <= {*scalars.COLUMNS}
+        ):
+            return
+        runs = scalars.run_names([self.pipes.get(shard.path, shard.path) for shard in self.shards])
+        has_runs, spool = len(set(runs)) > 1 or "run" in self.wanted.texts, Spool(stack)
+        for reader, run in zip(readers, runs, strict=True):
+            for chunk in scalars.scalars_of(reader, run if has_runs else None, self.where is not None):
+                spool.write(chunk)
+        self.pipes[spool.path] = self.pipes.get(self.shards[0].path, self.shards[0].path)
+        self.shards = [spool.reader().shard._replace(adapter=scalars.Scalars())]
+        self.wanted = Wanted(scalars.COLUMNS[not has_runs :]) if self.wanted.is_all else self.wanted
+
+    def wide_fields(self) -> Descriptions:
+        adapter = first_adapter(map(ShardReader, self.shards))
+        return {name: each for name, each in (adapter.descriptions if adapter else {}).items() if each.is_wide}
 
     @property
     def features(self) -> Features:
@@ -59,8 +85,8 @@ class Selection:
         return self._scan().descriptions
 
     def stated_descriptions(self) -> Descriptions:
-        """Those of the user and of TFDS. A Record looks into its own content."""
-        return describe(list(map(ShardReader, self.shards)), self._as, lambda name: False, None if self._as else [])
+        """Those of the user, TFDS or a schema. A Record looks into its own content."""
+        return stated_descriptions(list(map(ShardReader, self.shards)), self._as)
 
     def map(
         self, visit: Callable[[Picked], T], jobs: int | None = None, advance: Advance = lambda size: None
@@ -101,7 +127,7 @@ def check_unchanged(shard: Shard) -> None:
 
 def _portable(picked: Picked) -> Picked:
     chunk = picked.batch.chunk
-    batch = Batch(chunk._replace(offsets=array("q", chunk.offsets)), picked.batch.index)
+    batch = Batch(chunk._replace(offsets=array("q", chunk.offsets)), picked.batch.index, features=picked.features)
     return Picked(batch, list(picked.records), picked.features)
 
 

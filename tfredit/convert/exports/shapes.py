@@ -60,6 +60,9 @@ def fitted(array: Description, column: Column, has_empty: bool) -> tuple[Descrip
 
 def arrays_of(array: Description, column: Column) -> Arrays:
     assert array.shape is not None and array.dtype
+    if array.is_wide and not array.shape:  # Each value ends with its one element.
+        elements = np.asarray(column.values).reshape(len(column.rows), -1)[:, -8:].copy().view(array.dtype).ravel()
+        return Arrays(elements, np.empty((len(elements), 0), np.int64))
     if array.is_packed:
         arrays, dtype = [unpack(data, array) for data in _packed_values(column)], element_type(array)
         elements = np.concatenate([np.empty(0, dtype), *(each.ravel() for each in arrays)], dtype=dtype)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tfredit import kernel
 from tfredit.columns.cells import to_cells
 from tfredit.convert.exports.flat_columns import Decoded, FlatColumn
+from tfredit.convert.exports.shapes import arrays_of
 from tfredit.convert.exports.wanted import columns_option
 from tfredit.errors import Error
+from tfredit.kernel.types import Column
 from tfredit.records.display import escape
+from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import format_float
 from tfredit.tables.formulas import protect
 
@@ -41,31 +45,43 @@ def check_fit(columns: list[FlatColumn]) -> None:
 
 
 def header(columns: list[FlatColumn], to_terminal: bool) -> bytes:
-    return _text([[protect(column.heading) for column in columns]], to_terminal)
+    return _text([[_quoted(protect(column.heading)) for column in columns]], to_terminal)
 
 
 def rows(columns: list[FlatColumn], to_terminal: bool, decoded: Decoded, records: int) -> bytes:
-    def cells(column: FlatColumn) -> list[str]:
-        lists = to_cells(decoded.get(column.key, ()), records)
-        return [_cell(values if column.is_list or values is None else values[0]) for values in lists]
+    return _text(zip(*(_cells(each, decoded.get(each.key, ()), records) for each in columns), strict=True), to_terminal)
 
-    return _text(zip(*map(cells, columns), strict=True), to_terminal)
+
+def _cells(column: FlatColumn, parts: Sequence[Column], records: int) -> Iterable[str]:
+    if column.is_list or len(parts) != 1 or len(parts[0].rows) != records or not parts[0].kind:
+        return [_quoted(_cell(column, values)) for values in to_cells(parts, records)]
+    [part] = parts  # It has one value for each record.
+    if column.array and column.is_wide and not column.array.shape:
+        return map(str, arrays_of(column.array, part).elements.tolist())
+    if part.bounds is None:
+        return map(str if part.kind == "int64" else _item, part.values.tolist())
+    texts = kernel.split(part.values, part.bounds)
+    return map({text: _quoted(_cell(column, [text])) for text in set(texts)}.__getitem__, texts)
 
 
 def _text(rows: Iterable[Iterable[str]], to_terminal: bool) -> bytes:
-    lines = map(_line, rows)
-    return "".join(f"{line}\n" for line in (map(escape, lines) if to_terminal else lines)).encode()
+    lines = [line or '""' for line in map(",".join, rows)]  # A blank line would be no row.
+    return "\n".join([*(map(escape, lines) if to_terminal else lines), ""]).encode()
 
 
-def _line(cells: Iterable[str]) -> str:
-    line = ",".join('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells)
-    return line or '""'  # A blank line would be no row.
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_item, value))}]"
-    return "" if value is None else protect(value.decode()) if isinstance(value, bytes) else _item(value)
+def _cell(column: FlatColumn, values: list[Any] | None) -> str:
+    if values is None:
+        return ""
+    if column.array and column.is_wide:
+        numbers = wide_numbers(values[0])
+        return str(numbers if column.array.shape else numbers[0])
+    if column.is_list:
+        return f"[{', '.join(map(_item, values))}]"
+    return protect(values[0].decode()) if isinstance(values[0], bytes) else _item(values[0])
 
 
 def _item(value: Any) -> str:

@@ -39,13 +39,17 @@ def write_lines(job: Job) -> tuple[Staged, int, list[str]]:
 
 
 def _lines(wanted: Wanted, blobs: Blobs | None, to_terminal: bool, picked: Picked) -> _Lines:
-    lines, opaque, names = [], 0, set[str]()
+    lines, opaque, names, adapter = [], 0, set[str](), picked.batch.chunk.adapter
     for draft, doubt in with_doubts(picked, picked.records):
         if not wanted.is_all:
             if doubt:
                 raise in_doubt(draft, doubt)
             names.update(draft.names())
         opaque += doubt is not None
-        line = to_opaque_line(draft.payload) if doubt else to_line(draft, wanted, blobs)
+        line = (
+            to_opaque_line(draft.payload)
+            if doubt
+            else to_line(draft, wanted, blobs, adapter.descriptions if adapter else {})
+        )
         lines.append(f"{printable(line) if to_terminal else line}\n".encode())
     return _Lines(b"".join(lines), len(lines), opaque, names)

@@ -28,6 +28,7 @@ def write_table(job: Job, format: str) -> tuple[Staged, int]:
     """Also the number of rows."""
     with ExitStack() as stack:
         job.selection.keep_pipes(stack)
+        job.selection.take_scalars(stack)
         if format == "csv":
             return _write_csv(job)
         descriptions = job.selection.descriptions()
@@ -40,7 +41,7 @@ def write_table(job: Job, format: str) -> tuple[Staged, int]:
 
 def _write_csv(job: Job) -> tuple[Staged, int]:
     advance = job.meter(passes=2)
-    survey = Survey(job.selection, {}, True, job.jobs, advance)
+    survey = Survey(job.selection, job.selection.wide_fields(), True, job.jobs, advance)
     columns = _columns(survey, lambda column: bool(job.blobs) and column.is_binary)
     to_csv.check_fit(columns)
     convert = partial(_converted, partial(to_csv.rows, columns, job.to_terminal), survey, columns, job.blobs)

@@ -28,8 +28,8 @@ from tfredit.expr.tree import (
     Node,
     Not,
     Or,
-    feature_names,
     is_condition,
+    may_be_missing,
 )
 from tfredit.records.values import encode_text
 
@@ -65,7 +65,7 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if node.function in ("step", "steps"):
         raise Fallback
     if node.function == "len":
-        return _length(operands[0], () if counts_missing else list(feature_names(node)))
+        return _length(operands[0], () if counts_missing else may_be_missing(node))
     return _PLACES.get(node.function) or _applied(compile_call(node), operands)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Self
 
+from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
-from tfredit.inspect.contents import stated_descriptions
 from tfredit.inspect.schema.code import parser_source
 from tfredit.inspect.schema.result import Structure
 from tfredit.inspect.schema.tally import FeatureTally
@@ -54,7 +54,7 @@ def schema(
         raise Error(f"limit must be 1 or more, not {limit!r}")
     shards = find_dataset(inputs).shards
     scan, size = Scan(shards, where, as_=as_), total_size(shards)
-    new_summary = partial(_Features, stated_descriptions(scan, as_), size is None or size > _BYTES_WORTH_NUMPY)
+    new_summary = partial(_Features, stated_descriptions(scan.readers, as_), size is None or size > _BYTES_WORTH_NUMPY)
     if limit is None:
         seen, has_more = summarise(new_summary, scan, jobs, progress), False
     else:

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 
 from tfredit.columns.sampling import sample
+from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error
 from tfredit.expr import Formula
 from tfredit.expr.scanner import brace
-from tfredit.inspect.contents import as_dict, stated_descriptions
+from tfredit.inspect.contents import as_dict
 from tfredit.inspect.stats.result import Statistics
 from tfredit.inspect.stats.subjects import names_read, parse_subject
 from tfredit.inspect.stats.text import stats_lines
@@ -70,7 +71,7 @@ def stats(
     names = Names(text for text, each in subjects.items() if isinstance(each, Pattern)) if texts else None
     formulas = [each.described(scan.descriptions) for each in subjects.values() if isinstance(each, Formula)]
     grouping = None if by is None else _grouping(by, known).described(scan.descriptions)
-    request = Request(names, formulas, grouping, stated_descriptions(scan, as_))
+    request = Request(names, formulas, grouping, stated_descriptions(scan.readers, as_))
     expressions = [*formulas, *filter(None, [grouping])]
     if any(Place.INDEX in each.places for each in expressions):
         jobs, cluster = 1, None  # A record's index is known only once the shards before it have been read.

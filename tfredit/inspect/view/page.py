@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
 
+from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error, describe_place
-from tfredit.inspect.contents import stated_descriptions
 from tfredit.ops.where import Where, WhereLike
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
@@ -58,7 +58,7 @@ def view(
     with Transaction(shards, force) as transaction:
         slot = transaction.create(plain_name(path))
         scan = Scan(shards, where, as_=as_)
-        descriptions = stated_descriptions(scan, as_)
+        descriptions = stated_descriptions(scan.readers, as_)
         with closing(scan.batches(meter(progress, shards))) as selections:
             drafts = (draft for selected in selections for draft in selected.drafts())
             cards = [

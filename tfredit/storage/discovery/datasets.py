@@ -15,9 +15,17 @@ from tfredit.storage.files import find_file, is_folder, list_entries, resolve
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, parent
 from tfredit.storage.store import STANDARD_STREAM, Shard
 
-__all__ = ["Dataset", "Inputs", "Shard", "find_dataset", "looks_like_input", "shard_sets"]
+__all__ = ["AdaptedInputs", "Dataset", "Inputs", "Shard", "find_dataset", "looks_like_input", "shard_sets"]
 
-Inputs: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+class AdaptedInputs:
+    """Inputs whose shards are to have this `adapter`."""
+
+    def __init__(self, inputs: Inputs, adapter: object) -> None:
+        self.inputs, self.adapter = inputs, adapter
+
+
+Inputs: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | AdaptedInputs
 
 
 class Dataset(NamedTuple):
@@ -38,6 +46,9 @@ def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: 
 
     A numbered set must be complete, but for the shards that it `may_lack`.
     """
+    if isinstance(inputs, AdaptedInputs):
+        found = find_dataset(inputs.inputs, may_lack)
+        return found._replace(shards=tuple(shard._replace(adapter=inputs.adapter) for shard in found.shards))
     words = [os.fspath(word) for word in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if not words:
         raise Error("no input was given", hint="Name a file, a folder, a glob or a shard set such as train@16.")

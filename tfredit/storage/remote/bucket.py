@@ -119,7 +119,7 @@ class BucketStore(ABC):
         return listing._replace(files=[file for file in listing.files if file.size or file.name not in folders])
 
     def open(self, shard: Shard, limit: int | None = None, start: int = 0) -> Download:
-        path, _, size, version = shard
+        path, size, version = shard.path, shard.size, shard.version
         assert size is not None and version is not None
         end = start + limit if limit is not None and start + limit < size else None
         length = (size if end is None else end) - start

@@ -1,0 +1,119 @@
+"""What a plan must mind where its records are no Examples. Nothing imports this for those that are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfredit import kernel
+from tfredit.engine.pieces import Piece, Rewrite
+from tfredit.errors import Error
+from tfredit.kernel.types import Buffer
+from tfredit.ops.interfaces import Renames, sought_by
+from tfredit.ops.map import MapBytes, MapMessage
+from tfredit.ops.patch import Patch
+from tfredit.ops.retype import Retype
+from tfredit.ops.set import Set
+from tfredit.ops.where import sought_in
+from tfredit.records.adapters.adapter import Adapter, Mender, payloads_of
+from tfredit.records.adapters.payloads import WithPayload
+from tfredit.records.adapters.schemas import messages
+from tfredit.records.reader import Chunk
+from tfredit.storage.discovery.datasets import Inputs
+
+if TYPE_CHECKING:
+    from tfredit.engine.plan import Plan
+    from tfredit.engine.tally import Tally
+
+
+def check_against(adapter: Adapter, plan: Plan) -> None:
+    """Refuse what no record of this kind allows, before any is looked at."""
+    if adapter.has_fixed_features and (
+        fixed := [each for each in plan.operations if isinstance(each, Renames | Retype)]
+    ):
+        raise Error(
+            f"cannot {fixed[0].verb} a field of a {adapter.name}: its name and type are in the schema, not the records",
+            hint="To rename one, edit the .proto file; the records hold only its number. `set` and `drop` can move "
+            "values to another field, and `relabel` changes values, such as a tag.",
+        )
+    names = [name for each in plan.expressions for name in each.reads]
+    names += [each.text for operation in plan.operations for each in operation.required() if len(each.parts) == 1]
+    names += [
+        each.name for operation in plan.operations if isinstance(operation, Set) for each in operation.assignments
+    ]
+    for name in sorted(set(names)):
+        adapter.check_name(name)
+    for name, text in [
+        *sought_in(plan.where),
+        *(each for operation in plan.operations for each in sought_by(operation)),
+    ]:
+        adapter.check_name(name, text)
+
+
+def payload_inputs(plan: Plan, inputs: Inputs) -> Inputs:
+    """For a plan that `maps_payloads`, with the type that it states. No feature is read again from new bytes."""
+    first = next(at for at, each in enumerate(plan.operations) if isinstance(each, MapBytes))
+    for at, operation in enumerate(plan.operations):
+        edits_features = operation.edits_features and not isinstance(operation, MapBytes)
+        if edits_features or isinstance(operation, Patch) or (at > first and operation.where):
+            name = type(plan.operations[first]).__name__
+            raise Error(f"step {at + 1} ({operation.verb}) cannot share an edit with {name}", hint="Make it two edits.")
+    classes = [each.message_class for each in plan.operations if isinstance(each, MapMessage)]
+    return messages(inputs, classes[0]) if classes else inputs
+
+
+def with_payloads(plan: Plan, chunk: Chunk) -> Chunk:
+    """For a plan that `maps_payloads`."""
+    return chunk._replace(adapter=WithPayload(chunk.adapter, plan.reads_features))
+
+
+class MendedPiece(NamedTuple):
+    chunk: Chunk
+    start: int
+    stop: int
+    spliced: Buffer
+    payloads: dict[int, bytes | None]  # of the records that differ, in order
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.payloads)
+
+    def frames(self) -> Buffer:
+        return self.spliced
+
+    def deleted(self) -> Sequence[int]:
+        return [record for record, payload in self.payloads.items() if payload is None]
+
+    def rewrites(self, frames: Buffer) -> Iterator[Rewrite]:
+        chunk = self.chunk
+        return (Rewrite(chunk.position + record, chunk.payload(record), new) for record, new in self.payloads.items())
+
+    def written(self) -> bytes:
+        gone = set(self.deleted())
+        return bytes(record in self.payloads for record in range(self.start, self.stop) if record not in gone)
+
+
+def mended(chunk: Chunk, pieces: Iterator[Piece], menders: dict[str, Mender | None], tally: Tally) -> Iterator[Piece]:
+    """The pieces of a chunk, after what their edit takes from later records has been put back."""
+    assert chunk.adapter
+    tally.totals["protected"] += len(chunk.adapter.protected(chunk))
+    if chunk.path not in menders:
+        menders[chunk.path] = chunk.adapter.mender()
+    if (mender := menders[chunk.path]) is None:
+        yield from pieces
+        return
+    start, payloads = 0, payloads_of(chunk)
+    for piece in pieces:
+        frames, gone, records = piece.frames(), set(piece.deleted()), range(start, piece.stop)
+        kept = iter(payloads_of(Chunk.of(frames)))
+        edited = [None if record in gone else next(kept) for record in records]
+        try:
+            final = list(map(mender, payloads[start : piece.stop], edited))
+        except Error as error:
+            raise error.at(chunk.path) from None
+        if final != edited:
+            frames = kernel.frame([each for each in final if each is not None])
+            tally.totals["changed"] += sum(new != edited[at] == payloads[start + at] for at, new in enumerate(final))
+        differing = {record: new for record, new in zip(records, final, strict=True) if new != payloads[record]}
+        yield MendedPiece(chunk, start, piece.stop, frames, differing)
+        start = piece.stop

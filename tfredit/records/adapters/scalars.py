@@ -1,0 +1,100 @@
+"""The scalars of event logs as a table. One event may hold several, so these are records of their own."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+from tfredit.errors import Error
+from tfredit.kernel.types import ColumnSplice
+from tfredit.records.adapters.adapter import Adapter, Wanted, examples, feature
+from tfredit.records.adapters.events import EventLog
+from tfredit.records.adapters.fields import wide_feature
+from tfredit.records.descriptions import Description, Descriptions
+from tfredit.records.dtypes import REAL_DTYPES
+from tfredit.records.messages import Message
+from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.tensors import tensor_header
+from tfredit.records.values import encode_text
+
+COLUMNS = ("run", "wall_time", "step", "tag", "value")
+
+# A float32 scalar with its element as content or in a list, which is nearly every tensor of a log.
+_FLOAT_SCALARS = (b"\x08\x01\x12\x00\x22\x04", b"\x08\x01\x12\x00\x2a\x04")
+_FLOAT = struct.Struct("<6xf")
+_DOUBLE = Description("array", "schema", "float64", (), "tensor")
+
+
+class Scalars(Adapter):
+    """For what `scalars_of` makes, which are Examples already."""
+
+    @property
+    def descriptions(self) -> Descriptions:
+        return {"wall_time": _DOUBLE, "value": _DOUBLE}
+
+    def view(self, chunk: Chunk, wanted: Wanted = None, exact: bool = False) -> Chunk:
+        return chunk._replace(adapter=None)
+
+
+def run_names(paths: list[str]) -> list[str]:
+    """As in TensorBoard, a log's run is its folder, below the one that all have in common."""
+    folders = [os.path.dirname(os.path.abspath(path)) for path in paths]
+    common = os.path.commonpath(folders)
+    return [os.path.relpath(folder, common) for folder in folders]
+
+
+def scalars_of(reader: ShardReader, run: str | None, for_condition: bool) -> Iterator[Chunk]:
+    """A condition may also call the tag what it is called in an event."""
+    plugins: dict[str, str] = {}
+    for chunk in reader.chunks():
+        if not isinstance(chunk.adapter, EventLog):
+            raise Error(
+                "this is not an event log, as the first input is", hint="Export it on its own.", path=chunk.path
+            )
+        found = _scalars(chunk.adapter.parse_all(chunk), plugins)
+        times, steps, tags, values = ([row[at] for row in found] for at in range(4))
+        rows = range(len(found))
+        features = [
+            wide_feature("wall_time", "double", rows, None, times),
+            feature("step", "int64", rows, [1] * len(rows), steps),
+            wide_feature("value", "double", rows, None, values),
+            *(_texts(name, tags) for name in ("tag", "summary/value/tag")[: 1 + for_condition]),
+            *([] if run is None else [_texts("run", [run] * len(rows))]),
+        ]
+        yield examples(features, len(rows))
+
+
+def _texts(name: str, texts: list[Any]) -> ColumnSplice:
+    encoded = {each: encode_text(each) if isinstance(each, str) else each for each in set(texts)}
+    return feature(name, "bytes", range(len(texts)), [1] * len(texts), list(map(encoded.__getitem__, texts)))
+
+
+def _scalars(events: list[Message], plugins: dict[str, str]) -> list[tuple[float, int, str, float]]:
+    rows = []
+    for event in events:
+        for value in event.summary.value[:]:
+            tag, tensor = value.tag, value.tensor
+            if not tensor:
+                number = value.simple_value if value.HasField("simple_value") else None
+            else:
+                if tag not in plugins:
+                    plugins[tag] = value.metadata.plugin_data.plugin_name or "scalars"
+                number = _number_in(tensor) if plugins[tag] == "scalars" else None
+            if number is not None:
+                rows.append((event.wall_time, event.step, tag, number))
+    return rows
+
+
+def _number_in(tensor: bytes) -> float | None:
+    if len(tensor) == _FLOAT.size and tensor.startswith(_FLOAT_SCALARS):
+        return _FLOAT.unpack(tensor)[0]  # type: ignore[no-any-return]
+    from tfredit.records.arrays import unpack
+
+    if tensor[2:3] != b"\x12":  # A scalar's shape may be left out.
+        tensor = tensor[:2] + b"\x12\x00" + tensor[2:]
+    header = tensor_header(tensor)
+    if header is None or header.dtype not in REAL_DTYPES or set(header.shape) - {1}:
+        return None
+    return float(unpack(tensor, Description("array", "content", storage="tensor")).item())
