@@ -37,7 +37,7 @@ class Objects(Items):
 
     def __init__(self, draft: Draft, prefix: str, lists: Mapping[str, Message], frame: int | None = None) -> None:
         super().__init__(draft, prefix, lists, frame)
-        self.values = {name.removeprefix(prefix): values_of(lists[name]) for name in self.sizes}
+        self.values = {name.removeprefix(prefix): self._elements[name][:] for name in self.sizes}
         self.implied: dict[str, Sequence[Any]] = {}  # by a label map, for `read` to give instead
         self.several = {name for name in self.values if self._has_several(name)}
         lengths = [len(self.values[name]) for name in CORNERS if name in self.values]

@@ -38,7 +38,8 @@ class Items:
 
     def __init__(self, draft: Draft, prefix: str, lists: Mapping[str, Message], frame: int | None = None) -> None:
         self.draft, self.prefix, self.lists, self.frame = draft, prefix, dict(lists), frame
-        self.sizes = {name: size for name, entry in lists.items() if (size := len(elements_of(entry)))}
+        self._elements = {name: elements_of(entry) for name, entry in lists.items()}
+        self.sizes = {name: size for name, elements in self._elements.items() if (size := len(elements))}
         self._bounds: dict[str, Sequence[int] | None] = {}
 
     @property
@@ -65,22 +66,17 @@ class Items:
 
     def check(self, but: Collection[str] = ()) -> None:
         for name in self.sizes:
-            if name not in but and self.bounds(name) is None:
-                raise self._misaligned(name)
-
-    def span(self, name: str, number: int) -> slice:
-        if (bounds := self.bounds(name)) is None:
-            raise self._misaligned(name)
-        return slice(bounds[number], bounds[number + 1])
+            if name not in but:
+                self._aligned(name)
 
     def read(self, name: str, number: int) -> tuple[Kind | None, list[Any]]:
         """The type and the values of one item, as they are stored."""
         if name not in self.sizes:
             return None, []
-        entry, span = self.lists[name], self.span(name, number)
+        bounds, elements = self._aligned(name), self._elements[name]
         if self.are_feature_lists:
-            return kind_of(entry.feature[number]), values_of(entry.feature[number])
-        return kind_of(entry), elements_of(entry)[span]
+            return kind_of(elements[number]), values_of(elements[number])
+        return kind_of(self.lists[name]), elements[bounds[number] : bounds[number + 1]]
 
     def kind(self, name: str) -> Kind | None:
         if name not in self.lists:
@@ -89,16 +85,14 @@ class Items:
 
     def put(self, name: str, kind: Kind, by_item: Mapping[int, Sequence[Any]]) -> None:
         """Give some items new values, as many as they have unless these are feature lists."""
-        entry = self.lists[name] = self._editable(self.draft, name)
-        elements = elements_of(entry)
-        if self.are_feature_lists:
-            for number, values in by_item.items():
-                store(elements[number], kind, values)
-            return
+        bounds, entry = self._aligned(name), self._editable(self.draft, name)
+        self.lists[name], self._elements[name] = entry, (elements := elements_of(entry))
         for number, values in by_item.items():
-            span = self.span(name, number)
-            for position, old, new in zip(range(span.start, span.stop), elements[span], values, strict=True):
-                if new == new or old == old:  # A NaN's bits would not survive a Python float.
+            if self.are_feature_lists:
+                store(elements[number], kind, values)
+                continue
+            for position, new in zip(range(bounds[number], bounds[number + 1]), values, strict=True):
+                if new == new or elements[position] == elements[position]:  # A NaN's bits would not survive Python.
                     elements[position] = new
 
     def write(self, name: str, kind: Kind, by_item: Sequence[Sequence[Any]]) -> None:
@@ -111,20 +105,17 @@ class Items:
         else:
             store(entry, kind, [value for values in by_item for value in values])
         self._bounds.pop(name, None)
-        self.sizes[name] = len(elements_of(entry))
+        self._elements[name] = elements_of(entry)
+        self.sizes[name] = len(self._elements[name])
         if not self.sizes[name]:
             del self.sizes[name]
 
     def remove(self, numbers: Collection[int]) -> None:
         """After this, the record needs new Items."""
         runs = _runs(numbers)
-        cuts = {
-            name: [slice(self.span(name, first).start, self.span(name, last).stop) for first, last in runs]
-            for name, size in self.sizes.items()
-            if size and runs
-        }
-        for name, spans in cuts.items():
-            _cut(self._editable(self.draft, name), spans)
+        cut = {name: self._aligned(name) for name, size in self.sizes.items() if size and runs}
+        for name, bounds in cut.items():
+            _cut(self._editable(self.draft, name), [slice(bounds[start], bounds[stop]) for start, stop in runs])
 
     def each_alone(self, numbers: Collection[int]) -> Iterator[Draft]:
         """Copies of the record, in each of which the lists hold just one of these items."""
@@ -136,7 +127,8 @@ class Items:
             alone = Draft(payload)
             alone.file, alone.position, alone.index = self.draft.file, self.draft.position, self.draft.index
             for name in self.sizes:
-                elements_of(self._editable(alone, name)).extend(elements_of(self.lists[name])[self.span(name, number)])
+                start, stop = self._aligned(name)[number : number + 2]
+                elements_of(self._editable(alone, name)).extend(self._elements[name][start:stop])
             yield alone
 
     def _share_out(self, name: str) -> Sequence[int] | None:
@@ -149,8 +141,10 @@ class Items:
     def _fault(self, name: str) -> str:
         return f"{name} has {plural(self.sizes[name], 'value')} for {plural(self.count, self.noun)}"
 
-    def _misaligned(self, name: str) -> Error:
-        return Error(f"the lists cannot be aligned: {self.place}{self._fault(name)}", hint=self.advice)
+    def _aligned(self, name: str) -> Sequence[int]:
+        if (bounds := self._bounds.get(name) or self.bounds(name)) is None:
+            raise Error(f"the lists cannot be aligned: {self.place}{self._fault(name)}", hint=self.advice)
+        return bounds
 
     def _editable(self, draft: Draft, name: str) -> Message:
         if self.frame is None:
@@ -162,9 +156,9 @@ class Items:
 
 
 def _runs(numbers: Collection[int]) -> list[tuple[int, int]]:
-    """The first and last of each run of neighbours."""
+    """Where each run of neighbours starts and stops."""
     runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0]))
-    return [(run[0], run[-1]) for run in runs]
+    return [(run[0], run[-1] + 1) for run in runs]
 
 
 def _cut(entry: Message, spans: Sequence[slice]) -> None:

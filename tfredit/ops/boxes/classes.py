@@ -93,7 +93,7 @@ class Classes:
         settled: dict[int, tuple[bytes, int]] = {}
         notes = list(change.notes)
         for number, old, asked in _classes_in(objects, change):
-            if pair := self._settled(old, asked, notes):
+            if (pair := self._settled(old, asked, notes)) and pair != old:
                 settled[number] = pair
         values = {name: each for name, each in change.values.items() if name not in lists}
         has_classes = any(name in objects.sizes for name in lists)

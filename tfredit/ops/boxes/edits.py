@@ -9,7 +9,7 @@ from tfredit.errors import Error, plural
 from tfredit.ops.boxes.classes import CLASS_KINDS, is_background
 from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, MapOptions
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
-from tfredit.ops.items.operation import Change, NewValues, Views
+from tfredit.ops.items.operation import Change, Views
 from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
 from tfredit.ops.where import WhereLike
@@ -72,10 +72,10 @@ class BoxesSet(BoxOperation, Setting):
     """Sets values of the objects that match, all at once. A key is a list's name, or its unique ending."""
 
     verb = "boxes set"
-    changes_classes = True
 
     def __init__(self, values: Values, **options: Unpack[BoxOptions]) -> None:
         super().__init__(values=values, **options)
+        self.changes_classes = any(each.name.endswith(("text", "label")) for each in self.assignments)
 
     def class_ids(self, old: LabelMap) -> Mapping[str, int]:
         for each in self.assignments:
@@ -110,9 +110,10 @@ class BoxesClip(BoxOperation, ExplainsNoMatch):
                 "the boxes are not fractions of the image, so clipping would destroy them",
                 hint="Make pixels into fractions first: `tfredit boxes set xmin:='xmin / {image/width}'`, and so on.",
             )
-        edges: NewValues = {
-            name: ("float", {at: list(map(_clipped, items.read(name, at)[1])) for at in picked}) for name in names
-        }
+        edges: dict[str, tuple[Kind, dict[int, list[float]]]] = {}
+        for name in names:
+            if any(value < 0 or value > 1 for value in items.values[name.removeprefix(self.prefix)]):
+                edges[name] = "float", {at: list(map(_clipped, items.read(name, at)[1])) for at in picked}
         corners = ([_clipped(value) for value in box] for box in boxes)
         is_flat = any(ymin >= ymax or xmin >= xmax for ymin, xmin, ymax, xmax in corners)
         return Change(bool(names), values=edges, notes=[_FLATTENED] * is_flat)

@@ -94,7 +94,7 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
         notes: dict[Hashable, None] = {}
         resolve = cache(partial(self.resolve, draft=draft))
         for items in self.items_in(draft):
-            items.check(but=self.replaces(items))
+            items.check(but=(replaced := self.replaces(items)))
             change = self.settle(items, self.change(items, *self._picked(items, resolve)))
             matched |= change.matched
             notes |= dict.fromkeys(change.notes)
@@ -102,8 +102,10 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
                 return Verdict(matched, deleted=True, notes=tuple(notes))
             for name, (kind, by_item) in change.values.items():
                 self._store(items, name, kind, by_item)
-            items.check()
-            items.remove(change.removed)
+            if replaced or change.values:
+                items.check()
+            if change.removed:
+                items.remove(change.removed)
         return Verdict(matched, notes=tuple(notes))
 
     def resolve(self, name: str, draft: Draft | None = None) -> str:

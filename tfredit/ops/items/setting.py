@@ -128,10 +128,12 @@ class Setting(ItemOperation, Redescribes):
                 and not (description.is_packed and isinstance(new[0], bytes))
             ):
                 new = new * size
-        feature = Feature()
-        store(feature, kind, old or ())
-        each.put(feature, kind, new)
-        new = values_of(feature)
+        if each.is_partial or description.is_packed or items.are_feature_lists:
+            store(feature := Feature(), kind, old or ())
+            each.put(feature, kind, new)
+            new = values_of(feature)
+        else:
+            new = each.fitted(new, kind)
         if old is not None and len(new) != len(old) and not items.are_feature_lists:
             cause = f"{plural(len(new), 'value')} for one {self.noun}, which has {len(old)}"
             raise Error(
