@@ -161,8 +161,8 @@ def parse_description(spec: object, values: Sequence[Any] = (), known: Descripti
         return Description("array", "user", storage="tensor")
     found = _ARRAY.fullmatch(text)
     if not found or found[1] not in DTYPES:
-        known = [*DTYPES, *_PLAIN_FORMS, "tensor"]
-        raise Error(f"{text!r:.60} describes no feature", hint=(found and did_you_mean(found[1], known)) or _EXAMPLES)
+        words = [*DTYPES, *_PLAIN_FORMS, "tensor"]
+        raise Error(f"{text!r:.60} describes no feature", hint=(found and did_you_mean(found[1], words)) or _EXAMPLES)
     dtype, sizes, storage = found.groups()
     if storage not in (None, *get_args(Storage)):
         raise Error(f"{storage!r:.60} is not a way to store an array", hint="Give list, raw, zlib or tensor.")

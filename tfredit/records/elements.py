@@ -19,7 +19,7 @@ def read_elements(
     values: Sequence[bytes], description: Description, item: int | Sequence[int] | None = None
 ) -> tuple[set[str], list[Any]]:
     """The dtypes, and all elements or else that one of each array. An empty value has none."""
-    dtypes, elements = set(), []
+    dtypes, elements = set[str](), list[Any]()
     for value in filter(None, values):
         dtype, array = real_array(value, description)
         dtypes.add(dtype)
