@@ -5,10 +5,13 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import tfredit
 from tests.servers.fixtures import on
+from tests.sidecars.conftest import build
 from tests.storage.helpers import tree
 from tests.support import payloads, snapshot, write
 from tfredit import ops
@@ -23,6 +26,11 @@ def column(examples, name):
 
 def steps(episodes, name="steps"):
     return [list(episode[name]) for episode in episodes]
+
+
+def picture(format, size):
+    Image.new("RGB", size).save(file := io.BytesIO(), format)
+    return file.getvalue()
 
 
 def changed_since(before):
@@ -392,10 +400,7 @@ def test_features_cannot_change_without_a_features_json(cli, pets):
 
 @pytest.mark.parametrize("format", ["GIF", "TIFF", "WEBP", "cut JPEG", "cut PNG"])
 def test_an_image_that_tfds_cannot_decode_is_refused(pets, tf, format):
-    from PIL import Image
-
-    Image.new("RGB", (6, 4)).save(file := io.BytesIO(), format.removeprefix("cut "))
-    data = file.getvalue()[: -14 if "cut" in format else None]
+    data = picture(format.removeprefix("cut "), (6, 4))[: -14 if "cut" in format else None]
     with pytest.raises((tf.errors.InvalidArgumentError, ValueError)):
         tf.io.decode_image(data, channels=3).set_shape((4, 6, 3))
     with pytest.raises(tfredit.Error, match="image"):
@@ -411,3 +416,14 @@ def test_num_bytes_keeps_counting_whole_files(cli, pets, info):
     cli("verify pets")
     cli("delete --where id=1 pets -i")
     assert info(pets).splits["train"].num_bytes == size("train")
+
+
+def test_the_frames_of_a_video_keep_one_size(tfds, here, load, info):
+    frames = [np.zeros((4, 6, 3), np.uint8)] * 3
+    build(tfds, here, "clips", {"clip": tfds.features.Video((3, 4, 6, 3))}, {"train": [{"clip": frames}] * 2})
+    first = {"where": "step() = 0", "prefix": "clip"}
+    with pytest.raises(tfredit.Error, match="different sizes"):
+        tfredit.edit("clips", ops.StepsSet({"clip": picture("PNG", (2, 2))}, **first), in_place=True)
+    tfredit.edit("clips", [ops.StepsDelete(**first), ops.Resize("clip", to=(3, 2))], in_place=True)
+    assert isinstance(info("clips/1.0.0").features["clip"], tfds.features.Video)
+    assert load("clips/1.0.0")[0]["clip"].shape == info("clips/1.0.0").features["clip"].shape == (2, 2, 3, 3)

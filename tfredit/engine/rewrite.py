@@ -144,8 +144,8 @@ def _without_cut_frames(watch: Watch, plan: Plan) -> Watch:
 def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:
     from tfredit.sidecars.tfds.surveyor import survey_piece
 
-    changed = (piece.written(), piece.rewrites(frames)) if piece.has_changes else (b"", iter(()))
-    return survey_piece(frames, *changed, tally.schema_changes, watch)
+    written = piece.written() if piece.has_changes else b""
+    return survey_piece(frames, written, lambda: piece.rewrites(frames), tally.schema_changes, watch)
 
 
 def _recorder(task: Task, stack: ExitStack) -> Recorder | None:

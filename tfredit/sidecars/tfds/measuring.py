@@ -153,8 +153,10 @@ def _contents(key: str, column: Column, description: Description, lists: Mapping
             found = {Packed(int(size)): at for size, at in zip(*np.unique(sizes, return_index=True), strict=True)}
     else:
         return {}
-    changes = np.setdiff1d(np.flatnonzero(sizes[1:] != sizes[:-1]) + 1, column.offsets) if description.sequences else ()
-    return found | {Uneven(): at for at in changes[:1]}
+    if not description.sequences or not len(differ := np.flatnonzero(sizes[1:] != sizes[:-1]) + 1):
+        return found
+    starts = np.asarray(column.offsets)
+    return found | {Uneven(): at for at in differ[starts[starts.searchsorted(differ)] != differ][:1]}
 
 
 def _without_size(trait: Trait) -> Trait:

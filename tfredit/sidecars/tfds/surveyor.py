@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 import numpy as np
@@ -23,7 +23,7 @@ Rewrite = tuple[int, bytes | memoryview | None, bytes | memoryview | None]
 def survey_piece(
     frames: Buffer,
     written: bytes,
-    rewrites: Iterator[Rewrite],
+    rewrites: Callable[[], Iterator[Rewrite]],
     schema: Iterable[SchemaChange],
     watch: Watch,
 ) -> Survey:
@@ -43,7 +43,7 @@ def survey_piece(
     )
     targets = {old: next((new for new in sources if sources[new] == old), old) for old in watch.renumbered}
     if moves or targets:
-        changed = [(bytes(old), bytes(new)) for _, old, new in rewrites if old is not None and new is not None]
+        changed = [(bytes(old), bytes(new)) for _, old, new in rewrites() if old is not None and new is not None]
         before, after = (
             read_lists(Batch.of_frames(kernel.frame([pair[side] for pair in changed])), None, names)
             for side, names in enumerate(
