@@ -181,6 +181,7 @@ def test_bad_formulas_and_groups(cli, monkeypatch):
     write("a.tfrecord", [*pets(), example(entry("label", delimited(3, b"\x08\x01")), entry("n", integers(1)))])
     assert "Did you mean 'label'" in cli("stats --of 'len(lable)' a.tfrecord", code=2).err
     assert "Did you mean 'label'" in cli("stats --by lable a.tfrecord", code=2).err
+    assert "one feature" in cli("stats --by label,score a.tfrecord", code=2).err
     assert "len(label" in cli("stats --of 'len(label' a.tfrecord", code=2).err
     assert "record 0, offset 0: division by zero" in cli("stats --of '1 / label' a.tfrecord", code=2).err
     assert tfredit.stats("a.tfrecord", of="1 / label", where="label > 0").features[0].max == 1

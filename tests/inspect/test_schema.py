@@ -8,6 +8,7 @@ import tfredit
 from tests.inspect import odd_records
 from tests.support import FIXTURES, entry, example, integers, pets, spawn, steps, texts, write
 from tfredit.kernel import twin
+from tfredit.kernel.wire import delimited
 from tfredit.records.content import content_of
 
 
@@ -53,6 +54,14 @@ def test_keeps_the_kinds_of_missing_apart(cli):
         "x        bytes  1–2            2 (no key 1, no type 2, empty list 1)  text 2, empty 1",
         "frames   int64  2 steps × 1–2  2 steps (no key 5)",
     ]
+
+
+def test_odd_wire_forms_count_with_the_others(here):
+    unpacked = example(entry("x", delimited(3, b"\x08\x01" * 3)))
+    write("a.tfrecord", [{"x": 1}, unpacked, {"x": [1, 2]}, unpacked])
+    for where, expected in [(None, (4, 1, 3)), ("index() > 0", (3, 2, 3))]:
+        (feature,) = tfredit.schema("a.tfrecord", where=where).features
+        assert (feature.present, feature.min_length, feature.max_length) == expected
 
 
 def test_sees_the_last_record_unless_limited(cli, small_chunks):

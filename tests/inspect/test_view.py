@@ -74,6 +74,14 @@ def test_search(cli, browser):
         assert browser.texts("#found") == [f"{len(found)} of 3"]
 
 
+def test_search_sees_values_and_no_shapes(cli, browser):
+    write("a.tfrecord", [{"x": [1, 3]}, {"x": [2, 3]}])
+    cli("view --as 'x=int64[2]' a.tfrecord -o page.html")
+    browser.open("page.html")
+    browser.type("#search", "x=2")
+    assert browser.texts("td") == ["int64[2] [2, 3]"]
+
+
 def test_markup_stays_text(cli, browser):
     record = read(FIXTURES / "scenes.tfrecord")[0]
     record["image/object/class/text"] = [MARKUP] * len(record["image/object/class/text"])

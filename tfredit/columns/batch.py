@@ -97,15 +97,24 @@ class Batch:
             draft.file, draft.position, draft.index = chunk.path, chunk.position + record, self.index + record
             yield draft
 
-    def columns(self, features: Features = None, records: Records = None, with_numbers: bool = True) -> list[Column]:
-        """One column for each name and type, in no particular order. Their rows count from 0 through `records`.
-
-        Without numbers, which is quicker for a reader of lengths, the `values` of int64 and float columns may be empty.
-        """
+    def columns(self, features: Features = None, records: Records = None) -> list[Column]:
+        """One column for each name and type, in no particular order. Their rows count from 0 through `records`."""
         role = features or _everything
         if self._noncanonical_among(records):
             return columns_of(self.drafts(features, records), lambda name: _role(role(name)))
-        return self._layout.decode(self._roles(role) or b"", self._numbers(records), with_numbers)
+        return self._layout.decode(self._roles(role) or b"", self._numbers(records))
+
+    def outline(self, records: Sequence[int]) -> tuple[list[Column], dict[str, str]]:
+        """For a reader of types, lengths and bytes: columns, and what is `disputed`.
+
+        They are quicker to make, since they may lack their numbers, and one feature's may be several with unknown rows.
+        """
+        odd = set(self._noncanonical_among(records))
+        drafts = list(self.drafts(records=sorted(odd)))
+        canonical = [record for record in records if record not in odd] if odd else records
+        columns = self._layout.decode(self._roles(_everything) or b"", self._numbers(canonical), False)
+        disputed = {name: reason for draft in drafts for name, reason in draft.disputed.items()}
+        return columns + columns_of(drafts, lambda name: Role.VALUE), disputed
 
     def sorted_payloads(self) -> list[bytes]:
         """The bytes of each record, with its features in order of name."""

@@ -155,7 +155,8 @@ def spell_contents(contents: Sequence[Content], description: Description | None,
         more = ", …" * (len(names) > _MAX_CLASSES_SHOWN)
         return f"{len(names):,} class{'es' * (len(names) > 1)}: {escape(', '.join(names[:_MAX_CLASSES_SHOWN]))}{more}"
     if is_bytes:
-        return f"mask: {found}" if description.form == "mask" else found
+        is_depth_map = description.form == "image" and description.dtype == "float32"
+        return f"mask: {found}" if description.form == "mask" else f"float32 image: {found}" if is_depth_map else found
     is_as_stored = not description.shape and description.dtype in (None, "int64", "float32")
     array = "" if is_as_stored else spell_array(description.dtype, description.shape or None)
     each = f"for each {noun}" if array and (noun := step_noun(description)) else ""

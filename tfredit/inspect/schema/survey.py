@@ -84,8 +84,9 @@ class _Features:
         self.disputed: dict[str, str] = {}
 
     def add(self, picked: Picked) -> None:
-        self.records, self.disputed = len(picked.records), picked.batch.disputed(picked.records)
-        for column in picked.batch.columns(None, picked.records, with_numbers=False):
+        self.records = len(picked.records)
+        columns, self.disputed = picked.batch.outline(picked.records)
+        for column in columns:
             if (key := (column.section, column.name)) not in self.tallies:
                 self.tallies[key] = FeatureTally(self._descriptions.get(column.name))
             self.tallies[key].add(column, self._is_large)

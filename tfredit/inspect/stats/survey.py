@@ -15,7 +15,7 @@ from tfredit.expr import Formula
 from tfredit.expr.scanner import brace
 from tfredit.inspect.contents import as_dict
 from tfredit.inspect.stats.result import Statistics
-from tfredit.inspect.stats.subjects import names_read, parse_subject
+from tfredit.inspect.stats.subjects import names_read, parse_subject, split_subjects
 from tfredit.inspect.stats.text import stats_lines
 from tfredit.inspect.summary import check_chosen, summarise
 from tfredit.kernel.types import Place
@@ -93,5 +93,7 @@ def stats(
 
 
 def _grouping(by: str, known: set[str]) -> Formula:
+    if by not in known and len(split_subjects(by)) > 1:
+        raise Error("--by takes one feature or formula", hint="Pick the value of the other with --where.")
     subject = parse_subject(by, known)
     return subject if isinstance(subject, Formula) else Formula(brace(plain_name(by)))

@@ -26,7 +26,7 @@ from tfredit.records.arrays import from_bytes, unpack
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.display import ANY_TENSOR, MAX_TEXT
 from tfredit.records.dtypes import REAL_DTYPES
-from tfredit.records.names import Names
+from tfredit.records.names import Names, plain_name
 from tfredit.records.values import ConversionError
 
 # For how many different values there is room: in one feature, and in all together.
@@ -219,7 +219,8 @@ def _groups(by: Formula, picked: Picked) -> Iterator[tuple[GroupKey, Array]]:
         starts = members.searchsorted(np.arange(len(values) + 1) * len(lists)).tolist()
         for value, (start, end) in zip(values.tolist(), pairwise(starts), strict=True):
             if isinstance(value, bytes) and len(value) > MAX_TEXT:
-                raise Error(f"--by {by.text} has a value of over {MAX_TEXT} bytes", hint="Group by its sha256().")
+                cause = f"--by {plain_name(by.text)} has a value of over {MAX_TEXT} bytes"
+                raise Error(cause, hint="Group by its sha256() instead.")
             kind = "bytes" if isinstance(value, bytes) else "float" if isinstance(value, float) else "int64"
             plain = value if kind == "bytes" else value + 0 if value == value else None
             yield (kind, plain), members[start:end] % len(lists)
@@ -229,4 +230,4 @@ def _groups(by: Formula, picked: Picked) -> Iterator[tuple[GroupKey, Array]]:
 
 def _too_many_groups(by: Formula) -> Error:
     hint = "Group by a class, or by a formula with few values, such as 'age // 10'."
-    return Error(f"--by {by.text} makes more than {MAX_GROUPS:,} groups, which is the limit", hint=hint)
+    return Error(f"--by {plain_name(by.text)} makes more than {MAX_GROUPS:,} groups, the limit", hint=hint)
