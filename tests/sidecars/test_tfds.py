@@ -203,7 +203,8 @@ def test_metadata_that_would_be_wrong_stays_behind(cli, pets, words):
 
 def test_a_shard_that_is_overwritten_from_elsewhere_is_recounted(cli, pets, load):
     write("copy.tfrecord", payloads(TRAIN_0))
-    assert "were not checked" in cli(f"delete --where id=1 copy.tfrecord -o {TRAIN_0} --force").err
+    assert "'label' would hold nothing" in cli(f"drop label copy.tfrecord -o {TRAIN_0} --force", code=2).err
+    cli(f"delete --where id=1 copy.tfrecord -o {TRAIN_0} --force")
     assert column(load(pets, "train[:4]"), "id") == [0, 2, 3, 4]
 
 

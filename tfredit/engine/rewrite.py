@@ -90,7 +90,7 @@ def rewrite(
         with closing(threaded_map(_with_frames, stream, min(cores.threads - 1, _SPLICING_THREADS))) as spliced:
             for piece, frames in spliced:
                 output.write(frames, can_wait=task.in_place and not piece.has_changes)
-                if (watch.descriptions is not None and tally.schema_changes) or watch.renumbered:
+                if (watch.descriptions is not None and tally.schema_changes) or watch.renumbered or watch.is_foreign:
                     survey += _survey(piece, frames, tally, watch)
                 if task.rejects:
                     rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in piece.deleted()))

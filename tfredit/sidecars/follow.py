@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tfredit.records.descriptions import Descriptions
     from tfredit.sidecars.carried import Carrier, Files
     from tfredit.sidecars.tfds.edit import TfdsEdit
+    from tfredit.sidecars.tfds.features import Features
     from tfredit.sidecars.tfds.info import DatasetInfo
     from tfredit.sidecars.tfds.survey import Survey
 
@@ -42,6 +43,7 @@ class Watch(NamedTuple):
     descriptions: Descriptions | None = None  # of a TFDS dataset, for a survey of what is written
     packed: Descriptions | None = None
     renumbered: tuple[str, ...] = ()  # the features whose old and new ids matter
+    is_foreign: bool = False  # whether the records come from elsewhere, so that all must be surveyed
 
 
 class Foreseen(NamedTuple):
@@ -139,6 +141,8 @@ class Follower:
                 self._updates.remove_checksum(path)
         if shard.source:
             self._edits[shard.source.info].take(shard.source.name, changes, survey)
+        if survey and (features := self._features_at(shard)):
+            features.check(survey)
         if shard.overwritten:
             info, name = shard.overwritten
             self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
@@ -180,7 +184,7 @@ class Follower:
         for info, shards in self._overwritten.items():
             from tfredit.sidecars.tfds.edit import overwrite_counts
 
-            warnings.append(overwrite_counts(info, shards, self._updates))
+            overwrite_counts(info, shards, self._updates)
         self._fill_folder()
         return warnings
 
@@ -253,8 +257,18 @@ class Follower:
         _check_plain(shard, compression)
         slots = [(self._updates.reserve(path, existing), existing) for path, existing in shard.indexes.items()]
         indexes = tuple(IndexSlot(slot, existing) for slot, existing in slots if slot)
+        if features := self._features_at(shard):
+            return Watch(indexes, features.descriptions(), is_foreign=True)
         edit = shard.source and self._edits[shard.source.info]
         return Watch(indexes, edit.descriptions, edit.packed, edit.renumbered) if edit else Watch(indexes)
+
+    def _features_at(self, shard: _Shard) -> Features | None:
+        """Those of the dataset whose shard is overwritten."""
+        if not shard.overwritten:
+            return None
+        from tfredit.sidecars.tfds.features import Features
+
+        return Features.of(shard.overwritten.info, self._neighbours)
 
     def _fill_folder(self) -> None:
         """Make an output folder a complete dataset."""

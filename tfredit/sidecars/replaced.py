@@ -46,7 +46,8 @@ def retire_sidecars(
     for info, shards in overwritten.items():
         from tfredit.sidecars.tfds.edit import overwrite_counts
 
-        warnings.append(overwrite_counts(info, shards, updates))
+        overwrite_counts(info, shards, updates)
+        warnings.append(f"{info.path} has the new counts. `tfredit verify` checks that the records fit its features.")
     if removed:
         others = f" and {len(removed) - 1:,} more" if len(removed) > 1 else ""
         warnings.append(f"Removed the old index {removed[0]}{others}. `tfredit index` writes a new one.")

@@ -238,10 +238,9 @@ def _renamed(keys: Any, new_keys: Mapping[str, str]) -> Any:
     return [_renamed(key, new_keys) for key in keys] if isinstance(keys, list) else keys and new_keys[keys]
 
 
-def overwrite_counts(info: DatasetInfo, shards: Mapping[str, tuple[int, int]], updates: Updates) -> str:
-    """Follow shards of a dataset that are replaced from elsewhere. Returns a warning."""
+def overwrite_counts(info: DatasetInfo, shards: Mapping[str, tuple[int, int]], updates: Updates) -> None:
+    """Follow shards of a dataset that are replaced from elsewhere."""
     for split in info.splits:
         if not shards.keys().isdisjoint(split.shards):
             info.recount(split, {name: ShardSize(*shards[name]) for name in split.shards if name in shards})
     updates.put(info.path, info.document.to_bytes())
-    return f"{info.path} has the new counts, but its features were not checked against the new records."

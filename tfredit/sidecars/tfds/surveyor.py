@@ -28,14 +28,16 @@ def survey_piece(
     watch: Watch,
 ) -> Survey:
     """`written` has a 1 for each of the frames that is new or changed. `schema` is what the edit has done so far."""
-    descriptions = watch.descriptions or {}
+    batch, descriptions = Batch.of_frames(frames), watch.descriptions or {}
+    if watch.is_foreign:
+        return measure(batch, range(len(batch)), descriptions, descriptions)
     pairs = {(old, new) for section, old, _, new, _ in schema if section == CONTEXT}
     sources = {new: old for old, new in pairs if old and new}
     gone = {old for old, new in pairs if old and old != new}
     current = {key: each for key, each in descriptions.items() if key not in gone}
     current |= {new: descriptions[old] for new, old in sources.items() if old in descriptions}
     current |= watch.packed or {}
-    batch, records = Batch.of_frames(frames), np.flatnonzero(np.frombuffer(written, bool)).astype(np.int32).data
+    records = np.flatnonzero(np.frombuffer(written, bool)).astype(np.int32).data
     keys = {new for _, new in pairs if new}
     survey = measure(batch, records, current, keys) if len(records) and keys else Survey()
     moves = list(
