@@ -156,6 +156,14 @@ def test_a_pipe_can_be_read_again(here):
     assert (len(dataset.to_arrow()), len(dataset), dataset[2].path) == (6, 6, "pipe")
 
 
+def test_grain_batches_records(here):
+    import grain
+
+    source = grain.MapDataset.source(Dataset(write("a", [{"n": [n, -n]} for n in range(3)])))
+    assert source.batch(2, batch_fn=lambda records: [record["n"] for record in records])[0] == [[0, 0], [1, -1]]
+    assert source.map(lambda record: {"n": record.array("n")}).batch(3)[0]["n"].shape == (3, 2)
+
+
 def test_html_is_escaped(here):
     html = Dataset(write("<b>", [{"<img src=x>": "</td><script>\x1b"}]))._repr_html_()
     assert "&lt;script&gt;" in html and not any(part in html for part in ("<b>", "<img", "<script", "\x1b"))
@@ -163,7 +171,7 @@ def test_html_is_escaped(here):
 
 def by_tensorflow(tf, path, compression):
     """Each record's values, as TensorFlow's own parser reads them."""
-    serialised = list(tf.data.TFRecordDataset(str(path), compression).as_numpy_iterator())
+    [serialised] = tf.data.TFRecordDataset(str(path), compression).batch(10_000).as_numpy_iterator()
     messages = list(map(tf.train.SequenceExample.FromString, serialised))
     dtypes = {"int64_list": tf.int64, "float_list": tf.float32, "bytes_list": tf.string}
 

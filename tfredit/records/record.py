@@ -33,11 +33,17 @@ class Record(MutableMapping[str, list[Any]]):
 
     __slots__ = ("_descriptions", "_draft", "_lent", "_types")
 
+    def __new__(cls, source: object = b"") -> Any:
+        # Grain rebuilds a mapping as `type(record)(pairs)`, with values that no feature could hold. That gives a dict.
+        if isinstance(source, Iterator):
+            return {name: _unbound(values) for name, values in source}
+        return super().__new__(cls)
+
     def __init__(self, source: object = b"") -> None:
         self._lent: dict[str, weakref.ref[LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
         self._descriptions: Descriptions = {}
-        if isinstance(source, Mapping | Iterator) and not isinstance(source, Record):
+        if isinstance(source, Mapping) and not isinstance(source, Record):
             self._draft = Draft(b"")
             self.update(source)
         else:
@@ -46,7 +52,7 @@ class Record(MutableMapping[str, list[Any]]):
     @classmethod
     def _of(cls, draft: Draft, types: Mapping[str, Kind] | None, descriptions: Descriptions | None = None) -> Self:
         """A view of `draft`, in which new features take their type from `types`. Without them it is read-only."""
-        record = cls.__new__(cls)
+        record = object.__new__(cls)
         record._draft, record._types, record._lent, record._descriptions = draft, types, {}, descriptions or {}
         return record
 
@@ -214,6 +220,10 @@ def serialised(source: object) -> bytes:
         f"{type(source).__name__} is not a record",
         hint="Give a dict of features, a Record, a tf.train.Example or SequenceExample, or its bytes.",
     )
+
+
+def _unbound(values: Any) -> Any:
+    return list(map(_unbound, values)) if isinstance(values, LiveList) else values
 
 
 def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
