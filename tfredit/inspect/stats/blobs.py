@@ -63,6 +63,11 @@ class Blobs:
         new = Frequent(Counts.of(np.concatenate([each.hashes for each in waiting]))) if waiting else Frequent()
         self._count(new, waiting, room)
 
+    def trim(self, room: Room) -> None:
+        self.sizes.trim(room)
+        if len(self.frequent.counts.values) > room.frequent:
+            self._count(Frequent(), [], room)
+
     def _count(self, new: Frequent, waiting: list[_Waiting], room: Room) -> None:
         """A hash can only come to stand out when its value is seen, so the others need no example."""
         self.frequent = self.frequent.merged(new).trimmed(room.frequent)

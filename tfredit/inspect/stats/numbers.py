@@ -100,7 +100,7 @@ class Numbers:
         waiting, self._waiting, self.waiting_bytes = self._waiting, [], 0
         if waiting:
             self._count(np.concatenate(waiting), room)
-        self._trim(room)
+        self.trim(room)
 
     def _count(self, values: Array, room: Room) -> None:
         for start in range(0, len(values), _VALUES_AT_ONCE):
@@ -135,9 +135,9 @@ class Numbers:
             self.moments = self.moments.merged(moments)
             self.frequent = self.frequent and frequent and self.frequent.merged(frequent)
             self.distribution = self.distribution.merged(distribution)
-            self._trim(room)
+            self.trim(room)
 
-    def _trim(self, room: Room) -> None:
+    def trim(self, room: Room) -> None:
         self.distribution = self.distribution.trimmed(room.distribution)
         if self.frequent and self.frequent.counts.values.dtype.kind != "f":
             self.frequent = self.frequent.trimmed(room.frequent)

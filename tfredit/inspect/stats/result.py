@@ -8,7 +8,7 @@ from tfredit.inspect.contents import Content
 from tfredit.records.descriptions import Description
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class ValueCount:
     value: int | float | str | None  # None for a blob or a long text
     shown: str
@@ -16,7 +16,7 @@ class ValueCount:
     class_name: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Bin:
     """Integers from `low` to `high`. A float that equals `high` is in the next bin, if there is one."""
 
@@ -25,7 +25,7 @@ class Bin:
     count: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class FeatureStats:
     """The values that one feature or formula has of one type. For bytes, all that is measured is their sizes."""
 
@@ -51,7 +51,7 @@ class FeatureStats:
     undercount: int  # how much too low a count in `top` can be; a value that is this rare can be overlooked
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Group:
     """The records that have one value of `by`. With `shown` None, those that have none."""
 

@@ -105,8 +105,11 @@ class StatsTally:
         for key, totals in other.totals.items():
             if self.totals.setdefault(key, totals) is not totals:
                 self.totals[key].merge(totals, room)
-        # When many features have joined, the others must make room for them.
-        self.settle(above=_MAX_WAITING_BYTES if 2 * room.frequent > self._given.frequent else -1)
+        if 2 * room.frequent <= self._given.frequent:  # Many features have joined, and the others must make room.
+            self._given = room
+            for totals in self.totals.values():
+                totals.trim(room)
+        self.settle(above=_MAX_WAITING_BYTES)
 
     def misfits(self) -> dict[str, str]:
         return {name: misfit for (_, name), tally in sorted(self.listed_arrays.items()) if (misfit := tally.misfit())}
