@@ -183,7 +183,7 @@ def by_tensorflow(tf, path, compression):
     lists = (item for each in messages for item in each.feature_lists.feature_list.items())
     lists = specs((name, step) for name, steps in lists for step in steps.feature)
     context, lists, _ = tf.io.parse_sequence_example(serialised, context, lists)
-    return {name: list(map(flat, values.to_list())) for name, values in (context | lists).items()}
+    return {name: list(map(flat, values.merge_dims(1, -1).to_list())) for name, values in (context | lists).items()}
 
 
 def flat(cell):
