@@ -31,7 +31,9 @@ def make(folder: Path, size: str) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "frame.proto").write_text(PROTO)
-    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", "-I.", "-oframe.pb", "frame.proto"], cwd=folder, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "grpc_tools.protoc", "-I.", "-oframe.pb", "frame.proto"], cwd=folder, check=True
+    )
     numbers = random.Random(0)
     labels = [{"id": f"{n:022}", "x": numbers.random(), "y": numbers.random(), "points": n} for n in range(300)]
     frame = frame_class(folder)(labels=labels, ranges=[numbers.random() for _ in range(50_000)])

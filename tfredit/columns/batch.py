@@ -143,6 +143,8 @@ class Batch:
     def splice(self, projection: Projection, outcomes: list[Outcome], start: int, stop: int) -> Buffer:
         """The frames of the records from `start` to `stop`, after the outcome of each one's group."""
         frames = self._layout.splice(projection, outcomes, start, stop)
+        if not self._view:
+            return frames
         groups = ((record, projection.group_of[record]) for record in range(start, stop))
         return self._from_view(
             frames, (record for record, group in groups if group < 0 or outcomes[group] is not DELETE)
@@ -153,12 +155,11 @@ class Batch:
         if self.chunk.adapter and not splices and self._examples:
             return Batch(self.chunk, examples=False).splice_columns([], deleted)
         frames = self._layout.splice_columns(splices, self._numbers(deleted))
-        return self._from_view(frames, sorted(set(range(len(self))).difference(deleted)) if self._view else ())
+        return self._from_view(frames, sorted(set(range(len(self))).difference(deleted))) if self._view else frames
 
     def _from_view(self, frames: Buffer, kept: Iterable[int]) -> Buffer:
-        if self.chunk.adapter and self._view:
-            return self.chunk.adapter.frames_after(self.chunk, self._view, kept, Chunk.of(frames))
-        return frames
+        assert self.chunk.adapter and self._view
+        return self.chunk.adapter.frames_after(self.chunk, self._view, kept, Chunk.of(frames))
 
     def _roles(self, features: Features) -> bytes | None:
         return None if features is None else bytes(_role(features(name)) for name in self._layout.keys)

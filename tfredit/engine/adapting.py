@@ -9,6 +9,7 @@ from tfredit import kernel
 from tfredit.engine.pieces import Piece, Rewrite
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
+from tfredit.ops.filter import Delete
 from tfredit.ops.interfaces import Renames, sought_by
 from tfredit.ops.map import MapBytes, MapMessage
 from tfredit.ops.patch import Patch
@@ -93,12 +94,14 @@ class MendedPiece(NamedTuple):
         return bytes(record in self.payloads for record in range(self.start, self.stop) if record not in gone)
 
 
-def mended(chunk: Chunk, pieces: Iterator[Piece], menders: dict[str, Mender | None], tally: Tally) -> Iterator[Piece]:
+def mended(
+    plan: Plan, chunk: Chunk, pieces: Iterator[Piece], menders: dict[str, Mender | None], tally: Tally
+) -> Iterator[Piece]:
     """The pieces of a chunk, after what their edit takes from later records has been put back."""
     assert chunk.adapter
     tally.totals["protected"] += len(chunk.adapter.protected(chunk))
     if chunk.path not in menders:
-        menders[chunk.path] = chunk.adapter.mender()
+        menders[chunk.path] = chunk.adapter.mender(_deleted_by(plan))
     if (mender := menders[chunk.path]) is None:
         yield from pieces
         return
@@ -117,3 +120,10 @@ def mended(chunk: Chunk, pieces: Iterator[Piece], menders: dict[str, Mender | No
         differing = {record: new for record, new in zip(records, final, strict=True) if new != payloads[record]}
         yield MendedPiece(chunk, start, piece.stop, frames, differing)
         start = piece.stop
+
+
+def _deleted_by(plan: Plan) -> set[str]:
+    """What the conditions of `delete` read, unless they say what they mean for a list."""
+    deletions = (each for each in plan.operations if isinstance(each, Delete))
+    conditions = (each for deletion in deletions for each in deletion.expressions())
+    return {name for each in conditions if not each.functions & {"any", "all", "len", "has"} for name in each.reads}

@@ -52,12 +52,14 @@ def describe(
     return overridden(descriptions, as_, values)
 
 
-def stated_descriptions(readers: Sequence[ShardReader], as_: Mapping[str, str] | None) -> Descriptions:
+def stated_descriptions(
+    readers: Sequence[ShardReader], as_: Mapping[str, str] | None, check_names: bool = False
+) -> Descriptions:
     """Those of the user, features.json or a schema, for a caller to whom each value shows its own content."""
     if not as_:
         adapter = first_adapter(readers)
         return adapter.descriptions if adapter else describe(readers, batches=[])
-    return describe(readers, as_, lambda name: False, check_names=False)
+    return describe(readers, as_, lambda name: False, check_names=check_names)
 
 
 def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mapping[str, Sequence[Any]]) -> Descriptions:

@@ -43,7 +43,7 @@ def pieces(
             if routed.batch.chunk.adapter:
                 from tfredit.engine.adapting import mended
 
-                found = mended(routed.batch.chunk, found, menders, tally)
+                found = mended(plan, routed.batch.chunk, found, menders, tally)
             yield from found
             advance(routed.batch.chunk.stored_size)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import islice, repeat
@@ -102,9 +103,14 @@ def record_lines(records: Iterable[Record], descriptions: Descriptions) -> Itera
     for record in records:
         steps = steps_in(record._draft, descriptions).count
         yield [(describe_place(record.path, record.position), "bold"), f": {plural(steps, 'step')}" if steps else ""]
-        for _, name, entry in record._draft.entries():
+        for _, name, entry in sorted(record._draft.entries(), key=lambda each: _numbers_in(each[1])):
             yield [
                 "  ",
                 (name, "cyan"),
                 f": {show_entry(entry, description=(record._descriptions or descriptions).get(name))}",
             ]
+
+
+def _numbers_in(name: str) -> list[int]:
+    """So that a message's field 10 comes after its field 9."""
+    return list(map(int, name.split("/"))) if re.fullmatch(r"[0-9]{1,9}(/[0-9]{1,9})*", name) else []

@@ -122,6 +122,8 @@ class Assignment:
             would_fit = self._has_narrow_dtype(kind) or common_kind(values) != kind
             other = common_kind(values) if would_fit else "bytes"
             error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}={other}."
+            if self.description.source == "schema":
+                error.hint = None
             if self.constant and self.name in repr(self.constant[0]):
                 error.hint = f"A computed value is written with :=, as in {self.name}:='{self.name} + 1'."
             raise

@@ -84,6 +84,12 @@ def test_a_function_spares_the_version_and_the_metadata(cli, log):
     assert "would remove every record" in cli(f"delete --where 'step >= 0' {LOG} -i", code=1).err
 
 
+def test_deleting_by_one_tag_does_not_take_others_along(cli, log):
+    assert "several tags, and all would go" in cli(f"delete --where summary/value/tag=old {LOG} -i", code=2).err
+    cli(f"delete --where 'any(summary/value/tag = old) and step > 0' {LOG} -i")
+    assert loaded() == _steps(log, lambda step: step == 0)
+
+
 def test_the_export_of_a_log_is_its_scalars(cli, log):
     def exported(options):
         cli(f"export {options} -o s.csv --force")

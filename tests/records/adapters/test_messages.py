@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -151,7 +152,8 @@ def test_exports_and_python_keep_the_precision(run, trips, protos):
     assert table["stops/fare"] == [[0.1], None, [0.1]]
     assert [dataset[1]["id"], next(tfredit.read(inputs))["time"]] == [[2**64 - 2], [trips[0].time]]
     assert "52.123456789" in run("stats a --json").out
-    assert "float64" in run("schema a").out
+    assert re.search(r"\ntrack +float64 +2 +1 \(no key 2\)", run("schema a").out)
+    assert "no Examples" in run("schema a --code", code=2).err
 
 
 def test_functions(trips, protos):

@@ -86,7 +86,7 @@ class Selection:
 
     def stated_descriptions(self) -> Descriptions:
         """Those of the user, TFDS or a schema. A Record looks into its own content."""
-        return stated_descriptions(list(map(ShardReader, self.shards)), self._as)
+        return stated_descriptions(list(map(ShardReader, self.shards)), self._as, check_names=True)
 
     def map(
         self, visit: Callable[[Picked], T], jobs: int | None = None, advance: Advance = lambda size: None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Self
 
+from tfredit.columns.sampling import first_adapter
 from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
@@ -40,6 +41,13 @@ class Schema(Structure):
         return plain_text(self.lines())
 
 
+class _MessageSchema(Schema):
+    def code(self) -> str:
+        raise Error(
+            "these records are no Examples, so tf.io.parse_example cannot read them", hint="Use tfredit.Dataset."
+        )
+
+
 def schema(
     inputs: Inputs,
     *,
@@ -55,13 +63,14 @@ def schema(
     shards = find_dataset(inputs).shards
     scan, size = Scan(shards, where, as_=as_), total_size(shards)
     new_summary = partial(_Features, stated_descriptions(scan.readers, as_), size is None or size > _BYTES_WORTH_NUMPY)
+    result_class = _MessageSchema if first_adapter(scan.readers) else Schema
     if limit is None:
         seen, has_more = summarise(new_summary, scan, jobs, progress), False
     else:
         seen, has_more = summarise_first(new_summary, scan, limit, progress)
     files = [shard for shard in shards if shard.size is not None]
     compressions = map_requests(_compression, files, any(is_remote(file.path) for file in files))
-    return Schema(
+    return result_class(
         records=seen.records,
         is_partial=has_more or bool(where),
         compressions={file.path: compression for file, compression in zip(files, compressions, strict=True)},

@@ -17,12 +17,20 @@ def schema_lines(found: Structure) -> Iterator[Line]:
     compressed = f" ({', '.join(compressions)})" if set(compressions) - {"none"} else ""
     partial = "; the others were left out, and may differ" if found.is_partial else ""
     yield f"{plural(found.records, 'record')}{files}{compressed}{partial}"
-    rows = [(each.name, _types(each), _lengths(each), _presence(each), _content(each)) for each in found.features]
+    rows = list(map(_row, found.features))
     if rows:
         header, *lines = aligned([("feature", "type", "length", "present", "content"), *rows])
         yield [("".join(header), "bold")]
         for name, *rest in lines:
             yield [(name, "cyan"), "".join(rest)]
+
+
+def _row(feature: FeatureSchema) -> tuple[str, ...]:
+    if feature.description and feature.description.is_wide:
+        [held] = feature.contents
+        lengths = _span(*(sizes[0] if sizes else 1 for sizes in (held.smallest, held.largest)))
+        return feature.name, str(held.dtype), lengths, _presence(feature), ""
+    return feature.name, _types(feature), _lengths(feature), _presence(feature), _content(feature)
 
 
 def _types(feature: FeatureSchema) -> str:

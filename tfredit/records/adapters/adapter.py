@@ -7,9 +7,10 @@ changes to those back into the records. A chunk's own bytes are always those of 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from tfredit import kernel
@@ -30,6 +31,7 @@ Changes: TypeAlias = Mapping[tuple[int, str], Message | None]
 Mender: TypeAlias = Callable[[bytes, bytes | None], bytes | None]
 
 _MAX_REMEMBERED_SIZE = 256
+_MANY_RECORDS = 1000  # in a chunk, which are then so small that a second copy costs less than a view
 
 
 class Adapter:
@@ -58,8 +60,8 @@ class Adapter:
         """The records that edits pass over."""
         return ()
 
-    def mender(self) -> Mender | None:
-        """For one file, if its records depend on earlier ones."""
+    def mender(self, deleted_by: Collection[str]) -> Mender | None:
+        """For one file, if its records depend on earlier ones. Any one value of these features may delete a record."""
         return None
 
     def view(self, chunk: Chunk, wanted: Wanted = None, exact: bool = False) -> Chunk:
@@ -86,35 +88,50 @@ class Adapter:
 
     def frames_after(self, chunk: Chunk, view: Chunk, kept: Iterable[int], edited: Chunk) -> Buffer:
         """The frames of the `kept` records, whose views are now the records of `edited`."""
-        parts: list[Buffer] = []
-        before = payloads_of(view)
+        payloads, before, new = payloads_of(chunk), payloads_of(view), []
         for record, after in zip(kept, payloads_of(edited), strict=True):
-            if after == before[record]:
-                parts.append(chunk.frames(record, record + 1))
-                continue
             try:
-                parts.append(kernel.frame([self.follow(chunk.payload(record), before[record], after)]))
+                is_same = after == before[record]
+                new.append(payloads[record] if is_same else self.follow(payloads[record], before[record], after))
             except Error as error:
                 raise chunk.locate(error, record) from None
-        return b"".join(parts)
+        return kernel.frame(new)
 
 
 def payloads_of(chunk: Chunk) -> list[bytes]:
-    data, footer = memoryview(chunk.data), FRAME_OVERHEAD - HEADER_SIZE
-    return [data[start + HEADER_SIZE : end - footer].tobytes() for start, end in pairwise(chunk.offsets)]
+    if chunk.records < _MANY_RECORDS:
+        return list(map(chunk.payload, range(chunk.records)))
+    frames = kernel.split(chunk.data, memoryview(array("q", chunk.offsets)))
+    return list(map(itemgetter(slice(HEADER_SIZE, HEADER_SIZE - FRAME_OVERHEAD)), frames))
 
 
-def feature(name: str, kind: Kind, rows: Iterable[int], counts: Iterable[int], values: Any) -> ColumnSplice:
-    """A feature for `examples`: each of the `rows` gets its count of the values."""
-    offsets = memoryview(array("q", accumulate(counts, initial=0)))
-    stored = kernel.join(values) if kind == "bytes" else (memoryview(array("q" if kind == "int64" else "f", values)),)
-    return ColumnSplice(CONTEXT, None, name, memoryview(array("i", rows)), kernel.encode(kind, offsets, *stored))
+def feature(name: str, kind: Kind, rows: Collection[int], counts: Iterable[int] | None, values: Any) -> ColumnSplice:
+    """A feature for `examples`: each of the `rows` gets its count of the values, by default one.
+
+    Bytes values may be joined already.
+    """
+    offsets = counting("q", len(rows) + 1) if counts is None else memoryview(array("q", accumulate(counts, initial=0)))
+    if kind == "bytes":
+        stored: Any = values if isinstance(values, tuple) else kernel.join(values)
+    else:
+        stored = [memoryview(array("q" if kind == "int64" else "f", values))]
+    numbers = counting("i", len(rows)) if rows == range(len(rows)) else memoryview(array("i", rows))
+    return ColumnSplice(CONTEXT, None, name, numbers, kernel.encode(kind, offsets, *stored))
+
+
+def counting(code: str, count: int, step: int = 1) -> memoryview:
+    """So many multiples of `step`, from 0."""
+    return memoryview(_multiples(code, count.bit_length(), step))[:count]
+
+
+@lru_cache(64)
+def _multiples(code: str, bits: int, step: int) -> array[int]:
+    return array(code, range(0, step << bits, step))
 
 
 def examples(features: Iterable[ColumnSplice], records: int) -> Chunk:
     empty = kernel.frame([wire.delimited(CONTEXT, b"")])
-    offsets = array("q", range(0, (records + 1) * len(empty), len(empty)))
-    layout = kernel.Layout(bytearray(empty) * records, offsets)
+    layout = kernel.Layout(bytearray(empty) * records, counting("q", records + 1, len(empty)))
     return Chunk.of(layout.splice_columns(list(features), memoryview(array("i"))))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -46,21 +46,22 @@ _ENUMS = {
     "Level": {"UNKNOWN": 0, "DEBUGGING": 10, "INFO": 20, "WARN": 30, "ERROR": 40, "FATAL": 50},
     "Status": {"STATUS_UNSPECIFIED": 0, "START": 1, "STOP": 2, "CHECKPOINT": 3},
 }
+_TAG = "summary/value/tag"
 _VERSION = b"brain.Event:"
 
 
 class EventLog(MessageAdapter):
     looks_like = "a TensorBoard event"
-    always = ("wall_time", "step", "summary/value/tag")
+    always = ("wall_time", "step", _TAG)
 
     def protected(self, chunk: Chunk) -> Sequence[int]:
         """The version records, without which TensorBoard discards steps that are out of order."""
         if _VERSION not in chunk.data:
             return ()
-        return [record for record, event in enumerate(self.parse_all(chunk)) if event.HasField("file_version")]
+        return [record for record, event in enumerate(self.parse_each(chunk)) if event.HasField("file_version")]
 
-    def mender(self) -> Mender:
-        return _FirstMetadata(self).carry
+    def mender(self, deleted_by: Collection[str]) -> Mender:
+        return _FirstMetadata(self, _TAG in deleted_by).carry
 
     def recognises(self, payloads: Sequence[bytes]) -> bool:
         """All have only an event's fields, and one has a version or a tagged summary."""
@@ -100,8 +101,8 @@ def event_log() -> EventLog:
 class _FirstMetadata:
     """TensorBoard takes what a tag shows from its first event, and some writers leave that out of the others."""
 
-    def __init__(self, log: EventLog) -> None:
-        self._parse = log.parse
+    def __init__(self, log: EventLog, deletes_by_tag: bool) -> None:
+        self._parse, self._deletes_by_tag = log.parse, deletes_by_tag
         self._read: dict[str, bytes] = {}
         self._written: set[str] = set()
 
@@ -113,6 +114,11 @@ class _FirstMetadata:
             if value.tag not in self._read and value.HasField("metadata"):
                 self._read[value.tag] = value.metadata.SerializeToString()
         if new is None:
+            if self._deletes_by_tag and len(tags := sorted({repr(value.tag) for value in before})) > 1:
+                raise Error(
+                    f"the event of step {event.step} has several tags, and all would go: {', '.join(tags):.200}",
+                    hint=f"To delete such events whole, write any({_TAG} = ...). ops.MapMessage can remove a value.",
+                )
             return None
         if new != old:
             event = self._parse(new)

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import ColumnSplice
-from tfredit.records.adapters.adapter import feature
+from tfredit.records.adapters.adapter import counting, feature
 from tfredit.records.descriptions import Description
 from tfredit.records.display import show_value
 from tfredit.records.messages import Message, kind_of, values_of
@@ -90,7 +90,7 @@ class Field:
             values = [value.encode() if value.__class__ is str else value for value in values]
         elif self.type == "serialised":
             values = [value.SerializePartialToString() for value in values]
-        return feature(self.path, self.kind, rows, counts, values)
+        return feature(self.path, self.kind, rows, counts if self.is_list else None, values)
 
     def values_from(self, entry: Message) -> list[Any]:
         """What a Feature stands for in this field. Protobuf itself checks the range of a number."""
@@ -146,9 +146,11 @@ def wide_feature(
     dtype, code = _WIDE[type_]
     data = struct.pack(f"<{len(values)}{code}", *values)
     if counts is None:
-        prefix = tensor_prefix(dtype, (), 8)
-        tensors = [prefix + data[at : at + 8] for at in range(0, len(data), 8)]
-    else:
-        spans = pairwise(accumulate(counts, initial=0))
-        tensors = [tensor_prefix(dtype, (end - at,), 8 * (end - at)) + data[8 * at : 8 * end] for at, end in spans]
-    return feature(name, "bytes", rows, [1] * len(rows), tensors)
+        template = tensor_prefix(dtype, (), 8) + bytes(8)
+        scalars, size = bytearray(template) * len(rows), len(template)
+        for byte in range(8):
+            scalars[size - 8 + byte :: size] = data[byte::8]
+        return feature(name, "bytes", rows, None, (scalars, counting("q", len(rows) + 1, size)))
+    spans = pairwise(accumulate(counts, initial=0))
+    vectors = [tensor_prefix(dtype, (end - at,), 8 * (end - at)) + data[8 * at : 8 * end] for at, end in spans]
+    return feature(name, "bytes", rows, None, vectors)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import islice
+from operator import length_hint
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -58,7 +59,7 @@ class MessageAdapter(Adapter):
     def check_start(self, chunk: Chunk) -> None:
         """Protobuf parses nearly any message as any other, and sets aside what does not fit."""
         first = chunk._replace(offsets=chunk.offsets[: _RECORDS_CHECKED + 1])
-        messages = self.parse_all(first)
+        messages = list(self.parse_each(first))
         for record, message in enumerate(messages):
             for field, inner in islice(_messages_in(self._root, message), _MESSAGES_CHECKED):
                 if misfit := _misfit(field, inner):
@@ -77,20 +78,18 @@ class MessageAdapter(Adapter):
         try:
             return self.message_class.FromString(payload)
         except (DecodeError, UnicodeDecodeError):
-            cause = "it is damaged, of another type, or nested more than 100 deep"
-            raise Error(f"this record is not a {self.name}: {cause}", hint=_CHECK_MESSAGE) from None
+            raise self._unparsable() from None
 
-    def parse_all(self, chunk: Chunk) -> list[Message]:
-        messages: list[Message] = []
+    def parse_each(self, chunk: Chunk) -> Iterator[Message]:
+        payloads = iter(payloads_of(chunk))
         try:
-            messages.extend(map(self.parse, payloads_of(chunk)))
-        except Error as error:
-            raise chunk.locate(error, len(messages)) from None
-        return messages
+            yield from map(self.message_class.FromString, payloads)
+        except (DecodeError, UnicodeDecodeError):
+            raise chunk.locate(self._unparsable(), chunk.records - length_hint(payloads) - 1) from None
 
     def view(self, chunk: Chunk, wanted: Wanted = None, exact: bool = False) -> Chunk:
         reading = Reading(wanted or (lambda name: True), self._skipped(wanted), exact)
-        found = reading.features(self._root, self.parse_all(chunk), range(chunk.records))
+        found = reading.features(self._root, list(self.parse_each(chunk)), range(chunk.records))
         features = list(islice(found, MAX_PATHS + 1))
         if len(features) > MAX_PATHS:
             cause = f"the records from here on have fields at more than {MAX_PATHS:,} paths, which is the limit"
@@ -128,6 +127,10 @@ class MessageAdapter(Adapter):
             return message.SerializePartialToString()  # type: ignore[no-any-return]
         except EncodeError:
             raise too_large() from None
+
+    def _unparsable(self) -> Error:
+        cause = "it is damaged, of another type, or nested more than 100 deep"
+        return Error(f"this record is not a {self.name}: {cause}", hint=_CHECK_MESSAGE)
 
     def _field(self, path: str) -> Field:
         field = self._root

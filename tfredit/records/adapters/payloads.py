@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tfredit import kernel
 from tfredit.errors import Error
@@ -23,8 +23,8 @@ class WithPayload(Adapter):
     def protected(self, chunk: Chunk) -> Sequence[int]:
         return self.inner.protected(chunk) if self.inner else ()
 
-    def mender(self) -> Mender | None:
-        return self.inner.mender() if self.inner else None
+    def mender(self, deleted_by: Collection[str]) -> Mender | None:
+        return self.inner.mender(deleted_by) if self.inner else None
 
     def shown(self, payload: bytes) -> bytes:
         return self.inner.shown(payload) if self.inner else payload
@@ -32,7 +32,7 @@ class WithPayload(Adapter):
     def view(self, chunk: Chunk, wanted: Wanted = None, exact: bool = False) -> Chunk:
         payloads, rows = payloads_of(chunk), range(chunk.records)
         if not self._is_read:
-            return examples([feature(PAYLOAD, "bytes", rows, [1] * len(rows), payloads)], len(rows))
+            return examples([feature(PAYLOAD, "bytes", rows, None, payloads)], len(rows))
         views = payloads_of(self.inner.view(chunk)) if self.inner else payloads[:]
         for record in rows:
             added = CONTEXT, None, PAYLOAD, Feature(bytes_list={"value": [payloads[record]]}).SerializeToString()

@@ -53,12 +53,11 @@ def scalars_of(reader: ShardReader, run: str | None, for_condition: bool) -> Ite
             raise Error(
                 "this is not an event log, as the first input is", hint="Export it on its own.", path=chunk.path
             )
-        found = _scalars(chunk.adapter.parse_all(chunk), plugins)
-        times, steps, tags, values = ([row[at] for row in found] for at in range(4))
-        rows = range(len(found))
+        times, steps, tags, values = _scalars(chunk.adapter.parse_each(chunk), plugins)
+        rows = range(len(times))
         features = [
             wide_feature("wall_time", "double", rows, None, times),
-            feature("step", "int64", rows, [1] * len(rows), steps),
+            feature("step", "int64", rows, None, steps),
             wide_feature("value", "double", rows, None, values),
             *(_texts(name, tags) for name in ("tag", "summary/value/tag")[: 1 + for_condition]),
             *([] if run is None else [_texts("run", [run] * len(rows))]),
@@ -68,28 +67,33 @@ def scalars_of(reader: ShardReader, run: str | None, for_condition: bool) -> Ite
 
 def _texts(name: str, texts: list[Any]) -> ColumnSplice:
     encoded = {each: encode_text(each) if isinstance(each, str) else each for each in set(texts)}
-    return feature(name, "bytes", range(len(texts)), [1] * len(texts), list(map(encoded.__getitem__, texts)))
+    return feature(name, "bytes", range(len(texts)), None, list(map(encoded.__getitem__, texts)))
 
 
-def _scalars(events: list[Message], plugins: dict[str, str]) -> list[tuple[float, int, str, float]]:
-    rows = []
+def _scalars(
+    events: Iterator[Message], plugins: dict[str, str]
+) -> tuple[list[float], list[int], list[str], list[float]]:
+    times, steps, tags, numbers = [], [], [], []
     for event in events:
         for value in event.summary.value[:]:
-            tag, tensor = value.tag, value.tensor
-            if not tensor:
-                number = value.simple_value if value.HasField("simple_value") else None
-            else:
+            tag, number = value.tag, value.simple_value
+            if not number and not value.HasField("simple_value"):
                 if tag not in plugins:
                     plugins[tag] = value.metadata.plugin_data.plugin_name or "scalars"
-                number = _number_in(tensor) if plugins[tag] == "scalars" else None
-            if number is not None:
-                rows.append((event.wall_time, event.step, tag, number))
-    return rows
+                if plugins[tag] != "scalars" or (number := _number_in(value.tensor)) is None:
+                    continue
+            times.append(event.wall_time)
+            steps.append(event.step)
+            tags.append(tag)
+            numbers.append(number)
+    return times, steps, tags, numbers
 
 
 def _number_in(tensor: bytes) -> float | None:
     if len(tensor) == _FLOAT.size and tensor.startswith(_FLOAT_SCALARS):
         return _FLOAT.unpack(tensor)[0]  # type: ignore[no-any-return]
+    if not tensor:
+        return None
     from tfredit.records.arrays import unpack
 
     if tensor[2:3] != b"\x12":  # A scalar's shape may be left out.
