@@ -90,7 +90,7 @@ class MessageFlags(NamedTuple):
     def of(self, inputs: "datasets.Inputs") -> "datasets.Inputs":
         if self.proto is None and self.message is None:
             return inputs
-        from tfredit.records.adapters.schemas import messages
+        from tfredit.records.adapters.inputs import messages
 
         return messages(inputs, self.message, proto=self.proto)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
+from tfredit.columns.batch import Batch
 from tfredit.engine.pieces import Piece, Rewrite
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
@@ -17,8 +18,8 @@ from tfredit.ops.retype import Retype
 from tfredit.ops.set import Set
 from tfredit.ops.where import sought_in
 from tfredit.records.adapters.adapter import Adapter, Mender, payloads_of
+from tfredit.records.adapters.inputs import messages
 from tfredit.records.adapters.payloads import WithPayload
-from tfredit.records.adapters.schemas import messages
 from tfredit.records.reader import Chunk
 from tfredit.storage.discovery.datasets import Inputs
 
@@ -63,9 +64,16 @@ def payload_inputs(plan: Plan, inputs: Inputs) -> Inputs:
     return messages(inputs, classes[0]) if classes else inputs
 
 
-def with_payloads(plan: Plan, chunk: Chunk) -> Chunk:
-    """For a plan that `maps_payloads`."""
-    return chunk._replace(adapter=WithPayload(chunk.adapter, plan.reads_features))
+def batch_for(plan: Plan, chunk: Chunk, index: int) -> Batch:
+    """Its view also has the features that must merely exist, such as those that `keep` names."""
+    required = [pattern for operation in plan.operations for pattern in operation.required()]
+
+    def is_wanted(name: str) -> bool:
+        return bool(plan.role(name)) or any(pattern.match(name) is not None for pattern in required)
+
+    if plan.maps_payloads:
+        chunk = chunk._replace(adapter=WithPayload(chunk.adapter, plan.reads_features))
+    return Batch(chunk, index, plan.needs_examples, is_wanted if plan.features else None)
 
 
 class MendedPiece(NamedTuple):
@@ -102,7 +110,7 @@ def mended(
     tally.totals["protected"] += len(chunk.adapter.protected(chunk))
     if chunk.path not in menders:
         menders[chunk.path] = chunk.adapter.mender(_deleted_by(plan))
-    if (mender := menders[chunk.path]) is None:
+    if (mender := menders[chunk.path]) is None and not plan.edits_features:
         yield from pieces
         return
     start, payloads = 0, payloads_of(chunk)
@@ -111,13 +119,14 @@ def mended(
         kept = iter(payloads_of(Chunk.of(frames)))
         edited = [None if record in gone else next(kept) for record in records]
         try:
-            final = list(map(mender, payloads[start : piece.stop], edited))
+            final = list(map(mender, payloads[start : piece.stop], edited)) if mender else edited
         except Error as error:
             raise error.at(chunk.path) from None
         if final != edited:
             frames = kernel.frame([each for each in final if each is not None])
-            tally.totals["changed"] += sum(new != edited[at] == payloads[start + at] for at, new in enumerate(final))
         differing = {record: new for record, new in zip(records, final, strict=True) if new != payloads[record]}
+        # A change to the view need not be one to the record, as when a field that is zero anyway is dropped.
+        tally.totals["changed"] += len(differing) - len(gone) - (sum(piece.written()) if piece.has_changes else 0)
         yield MendedPiece(chunk, start, piece.stop, frames, differing)
         start = piece.stop
 

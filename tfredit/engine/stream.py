@@ -84,11 +84,12 @@ class Routed(NamedTuple):
 
 def route(plan: Plan, chunk: Chunk, index: int, on_columns: Callable[[Sheet], Any] | None) -> Routed:
     """Few groups are quicker in Python than columns are, and need no NumPy."""
-    if plan.maps_payloads:
-        from tfredit.engine.adapting import with_payloads
+    if plan.maps_payloads or chunk.adapter:
+        from tfredit.engine.adapting import batch_for
 
-        chunk = with_payloads(plan, chunk)
-    batch = Batch(chunk, index, plan.needs_examples, plan.features)
+        batch = batch_for(plan, chunk, index)
+    else:
+        batch = Batch(chunk, index, plan.needs_examples)
     admitted, grouped = batch.select(plan.selector), not plan.places
     if chunk.adapter and plan.operations and (protected := set(chunk.adapter.protected(chunk))):
         admitted = [record for record in admitted if record not in protected]

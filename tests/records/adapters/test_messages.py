@@ -83,6 +83,14 @@ def test_edits_and_their_patches(cli, run, trips, protos, edit, model):
     assert payloads("a") == before
 
 
+def test_keep_takes_the_unknown_fields_too_and_a_zero_is_no_change(run, trips, protos):
+    write("a", [each + UNKNOWN for each in payloads("a")])
+    run("keep id,stops/wait a -o b")
+    kept = [protos.Trip(id=each.id, stops=[{"wait": stop.wait} for stop in each.stops]) for each in trips]
+    assert payloads("b") == [each.SerializeToString() for each in kept]
+    assert json.loads(run("drop speed a -o c --json").out)["changed"] == 1
+
+
 def test_many_records_are_edited_on_columns(run, protos, here):
     many = [protos.Trip(id=n, time=n / 7, stops=[{"wait": n}, {}]) for n in range(3000)]
     write("a", [each.SerializeToString() for each in many])

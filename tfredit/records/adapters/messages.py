@@ -114,19 +114,18 @@ class MessageAdapter(Adapter):
                 assigned.append((field, values))
             else:
                 removed.append(field)
-        was_whole = message.IsInitialized()
+        before, was_whole = message.SerializePartialToString(), message.IsInitialized()
         if removed or unknown_in:
             writing.remove(message, removed, unknown_in)
         for field, values in sorted(assigned, key=lambda each: each[0].name == "key"):  # Keys order a map's values.
             writing.assign(message, field, values)
         if was_whole and not message.IsInitialized():
-            raise Error(
-                f"a {self.name} requires the field {message.FindInitializationErrors()[0]}, which it would lack"
-            )
+            raise Error(f"the record would lack its required field {message.FindInitializationErrors()[0]}")
         try:
-            return message.SerializePartialToString()  # type: ignore[no-any-return]
+            after: bytes = message.SerializePartialToString()
         except EncodeError:
             raise too_large() from None
+        return payload if after == before else after
 
     def _unparsable(self) -> Error:
         cause = "it is damaged, of another type, or nested more than 100 deep"

@@ -15,24 +15,17 @@ from tfredit.errors import Error, did_you_mean, import_extra, os_errors
 from tfredit.records.adapters.adapter import Adapter
 from tfredit.records.adapters.known import by_name
 from tfredit.records.adapters.messages import MessageAdapter
-from tfredit.storage.discovery.datasets import AdaptedInputs, Inputs
 
 _MAKE_SET = "Give a .proto file, or what `protoc --include_imports --descriptor_set_out=FILE` writes."
 
 
-def messages(
-    inputs: Inputs, message: type[Message] | str | None = None, *, proto: str | os.PathLike[str] | None = None
-) -> Inputs:
-    """`inputs` as records of a protobuf type, for any function that takes inputs. Their fields are then features.
-
-    `message` is a class, or the name of a type in `proto`, which is a .proto file or a descriptor set.
-    """
+def adapter_for(message: object, proto: str | None) -> Adapter:
     if proto is not None and isinstance(message, str | None):
-        return AdaptedInputs(inputs, _from_file(os.fspath(proto), message))
+        return _from_file(proto, message)
     if not isinstance(message, str):
-        return AdaptedInputs(inputs, _from_class(message))
+        return _from_class(message)
     if known := by_name(message):
-        return AdaptedInputs(inputs, known)
+        return known
     raise Error(f"nothing says what a {message} is", hint="Add --proto with its .proto file or descriptor set.")
 
 

@@ -35,29 +35,27 @@ def assign(message: Message, field: Field, values: list[Any]) -> None:
 
 def remove(message: Message, fields: Sequence[Field], unknown_in: Sequence[Field]) -> None:
     """Clear these fields, the unknown fields of those messages, and the messages that are left with nothing."""
-    cleared = [(holder, field) for field in fields for holder in _holders(message, field)]
     for field in unknown_in:
         for holder in field.inside(_holders(message, field)) if field.parent else [message]:
             known = field.message_type.fields_by_number
             parts = wire.fields(holder.SerializePartialToString())
             holder.ParseFromString(b"".join(part.raw for part in parts if part.number in known))
-    for holder, field in cleared:
-        if field.type != "message":
-            holder.ClearField(field.name)
     around = {each for field in (*fields, *unknown_in) for each in (*field.ancestors, field) if each.parent}
-    for field in sorted(around, key=lambda each: -len(each.ancestors)):
-        for holder in _holders(message, field) if field.type == "message" else ():
-            held = getattr(holder, field.name) if field.is_repeated else field.held_by(holder)
-            if _is_dropped(field, fields) and not any(each.SerializePartialToString() for each in held):
-                holder.ClearField(field.name)
-            elif field.is_map and field.children["key"] in fields:
-                raise Error(f"the values of the map {field.path} need their keys", hint=f"Drop '{field.path}/*'.")
+    # All are found first, since the entries of a map are told apart by their keys.
+    places = [(holder, field) for field in around for holder in _holders(message, field)]
+    for holder, field in sorted(places, key=lambda place: -len(place[1].ancestors)):
+        if field.type != "message" or _is_emptied(holder, field, fields):
+            holder.ClearField(field.name)
+        elif field.is_map and field.children["key"] in fields:
+            raise Error(f"the values of the map {field.path} need their keys", hint=f"Drop '{field.path}/*'.")
 
 
-def _is_dropped(field: Field, removed: Sequence[Field]) -> bool:
-    """A message whose other fields are merely zero looks empty too."""
-    unseen = (each for each in field.children.values() if not (each.has_presence or each.is_repeated))
-    return all(each in removed or each.type == "message" for each in unseen)
+def _is_emptied(holder: Message, field: Field, removed: Sequence[Field]) -> bool:
+    """A message whose other fields are merely zero looks empty too, and is not."""
+    held = getattr(holder, field.name) if field.is_repeated else field.held_by(holder)
+    zeros = (each for each in field.children.values() if not (each.has_presence or each.is_repeated))
+    is_blank = not any(each.SerializePartialToString() for each in held)
+    return is_blank and all(each in removed or each.type == "message" for each in zeros)
 
 
 def _holders(message: Message, field: Field, create: bool = False) -> list[Message]:
