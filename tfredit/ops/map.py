@@ -112,7 +112,7 @@ class MapMessage(MapBytes):
         before, was_whole = message.SerializePartialToString(deterministic=True), message.IsInitialized()
         result: Any = call(self.function, message)
         if result is DELETE:
-            return DELETE
+            return Removal.DELETE
         if not isinstance(result, self.message_class):
             raise Error(f"the function returned {result!r:.60}", hint=f"Return the {name}, or tfredit.DELETE.")
         if was_whole and not result.IsInitialized():

@@ -11,7 +11,9 @@ import pytest
 import tfredit
 from tests.support import payloads, snapshot, write
 from tfredit import ops
+from tfredit.engine.scan import Scan
 from tfredit.kernel.wire import delimited
+from tfredit.storage.discovery.datasets import find_dataset
 
 UNKNOWN = b"\xa0\x06\x07"  # 100: 7
 
@@ -144,6 +146,14 @@ def test_diff_sees_all_that_differs_and_no_more(run, trips, protos):
     write("b", [first + seats[0] + seats[1]]), write("c", [first + seats[1] + seats[0]])
     run("diff b c")
     assert "time: 1700000000.123456 → 2.5" in run("set time=2.5 a --dry-run").err
+
+
+def test_digests_go_by_the_fields_that_are_asked_for(trips, protos):
+    write("a", [*payloads("a"), payloads("a")[0] + UNKNOWN, b"\x28\x00" + payloads("a")[0]])
+    [picked] = Scan(find_dataset(tfredit.messages("a", protos.Trip)).shards).batches()
+    for features, firsts in [(None, [0, 1, 2, 3, 0]), ("time".__eq__, [0, 1, 2, 0, 0])]:
+        digests = picked.batch.digests(features)
+        assert list(map(digests.index, digests)) == firsts
 
 
 def test_exports_and_python_keep_the_precision(run, trips, protos):
