@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import typer
 
@@ -20,6 +21,8 @@ from tfredit.expr import Condition
 
 if TYPE_CHECKING:
     from tfredit.ops.operation import Operation
+
+R = TypeVar("R", bound=Report)
 
 Rejects = Annotated[str | None, option("--rejects", metavar="OUT", help="Save the removed records here.")]
 
@@ -66,6 +69,12 @@ class Editing(NamedTuple):
 
     def run(self, operations: "Sequence[Operation]", words: Sequence[str] | None, **more: Any) -> None:
         """Apply `operations` to the inputs in `words`. `more` goes to `tfredit.edit`."""
+        self.call(partial(edit, operations=operations), words, _samples, **more)
+
+    def call(
+        self, function: Callable[..., R], words: Sequence[str] | None, show: Callable[[R], Iterable[Line]], **more: Any
+    ) -> None:
+        """The same for a `function` that takes the options of `edit`. `show` gives the lines above the summary."""
         has_destination = self.output is not None or self.in_place or self.dry_run
         is_redirected = not has_destination and not sys.stdout.isatty()
         ending = [] if has_destination or is_redirected else ["-o", "edited.tfrecord"]
@@ -77,9 +86,8 @@ class Editing(NamedTuple):
         json_file = report_file(*records, self.save_patch)
         try:
             with progress_bar(self.quiet) as progress:
-                report = edit(
+                report = function(
                     options.MessageFlags(self.proto, self.message).of(inputs),
-                    operations,
                     output=output,
                     in_place=self.in_place,
                     dry_run=self.dry_run,
@@ -107,7 +115,7 @@ class Editing(NamedTuple):
         if self.json:
             print_json(report.to_dict(), file=json_file)
         elif not self.quiet:
-            tell(*_samples(report), *self._summary(report, output))
+            tell(*show(report), *self._summary(report, output))
 
     def _summary(self, report: Report, output: str | None) -> Iterator[Line]:
         for number, step in enumerate(report.steps if len(report.steps) > 1 else (), 1):

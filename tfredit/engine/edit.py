@@ -23,6 +23,7 @@ from tfredit.errors import Error, NotCommitted
 from tfredit.ops.operation import Operation
 from tfredit.ops.options import checked_count, parse_types
 from tfredit.ops.patch import Patch, leading_patch
+from tfredit.ops.places import DeletePlaces
 from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.reader import ShardReader
@@ -84,7 +85,9 @@ def edit(
     readers = [ShardReader(shard) for shard in dataset.shards]
     if patching := leading_patch(plan.operations):
         patching.check_shards(dataset.shards)
-    with Transaction([*dataset.shards, patching.patch.file] if patching else dataset.shards, force) as transaction:
+    others = [patching.patch.file] if patching else []
+    others += [shard for each in plan.operations if isinstance(each, DeletePlaces) for shard in each.other_inputs]
+    with Transaction([*dataset.shards, *others], force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
         if plan.maps_payloads and follower.has_metadata:
@@ -93,7 +96,8 @@ def edit(
             )
         if patching and (changes := patching.sidecar_changes()):
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
-        plan = plan.for_input(parse_types(types), readers, as_)
+        found = [each.found_in(dataset.shards) if isinstance(each, DeletePlaces) else each for each in plan.operations]
+        plan = Plan(found, plan.where).for_input(parse_types(types), readers, as_)
         intent = Intent(class_names, plan.runs_python, plan.packed(), partial(_foresee, plan))
         watches = follower.watches([task.format.compression for task in tasks], intent)
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
