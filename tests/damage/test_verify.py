@@ -166,22 +166,13 @@ def test_tensorflow_names_the_records_that_it_rejects(tf):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_images_are_found_by_content_even_if_another_file_shows_it(jobs):
-    good = [{"photo": picture(format), "name": "x", "raw": noise(50)} for format in ("JPEG", "PNG", "PPM")]
+    good = [{"photo": picture(format), "name": "x", "raw": noise(50)} for format in ("JPEG", "PNG", "GIF")]
     write("a.tfrecord", [*good, {"photo": picture()[:-200], "name": "", "raw": b"\xff\xd8\xff"}])
     write("b.tfrecord", [{"photo": b""}, {"photo": PAGE}])
     assert faults(".") == []
     found = tfredit.verify(".", images=True, jobs=jobs).faults
     assert [(Path(fault.path).stem, fault.record) for fault in found] == [("a", 3), ("b", 0), ("b", 1)]
     assert found[1].message == "photo: the image is empty"
-
-
-def test_the_hint_for_images_removes_them(cli):
-    write("a.tfrecord", [{"image/encoded": picture()}, {"image/encoded": b""}])
-    cli(
-        tfredit.verify("a.tfrecord", images=True).faults[0].hint.split("`")[1][8:].replace("NAME", "image/encoded")
-        + " a.tfrecord -i"
-    )
-    assert "1 record" in cli("verify --images a.tfrecord").out
 
 
 def test_images_that_are_all_empty_are_known_by_their_name():

@@ -86,6 +86,7 @@ def _count_names(record):
 _CASES = {
     **{name: (strategies.tables(), each) for name, each in strategies.ON_COLUMNS.items()},
     ops.BoxesClip: (_scenes(), st.builds(ops.BoxesClip, where=st.none() | _picks)),
+    ops.BoxesDedupe: (_scenes(), st.builds(ops.BoxesDedupe, where=st.none() | _picks)),
     ops.BoxesDelete: (_scenes(), st.builds(ops.BoxesDelete, _picks)),
     ops.BoxesFilter: (_scenes(), st.builds(ops.BoxesFilter, _picks)),
     ops.BoxesRelabel: (_scenes(), st.builds(ops.BoxesRelabel, st.sampled_from([{"cat": "dog"}, {1: 2}]))),

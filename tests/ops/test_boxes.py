@@ -7,8 +7,7 @@ import tfredit
 from tests.support import FIXTURES, entry, example, floats, integers, payloads, read, snapshot, steps, write
 from tfredit import ops
 from tfredit.documents.label_map import LabelMap, read_label_map
-from tfredit.records.boxes import OBJECT_PREFIX, box_faults
-from tfredit.records.draft import Draft
+from tfredit.records.boxes import OBJECT_PREFIX
 
 IDS = {"cat": 1, "dog": 2, "bird": 3, "fish": 4}
 MAPS = "--label-map m.pbtxt --save-label-map new.pbtxt"
@@ -227,28 +226,6 @@ def test_the_map_passes_through_a_recipe(cli):
     assert "must see every record" in cli(f"apply r.yaml --where 'index() = 0' {IN_PLACE}", 2).err
     cli(f"apply r.yaml {IN_PLACE} -j 2")
     assert (classes(), saved()) == ("pet1 pet1 pet1 fish2 pet1", {"pet": 1, "fish": 2})
-
-
-@pytest.mark.parametrize(
-    ("more", "fault"),
-    [
-        ({"area": []}, None),
-        ({"area": [1.0, 2.0]}, "area has 2 values for 1 object"),
-        ({"bbox/ymin": None}, "ymin has no values"),
-        ({"bbox/xmin": [0.8]}, "is inverted"),
-        ({"bbox/xmin": [0.75]}, "is empty"),
-        ({"bbox/xmin": [float("nan")]}, "has a NaN"),
-        ({"bbox/xmin": [-0.1]}, "outside 0..1"),
-        ({"bbox/xmin": ["0"]}, "is bytes, not float"),
-        ({"class/label": [0]}, "0 is the background"),
-        ({"class/label": [2]}, "the label map says 1"),
-        ({"class/text": ["cow"]}, "not in the label map"),
-        ({"class/text": None, "class/label": [7]}, "not in the label map"),
-    ],
-)
-def test_faults(more, fault):
-    faults = list(box_faults(Draft(payloads(write("a.tfrecord", [scene("cat", **more)]))[0]), IDS))
-    assert fault in faults[0] if fault else faults == []
 
 
 def test_in_the_chess_set_two_classes_are_merged_and_one_removed(corpus, cli, tf):

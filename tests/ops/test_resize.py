@@ -76,7 +76,7 @@ def test_plain_names_follow_only_if_they_were_about_the_image():
     assert [new[name] for name in ("height", "width", "tree/height")] == [[20], [55], [20]]
     assert "height was left as it is" in warnings
     new, _ = resized({"image": data, "image/depth": data, "image/height": 1.5}, "4x2", channels=1)
-    assert (new["image/depth"], new["image/height"]) == ([data], [1.5])
+    assert (opened(new["image/depth"][0]).size, new["image/height"]) == ((4, 2), [1.5])
 
 
 def test_pixels_stay_under_their_boxes_whatever_the_orientation():
@@ -106,17 +106,17 @@ def test_masks_keep_their_classes():
     palette.putpalette(list(range(256)) * 3)
     masks = [encoded(halves("L", 0, 9)), encoded(palette)]
     record = {"image": encoded(halves(), "JPEG"), "image/object/mask": masks}
-    assert "name both: image,image/object/mask" in resized(record, "7x5")[1]
+    assert [opened(mask).size for mask in resized(record, "7x5")[0]["image/object/mask"]] == [(7, 5)] * 2
     new, warnings = resized(record, "7x5", feature=["image", "*/mask"], format="jpeg", channels=3)
     assert [set(opened(mask).tobytes()) for mask in new["image/object/mask"]] == [{0, 9}, {1, 7}] and not warnings
     new, _ = resized({"image": masks}, "2x1", nearest=True, format="raw", channels=1)
     assert new["image"] == [b"\0\x09", b"\1\7"]
 
 
-def test_warnings_about_pixel_boxes_and_mixed_channels():
-    record = {"image": [encoded(halves()), encoded(halves("L", 0, 9))], "image/object/bbox/xmax": 30.0}
+def test_a_warning_about_mixed_channels():
+    record = {"image": [encoded(halves()), encoded(halves("L", 0, 9))]}
     warnings = resized(record, "2x2", format="raw")[1]
-    assert "seems to be in pixels" in warnings and "1 or 3 channels" in warnings
+    assert "1 or 3 channels" in warnings
 
 
 def test_each_frame_of_a_sequence_from_a_recipe(cli):
@@ -131,7 +131,7 @@ def test_each_frame_of_a_sequence_from_a_recipe(cli):
     [
         (b"", "--to 2x2", "delete --where 'not decodes(image)'"),
         (encoded(halves())[:-20], "--to 40x20", "delete --where 'not decodes(image)'"),
-        (bytes(range(48)), "--to 2x2", "Raw pixels cannot be resized"),
+        (bytes(range(48)), "--to 2x2", "For raw pixels, state their shape"),
         (3, "--to 2x2", "image is int64"),
         (encoded(halves(), "GIF", save_all=True, append_images=[halves(left="green")]), "--to 2x2", "several frames"),
         (encoded(halves(), "JPEG"), "--to 70000x1", "at most 65,500"),

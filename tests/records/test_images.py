@@ -7,8 +7,8 @@ import zlib
 import pytest
 from PIL import Image, ImageFile, PngImagePlugin
 
-from tfredit.errors import Error
-from tfredit.records.images import MAX_PIXELS, ImageTooLarge, UnreadableImage, decodes, image_format, open_image
+from tfredit.records.images import MAX_PIXELS, ImageTooLarge, UnreadableImage, image_format, open_image
+from tfredit.records.images.decoding import decodes
 
 FORMATS = ["JPEG", "PNG", "GIF", "BMP", "WebP", "TIFF"]
 
@@ -68,8 +68,7 @@ def test_an_image_past_the_limit_is_never_called_damaged(data):
 def test_large_metadata_is_not_called_damage():
     info = PngImagePlugin.PngInfo()
     info.add_text("note", "x" * 2 * PngImagePlugin.MAX_TEXT_CHUNK, zip=True)
-    with pytest.raises(Error, match="metadata"):
-        decodes(encoded("PNG", pnginfo=info))
+    assert open_image(encoded("PNG", pnginfo=info)).size == (40, 30)
 
 
 def test_a_large_image_opens_without_a_warning_or_a_changed_setting():

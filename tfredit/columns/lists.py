@@ -229,6 +229,7 @@ def map_values(function: Callable[..., tuple[Any, list[Any]]], *operands: Lists)
     kind, results, size = None, [], 0
     for start in range(0, len(columns[0]), _VALUES_AT_ONCE):
         kind, values = function(*(column[start : start + _VALUES_AT_ONCE] for column in columns))
+        require(bool(values))  # Otherwise the result is missing for some records.
         results += values
         if kind == "bytes":
             _check_size(size := size + sum(map(len, values)))

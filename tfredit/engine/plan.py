@@ -130,13 +130,20 @@ class Plan:
         return self.operations[0].descriptions, _descriptions_after(self.operations[-1], is_for_all=True)
 
     def packed(self) -> Descriptions:
-        """The features that bound operations make raw arrays of, which do not state their dtype."""
+        """The features that bound operations make raw arrays of, or reshape: a record states neither."""
         packed: dict[str, Description] = {}
         for operation in self.operations:
             packed = {name_after(operation, name): each for name, each in packed.items()}
             after = operation.descriptions_after() if isinstance(operation, Redescribes) else {}
-            packed |= {name: each for name, each in after.items() if each != operation.descriptions.get(name)}
-        return {name: each for name, each in packed.items() if each.storage in ("raw", "zlib")}
+            for name, new in after.items():
+                if (old := operation.descriptions.get(name)) == new:
+                    continue
+                is_reshaped = old and old.source == "tfds" and new == old._replace(shape=new.shape)
+                if new.storage in ("raw", "zlib") or is_reshaped:
+                    packed[name] = new
+                else:
+                    packed.pop(name, None)
+        return packed
 
     def check_names(self, known: set[str]) -> None:
         for expression in self.expressions:

@@ -1,6 +1,7 @@
 """Every operation. A line here makes it a name in `tfredit.ops` and, by its verb, a step of recipes."""
 
 from tfredit.ops.boxes.edits import BoxesClip as BoxesClip
+from tfredit.ops.boxes.edits import BoxesDedupe as BoxesDedupe
 from tfredit.ops.boxes.edits import BoxesDelete as BoxesDelete
 from tfredit.ops.boxes.edits import BoxesFilter as BoxesFilter
 from tfredit.ops.boxes.edits import BoxesSet as BoxesSet

@@ -5,11 +5,11 @@ Any list may be absent or empty. Names here are those after the prefix.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from tfredit.records.display import show_value
 from tfredit.records.items import Items
 from tfredit.records.messages import Message, values_of
 from tfredit.records.values import Kind
@@ -23,6 +23,7 @@ CORNERS = ("bbox/ymin", "bbox/xmin", "bbox/ymax", "bbox/xmax")
 PACKED_CORNERS = "bbox"  # TFDS keeps the four in one list, in the same order
 LIKE_PIXELS = 2  # an edge past this is taken to be in pixels, not a fraction that overshoots
 
+_IDENTITY = re.compile(r"class|label|categor|type|mask|text")
 _KEYPOINT_NAMES, _DENSEPOSE_COUNTS = "keypoint/text", "densepose/num"
 
 
@@ -67,6 +68,15 @@ class Objects(Items):
         is_usable = all(len(values) == self.count and not isinstance(values[0], bytes) for values in corners if values)
         return list(zip(*corners, strict=True)) if is_usable and all(corners) else []
 
+    def repeats(self) -> dict[int, int]:
+        """For each object with the box, the class and the mask of an earlier one, the number of that."""
+        boxes, firsts = self.boxes(), dict[str, int]()
+        if len(set(boxes)) == len(boxes):
+            return {}
+        names = [name for name in self.sizes if _IDENTITY.search(name[len(self.prefix) :]) and self.is_aligned(name)]
+        keys = [repr([box, *(self.read(name, at)[1] for name in names)]) for at, box in enumerate(boxes)]
+        return {at: first for at, key in enumerate(keys) if (first := firsts.setdefault(key, at)) != at}
+
     def _share_out(self, name: str) -> Sequence[int] | None:
         name = name.removeprefix(self.prefix)
         if name not in self.several or name == PACKED_CORNERS:
@@ -101,57 +111,6 @@ def objects_in(draft: Draft, prefix: str = OBJECT_PREFIX) -> list[Objects]:
     return images
 
 
-def box_faults(source: Draft, label_map: Mapping[str, int] | None = None, prefix: str = OBJECT_PREFIX) -> Iterator[str]:
-    """What is wrong with the objects of a record, which needs to show only the features under `prefix`."""
-    for objects in objects_in(source, prefix):
-        yield from objects.misalignments()
-        for fault in (*_corner_faults(objects), *_class_faults(objects, label_map)):
-            yield objects.place + fault
-
-
 def class_name(text: object) -> str:
     """A value of the class text, as a label map spells it."""
     return text.decode("utf-8", "surrogateescape") if isinstance(text, bytes) else str(text)
-
-
-def _corner_faults(objects: Objects) -> Iterator[str]:
-    present = [name for name in CORNERS if name in objects.values]
-    for name in CORNERS if present else ():
-        if name not in present:
-            yield f"{objects.prefix}{name} has no values, but {objects.prefix}{present[0]} has"
-        elif (kind := objects.kind(objects.prefix + name)) != "float":
-            yield f"{objects.prefix}{name} is {kind}, not float"
-    for number, box in enumerate(objects.boxes()):
-        if problem := _box_problem(*box):
-            ymin, xmin, ymax, xmax = map(show_value, box)
-            yield f"the box of object {number} {problem}: x from {xmin} to {xmax}, y from {ymin} to {ymax}"
-
-
-def _box_problem(ymin: float, xmin: float, ymax: float, xmax: float) -> str | None:
-    corners = (ymin, xmin, ymax, xmax)
-    if any(value != value for value in corners):
-        return "has a NaN"
-    if xmin > xmax or ymin > ymax:
-        return "is inverted"
-    if xmin == xmax or ymin == ymax:
-        return "is empty"
-    return "reaches outside 0..1" if min(corners) < 0 or max(corners) > 1 else None
-
-
-def _class_faults(objects: Objects, label_map: Mapping[str, int] | None) -> Iterator[str]:
-    ids, texts = objects.values.get(CLASS_ID, []), objects.values.get(CLASS_TEXT, [])
-    for name, wanted in ((CLASS_ID, "int64"), (CLASS_TEXT, "bytes")):
-        if name in objects.values and (kind := objects.kind(objects.prefix + name)) != wanted:
-            yield f"{objects.prefix}{name} is {kind}, not {wanted}"
-            return
-    for number, class_id in enumerate(ids):
-        if class_id < 1:
-            yield f"object {number} has the class id {class_id}, but ids start at 1: 0 is the background"
-        elif label_map is not None and not texts and class_id not in label_map.values():
-            yield f"object {number} has the class id {class_id}, which is not in the label map"
-    for number, text in enumerate(texts if label_map is not None else ()):
-        mapped = (label_map or {}).get(class_name(text))
-        if mapped is None:
-            yield f"object {number} has the class {show_value(text)}, which is not in the label map"
-        elif len(ids) == len(texts) and ids[number] != mapped:
-            yield f"object {number} is {show_value(text)} with the id {ids[number]}, but the label map says {mapped}"

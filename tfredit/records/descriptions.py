@@ -21,6 +21,7 @@ _ARRAY = re.compile(r"(\w+)(?:\[([^][]*)\])?(?::(\w+))?")
 _MASK_NAME = re.compile(r"(?<![a-z])(masks?|seg|segmentation)(?![a-z])", re.IGNORECASE)
 _CLASS_NAME = re.compile(r"label|class|target|category|^y$", re.IGNORECASE)
 _PLAIN_FORMS = ("image", "mask", "text", "bytes")
+_BOX_FORMAT = re.compile(r"(rel_)?(x|y|xy|yx|xyv|xyxy|yxyx|xywh)")
 _EXAMPLES = "Write float32[4,6], float32[?,3]:raw, tensor, image, mask, text or bytes."
 
 
@@ -38,6 +39,7 @@ class Description(NamedTuple):
     class_names: tuple[str, ...] = ()
     sequences: tuple[str, ...] = ()  # the names of those that it lies in, the outermost first
     tfds_class: str | None = None
+    box_format: str | None = None  # the order of the coordinates, such as "xywh"; after "rel_" they are fractions
 
     @property
     def is_packed(self) -> bool:
@@ -157,6 +159,8 @@ def parse_description(spec: object, values: Sequence[Any] = (), known: Descripti
     text = str(spec).replace(" ", "")
     if text in _PLAIN_FORMS:
         return Description(cast(Any, text), "user")
+    if _BOX_FORMAT.fullmatch(text.lower()):
+        return Description("box", "user", box_format=text.lower())
     if text == "tensor":
         return Description("array", "user", storage="tensor")
     found = _ARRAY.fullmatch(text)

@@ -122,3 +122,15 @@ def _clip(flags: BoxFlags, editing: Editing, table: TableFlags, inputs: Inputs =
       tfredit boxes clip a.tfrecord -o b.tfrecord
     """
     editing.run([ops.BoxesClip(where=editing.condition(table), **flags.options())], inputs)
+
+
+@boxes_command.command("dedupe", cls=Command)
+@option_groups
+def _dedupe(flags: BoxFlags, editing: Editing, table: TableFlags, inputs: Inputs = None) -> None:
+    """Remove the objects that repeat an earlier one's box and class.
+
+    Example:
+
+      tfredit boxes dedupe a.tfrecord -o b.tfrecord
+    """
+    editing.run([ops.BoxesDedupe(where=editing.condition(table), **flags.options())], inputs)

@@ -20,20 +20,24 @@ def resize_command(
         int | None, option("--max-side", metavar="N", help="Shrink to at most N pixels a side, keeping the aspect.")
     ] = None,
     format: Annotated[
-        str | None, option("--format", metavar="jpeg|png|raw", help="By default JPEG stays JPEG, and the rest is PNG.")
+        str | None,
+        option("--format", metavar="FORMAT", help="jpeg, png, raw, or decodable: PNG only where TensorFlow needs it."),
     ] = None,
     channels: Annotated[int | None, option("--channels", metavar="1|3|4", help="Grey, RGB or RGBA.")] = None,
     quality: Annotated[
         int, option("--quality", metavar="N", help=f"Of a JPEG, 1 to 100. By default, {DEFAULT_QUALITY}.")
     ] = DEFAULT_QUALITY,
     nearest: Annotated[bool, option("--nearest", help="Treat the images as masks: never blend values.")] = False,
+    leave: Annotated[
+        list[str] | None, option("--leave", metavar="NAMES", help="Features that are not in the images' pixels.")
+    ] = None,
 ) -> None:
-    """Resize images, and update the features that describe them.
+    """Resize images, with their masks, pixel boxes and size features.
 
     Examples:
 
       tfredit resize image --to 224x224 a.tfrecord -o b.tfrecord
-      tfredit resize image/encoded,image/object/mask --max-side 640 data/ -o small/
+      tfredit resize image/encoded --max-side 640 data/ -o small/
       tfredit resize image --to 28x28 --format raw --channels 1 a.tfrecord -o b.tfrecord
     """
     names, inputs = take_features(given, "resize image --to 224x224 a.tfrecord -o b.tfrecord")
@@ -45,6 +49,7 @@ def resize_command(
         channels=channels,
         quality=quality,
         nearest=nearest,
+        leave=[name for word in leave or () for name in split_names(word)],
         where=editing.condition(table),
     )
     editing.run([resize], inputs)

@@ -15,7 +15,7 @@ from tfredit.errors import describe_place, plural
 def verify_command(
     context: typer.Context,
     inputs: Inputs = None,
-    images: Annotated[bool, option("--images", help="Also decode every image.")] = False,
+    images: Annotated[bool, option("--images", help="Also check that TensorFlow decodes every image.")] = False,
     boxes: Annotated[bool, option("--boxes", help="Also check each object's box and class.")] = False,
     label_map: Annotated[str | None, option("--label-map", metavar="FILE", help="Check classes against it.")] = None,
     prefix: Annotated[

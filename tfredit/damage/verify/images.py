@@ -1,84 +1,159 @@
-"""verify --images: finding the features that hold images, and the values among them that do not decode."""
+"""verify --images: the values that TensorFlow does not decode, and the sizes, formats and digests that are stale."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from shlex import quote
+from typing import Any, NamedTuple
 
-from tfredit.damage.salvage.findings import Run
 from tfredit.damage.verify.report import Faults
+from tfredit.expr.scanner import feature_name
+from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
-from tfredit.records.images import ImageTooLarge, UnreadableImage, image_format, open_image
+from tfredit.records.images.decoding import MAX_PIXELS, ImageTooLarge, UnreadableImage, foreign_format
+from tfredit.records.images.facts import DIGESTS, SIDES, Fact, Picture, facts_of, is_like, spelled
+from tfredit.records.images.headers import any_format, pixel_size
 from tfredit.records.messages import kind_of, steps_of, values_of
+from tfredit.records.values import Kind
+from tfredit.sidecars.tfds.survey import Position
 
-_HINT = "`tfredit delete --where 'not decodes(NAME)'` removes such records."
 _IMAGE_NAME = r"(?i)(.*[/_])?(image|img|jpe?g|png)s?([/_](encoded|raw|bytes|data))?"
+_CHECKED_FACTS = (*SIDES, "format", *DIGESTS)  # ImageNet's records state three channels even for a grey image.
+_TENSORFLOW_LIMIT = 2**29  # of a JPEG's samples, and of a PNG's pixels
+
+
+class _Judged(NamedTuple):
+    verdict: str
+    problem: str | None = None
+    hint: str = "`tfredit delete --where {damaged}` removes such records."
 
 
 class ImageFindings:
-    """For one file. Any bytes value that does not decode is a suspect, until it is known which features are images."""
+    """For one file. Every fault is only a suspect until the whole dataset has shown what each feature holds."""
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self.values: dict[str, Counter[str]] = {}
+        self.verdicts: dict[str, Counter[str]] = {}
         self.suspects: dict[str, Faults] = {}
 
-    def look_at(self, draft: Draft, run: Run, number: int) -> None:
+    def look_at(self, draft: Draft, place: Position) -> None:
+        images: dict[str, list[Picture | None]] = {}
         for _, name, entry in draft.entries():
             values = [value for step in steps_of(entry) if kind_of(step) == "bytes" for value in values_of(step)]
-            for position, value in enumerate(values):
-                verdict, problem = _judge(value)
-                self.values.setdefault(name, Counter())[verdict] += 1
+            judged = list(map(_judge, values))
+            for position, (verdict, problem, hint) in enumerate(judged):
+                self._count(name, verdict)
                 if problem:
-                    suspects = self.suspects.get(name) or self.suspects.setdefault(name, Faults(self._path))
                     which = f"{name}[{position}]" if len(values) > 1 else name
-                    suspects.add("image", f"{which}: {problem}", _HINT, *run.place(number))
+                    self._suspects(name).add("image", f"{which}: {problem}", _hint(hint, name, len(values) > 1), *place)
+            if any(each.verdict not in ("other", "empty") for each in judged):
+                are_good = all(each.verdict == "decodes" for each in judged)
+                images[name] = list(map(_picture, values)) if are_good else [None]
+        self._check_facts(draft, images, place)
 
     def extend(self, later: ImageFindings) -> None:
-        for name, verdicts in later.values.items():
-            self.values.setdefault(name, Counter()).update(verdicts)
+        for name, verdicts in later.verdicts.items():
+            self.verdicts.setdefault(name, Counter()).update(verdicts)
         for name, suspects in later.suspects.items():
-            self.suspects.setdefault(name, Faults(self._path)).extend(suspects)
+            self._suspects(name).extend(suspects)
+
+    def _count(self, name: str, verdict: str) -> None:
+        verdicts = self.verdicts.get(name) or self.verdicts.setdefault(name, Counter())
+        verdicts[verdict] += 1
+
+    def _suspects(self, name: str) -> Faults:
+        return self.suspects.get(name) or self.suspects.setdefault(name, Faults(self._path))
+
+    def _check_facts(self, draft: Draft, images: Mapping[str, list[Any]], place: Position) -> None:
+        """A feature that may be about several images is right if it fits one."""
+        subjects: dict[Fact, list[str]] = {}
+        for image in images:
+            for fact in facts_of(image, draft.names(), images):
+                if fact.about in _CHECKED_FACTS:
+                    subjects.setdefault(fact, []).append(image)
+        for fact, names in subjects.items():
+            kind, values = draft.read(fact.name)
+            if not (kind and values and values != [b""] and all(all(images[name]) for name in names)):
+                continue
+            truths = [spelled(fact.about, kind, values, images[name]) for name in names]
+            key = f"\0{fact.name}"  # apart from the verdicts on its bytes
+            if values in truths:
+                self._count(key, "right")
+            elif truths[0] and is_like(fact.about, values):
+                self._count(key, "stale" if fact.is_sure else "unlike")
+                old, new = next(pair for pair in zip(values, truths[0], strict=True) if pair[0] != pair[1])
+                message = f"{fact.name} is {show_value(old)}, but the {fact.about} of {names[0]} is {show_value(new)}"
+                image = feature_name(names[0]) + "[0]" * (len(values) < len(images[names[0]]))
+                self._suspects(key).add("stale feature", message, _fact_hint(fact, image, kind, old), *place)
 
 
-def image_features(files: Iterable[ImageFindings]) -> dict[str, Counter[str]]:
-    """The features that hold images, with the verdicts on their values."""
-    values: dict[str, Counter[str]] = {}
-    for file in files:
-        for name, verdicts in file.values.items():
-            values.setdefault(name, Counter()).update(verdicts)
-    return {name: verdicts for name, verdicts in values.items() if _holds_images(name, verdicts)}
-
-
-def image_warnings(features: dict[str, Counter[str]]) -> Iterator[str]:
-    if not features:
+def conclude_images(files: Sequence[tuple[ImageFindings, Faults]]) -> Iterator[str]:
+    """Add the suspects that turned out to be faults, and give the warnings."""
+    verdicts: dict[str, Counter[str]] = {}
+    for findings, _ in files:
+        for name, each in findings.verdicts.items():
+            verdicts.setdefault(name, Counter()).update(each)
+    images = {name for name, each in verdicts.items() if _holds_images(name, each)}
+    facts = {name for name, each in verdicts.items() if each["stale"] or each["right"] > each["unlike"]}
+    for findings, faults in files:
+        for name in sorted((images | facts) & findings.suspects.keys()):
+            faults.extend(findings.suspects[name])
+    if not images:
         yield "no feature holds images, so --images checked nothing"
-    for name, verdicts in features.items():
-        if verdicts["too large"]:
-            yield f"{name} has images that are too large to check: {verdicts['too large']:,} of {verdicts.total():,}"
+    for name in sorted(images):
+        for verdict in ("too large to check", "JPEG XL, which TensorFlow decodes and tfredit cannot check"):
+            if count := verdicts[name][verdict.split(",")[0]]:
+                yield f"{name} has images that are {verdict}: {count:,} of {verdicts[name].total():,}"
 
 
 def _holds_images(name: str, verdicts: Counter[str]) -> bool:
     # Raw pixels can start like an image by chance, but they do not decode.
-    if verdicts["decodes"] or verdicts["too large"] or verdicts["damaged"] > verdicts["other"]:
+    if verdicts["decodes"] or verdicts["foreign"] or verdicts["too large to check"]:
+        return True
+    if verdicts["damaged"] + verdicts["JPEG XL"] > verdicts["other"]:
         return True
     return bool(re.fullmatch(_IMAGE_NAME, name)) and verdicts["empty"] > 0 and not verdicts["other"]
 
 
-def _judge(value: Any) -> tuple[str, str | None]:
-    if value and not image_format(value) and not _has_rarer_signature(value):
-        return "other", "the bytes are not an image in a known format"
+def _judge(value: bytes) -> _Judged:
+    name = any_format(value)
+    if value and not name and not value.startswith(b"BM"):
+        return _Judged("other", "the bytes are not an image in a known format")
     try:
-        open_image(value)
-    except ImageTooLarge:
-        return "too large", None
+        foreign = foreign_format(value)
     except UnreadableImage as error:
-        return "empty" if not value else "damaged" if image_format(value) else "other", error.message
-    return "decodes", None
+        return _Judged("damaged" if name else "other" if value else "empty", error.message)
+    except ImageTooLarge:
+        width, height, channels = pixel_size(value) or (0, 0, 0)
+        if width * height * {"JPEG": channels, "PNG": 1}.get(name or "", 0) < _TENSORFLOW_LIMIT:
+            return _Judged("too large to check")
+        problem = f"its header states {width}×{height} pixels, which is more than TensorFlow decodes"
+        return _Judged("damaged", problem, "`tfredit delete --where {huge}` removes such records.")
+    if foreign:
+        hint = "`tfredit resize {name} --format decodable --where {intact}` converts them to PNG."
+        return _Judged("foreign", f"the image is intact, but TensorFlow does not decode {foreign}", hint)
+    return _Judged("JPEG XL" if name == "JXL" else "decodes")
 
 
-def _has_rarer_signature(value: bytes) -> bool:
-    """AVIF, JPEG 2000 or PPM. To ask Pillow about every piece of text would take long."""
-    return value[4:8] in (b"ftyp", b"jP  ") or bool(re.match(rb"\xff\x4f\xff\x51|P[1-6]\s", value))
+def _picture(data: bytes) -> Picture | None:
+    size = pixel_size(data)
+    return size and Picture(data, *size, str(any_format(data)).lower())
+
+
+@lru_cache(1024)
+def _hint(template: str, name: str, are_several: bool) -> str:
+    x = feature_name(name)
+    intact = f"all(decodes({x}))" if are_several else f"decodes({x})"
+    damaged, huge = f"has({x}) and not {intact}", f"width({x}) * height({x}) > {MAX_PIXELS}"
+    return template.format(name=quote(x), intact=quote(intact), damaged=quote(damaged), huge=quote(huge))
+
+
+def _fact_hint(fact: Fact, image: str, kind: Kind, like: Any) -> str:
+    formula = f"{fact.about}({image})"
+    if kind == "bytes":
+        formula = f"text({formula})" if fact.about in SIDES else f"upper({formula})" if like.isupper() else formula
+    name = feature_name(fact.name)
+    return f"`tfredit set {quote(f'{name}:={formula}')} --where {quote(f'has({name})')}` corrects it."

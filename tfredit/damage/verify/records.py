@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple, TypeAlias
 
 from tfredit.columns.batch import Batch
 from tfredit.damage.salvage.findings import Run
+from tfredit.damage.verify.classes import ClassFindings
 from tfredit.damage.verify.images import ImageFindings
 from tfredit.damage.verify.report import Faults
 from tfredit.kernel.types import Role
-from tfredit.records.boxes import box_faults
+from tfredit.ops.boxes.faults import BoxRules, box_faults
 from tfredit.records.census import Census, census_keys
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.forms import describe_payload, examine, is_example
+from tfredit.records.images.facts import parse_fact
 from tfredit.sidecars.tfds.survey import Position, Survey
 
 Key: TypeAlias = tuple[int, str, str | None]  # of a census
 
 _FORM_HINT = "Delete the record by its position, or write it again with protobuf."
-_BOXES_HINT = "`tfredit boxes` clips, relabels or deletes single objects."
 
 
 class Checks(NamedTuple):
     images: bool = False
-    boxes: bool = False
+    boxes: BoxRules | None = None
     tensorflow: bool = False
-    label_map: Mapping[str, int] | None = None
-    prefix: str = ""
     tfds: Descriptions | None = None  # of the shard at hand
 
 
@@ -39,6 +38,7 @@ class Inventory:
     def __init__(self, path: str) -> None:
         self.faults = Faults(path)
         self.images = ImageFindings(path)
+        self.classes = ClassFindings()
         self.survey = Survey()
         self.records = 0
         self.census: Census = Counter()
@@ -49,6 +49,7 @@ class Inventory:
     def extend(self, later: Inventory) -> None:
         self.faults.extend(later.faults)
         self.images.extend(later.images)
+        self.classes.extend(later.classes)
         self.survey += later.survey
         self.records += later.records
         self.census.update(later.census)
@@ -75,13 +76,14 @@ class Inspection:
         self._examine_noncanonical()
         self._locate_new_keys()
         if checks.images:
-            names = {name for _, name, kind in contents.census if kind in ("bytes", "mixed")}
+            names = {name for _, name, kind in contents.census if kind in ("bytes", "mixed") or parse_fact(name)}
             for number, draft in self._drafts(names.__contains__, Role.VALUE):
-                contents.images.look_at(draft, self._run, number)
-        if checks.boxes:
-            for number, draft in self._drafts(lambda name: name.startswith(checks.prefix), Role.VALUE):
-                for message in box_faults(draft, checks.label_map, checks.prefix):
-                    self._add("boxes", message, _BOXES_HINT, number)
+                contents.images.look_at(draft, self._run.place(number))
+        if rules := checks.boxes:
+            for number, draft in self._drafts(rules.reads, Role.VALUE):
+                contents.classes.look_at(draft, rules, self._run.place(number))
+                for message, hint in box_faults(draft, rules):
+                    self._add("boxes", message, hint, number)
         if checks.tfds:
             from tfredit.sidecars.tfds.measuring import measure
 

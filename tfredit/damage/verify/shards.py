@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfredit import kernel
 from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
-from tfredit.damage.verify.images import image_features, image_warnings
+from tfredit.damage.verify.classes import conclude_classes
+from tfredit.damage.verify.images import conclude_images
 from tfredit.damage.verify.names import misleading_names, mixed_sets, wrong_counts
 from tfredit.damage.verify.records import Checks, Inspection, Inventory
 from tfredit.damage.verify.report import Fault, Faults, Verification
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.stream import Cores
 from tfredit.errors import describe_place, import_extra, plural
-from tfredit.records.boxes import OBJECT_PREFIX
+from tfredit.ops.boxes.faults import BoxRules
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
-from tfredit.sidecars.tfds.descriptions import tfds_features
+from tfredit.sidecars.tfds.descriptions import tfds_descriptions, tfds_features
 from tfredit.sidecars.tfds.survey import Position, Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
@@ -76,6 +77,8 @@ def verify(
     checks = _checks(images, boxes, tensorflow, label_map, prefix)
     dataset = find_dataset(inputs)
     shards = dataset.shards
+    if checks.boxes:
+        checks = checks._replace(boxes=checks.boxes._replace(descriptions=tfds_descriptions(shards)))
     indexed, trees = indexed_shards(shards), {path: each.tree for path, each in tfds_features(shards).items()}
     tasks = [_Task(shard, shard.path in indexed, trees.get(shard.path)) for shard in shards]
     with closing(Executor(jobs, cluster).map(_check_shard, checks, tasks, shards, meter(progress, shards))) as results:
@@ -125,8 +128,8 @@ def _checks(
         from tfredit.documents.label_map import read_label_map
 
         ids = dict(read_label_map(label_map).ids)
-    boxes = boxes or label_map is not None or prefix is not None
-    return Checks(images, boxes, tensorflow, ids, OBJECT_PREFIX if prefix is None else prefix)
+    rules = BoxRules(prefix, ids, os.fspath(label_map or ""))
+    return Checks(images, rules if boxes or label_map is not None or prefix is not None else None, tensorflow)
 
 
 def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) -> _Checked:
@@ -224,15 +227,13 @@ def _add_mixed_types(files: Sequence[Inventory]) -> None:
 
 
 def _conclude(files: Sequence[Inventory], checks: Checks) -> Iterator[str]:
-    """Add the faults of the features that turned out to be images, and give the warnings."""
+    """Add the faults that only the whole dataset shows, and give the warnings."""
     if checks.images:
-        features = image_features(file.images for file in files)
-        for file in files:
-            for name in sorted(features.keys() & file.images.suspects.keys()):
-                file.faults.extend(file.images.suspects[name])
-        yield from image_warnings(features)
-    if checks.boxes and not any(name.startswith(checks.prefix) for file in files for _, name, _ in file.census):
-        yield f"no feature's name starts with {checks.prefix!r}, so --boxes checked nothing. See --prefix."
+        yield from conclude_images([(file.images, file.faults) for file in files])
+    if rules := checks.boxes:
+        conclude_classes([(file.classes, file.faults) for file in files])
+        if not any(rules.checks(name) for file in files for _, name, _ in file.census):
+            yield f"no feature's name starts with {rules.prefixes()[0]!r}, so --boxes checked nothing. See --prefix."
 
 
 def _mend(facts: Sequence[ShardFacts], damaged: Sequence[Shard]) -> list[str]:

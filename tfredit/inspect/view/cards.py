@@ -12,8 +12,9 @@ from tfredit.documents.label_map import LabelMap
 from tfredit.errors import describe_place
 from tfredit.inspect.view.commands import set_command
 from tfredit.inspect.view.pixels import Shape, image_of_array
+from tfredit.ops.boxes.faults import BoxRules, box_faults
 from tfredit.pages.thumbnails import thumbnail_of
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, box_faults, class_name, objects_in
+from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.descriptions import Descriptions, is_class, is_mask
 from tfredit.records.display import show_entry, show_feature
 from tfredit.records.draft import Draft
@@ -71,7 +72,8 @@ def card_of(
     pictures = list(islice(_pictures(draft, descriptions, shape, warnings), MAX_PICTURES))
     objects = objects_in(draft)[:1]
     if objects and objects[0].boxes():
-        warnings += islice(box_faults(draft, classes.ids if classes else None), _MAX_WARNINGS)
+        faults = box_faults(draft, BoxRules(label_map=classes.ids if classes else None))
+        warnings += (message for message, _ in islice(faults, _MAX_WARNINGS))
     boxes = list(_boxes(objects[0], pictures[0], classes)) if objects and pictures else []
     if len(boxes) > MAX_BOXES:
         warnings.append(f"only the first {MAX_BOXES} boxes are drawn")

@@ -88,10 +88,8 @@ class BoxesSet(BoxOperation, Setting):
         return CLASS_KINDS.get(name.removeprefix(self.prefix), kind) if self.classes else kind
 
 
-class BoxesClip(BoxOperation, ExplainsNoMatch):
-    """Moves the edges of boxes into 0..1."""
-
-    verb = "boxes clip"
+class _Tidying(BoxOperation, ExplainsNoMatch):
+    """It takes no argument."""
 
     def __init__(self, **options: Unpack[BoxOptions]) -> None:
         super().__init__(**options)
@@ -101,6 +99,12 @@ class BoxesClip(BoxOperation, ExplainsNoMatch):
         if step.argument is not None:
             step.unfold()
         return cls(**cls.recipe_options(step))
+
+
+class BoxesClip(_Tidying):
+    """Moves the edges of boxes into 0..1."""
+
+    verb = "boxes clip"
 
     def change(self, items: Any, picked: Views, others: Views) -> Change:
         names = [self.prefix + name for name in (*CORNERS, PACKED_CORNERS) if name in items.values and picked]
@@ -128,6 +132,19 @@ class BoxesClip(BoxOperation, ExplainsNoMatch):
                 f"in {plural(count, 'record')} a box has no area. "
                 "`tfredit boxes delete --where 'xmin >= xmax or ymin >= ymax'` removes such boxes."
             )
+
+
+class BoxesDedupe(_Tidying):
+    """Removes the objects with the box, the class and the mask of an earlier one."""
+
+    verb = "boxes dedupe"
+
+    def change(self, items: Any, picked: Views, others: Views) -> Change:
+        repeats = picked.keys() & items.repeats()
+        return Change(bool(repeats), repeats)
+
+    def why_no_match(self) -> str | None:
+        return "has a repeated box"
 
 
 def _clipped(value: float) -> float:

@@ -29,6 +29,9 @@ class RecipeStep:
         self._asked: dict[str, None] = {}
         self._add({key: value for key, value in entries.items() if key != verb})
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries
+
     def unfold(self) -> None:
         """Read the argument as more keys, for an operation whose argument is a mapping of options."""
         if not isinstance(self.argument, dict):

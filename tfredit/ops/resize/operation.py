@@ -3,52 +3,38 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from collections.abc import Iterable, Iterator
+from shlex import quote
+from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error, plural
-from tfredit.expr.scanner import brace
+from tfredit.expr.scanner import feature_name
 from tfredit.kernel.types import Role
-from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings
+from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, Redescribes
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.ops.resize.pixels import Goal, Resized, resize
-from tfredit.ops.resize.siblings import sibling, updates
-from tfredit.records.boxes import CORNERS, LIKE_PIXELS, OBJECT_PREFIX
-from tfredit.records.descriptions import is_mask
+from tfredit.ops.resize.arrays import resized_shape
+from tfredit.ops.resize.companions import RAGGED
+from tfredit.ops.resize.pixels import Goal
+from tfredit.ops.resize.record import Guess, RawChannels, RecordResize, Remark
+from tfredit.records.descriptions import Descriptions, is_mask
 from tfredit.records.draft import Draft
-from tfredit.records.images import MAX_PIXELS, UnreadableImage, image_format
-from tfredit.records.messages import kind_of, store, values_of
+from tfredit.records.images import MAX_PIXELS
 from tfredit.records.names import Names, Pattern
-from tfredit.records.values import Value
 
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
 
 DEFAULT_QUALITY = 95
 
-_FORMATS = {"jpeg": "jpeg", "jpg": "jpeg", "png": "png", "raw": "raw"}
-_RIGHT_EDGE = OBJECT_PREFIX + CORNERS[-1]
+_FORMATS = {"jpeg": "jpeg", "jpg": "jpeg", "png": "png", "raw": "raw", "decodable": "decodable"}
 
 
-class _Remark(NamedTuple):
-    """A note that becomes a warning."""
-
-    name: str
-    text: str
-
-
-class _RawChannels(NamedTuple):
-    """A note: raw pixels were written with this many channels."""
-
-    name: str
-    channels: int
-
-
-class Resize(Operation, Concludes, ExplainsNoMatch):
+class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
     """Resizes images `to` (width, height) or "WIDTHxHEIGHT", or shrinks them to `max_side` and keeps the aspect.
 
-    `format` is jpeg, png or raw. With `nearest`, and in a mask, pixel values are never blended.
+    `format` is jpeg, png, raw or decodable. With `nearest`, and in a mask, pixel values are never blended.
+    What lies in the images' pixels follows them, except the features in `leave`.
     """
 
     verb = "resize"
@@ -63,10 +49,11 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
         channels: int | None = None,
         quality: int = DEFAULT_QUALITY,
         nearest: bool = False,
+        leave: str | Iterable[str] = (),
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
-        self.names = Names(feature)
+        self.names, self.leave = Names(feature), Names(leave)
         if to is not None and max_side is not None:
             raise Error("--to and --max-side cannot go together", hint="--max-side alone keeps the aspect.")
         if (to, max_side, format, channels) == (None, None, None, None):
@@ -74,7 +61,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
         if max_side is not None and (not isinstance(max_side, int) or max_side < 1):
             raise Error(f"the longest side is 1 or more pixels, not {max_side!r}")
         if format is not None and str(format).lower() not in _FORMATS:
-            raise Error(f"the format is jpeg, png or raw, not {format!r}")
+            raise Error(f"the format is jpeg, png, raw or decodable, not {format!r}")
         if channels not in (None, 1, 3, 4):
             raise Error(f"an image has 1, 3 or 4 channels, not {channels!r}")
         if not isinstance(quality, int) or quality not in range(1, 101):
@@ -94,39 +81,40 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
             channels=step.integer("channels"),
             quality=DEFAULT_QUALITY if quality is None else quality,
             nearest=step.flag("nearest"),
+            leave=step.names("leave") if "leave" in step else (),
             **step.options(),
         )
 
+    def described(self, descriptions: Descriptions) -> Self:
+        described = super().described(descriptions)
+        texts = [each.text if len(each.parts) > 1 else f"{{{each.text}}}" for each in self.names.patterns]
+        nested = [each.text + RAGGED for each in self.names.patterns]
+        described.names = Names(new if new in descriptions else old for old, new in zip(texts, nested, strict=True))
+        return described
+
     def apply(self, draft: Draft) -> Verdict:
-        resized = {name: images for name in draft.names() if name in self.names and (images := self._all(draft, name))}
-        notes: list[Any] = []
-        # All is worked out first, since two images may share the features that describe them.
-        planned: dict[str, list[Value]] = {}
-        for name, images in resized.items():
-            if self._goal.format == "raw":
-                notes += [_RawChannels(name, image.new.channels) for image in images]
-            if all(image.new is image.old for image in images):
-                continue
-            planned[name] = [image.new.data for image in images]
-            notes += [_Remark(name, loss) for image in images for loss in image.losses]
-            for other, values in updates(draft, name, images, self._is_mask(name)):
-                if other in resized:
-                    continue
-                if values is None:
-                    notes.append(_Remark(other, f"was left as it is, since it does not describe {name}"))
-                else:
-                    planned[other] = values
-        if any(image.old[1:3] != image.new[1:3] for images in resized.values() for image in images):
-            notes += self._left_behind(draft)
-        for name, values in planned.items():
-            _replace(draft, name, values)
-        return Verdict(bool(resized), notes=tuple(dict.fromkeys(notes)))
+        work = RecordResize(draft, self._goal, self.descriptions, self.names)
+        return Verdict(work.run(self.writes), notes=tuple(dict.fromkeys(work.notes)))
 
     def writes(self, name: str) -> bool:
-        return name in self.names or sibling(name) is not None
+        """Only its values show whether a feature is in the image's pixels."""
+        is_known = name not in self.descriptions or self.descriptions[name].form != "unknown"
+        is_left = name in self.leave or name.removesuffix(RAGGED) in self.leave
+        return name in self.names or (is_known and not is_left)
 
     def role(self, name: str) -> Role:
-        return Role.VALUE if name == _RIGHT_EDGE or self._is_mask(name) else super().role(name)
+        return Role.VALUE
+
+    def descriptions_after(self) -> Descriptions:
+        after = dict(self.descriptions)
+        for name, each in self.descriptions.items():
+            if name not in self.names or len(shape := each.shape or ()) < 2:
+                continue
+            if each.form == "array":
+                after[name] = each._replace(shape=resized_shape(shape, self._goal))
+            elif self._goal.channels and each.dtype != "float32" and not is_mask(name, each):
+                after[name] = each._replace(shape=(*shape[:-1], self._goal.channels))
+        return after
 
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *self.names.patterns]
@@ -136,67 +124,22 @@ class Resize(Operation, Concludes, ExplainsNoMatch):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         raw: dict[str, list[int]] = {}
+        photographs = {each.name for each in findings.notes if isinstance(each, Guess) and each.content == "photograph"}
         for note, count in findings.notes.items():
-            if isinstance(note, _Remark):
+            if isinstance(note, Remark):
                 yield f"in {plural(count, 'record')}, {note.name} {note.text}"
-            elif isinstance(note, _RawChannels):
+            elif isinstance(note, Guess) and note.content == "mask" and note.name in photographs:
+                both, name = quote(f"{self.names},{feature_name(note.name)}"), quote(feature_name(note.name))
+                raise Error(
+                    f"{note.name} looks like a mask in {plural(count, 'record')}, and like a photograph in others",
+                    hint=f"To resize it too, name both: {both}. To keep it as it is, add --leave {name}.",
+                )
+            elif isinstance(note, RawChannels):
                 raw.setdefault(note.name, []).append(note.channels)
         for name, counts in raw.items():
             if len(counts) > 1:
                 listed = " or ".join(map(str, sorted(counts)))
                 yield f"the raw pixels of {name} have {listed} channels. --channels gives them all the same."
-
-    def _is_mask(self, name: str) -> bool:
-        return is_mask(name, self.descriptions.get(name))
-
-    def _holds_floats(self, name: str) -> bool:
-        """TFDS stores the four bytes of each as one RGBA pixel, and blending those gives nonsense."""
-        description = self.descriptions.get(name)
-        return description is not None and description.form in ("image", "mask") and description.dtype == "float32"
-
-    def _all(self, draft: Draft, name: str) -> list[Resized]:
-        kind, values = draft.read(name)
-        if values and kind != "bytes":
-            raise Error(f"{name} is {kind}, not an encoded image", hint="`tfredit schema` shows which features are.")
-        goal = self._goal
-        if self._is_mask(name) or self._holds_floats(name):
-            only_masks = all(self._is_mask(pattern.text) for pattern in self.names.patterns)
-            goal = goal._replace(is_mask=True, channels=goal.channels if only_masks else None)
-        if self._holds_floats(name):
-            if self._goal.format not in (None, "png") or (self._goal.channels and str(self.names) == name):
-                raise Error(
-                    f"{name} has a float32 in each pixel, which only a PNG with its four channels keeps",
-                    hint="Resize it without --format and --channels.",
-                )
-            goal = goal._replace(channels=None)
-        try:
-            return [resize(value, goal) for value in values]
-        except Error as error:
-            error.message = f"cannot resize {name}: {error.message}"
-            if isinstance(error, UnreadableImage):
-                shown = name if re.fullmatch(r"[A-Za-z_][\w/.]*", name, re.ASCII) else brace(name)
-                condition = f"not decodes({shown})" if len(values) == 1 else f"not all(decodes({shown}))"
-                removal = f"`tfredit delete --where {_quoted(condition)}` removes such records."
-                error.hint = removal
-                if any(isinstance(value, bytes) and value and not image_format(value) for value in values):
-                    error.hint = f"Raw pixels cannot be resized, only encoded images. If it is damage, {removal}"
-            raise
-
-    def _left_behind(self, draft: Draft) -> Iterator[_Remark]:
-        """What is measured in the image's pixels, and was not resized with it."""
-        for name in draft.names():
-            if name == _RIGHT_EDGE:
-                kind, values = draft.read(name)
-                if kind != "bytes" and any(value > LIKE_PIXELS for value in values):
-                    yield _Remark(
-                        name, "seems to be in pixels, and the boxes were not scaled. `boxes set` can do that."
-                    )
-            elif self._is_mask(name) and not self.writes(name):
-                kind, values = draft.read(name)
-                if kind == "bytes" and any(map(image_format, values)):
-                    yield _Remark(name, f"kept its size. To resize it too, name both: {self.names},{name}")
-                elif kind == "float" and values and name == f"{OBJECT_PREFIX}mask":
-                    yield _Remark(name, "has a float for each pixel, and no longer fits the image")
 
 
 def _parse_size(to: object) -> tuple[int, int]:
@@ -208,17 +151,3 @@ def _parse_size(to: object) -> tuple[int, int]:
     if width * height > MAX_PIXELS:
         raise Error(f"{width}×{height} pixels is past the limit of {MAX_PIXELS:,}", hint="Choose a smaller size.")
     return width, height
-
-
-def _quoted(condition: str) -> str:
-    import shlex
-
-    return shlex.quote(condition)
-
-
-def _replace(draft: Draft, name: str, values: Sequence[Value]) -> None:
-    """Replace the values of all steps in a row."""
-    following = iter(values)
-    for step in draft.edit(name):
-        if kind := kind_of(step):
-            store(step, kind, [next(following) for _ in values_of(step)])

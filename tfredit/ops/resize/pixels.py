@@ -6,10 +6,15 @@ import io
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error
-from tfredit.records.images import image_format, open_image
+from tfredit.ops.resize.content import content_of
+from tfredit.records.images.decoding import foreign_format, open_image, open_jpeg
+from tfredit.records.images.facts import Picture
+from tfredit.records.images.headers import any_format, pixel_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+Size = tuple[int, int]  # a width and a height
 
 _ORIENTATION = 0x0112
 _TURNED_SIDEWAYS = (5, 6, 7, 8)
@@ -25,26 +30,19 @@ LOST_ORIENTATION = "lost its EXIF orientation: the pixels are as TensorFlow deco
 class Goal(NamedTuple):
     """What an image is to become. None leaves that aspect as it is."""
 
-    size: tuple[int, int] | None
+    size: Size | None
     max_side: int | None
     format: str | None
     channels: int | None
     quality: int
     is_mask: bool
+    blends: bool | None = None  # by default, if it looks like a photograph
 
-    def size_for(self, width: int, height: int) -> tuple[int, int]:
+    def size_for(self, width: int, height: int) -> Size:
         if self.size or not self.max_side or max(width, height) <= self.max_side:
             return self.size or (width, height)
         scale = self.max_side / max(width, height)
         return max(1, round(width * scale)), max(1, round(height * scale))
-
-
-class Picture(NamedTuple):
-    data: bytes
-    width: int
-    height: int
-    channels: int
-    format: str
 
 
 class Resized(NamedTuple):
@@ -55,11 +53,18 @@ class Resized(NamedTuple):
 
 
 def resize(data: bytes, goal: Goal) -> Resized:
-    image = open_image(data)
-    old = Picture(data, *image.size, _channels(image), (image_format(data) or str(image.format)).lower())
-    size, form = goal.size_for(*image.size), goal.format or old.format
+    name, stated = str(any_format(data)).lower(), pixel_size(data)
+    is_foreign = goal.format == "decodable" and bool(foreign_format(data))
+    if goal.format == "decodable":
+        if not (is_foreign or goal.size or goal.max_side or goal.channels):
+            return Resized(old := Picture(data, *(stated or (0, 0, 0)), name), old)
+        goal = goal._replace(format="png" if is_foreign else None)
+    divisor = _divisor(stated[:2], goal) if stated and name == "jpeg" and not (is_foreign or goal.is_mask) else 1
+    image = open_jpeg(data, divisor) if divisor > 1 else open_image(data)
+    old = Picture(data, *(stated[:2] if stated and divisor > 1 else image.size), _channels(image), name)
+    size, form = goal.size_for(old.width, old.height), goal.format or old.format
     form = "png" if goal.is_mask and form == "jpeg" != old.format else form
-    if (size, form, goal.channels or old.channels) == (image.size, old.format, old.channels):
+    if (*size, goal.channels or old.channels, form) == old[1:]:
         return Resized(old, old)
     if old.format != "jpeg" and getattr(image, "is_animated", False):
         raise Error("the image has several frames, and all but one would be lost", hint="Leave it out with --where.")
@@ -70,17 +75,24 @@ def resize(data: bytes, goal: Goal) -> Resized:
         losses.append(LOST_DEPTH)  # Pillow reads 16 bits only in grey
     converted = _converted(image, form, goal, losses)
     profile = profile if converted.mode == image.mode else None
-    if converted.size != size:
+    if size != old[1:3]:
         from PIL.Image import Resampling, merge
 
-        method = Resampling.NEAREST if goal.is_mask else Resampling.BICUBIC
+        blends = not goal.is_mask and (content_of(image) == "photograph" if goal.blends is None else goal.blends)
+        method = Resampling.BICUBIC if blends else Resampling.NEAREST
         if converted.mode in ("LA", "RGBA"):  # Pillow would weigh the others by the last, which may be no transparency.
             converted = merge(converted.mode, [band.resize(size, method) for band in converted.split()])
         else:
-            converted = converted.resize(size, method)
+            converted = converted.resize(size, method, (0, 0, old.width / divisor, old.height / divisor))
     encoded = converted.tobytes() if form == "raw" else _encoded(converted, form, goal.quality, orientation, profile)
     new = Picture(encoded, *size, _channels(converted), form)
     return Resized(old, new, orientation in _TURNED_SIDEWAYS, tuple(losses))
+
+
+def _divisor(old: Size, goal: Goal) -> int:
+    """By how much libjpeg may shrink the image as it decodes it."""
+    room = min(before // after for before, after in zip(old, goal.size_for(*old), strict=True))
+    return next(divisor for divisor in (8, 4, 2, 1) if divisor <= max(room, 1))
 
 
 def _channels(image: Image) -> int:

@@ -118,7 +118,8 @@ class Node:
         if self.name == "ClassLabel":
             return known._replace(form="class")
         if self.name == "BBoxFeature":
-            return known._replace(form="box", shape=(4,))
+            stated = self._field("bboxFormat", "bbox_format") or None
+            return known._replace(form="box", shape=(4,), box_format=stated and str(stated).lower())
         if self.name == "Text" and not self.content:
             return known._replace(form="text", dtype="string")
         if self.is_image:

@@ -35,6 +35,8 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None],
             raise only_some(f"{key!r} would be {kind}", count, counts.total())
         if leaf and key == leaf.name:
             yield from values.describe(leaf, next(iter(counts), None))
+        elif leaf and leaf.node.is_image and leaf.descriptions()[key].form != "array":
+            values.follow_images(key, leaf.node)
         elif not leaf and key in added:
             if not values.is_complete(key) or 0 < counts.total() < changes.records:
                 raise only_some(f"{key!r} is added", added[key], changes.records)
@@ -48,9 +50,12 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None],
 
 def _follow_packing(tree: Tree, changes: Changes, packed: Descriptions) -> None:
     for key, leaf in tree.owners(packed.keys() & changes.survey.traits).items():
-        if (count := changes.survey.records[key]) < changes.records:
+        shape, count = packed[key].shape, changes.survey.records[key]
+        if not packed[key].is_packed:
+            leaf.node.shape = shape if shape and count >= changes.records else leaf.node.shape
+            continue
+        if count < changes.records:
             raise only_some(f"{key!r} would be packed as {packed[key].dtype}", count, changes.records)
-        shape = packed[key].shape
         is_shaped = shape is not None and (key != leaf.name or shape.count(None) < 2)
         leaf.node.become_packed(packed[key], shape or () if is_shaped else (None,))
 
@@ -93,7 +98,7 @@ class _NewValues:
                 yield f"{leaf.name} is a plain Tensor now, not {'encoded' if node.is_tensor else f'a {node.name}'}."
             node.become_tensor(kind or list_kind(old), self._new_shape(leaf, old))
         elif node.is_image and len(node.shape) == 3:
-            self._follow_images(leaf.name, node)
+            self.follow_images(leaf.name, node)
 
     def is_complete(self, key: str) -> bool:
         """Otherwise some records have stayed as they were, and the description has to hold for those too."""
@@ -151,7 +156,7 @@ class _NewValues:
             return shape or ()
         return () if sizes <= {1} else (int(min(sizes)) or None if len(sizes) == 1 else None,)
 
-    def _follow_images(self, key: str, node: Node) -> None:
+    def follow_images(self, key: str, node: Node) -> None:
         pictures = [trait for trait in self._survey.traits[key] if isinstance(trait, Picture)]
         if not pictures:
             return

@@ -1,0 +1,60 @@
+"""What tfredit takes for decodable is what TensorFlow decodes."""
+
+import random
+
+import pytest
+
+from tests.records.odd_images import damaged, encoded, intact
+from tfredit.errors import Error
+from tfredit.records.images import open_image, pixel_size
+from tfredit.records.images.decoding import decodes, foreign_format
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+INTACT = intact()
+
+
+def tensorflow_shape(tf, data):
+    try:
+        return tuple(tf.raw_ops.DecodeImage(contents=data).shape[-3:])
+    except tf.errors.InvalidArgumentError:
+        return None
+
+
+def is_accepted(data):
+    try:
+        return foreign_format(data) is None
+    except Error:
+        return False
+
+
+@pytest.mark.parametrize("kind", INTACT)
+def test_damaged_images_are_judged_as_tensorflow_judges_them(tf, kind):
+    draw = random.Random(kind)
+    for data in [INTACT[kind], *(damaged(INTACT[kind], draw) for _ in range(100))]:
+        if max(pixel_size(data) or [0]) < 2000 or data is INTACT[kind]:
+            assert is_accepted(data) == bool(tensorflow_shape(tf, data)), data
+
+
+@pytest.mark.parametrize("kind", INTACT)
+def test_an_intact_image_decodes_whatever_its_format(tf, kind):
+    data = INTACT[kind]
+    assert decodes(data)
+    if (shape := tensorflow_shape(tf, data)) and kind != "webp animated":
+        width, height, channels = pixel_size(data)
+        assert shape == (height, width, channels)
+
+
+@pytest.mark.parametrize("kind", ["jpeg RGB", "jpeg progressive", "png in parts", "gif small", "gif animated"])
+def test_every_cut_near_the_end(tf, kind):
+    for data in (INTACT[kind][:-cut] for cut in range(1, 40)):
+        assert decodes(data) == bool(tensorflow_shape(tf, data))
+
+
+def test_what_pillow_alone_would_get_wrong(tf):
+    jpeg, text = INTACT["jpeg RGB"], INTACT["png text"]
+    assert not decodes(jpeg[:-200] + bytes(200))
+    assert open_image(text.replace(b"xxxx", b"xyxx", 1)).size == (9, 7)
+    assert foreign_format(encoded("BMP") + b"\0") == "this kind of BMP"
+    jxl = bytes.fromhex("ff0afa7f41900806010048004b38606cb31a825e145837")
+    assert decodes(jxl)
