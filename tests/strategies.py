@@ -128,16 +128,25 @@ _GRAMMAR = {
     "NUMBER": ["VALUE"] * 36
     + [f"(NUMBER {symbol} ANY)" for symbol in ("+", "-", "*", "/", "//", "%")] * 2
     + [f"{name}(NUMBER)" for name in ("abs", "round", "int", "float", "sum", "min", "max", "len", "hash", "-")]
-    + ["min(ANY, NUMBER)", "max(NUMBER, ANY)", "round(NUMBER, 1)", "clip(NUMBER, -1, ANY)", "(7 // NUMBER)", "(TEST)"],
+    + ["min(ANY, NUMBER)", "max(NUMBER, ANY)", "round(NUMBER, 1)", "clip(NUMBER, -1, ANY)", "(7 // NUMBER)", "(TEST)"]
+    + [f"{name}(NUMBER)" for name in ("mean", "floor", "ceil", "exp")]
+    + ["log(abs(NUMBER) + 1)", "log1p(NUMBER)", "sqrt(abs(NUMBER))", "bucketize(NUMBER, 0.1, 1, 1, 3)", "sum(LIST)"]
+    + ["LIST", "LIST", "LIST[-1]", "len(LIST)", "mean(LIST)"],
+    "LIST": ["(NUMBER)[SLICE]", "d/x[SLICE]", "LIST[SLICE]", "d/x[d/x != 0]", "b[b > 0.5]", "d/x[TEST]",
+             "pad(NUMBER, 3, ANY)", "pad(LIST, é, 0)", "chain(NUMBER, ANY)", "chain(LIST, LIST)",
+             "coalesce(NUMBER, ANY)", "coalesce(LIST, NUMBER, 0)", "if(TEST, ANY, NUMBER)", "if(TEST, LIST, 0)",
+             "if(d/x > 0, 7 // d/x, ANY)", "if(d/x != 1, d/x, if(d/x < 3, ANY, b))"],
+    "SLICE": [":1", "1:", "-2:", ":-1", "::-1", "1:7:2", "5:1:-2", ":é", "a - 1:", ":0"],
     "TEXT": ["c", "c", "c[0]", "lower(TEXT)", "basename(c)", "text(NUMBER)", "concat(c, '-', NUMBER)", "sha256(c)",
-             "replace(c, '1', file())"],
+             "replace(c, '1', file())", "regex_replace(c, '(a|1)', '\\1-')", "chain(TEXT, c)", "pad(c, 2, '')",
+             "c[c != cat]", "if(TEST, TEXT, 'x')", "coalesce(c[1:], 'x')"],
     "TEST": [f"NUMBER {each}" for each in ("= 1", "!= 2", "< 0.5", ">= 1", "> 1e30", "in (0, 1, 3)")]
     + ["NUMBER not in (0, 1, 2, 3, 4, 5, 6, 7, 300)", "len(VALUE) < 1", "len(d/x) < 2", "b = nan", "has(a)", "has(c)"]
     + ["(NUMBER + 0) < (ANY + 0)", "(NUMBER + 0) != (NUMBER + 0)", "a = {é}", "b >= {a}"]
     + ["TEXT ~ '^[0-9c]'", "TEXT !~ X", "TEXT = cat", "TEXT > 'c'", "TEXT != {c}"],
     "CONDITION": ["TEST"] * 6 + ["(CONDITION and CONDITION)", "(CONDITION or CONDITION)", "not CONDITION",
                                  "all(CONDITION)", "any(TEST and CONDITION)"],
-    "FORMULA": ["(NUMBER + NUMBER)", "NUMBER", "NUMBER", "TEXT", "CONDITION"],
+    "FORMULA": ["(NUMBER + NUMBER)", "NUMBER", "NUMBER", "LIST", "LIST", "TEXT", "CONDITION"],
 }  # fmt: skip
 
 

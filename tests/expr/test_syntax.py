@@ -46,7 +46,7 @@ SLIPS = {
     "x ‸** 2 > 1": "x * x",
     "day > ‸2020-01-01": '"2020-01-01"',
     "x < ‸1e999": "too large",
-    "box‸[*] > 1": "box[0]",
+    "box[‸*] > 1": "box[0]",
     "label in ‸[1, 2]": "label in (1, 2)",
     "label in (1, 2‸": "closing )",
     "label in (‸)": "expected a value",

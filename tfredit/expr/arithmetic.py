@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfredit.expr.constants import ByType, own_value
-from tfredit.expr.operands import MISSING, Operand, Source, Type, Typed, aligned, needs_numbers, widest
+from tfredit.expr.operands import MISSING, Operand, Source, Type, Typed, aligned, needs_numbers, nothing, widest
 from tfredit.expr.tree import Arithmetic, Constant, Node, label
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -35,7 +35,10 @@ def compile_arithmetic(node: Arithmetic, operands: Sequence[Operand]) -> Operand
         for apply, operand, result_types in steps:
             other_type, others = operand(source)
             if not values or not others:
-                return MISSING
+                if (result := nothing(values, others)) is MISSING:
+                    return result
+                values = result[1]
+                continue
             type_ = result_types[type_][other_type]
             if len(values) == 1 == len(others):
                 values = [apply(values[0], others[0])]
@@ -55,7 +58,7 @@ def _with_constant(operand: Operand, left: Node, symbol: str, right: Constant) -
         type_, values = operand(source)
         if len(values) == 1:
             return result_types[type_], [apply(values[0], constant)]
-        return (result_types[type_], [apply(value, constant) for value in values]) if values else MISSING
+        return (result_types[type_], [apply(value, constant) for value in values]) if values else nothing(values)
 
     return compute
 

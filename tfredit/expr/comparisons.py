@@ -10,6 +10,7 @@ from typing import Any
 from tfredit.errors import Error
 from tfredit.expr.constants import ByType, limit, members, unordered
 from tfredit.expr.operands import (
+    EMPTY,
     Flags,
     Operand,
     Predicate,
@@ -22,6 +23,7 @@ from tfredit.expr.operands import (
     compile_pattern,
     decode,
     needs_bytes,
+    nothing,
     widest,
 )
 from tfredit.expr.tree import Among, Bound, Comparison, Constant, Feature, Node, Pairwise, label
@@ -37,7 +39,11 @@ OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 def comparison_flags(node: Comparison, operands: Sequence[Operand]) -> Flags:
     found, negated = compile_matches(node, operands), node.negated
-    return lambda source: [flag is not negated for flag in found(source)] or [None]
+    return lambda source: [flag is not negated for flag in flags] if (flags := found(source)) else unknown(flags)
+
+
+def unknown(no_values: list[Any]) -> list[Verdict]:
+    return [] if no_values is EMPTY else [None]
 
 
 def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predicate:
@@ -49,7 +55,7 @@ def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predi
 
         def among(source: Source) -> Verdict:
             type_, values = subject(source)
-            return sets[type_].isdisjoint(values) is negated if values else None
+            return sets[type_].isdisjoint(values) is negated if values or values is EMPTY else None
 
         return among
 
@@ -61,12 +67,12 @@ def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predi
             for value in values:
                 if compare(value, limits[type_]):
                     return True
-            return False if values else None
+            return False if values or values is EMPTY else None
 
         return bounded
 
     found = compile_matches(node, operands)
-    return lambda source: (True in flags) is not negated if (flags := found(source)) else None
+    return lambda source: (True in flags) is not negated if (flags := found(source)) or flags is EMPTY else None
 
 
 def compile_matches(node: Comparison, operands: Sequence[Operand]) -> Callable[[Source], list[bool]]:
@@ -78,7 +84,7 @@ def compile_matches(node: Comparison, operands: Sequence[Operand]) -> Callable[[
 
     def matches(source: Source) -> list[bool]:
         type_, values = subject(source)
-        return list(map(tests[type_], values)) if values else []
+        return list(map(tests[type_], values)) if values else values
 
     return matches
 
@@ -98,7 +104,7 @@ def _paired(node: Pairwise, left: Operand, right: Operand) -> Callable[[Source],
     def paired(source: Source) -> list[bool]:
         (type_, values), (other_type, others) = left(source), right(source)
         if not values or not others:
-            return []
+            return nothing(values, others)[1]
         if type_ != other_type:
             if "bytes" in (type_, other_type):
                 raise _mismatch(node, node.subject if type_ == "bytes" else node.other)
@@ -118,7 +124,7 @@ def _searched(node: Pairwise, left: Operand, right: Operand) -> Callable[[Source
     def searched(source: Source) -> list[bool]:
         (type_, texts), (pattern_type, patterns) = left(source), right(source)
         if not texts or not patterns:
-            return []
+            return nothing(texts, patterns)[1]
         if type_ != "bytes" or pattern_type != "bytes":
             raise needs_bytes("~", label(node.other if type_ == "bytes" else node.subject))
         if fixed:
@@ -145,6 +151,7 @@ def _at_stored_precision(node: Node, operand: Operand) -> Operand:
 
     def rounded(source: Source) -> Typed:
         type_, values = result = operand(source)
-        return result if type_ in ("int64", "bytes", "double") else (type_, [at_precision(type_, v) for v in values])
+        is_exact = not values or type_ in ("int64", "bytes", "double")
+        return result if is_exact else (type_, [at_precision(type_, value) for value in values])
 
     return rounded

@@ -2,16 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from tfredit.errors import Error
 from tfredit.expr.arithmetic import compile_arithmetic
-from tfredit.expr.comparisons import comparison_flags, comparison_predicate
+from tfredit.expr.comparisons import comparison_flags, comparison_predicate, unknown
 from tfredit.expr.constants import own_value
-from tfredit.expr.features import compile_feature, of_all_steps, spans_steps
+from tfredit.expr.features import compile_feature, of_all_steps, spans_steps, stride
 from tfredit.expr.functions import basename, compile_call
-from tfredit.expr.operands import MISSING, Flags, Operand, Predicate, Source, Typed, Verdict, aligned, combine
+from tfredit.expr.lists import Positions, compile_cut, compile_if, compile_join
+from tfredit.expr.operands import (
+    EMPTY,
+    MISSING,
+    Flags,
+    Operand,
+    Predicate,
+    Source,
+    Type,
+    Typed,
+    Verdict,
+    aligned,
+    as_type,
+    combine,
+    given_operands,
+    type_of_dtype,
+    widest,
+)
 from tfredit.expr.tree import (
+    CUTS,
+    JOINS,
     Among,
     And,
     Arithmetic,
@@ -23,7 +43,10 @@ from tfredit.expr.tree import (
     Node,
     Not,
     Or,
+    is_call,
     is_condition,
+    is_reduction,
+    list_makers,
     may_be_missing,
 )
 from tfredit.records.values import encode_text
@@ -57,15 +80,60 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if isinstance(node, Constant):
         type_, value = own_value(node)
         return lambda source: (type_, [value])
+    if is_call(node, "if"):
+        choose = _at_positions(node, counts_missing)
+        return lambda source: choose(Positions(source))
     operands = [compile_operand(child, counts_missing) for child in node.children]
+    if is_call(node, "len"):
+        call = _length(operands[0], () if counts_missing else may_be_missing(node))
+    elif is_call(node, "sum") and any(list_makers(node.children[0])):
+        call = _sum(_combined(node, given_operands(1)), operands[0], widest(usual_type(node)))
+    else:
+        call = _combined(node, operands)
+    return of_all_steps(call) if spans_steps(node) else call
+
+
+def _combined(node: Node, operands: Sequence[Any]) -> Callable[[Any], Typed]:
     if isinstance(node, Arithmetic):
         return compile_arithmetic(node, operands)
     assert isinstance(node, Call)
-    if node.function == "len":
-        call = _length(operands[0], () if counts_missing else may_be_missing(node))
-    else:
-        call = _PLACES.get(node.function) or compile_call(node, operands)
-    return of_all_steps(call) if spans_steps(node) else call
+    if node.function in CUTS:
+        return compile_cut(node, operands, None if spans_steps(node) else stride(node))
+    if node.function in JOINS:
+        return compile_join(node, operands, usual_type(node))
+    if node.function == "if":
+        return compile_if(node, operands, usual_type(node))
+    return _PLACES.get(node.function) or compile_call(node, operands)
+
+
+def _at_positions(node: Node, counts_missing: bool) -> Callable[[Positions], Typed]:
+    """What goes value by value is computed only where its branch is taken, so that if(x > 0, log(x), 0) works."""
+    if not node.children or is_condition(node) or is_reduction(node) or is_call(node, *CUTS, *JOINS):
+        whole = compile_operand(node, counts_missing)
+        return lambda positions: positions.of(whole)
+    return _combined(node, [_at_positions(child, counts_missing) for child in node.children])
+
+
+def usual_type(node: Node) -> Type:
+    """The type of `node` in a record like the first ones, whichever branch it takes. None if that is not known."""
+    if is_condition(node) or is_call(node, "len", *_PLACES):
+        return "bytes" if is_call(node, "file") else "int64"
+    if isinstance(node, Constant):
+        return own_value(node)[0]
+    if isinstance(node, Feature):
+        dtype = node.description.dtype if node.description and node.is_decoded else None
+        return type_of_dtype(dtype) if dtype else node.usual_kind
+    if is_call(node, *CUTS):
+        return usual_type(node.children[0])
+    types = list(map(usual_type, node.children))
+    if is_call(node, "if", *JOINS):
+        known = set(types[1:] if is_call(node, "if") else types[::2] if is_call(node, "pad") else types) - {None}
+        return None if not known else "bytes" if "bytes" in known else widest(*known)
+    try:
+        samples = [(type_, [b"1" if type_ == "bytes" else 1] if type_ else []) for type_ in types]
+        return _combined(node, given_operands(len(types)))(samples)[0]
+    except FAILURES:
+        return None
 
 
 def compile_predicate(node: Node) -> Predicate:
@@ -140,7 +208,7 @@ def _flags(node: Node) -> Flags:
         return _joined_flags([_flags(child) for child in node.children], decisive=isinstance(node, Or))
     if isinstance(node, Call) and node.function == "decodes":
         decodes = compile_call(node, [compile_operand(node.children[0], counts_missing=False)])
-        return lambda source: decodes(source)[1] or [None]
+        return lambda source: (flags := decodes(source)[1]) or unknown(flags)
     predicate = _simple_predicate(node)
     return lambda source: [predicate(source)]
 
@@ -167,7 +235,7 @@ def _opposite(verdict: Verdict) -> Verdict:
 def _as_numbers(flags: Flags) -> Operand:
     def numbers(source: Source) -> Typed:
         verdicts = flags(source)
-        return MISSING if None in verdicts else ("int64", [1 if verdict else 0 for verdict in verdicts])
+        return MISSING if None in verdicts else ("int64", [1 if verdict else 0 for verdict in verdicts] or EMPTY)
 
     return numbers
 
@@ -178,6 +246,10 @@ def _length(operand: Operand, needed: Sequence[str]) -> Operand:
         return ("int64", [count]) if count or all(name in source for name in needed) else MISSING
 
     return length
+
+
+def _sum(add: Callable[[Any], Typed], operand: Operand, usual: Type) -> Operand:
+    return lambda source: (usual, as_type(usual, [0])) if (found := operand(source))[1] is EMPTY else add([found])
 
 
 def _sides(node: Comparison) -> list[Operand]:

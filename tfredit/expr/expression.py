@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tfredit.errors import Error
-from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict
-from tfredit.expr.features import Width, describe_tree, step_size, widths
+from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict, usual_type
+from tfredit.expr.features import Width, describe_tree, spans_steps, step_size, widths
 from tfredit.expr.functions import call_on_texts
 from tfredit.expr.negatives import NegativeTests
-from tfredit.expr.operands import Predicate, Source
+from tfredit.expr.operands import EMPTY, Predicate, Source
 from tfredit.expr.parser import Parser
 from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
-from tfredit.expr.tree import Among, And, Call, Feature, Node, feature_names
+from tfredit.expr.tree import Among, And, Call, Feature, Node, feature_names, list_makers
 from tfredit.kernel.types import Place, Test
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.values import Value, encode_text
+from tfredit.records.values import Kind, Value, encode_text
 from tfredit.storage.paths import starting_at
 
 if TYPE_CHECKING:
@@ -56,10 +56,11 @@ class _Expression:
         self._table_options = table_options
         self._lists: dict[tuple[str, str | None], list[str]] = {}
         self._descriptions: Descriptions = {}
+        self._kinds: Mapping[str, Kind] = {}
         self._parse()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_texts": self._texts, "_lists": self._lists, "_descriptions": self._descriptions}
+        return {name: getattr(self, name) for name in ("_texts", "_lists", "_descriptions", "_kinds")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -68,13 +69,14 @@ class _Expression:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self._texts))})"
 
-    def described(self, descriptions: Descriptions) -> Self:
-        """This expression for features that hold such things."""
+    def described(self, descriptions: Descriptions, kinds: Mapping[str, Kind] | None = None) -> Self:
+        """This expression for features that hold such things, and usually have these types."""
         relevant = {name: descriptions[name] for name in self.reads if name in descriptions}
-        if relevant == self._descriptions:
+        kinds = {name: kind for name, kind in (kinds or {}).items() if name in self.reads}
+        if (relevant, kinds) == (self._descriptions, self._kinds):
             return self
         described = object.__new__(type(self))
-        described.__setstate__(self.__getstate__() | {"_descriptions": relevant})
+        described.__setstate__(self.__getstate__() | {"_descriptions": relevant, "_kinds": kinds})
         return described
 
     def check_names(self, known: Collection[str]) -> None:
@@ -100,7 +102,7 @@ class _Expression:
         parsers = [Parser(text, self._read_list) for text in texts]
         trees = [parser.parse(self._is_condition) for parser in parsers]
         self._tree = trees[0] if len(trees) == 1 else And(*trees)
-        describe_tree(self._tree, self._descriptions)
+        describe_tree(self._tree, self._descriptions, self._kinds)
         self._words = [word for parser in parsers for word in parser.words]
         self._tests = {node: text for parser in parsers for node, text in parser.tests.items()}
         self.text: str = texts[0] if len(texts) == 1 else " and ".join(f"({text})" for text in texts)
@@ -201,33 +203,46 @@ class Formula(_Expression):
     def values(self, source: Source) -> list[Value] | None:
         """The result, not yet fitted to a feature's type; None if a feature that it needs is missing."""
         try:
-            return self._operand(source)[1] or None
+            values = self._operand(source)[1]
         except FAILURES as failure:
             raise self._explained(failure) from None
+        return values or ([] if values is EMPTY else None)
 
     @cached_property
-    def values_in(self) -> Callable[[ColumnDraft], Lists]:
-        """`values` for many records; a list is empty where that is None."""
+    def usual_kind(self) -> Kind | None:
+        type_ = usual_type(self._tree)
+        return type_ if type_ in (None, "int64", "bytes") else "float"  # type: ignore[return-value]
+
+    def values_in(self, records: ColumnDraft) -> Lists:
+        return self.results_in(records)[0]
+
+    @cached_property
+    def results_in(self) -> Callable[[ColumnDraft], tuple[Lists, Mask]]:
+        """`values` for many records, and where that is not None."""
         from tfredit.expr.columnar import compiler
 
-        return compiler.compile_operand(self._tree, counts_missing=True)
+        return compiler.compile_result(self._tree, counts_missing=True)
 
     def step_width(self, sequences: tuple[str, ...]) -> int | None:
         """How many of its values for a whole record belong to each step: 0 if all do, None if each must be asked."""
         if not any(names for names, _ in self._widths):
             return 0
+        if self._cuts_steps:
+            return 1
         (names, width), *others = self._widths
-        return width if names == sequences and not others else None
+        return width if names == sequences and not others and self.functions.isdisjoint(("if", "coalesce")) else None
 
     @property
     def step_size(self) -> int | None:
-        return step_size(self._tree)
+        return 1 if self._cuts_steps else step_size(self._tree)
 
     @cached_property
     def _widths(self) -> set[Width]:
         return widths(self._tree)
 
     def _compile(self) -> None:
+        makers = list(list_makers(self._tree))
+        self.makes_list, self._cuts_steps = bool(makers), any(map(spans_steps, makers))
         self.is_copy = isinstance(self._tree, Feature)
         self.copied = self._tree.name if isinstance(self._tree, Feature) and self._tree.item is None else None
         self._operand = compile_operand(self._tree, counts_missing=True)

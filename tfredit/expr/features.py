@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import methodcaller
 from typing import TypeAlias, TypeVar
 
 from tfredit.errors import Error
-from tfredit.expr.constants import is_number
+from tfredit.expr.constants import is_number, own_value
 from tfredit.expr.operands import HALVES, MISSING, Operand, Source, Typed, type_of_dtype, widest
-from tfredit.expr.tree import Among, Call, Constant, Feature, Node
+from tfredit.expr.tree import Among, Call, Constant, Feature, Node, is_call, is_reduction
 from tfredit.records.descriptions import Description, Descriptions, flat_position
+from tfredit.records.values import Kind
 
 T = TypeVar("T")
 
@@ -18,13 +19,12 @@ T = TypeVar("T")
 Width: TypeAlias = tuple[tuple[str, ...], int | None]
 
 _SEE_BYTES = ("size", "sha256", "hash", "decodes")
-_REDUCTIONS = ("len", "sum", "min", "max", "all", "any")
 
 
-def describe_tree(tree: Node, descriptions: Descriptions) -> None:
+def describe_tree(tree: Node, descriptions: Descriptions, kinds: Mapping[str, Kind]) -> None:
     for node in tree.walk():
         if isinstance(node, Feature):
-            node.description = descriptions.get(node.name)
+            node.description, node.usual_kind = descriptions.get(node.name), kinds.get(node.name)
     for node in tree.walk():
         feature = node.children[0] if node.children else None
         if not isinstance(feature, Feature) or not (description := feature.description):
@@ -69,7 +69,11 @@ def widths(node: Node) -> set[Width]:
     if isinstance(node, Call) and node.function in ("step", "steps"):
         return {(("",), None)}
     inner = {width for child in node.children for width in widths(child)}
-    if not _is_reduction(node):
+    if is_call(node, "slice", "pick"):
+        return {(sequences, 1 if size == 1 else _sliced_size(node, size) or None) for sequences, size in inner}
+    if is_call(node, "pad", "chain"):
+        return {(sequences, None) for sequences, _ in inner} or {((), None)}
+    if not is_reduction(node):
         return inner
     return {(sequences, None) for sequences, size in inner if sequences and size != 1}
 
@@ -78,13 +82,25 @@ def step_size(node: Node) -> int | None:
     """How many values `node` gives for one step, if that is known in advance."""
     if isinstance(node, Feature) and node.item is None:
         return node.description.step_size if node.description else None
-    sizes = [] if _is_reduction(node) else list(map(step_size, node.children))
+    sizes = [] if is_reduction(node) else list(map(step_size, node.children))
+    if is_call(node, "slice", "pick"):
+        return _sliced_size(node, sizes[0])
+    if is_call(node, "pad", "chain"):
+        return (
+            _integer(node.children[1]) if is_call(node, "pad") else None if None in sizes else sum(filter(None, sizes))
+        )
     return None if None in sizes else max(filter(None, sizes), default=1)
 
 
 def spans_steps(node: Node) -> bool:
-    """Whether `node` is a reduction that takes in all steps, since one step has only one value to give it."""
-    return _is_reduction(node) and not widths(node) and any(sequences for sequences, _ in widths(node.children[0]))
+    """Whether `node` is a reduction or a cut that takes in all steps, since one step has only one value to give it."""
+    return (is_reduction(node) or is_call(node, "slice", "pick")) and stride(node) == 1
+
+
+def stride(node: Node) -> int | None:
+    """How many values the first argument of `node` has in each step, if it has steps and that is known."""
+    sizes = {size for sequences, size in widths(node.children[0]) if sequences}
+    return None if None in sizes else max(filter(None, sizes), default=None)
 
 
 def of_all_steps(operand: Callable[[Source], T]) -> Callable[[Source], T]:
@@ -92,8 +108,15 @@ def of_all_steps(operand: Callable[[Source], T]) -> Callable[[Source], T]:
     return lambda source: source.of_all_steps(operand) if hasattr(source, "of_all_steps") else operand(source)
 
 
-def _is_reduction(node: Node) -> bool:
-    return isinstance(node, Call) and node.function in _REDUCTIONS and len(node.children) == 1
+def _sliced_size(node: Node, size: int | None) -> int | None:
+    """What a slice or a pick leaves of so many values, if that is known in advance."""
+    bounds = [_integer(child) for child in node.children[1:]]
+    return None if size is None or None in bounds else len(range(size)[slice(*bounds)])
+
+
+def _integer(node: Node) -> int | None:
+    type_, value = own_value(node) if isinstance(node, Constant) else (None, None)
+    return int(value or 0) if type_ == "int64" else None
 
 
 def _numbered(constant: Constant, name: str, description: Description) -> Constant:

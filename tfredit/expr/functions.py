@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.expr.constants import is_number
 from tfredit.expr.operands import (
+    EMPTY,
     MISSING,
     Operand,
     Source,
@@ -17,12 +20,16 @@ from tfredit.expr.operands import (
     Typed,
     aligned,
     as_float32,
+    as_type,
+    at_precision,
+    compile_pattern,
     decode,
     needs_bytes,
     needs_numbers,
+    nothing,
     widest,
 )
-from tfredit.expr.tree import Call, label
+from tfredit.expr.tree import Call, is_reduction, label
 from tfredit.records.values import encode_text, format_float, parse_number
 
 _MANY = sys.maxsize
@@ -48,11 +55,13 @@ def compile_call(node: Call, operands: Sequence[Operand]) -> Operand:
         arguments: list[Typed] = []
         for operand in operands:
             type_, values = argument = operand(source)
-            if not values:
+            if not values and values is not EMPTY:
                 return MISSING
-            if takes != "anything" and (type_ == "bytes") != (takes == "bytes"):
+            if values and takes != "anything" and (type_ == "bytes") != (takes == "bytes"):
                 raise complain(f"{name}()", label(node.children[len(arguments)]))
             arguments.append(argument)
+        if not all(values for _, values in arguments):
+            return MISSING if is_reduction(node) else nothing(*(values for _, values in arguments))
         try:
             return compute(*arguments)
         except (ValueError, OverflowError):
@@ -84,9 +93,28 @@ def _map(apply: Callable[..., Any], arguments: Sequence[Typed]) -> list[Any]:
 
 
 def _picked(pick: Callable[..., Any], arguments: Sequence[Typed]) -> Typed:
-    """For a function that returns one of its arguments: an integer among fractions becomes one, if it loses nothing."""
-    type_, values = widest(*(type_ for type_, _ in arguments)), _map(pick, arguments)
-    return type_, values if type_ == "int64" else [float(value) if float(value) == value else value for value in values]
+    """For a function that returns one of its arguments."""
+    type_ = widest(*(type_ for type_, _ in arguments))
+    return type_, as_type(type_, _map(pick, arguments))
+
+
+def _real(apply: Callable[[float], float], domain: str) -> Callable[..., Typed]:
+    def compute(x: Typed) -> Typed:
+        try:
+            return widest(x[0], "double"), list(map(apply, x[1]))
+        except (ValueError, OverflowError):
+            name = apply.__name__
+            raise Error(f"{name}() needs {domain}", hint=f"Guard it, as in if({domain}, {name}(x), 0).") from None
+
+    return compute
+
+
+def _bucketize(x: Typed, *arguments: Typed) -> Typed:
+    type_, values = x
+    bounds = [at_precision(type_, each[0]) for _, each in arguments]
+    if any(value != value for value in values):
+        raise Error("bucketize() has no bucket for a NaN", hint="Give it one, as in if(x = nan, -1, bucketize(x, 18)).")
+    return "int64", [bisect_right(bounds, at_precision(type_, value)) for value in values]
 
 
 def _extreme(choose: Callable[[Sequence[Any]], Any]) -> Callable[..., Typed]:
@@ -156,6 +184,14 @@ def _replace(data: bytes, old: bytes, new: bytes) -> bytes:
     return data.replace(old, new)
 
 
+def _regex_replace(data: bytes, pattern: bytes, new: bytes) -> bytes:
+    try:
+        return encode_text(compile_pattern(decode(pattern)).sub(decode(new), decode(data)))
+    except (re.error, IndexError) as error:
+        hint = r"In it, \1 stands for the first group, and \\ for a backslash."
+        raise Error(f"bad replacement in regex_replace() ({getattr(error, 'msg', error)})", hint=hint) from None
+
+
 def _sha256(data: bytes) -> bytes:
     import hashlib
 
@@ -180,6 +216,14 @@ _FUNCTIONS = {
     "min": Function(_extreme(min), "numbers", "x, ...", most=_MANY),
     "max": Function(_extreme(max), "numbers", "x, ...", most=_MANY),
     "sum": Function(lambda x: (x[0], [sum(x[1])]), "numbers"),
+    "mean": Function(lambda x: (widest(x[0], "double"), [sum(x[1]) / len(x[1])]), "numbers"),
+    "log": Function(_real(math.log, "x > 0"), "numbers"),
+    "log1p": Function(_real(math.log1p, "x > -1"), "numbers"),
+    "exp": Function(_real(math.exp, "x < 709"), "numbers"),
+    "sqrt": Function(_real(math.sqrt, "x >= 0"), "numbers"),
+    "floor": Function(_each("int64", math.floor), "numbers"),
+    "ceil": Function(_each("int64", math.ceil), "numbers"),
+    "bucketize": Function(_bucketize, "numbers", "x, 18, 30, 65", 2, _MANY),
     "abs": Function(lambda x: (x[0], _map(abs, [x])), "numbers"),
     "round": Function(_round, "numbers", "x) or round(x, digits", most=2),
     "clip": Function(lambda *arguments: _picked(_clip, arguments), "numbers", "x, low, high", 3, 3),
@@ -190,6 +234,7 @@ _FUNCTIONS = {
     "upper": Function(_recase(str.upper), "bytes"),
     "basename": Function(_each("bytes", basename), "bytes"),
     "replace": Function(_each("bytes", _replace), "bytes", "x, old, new", 3, 3),
+    "regex_replace": Function(_each("bytes", _regex_replace), "bytes", "x, pattern, new", 3, 3),
     "concat": Function(_concat, "anything", "x, ...", most=_MANY),
     "sha256": Function(_each("bytes", _sha256), "bytes"),
     "hash": Function(_hash, "anything"),
@@ -201,6 +246,9 @@ ARGUMENT_COUNTS = {
     **{name: (f.fewest, f.most, f"{name}({f.parameters})") for name, f in _FUNCTIONS.items()},
     **{name: (0, 0, f"{name}()") for name in ("index", "record", "file", "step", "steps")},
     **{name: (1, 1, f"{name}(x > 0)") for name in ("all", "any")},
+    **{name: (2, _MANY, f"{name}(a, b, ...)") for name in ("chain", "coalesce")},
+    "pad": (3, 3, "pad(x, length, value)"),
+    "if": (3, 3, "if(x > 0, a, b)"),
     "len": (1, 1, "len(x)"),
     "has": (1, 1, "has(name)"),
 }

@@ -47,10 +47,20 @@ Predicate: TypeAlias = Callable[[Source], Verdict]
 Flags: TypeAlias = Callable[[Source], Sequence[Verdict]]
 
 MISSING: Typed = (None, [])
+# This very object stands for a list that a formula has left empty. That is a result, which no other lack of values is.
+EMPTY: list[Any] = []
 
 # Significant bits, the least exponent and the largest number.
 HALVES: dict[Type, tuple[int, int, float]] = {"bfloat16": (8, -125, 3.39e38), "float16": (11, -13, 65504)}
 _FRACTIONS: tuple[Type, ...] = (*HALVES, "float", "double")
+
+
+def nothing(*lists: Sequence[Any]) -> Typed:
+    """The result of pairing lists of which some have no values."""
+    if any(not values and values is not EMPTY for values in lists):
+        return MISSING
+    aligned(*lists)
+    return None, EMPTY
 
 
 def aligned(*lists: Sequence[Any]) -> list[Sequence[Any]]:
@@ -87,6 +97,11 @@ def widest(*types: Type) -> Type:
         if type_ in types:
             return type_
     return "int64"
+
+
+def as_type(type_: Type, numbers: list[Any]) -> list[Any]:
+    """An integer among fractions becomes one, if it loses nothing."""
+    return numbers if type_ == "int64" else [float(each) if float(each) == each else each for each in numbers]
 
 
 def type_of_dtype(dtype: str) -> Type:
@@ -136,5 +151,5 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise Error(
             f"bad regular expression ({getattr(error, 'msg', error)})",
-            hint=r"~ takes Python's regular expressions, not wildcards: '\.jpg$' finds what *.jpg would.",
+            hint=r"Patterns are Python's regular expressions, not wildcards: '\.jpg$' finds what *.jpg would.",
         ) from None

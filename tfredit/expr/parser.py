@@ -45,13 +45,16 @@ _COMPARES = re.compile(rf"(?:==?|!=)(?![=<>~])|<>|[<>]=?|!?~|(?i:(?:not\s+)?in){
 _ADDS = re.compile(r"[-+]")
 _MULTIPLIES = re.compile(r"\*(?!\*)|//?|%")
 _WORD = re.compile(r"""(?![=@\u2018-\u201d`])[^\s(),'"{}&|<>]+""")
+_WORD_IN_BRACKETS = re.compile(_WORD.pattern.replace("[^", r"[^\]"))
+_STEP = re.compile(r"-?[1-9][0-9]{0,17}")
 _PATH = re.compile(r"[^\s()]+")
 # What makes the right of `=` something to compute, and not a bare word.
 _COMPUTED = re.compile(
-    rf"""[-\s]*(?:[({{]|(?:{"|".join(ARGUMENT_COUNTS)})\(|{_NAME.pattern}{_ITEM.pattern}{_NAME_ENDS}"""
+    rf"""[-\s]*(?:[({{]|(?:{"|".join(ARGUMENT_COUNTS)})\(|{_NAME.pattern}(?:{_ITEM.pattern}|\[[-0-9]*:[-0-9:]*\]){_NAME_ENDS}"""
     rf"""|{NUMBER}(?:\s+[-+*/%]|[+*%][\s({{]))|['"]"""
 )
 _QUOTES = ("'", '"')
+_FAR = 2**62  # past either end of any list
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -62,7 +65,7 @@ class Parser:
         self._scanner = Scanner(text)
         self._read_list = read_list
         self._depth = 0
-        self._commas_allowed = False
+        self._closers = ""  # what ends a bare word here, besides a )
         self.words: list[str] = []
         self.tests: dict[Node, str] = {}
 
@@ -81,17 +84,17 @@ class Parser:
             raise syntax_errors.not_a_condition(self._scanner, node, start)
         return node
 
-    def _nested(self, parse: Callable[[], Node], commas_allowed: bool = False) -> Node:
+    def _nested(self, parse: Callable[[], Node], closers: str = "") -> Node:
         if self._depth == MAX_DEPTH:
             raise self._scanner.error(
                 f"the expression nests deeper than the limit of {MAX_DEPTH}",
                 "A chain of `and`, `or` or arithmetic needs no parentheses, and can be of any length.",
             )
-        outer, self._commas_allowed = self._commas_allowed, commas_allowed
+        outer, self._closers = self._closers, closers
         self._depth += 1
         node = parse()
         self._depth -= 1
-        self._commas_allowed = outer
+        self._closers = outer
         return node
 
     def _either(self) -> Node:
@@ -116,7 +119,7 @@ class Parser:
         if not self._scanner.take(_NOT):
             return self._comparison()
         start = self._scanner.at
-        return Not(self._condition(self._nested(self._negation, self._commas_allowed), start))
+        return Not(self._condition(self._nested(self._negation, self._closers), start))
 
     def _comparison(self) -> Node:
         scanner = self._scanner
@@ -137,7 +140,7 @@ class Parser:
                 return Bound(right, _MIRRORED[symbol], left)
             return Pairwise(left, symbol, right, negated)
         start = scanner.at
-        right = self._sum() if scanner.sees(_COMPUTED) else self._word(negated, self._commas_allowed)
+        right = self._sum() if scanner.sees(_COMPUTED) else self._word(negated, self._closers)
         if not isinstance(right, Constant):
             return Among(right, [left], negated) if isinstance(left, Constant) else Pairwise(left, "=", right, negated)
         if isinstance(left, Constant) and not right.quoted and not is_number(right.text):
@@ -165,22 +168,22 @@ class Parser:
     def _listed(self, negated: bool) -> Constant:
         if self._scanner.next == "{":
             raise self._scanner.error("`in` takes only values", "Compare with a feature as in: a = {b} or a = {c}.")
-        return self._quoted() if self._scanner.next in _QUOTES else self._word(negated, commas_allowed=True)
+        return self._quoted() if self._scanner.next in _QUOTES else self._word(negated, closers=",")
 
-    def _word(self, negated: bool, commas_allowed: bool) -> Constant:
+    def _word(self, negated: bool, closers: str) -> Constant:
         scanner = self._scanner
-        start, word = scanner.at, scanner.take(_WORD)
+        start, word = scanner.at, scanner.take(_WORD_IN_BRACKETS if closers == "]" else _WORD)
         if not word:
             raise syntax_errors.unexpected(scanner, "a value")
         if negated and "*" in word:
             # Taken for a wildcard by its author, it would pick the very records that it was meant to spare.
             hint = f"Write {quote(word)} for exactly this text, or use !~ with a regular expression."
             raise scanner.error("* is not a wildcard here", hint, start + word.index("*"))
-        return self._end_word(start, commas_allowed)
+        return self._end_word(start, closers)
 
-    def _end_word(self, start: int, commas_allowed: bool) -> Constant:
+    def _end_word(self, start: int, closers: str) -> Constant:
         scanner = self._scanner
-        ends = scanner.next in ("", ")") or (commas_allowed and scanner.next == ",")
+        ends = scanner.next in ("", ")", closers)
         if not (ends or scanner.sees(_AND) or scanner.sees(_OR)):
             raise syntax_errors.word_goes_on(scanner, start)
         word = scanner.text[start : scanner.end]
@@ -196,11 +199,11 @@ class Parser:
         if scanner.next in _QUOTES:
             pattern = self._quoted()
         else:
-            end = _end_of_bare_pattern(scanner.text, start)
+            end = _end_of_bare_pattern(scanner.text, start, self._closers)
             if end == start or scanner.next == "=":
                 raise scanner.error("expected a regular expression", "Write it as in: filename~'^cat'")
             scanner.move(end)
-            pattern = self._end_word(start, self._commas_allowed)
+            pattern = self._end_word(start, self._closers)
         try:
             compile_pattern(pattern.text)
         except Error as error:
@@ -221,6 +224,37 @@ class Parser:
         return Arithmetic(symbols, *operands) if symbols else operands[0]
 
     def _atom(self) -> Node:
+        return self._indexed(self._primary())
+
+    def _indexed(self, node: Node) -> Node:
+        scanner = self._scanner
+        if scanner.next != "[" or isinstance(node, Constant):
+            return node
+        if "," not in (item := scanner.sees(_ITEM)) and scanner.take(item):
+            node = Call("item", node, Constant(str(int(item[1:-1]))))
+        else:
+            scanner.take("[")
+            node = self._nested(lambda: self._cut(node), closers="]")
+            if not scanner.take("]"):
+                raise scanner.error("expected a closing ]", syntax_errors.BRACKETS)
+        return self._nested(lambda: self._indexed(node)) if scanner.next == "[" else node
+
+    def _cut(self, node: Node) -> Call:
+        scanner = self._scanner
+        if scanner.next in ("*", "]"):
+            raise scanner.error("expected a number, a slice or a condition", syntax_errors.BRACKETS)
+        at, start = scanner.at, None if scanner.next == ":" else self._either()
+        if start and scanner.next != ":":
+            if not is_condition(start):
+                raise scanner.error("this is no number, slice or condition", syntax_errors.BRACKETS, at)
+            return Call("pick", node, start)
+        scanner.take(":")
+        stop = None if scanner.next in (":", "]") else self._sum()
+        step = (scanner.take(":") and scanner.take(_STEP)) or "1"
+        far = -_FAR if step.startswith("-") else _FAR
+        return Call("slice", node, start or Constant(str(-far)), stop or Constant(str(far)), Constant(step))
+
+    def _primary(self) -> Node:
         scanner = self._scanner
         start = scanner.at
         if number := scanner.take(_NUMBER):
@@ -262,8 +296,8 @@ class Parser:
         first = scanner.at
         arguments: list[Node] = []
         while scanner.take(",") if arguments else scanner.next != ")":
-            arguments.append(self._nested(self._either, commas_allowed=True))
-        if name in ("all", "any") and len(arguments) == 1:
+            arguments.append(self._nested(self._either, closers=","))
+        if name in ("all", "any", "if") and len(arguments) == ARGUMENT_COUNTS[name][0]:
             self._condition(arguments[0], first)
         self._close()
         fewest, most, usage = ARGUMENT_COUNTS[name]
@@ -273,6 +307,12 @@ class Parser:
             raise scanner.error(f"{name}() takes a feature", f"Write {name}({brace(arguments[0].text)}).", first)
         if name == "has" and not isinstance(arguments[0], Feature):
             raise scanner.error("has() takes a feature", f"Write {usage}.", first)
+        if name == "bucketize":
+            bounds = [float(each.text) for each in arguments[1:] if isinstance(each, Constant) and not each.quoted]
+            if len(bounds) < len(arguments) - 1 or bounds != sorted(bounds):
+                raise scanner.error(
+                    "bucketize() takes boundaries that are numbers, in rising order", f"Write {usage}.", start
+                )
         return Call(name, *arguments)
 
     def _close(self) -> None:
@@ -284,12 +324,12 @@ def parse_index(text: str) -> int | tuple[int, ...]:
     return tuple(map(int, text.split(","))) if "," in text else int(text)
 
 
-def _end_of_bare_pattern(text: str, at: int) -> int:
-    """An unquoted regular expression runs to a space, a quote, `&&`, `||`, or a `)` that it did not open."""
+def _end_of_bare_pattern(text: str, at: int, closers: str) -> int:
+    """An unquoted regular expression runs to a space, a quote, `&&`, `||`, or what closes the part that it is in."""
     depth = 0
     while at < len(text) and not text[at].isspace() and not text.startswith(("&&", "||", *_QUOTES), at):
-        depth += (text[at] == "(") - (text[at] == ")")
-        if depth < 0:
+        depth += (text[at] == "(") - (text[at] == ")") + (closers == "]") * ((text[at] == "[") - (text[at] == "]"))
+        if depth < 0 or (closers == "," and text.startswith(", ", at)):
             break
         at += 2 if text[at] == "\\" else 1
     return min(at, len(text))

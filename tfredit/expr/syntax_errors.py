@@ -8,6 +8,8 @@ from tfredit.errors import Error
 from tfredit.expr.scanner import Scanner, brace, printable, quote
 from tfredit.expr.tree import Feature, Node
 
+BRACKETS = "Pick values by number, by slice or by condition: box[0], ids[:512], ids[ids != 0]."
+
 # The first pattern that matches the unexpected text gives the hint. They are compiled only after a slip.
 _HINTS = (
     (r"=>", "Write >=."),
@@ -20,7 +22,7 @@ _HINTS = (
     (r"\*\*|\^", "There is no power operator: write x * x."),
     (r",", "Join conditions with `and`, or list values as in: label in (1, 2)."),
     (r"\)", "Remove it, or add the ( that it closes."),
-    (r"\[", "Pick a value of a feature by its number, as in box[0] or box[-1]."),
+    (r"\[", BRACKETS),
     (r"[\u2018-\u201d`]", "Use plain quotes: \" or '."),
     (r"@", "A file of values follows `in`: filename in @names.txt"),
     (r"(?i)is\b", "Use = or !=, and has(name) to ask whether a feature is there."),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from tfredit.records.descriptions import Description
+from tfredit.records.values import Kind
 
 
 class Node:
@@ -28,6 +29,7 @@ class Feature(Node):
         self.name = name
         self.item = item
         self.description: Description | None = None
+        self.usual_kind: Kind | None = None
 
     @property
     def is_decoded(self) -> bool:
@@ -46,6 +48,8 @@ class Constant(Node):
 
 
 class Call(Node):
+    """Brackets too: slice(x, start, stop, step), pick(x, condition) and, unless x is a feature, item(x, 0)."""
+
     def __init__(self, function: str, *arguments: Node) -> None:
         super().__init__(*arguments)
         self.function = function
@@ -110,12 +114,31 @@ class Or(Node):
 ConstantComparison: TypeAlias = Among | Bound
 
 CONDITION_FUNCTIONS = ("has", "decodes", "all", "any")
+CUTS = ("slice", "pick", "item")
+JOINS = ("pad", "chain", "coalesce")
+_REDUCTIONS = ("len", "sum", "mean", "min", "max", "all", "any")
 
 
 def is_condition(node: Node) -> bool:
     if isinstance(node, Call):
         return node.function in CONDITION_FUNCTIONS
     return isinstance(node, Comparison | Not | And | Or)
+
+
+def is_call(node: Node, *functions: str) -> bool:
+    return isinstance(node, Call) and node.function in functions
+
+
+def is_reduction(node: Node) -> bool:
+    return is_call(node, "item") or (is_call(node, *_REDUCTIONS) and len(node.children) == 1)
+
+
+def list_makers(node: Node) -> Iterator[Node]:
+    """The parts that give the result a length of their own."""
+    if is_call(node, "slice", "pick", "pad", "chain"):
+        yield node
+    for child in () if is_reduction(node) else node.children:
+        yield from list_makers(child)
 
 
 def whole_feature(node: Node) -> str | None:
@@ -139,4 +162,4 @@ def label(node: Node) -> str:
         return repr(node.name)
     if isinstance(node, Constant):
         return f"{node.text!r:.60}"
-    return f"{node.function}()" if isinstance(node, Call) else "the result"
+    return f"{node.function}()" if isinstance(node, Call) and node.function not in CUTS else "the result"

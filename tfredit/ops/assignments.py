@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, Fallback, plural, require
@@ -67,6 +68,7 @@ class Assignment:
         self.part = found[2] if found[2] in (WHOLE, EACH, AS_LIST) else parse_index(found[2])
         self.is_partial = self.part not in (WHOLE, AS_LIST)
         self.formula = value.formula if isinstance(value, Expr) else None
+        self._makes_list = bool(self.formula and self.formula.makes_list)
         self.constant: list[Any] = []
         self.loses_whole_part = False
         self.description = PLAIN
@@ -79,11 +81,13 @@ class Assignment:
             self.loses_whole_part = any(changes_whole_part(number_in(each)) for each in self.constant)
             self.part = AS_LIST if isinstance(value, list) else self.part
 
-    def described(self, description: Description | None, descriptions: Descriptions) -> Assignment:
+    def described(
+        self, description: Description | None, descriptions: Descriptions, kinds: Mapping[str, Kind]
+    ) -> Assignment:
         """For a target that holds this, and a formula whose features hold those."""
         described = copy.copy(self)
         described.description = description or PLAIN
-        described.formula = self.formula and self.formula.described(descriptions)
+        described.formula = self.formula and self.formula.described(descriptions, kinds)
         described.numbered(self.constant)  # refuses a name that is none
         return described
 
@@ -164,7 +168,12 @@ class Assignment:
 
     def _placed_columns(self, old: Lists, new: Lists) -> Lists:
         if not self.is_partial:
-            require(self.part is not WHOLE or old.lengths is None or not ((new.sizes() == 1) & (old.lengths > 1)).any())
+            require(
+                self.part is not WHOLE
+                or self._makes_list
+                or old.lengths is None
+                or not ((new.sizes() == 1) & (old.lengths > 1)).any()
+            )
             return new
         require(old.filled().all())
         if self.part == EACH:
@@ -199,7 +208,7 @@ class Assignment:
 
     def check_whole(self, old_count: int, new_count: int) -> None:
         """One value for several could mean each of them, or a list of one."""
-        if self.part is WHOLE and new_count == 1 and old_count > 1:
+        if self.part is WHOLE and not self._makes_list and new_count == 1 and old_count > 1:
             raise self._one_onto_several(old_count)
 
     def _past_the_end(self, count: int) -> Error:

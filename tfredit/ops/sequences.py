@@ -63,7 +63,7 @@ class FlatSequence:
         if width is None:
             view = _FlatStepView(self, draft, count)
             by_step = [formula.values(view.at(step)) for step in range(count)]
-            return None if None in by_step else list(filter(None, by_step))
+            return None if None in by_step else [values or [] for values in by_step]
         values = formula.values(draft)
         if values is None or not width:
             return None if values is None else [values] * count

@@ -115,7 +115,8 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
 
     def _infer(self, assignment: Assignment, draft: Draft, by_step: list[list[Any]], notes: list[object]) -> Kind:
         values = [value for values in by_step for value in values] or assignment.constant
-        return stated_kind(assignment.description) or infer(self, draft, assignment.name, values, notes)
+        kind = common_kind(values) or (assignment.formula.usual_kind if assignment.formula else None)
+        return stated_kind(assignment.description) or infer(self, draft, assignment.name, kind, notes)
 
     def _values(self, assignment: Assignment, draft: Draft) -> dict[int, list[Any] | None]:
         """The values for each Feature that is to be set, by step in a flat sequence. None if a feature is missing."""
@@ -158,8 +159,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
             records = records.only(records.read(assignment.name).filled() != self.if_missing)
         if assignment.formula is None or not len(records):
             return assignment, records, None
-        computed = assignment.formula.values_in(records)
-        filled = computed.filled()
+        computed, filled = assignment.formula.results_in(records)
         records.only(~filled).note(LeftAlone(assignment.target))
         return assignment, records.only(filled), computed.only(filled)
 
@@ -173,7 +173,11 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
                 raise Fallback
             return computed.widened()
         if computed is not None:
-            return computed.fit(kind_for(self, records, name, computed.kind if computed.kind in KINDS else "float"))
+            of_values = computed.kind if computed.kind in KINDS else "float"
+            is_as_usual = assignment.formula and assignment.formula.usual_kind == of_values
+            return computed.fit(
+                kind_for(self, records, name, of_values if is_as_usual or computed.filled().all() else None)
+            )
         require(name in self.common_kinds or assignment not in self.typed_texts or records.kind(name) != "bytes")
         kind = kind_for(self, records, name, common_kind(constant))
         if assignment.loses_whole_part and kind == "float":
@@ -196,9 +200,9 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         return check_inferred(findings)
 
 
-def infer(operation: Operation, draft: Draft, name: str, values: list[Any], notes: list[object]) -> Kind:
+def infer(operation: Operation, draft: Draft, name: str, of_values: Kind | None, notes: list[object]) -> Kind:
     """The type for a Feature that has none, with a note for `check_inferred`."""
-    kind = draft.read(name)[0] or operation.common_kinds.get(name) or common_kind(values)
+    kind = draft.read(name)[0] or operation.common_kinds.get(name) or of_values
     if kind is None:
         raise Error(f"an empty list does not show the type of {name!r}", hint=f"Add --type {name}=TYPE.")
     notes.append(Inferred(name, kind))

@@ -23,7 +23,7 @@ def described(operation: Operation, assignment: Assignment, name: str, descripti
         is_plain = (target is None or target.form != "array") and operation.types.get(name, kind) in (None, "bytes")
         if is_plain or (target and _layout(target) == _layout(source)):
             descriptions = {**descriptions, source_name: source.as_stored()}
-    return assignment.described(target, descriptions)
+    return assignment.described(target, descriptions, operation.common_kinds)
 
 
 def descriptions_after(

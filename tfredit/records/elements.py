@@ -9,10 +9,7 @@ import numpy as np
 
 from tfredit.records.arrays import AS_BYTES, Array, cast, pack, shaped, unpack
 from tfredit.records.descriptions import Description, flat_position, spell_array
-from tfredit.records.values import ConversionError
-
-# As Python objects they take tens of bytes each, and a few stored bytes can stand for them all.
-MAX_ELEMENTS = 50_000_000
+from tfredit.records.values import MAX_ELEMENTS, ConversionError
 
 
 def read_elements(

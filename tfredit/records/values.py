@@ -16,6 +16,8 @@ Value: TypeAlias = int | float | bytes
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+# In one list. As Python objects they take tens of bytes each, and a tiny tensor or formula can ask for any number.
+MAX_ELEMENTS = 50_000_000
 LOSSY = "Add --lossy to allow that."
 
 _PYTHON_TYPES = {"int64": int, "float": float, "bytes": bytes}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -14,11 +14,14 @@ from tfredit.errors import Fallback, require
 from tfredit.expr.columnar.arithmetic import calculate
 from tfredit.expr.columnar.comparisons import compile_comparison
 from tfredit.expr.columnar.functions import compile_call
-from tfredit.expr.compiler import asks_for_none
+from tfredit.expr.columnar.lists import chained, chosen, padded, picked, sliced
+from tfredit.expr.compiler import asks_for_none, usual_type
 from tfredit.expr.constants import own_value
+from tfredit.expr.features import stride
 from tfredit.expr.functions import basename
-from tfredit.expr.operands import type_of_dtype
+from tfredit.expr.operands import type_of_dtype, widest
 from tfredit.expr.tree import (
+    JOINS,
     And,
     Arithmetic,
     Call,
@@ -28,13 +31,16 @@ from tfredit.expr.tree import (
     Node,
     Not,
     Or,
+    is_call,
     is_condition,
+    is_reduction,
     may_be_missing,
 )
 from tfredit.records.values import encode_text
 
 Operand: TypeAlias = Callable[[ColumnDraft], Lists]
 Predicate: TypeAlias = Callable[[ColumnDraft], Mask]
+Result: TypeAlias = Callable[[ColumnDraft], tuple[Lists, Mask]]
 Verdicts: TypeAlias = Callable[[ColumnDraft], Array]
 
 # In this order, `and` is the least of its parts, `or` the greatest, and `not` the difference from TRUE.
@@ -55,6 +61,10 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if isinstance(node, Constant):
         type_, value = own_value(node)
         return lambda records: Lists.repeat(type_, [value], len(records))
+    if is_call(node, "slice", "pick", "if", *JOINS):
+        return _never_empty(compile_result(node, counts_missing))
+    if is_reduction(node):
+        return _reduction(node, counts_missing)
     operands = [compile_operand(child, counts_missing) for child in node.children]
     if isinstance(node, Arithmetic):
         steps = list(zip(node.symbols, operands[1:], strict=True))
@@ -64,9 +74,85 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     assert isinstance(node, Call)
     if node.function in ("step", "steps"):
         raise Fallback
-    if node.function == "len":
-        return _length(operands[0], () if counts_missing else may_be_missing(node))
     return _PLACES.get(node.function) or _applied(compile_call(node), operands)
+
+
+def compile_result(node: Node, counts_missing: bool) -> Result:
+    """The lists, and where they are not missing, which an empty one need not be."""
+    if not is_call(node, "slice", "pick", "if", *JOINS):
+        operand = compile_operand(node, counts_missing)
+        return lambda records: ((found := operand(records)), found.filled())
+    assert isinstance(node, Call)
+    name, usual, parts = (
+        node.function,
+        usual_type(node),
+        [compile_result(each, counts_missing) for each in node.children],
+    )
+
+    def cut(records: ColumnDraft) -> tuple[Lists, Mask]:
+        require(name != "slice" or stride(node) in (None, 1))
+        (x, has_x), others = parts[0](records), [_never_empty(part)(records) for part in parts[1:]]
+        require(name != "pick" or np.array_equal(x.filled(), has_x))
+        known = np.logical_and.reduce([has_x | (name == "pad"), *(each.filled() for each in others)])
+        x, *others = (each.only(known).widened() for each in (x, *others))
+        if not known.any():
+            return Lists.empty(len(records)), known
+        if name == "slice":
+            return sliced(x, others[0], others[1], int(others[2].values[0])).among(known), known
+        made = padded(x, others[0], others[1], usual) if name == "pad" else picked(x, others[0])
+        return made.among(known), known
+
+    def join(records: ColumnDraft) -> tuple[Lists, Mask]:
+        found, known, asked = [], ~records.everywhere(), records.everywhere()
+        for part in parts:
+            values, is_known = _only_for(asked, part, records)
+            found.append(values)
+            known, asked = known | is_known, asked & ~values.filled() if name == "coalesce" else asked
+        return chained(found, usual), known
+
+    def choose(records: ColumnDraft) -> tuple[Lists, Mask]:
+        flags = parts[0](records)[0]
+        rows = [flags.any(flags.values == flag) for flag in (1, 0)]
+        (yes, yes_known), (no, no_known) = map(_only_for, rows, parts[1:], [records] * 2)
+        require(not (rows[0] & rows[1] & ~(yes.filled() & no.filled())).any())
+        return chosen(flags, [yes, no], rows, usual), yes_known | no_known
+
+    return choose if name == "if" else join if name in ("chain", "coalesce") else cut
+
+
+def _only_for(rows: Mask, result: Result, records: ColumnDraft) -> tuple[Lists, Mask]:
+    if not rows.any():
+        return Lists.empty(len(rows)), rows
+    found, known = result(records.only(rows))
+    return found.among(rows), scatter(rows.copy(), rows, known)
+
+
+def _never_empty(result: Result) -> Operand:
+    def operand(records: ColumnDraft) -> Lists:
+        found, known = result(records)
+        require(np.array_equal(found.filled(), known))
+        return found
+
+    return operand
+
+
+def _reduction(node: Node, counts_missing: bool) -> Operand:
+    assert isinstance(node, Call)
+    result, name = compile_result(node.children[0], counts_missing), node.function
+    if name == "len":
+        return _length(lambda records: result(records)[0], () if counts_missing else may_be_missing(node))
+    if name == "item":
+        position = int(cast(Constant, node.children[1]).text)
+        return (lambda records: result(records)[0].item(position)) if stride(node) in (None, 1) else _leave_to_drafts
+    call = compile_call(node)
+
+    def reduced(records: ColumnDraft) -> Lists:
+        found, known = result(records)
+        if name != "sum" or not (is_empty := known & ~found.filled()).any():
+            return call(found)
+        return call(found).replaced(is_empty, Lists.repeat(widest(usual_type(node)), [0], int(is_empty.sum())))
+
+    return reduced
 
 
 def compile_predicate(node: Node) -> Predicate:

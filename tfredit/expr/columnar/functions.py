@@ -10,9 +10,11 @@ import numpy as np
 
 from tfredit.columns.lists import Lists, aligned, array_of, doubles, exact, magnitude, map_values, whole
 from tfredit.errors import require
+from tfredit.expr.columnar.arithmetic import calculate
+from tfredit.expr.constants import own_value
 from tfredit.expr.functions import compile_call as compile_in_python
 from tfredit.expr.operands import given_operands, widest
-from tfredit.expr.tree import Call
+from tfredit.expr.tree import Call, Constant
 from tfredit.records.values import INT64_MAX
 
 
@@ -21,6 +23,10 @@ def compile_call(node: Call) -> Callable[..., Lists]:
     name, count = node.function, len(node.children)
     in_python: Any = compile_in_python(node, given_operands(count))
     of_numbers = (_OF_ONE if count == 1 else _OF_SEVERAL).get(name)
+
+    if name == "bucketize":
+        bounds = [own_value(each)[1] for each in node.children[1:] if isinstance(each, Constant)]
+        return lambda x, *_: _bucketize(x, bounds) if len(x.values) else x
 
     def call(*arguments: Lists) -> Lists:
         arguments = tuple(aligned(*arguments))
@@ -50,6 +56,23 @@ def _sum(x: Lists) -> Lists:
     values, filled = x.values.tolist(), x.filled()  # NumPy adds in another order.
     spans = zip(x.starts()[filled].tolist(), x.sizes()[filled].tolist(), strict=True)
     return Lists(x.kind, array_of(x.kind, [sum(values[start : start + size]) for start, size in spans])).among(filled)
+
+
+def _mean(x: Lists) -> Lists:
+    return calculate(_sum(x), "/", Lists("int64", x.sizes()))
+
+
+def _sqrt(x: Lists) -> Lists:
+    """NumPy's logarithms and powers may differ from Python's in the last bit, but roots do not."""
+    require((x.values >= 0).all())
+    return x.with_values(widest(x.kind, "double"), np.sqrt(doubles(x.values)))
+
+
+def _bucketize(x: Lists, bounds: list[Any]) -> Lists:
+    require(x.kind in ("int64", "float", "double") and not np.isnan(x.values).any())
+    require(max(map(abs, bounds)) < 2**53)
+    values = x.values.astype(np.float32) if x.kind == "float" else exact(x.values)
+    return x.with_values("int64", np.array(bounds, float).astype(values.dtype).searchsorted(values, "right"))
 
 
 def _extreme(combine: np.ufunc) -> Callable[[Lists], Lists]:
@@ -90,6 +113,10 @@ _OF_ONE: dict[str, Callable[..., Lists]] = {
     "round": _to_integer(np.rint),
     "int": _to_integer(np.trunc),
     "float": lambda x: x.with_values(widest(x.kind, "double"), doubles(x.values)),
+    "floor": _to_integer(np.floor),
+    "ceil": _to_integer(np.ceil),
+    "sqrt": _sqrt,
+    "mean": _mean,
     "sum": _sum,
     "min": _extreme(np.minimum),
     "max": _extreme(np.maximum),

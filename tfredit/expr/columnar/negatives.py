@@ -10,11 +10,14 @@ import numpy as np
 from tfredit.columns.draft import ColumnDraft
 from tfredit.columns.lists import Array, Mask, scatter
 from tfredit.expr.columnar.compiler import FALSE, UNKNOWN, Predicate, Verdicts, compile_operand, compile_verdicts
-from tfredit.expr.tree import And, Feature, Node, Or
+from tfredit.expr.tree import CUTS, And, Feature, Node, Or, is_call
 
 
 def compile_undecided(tree: Node) -> Predicate:
     """Where the condition is unknown."""
+    if any(is_call(node, *CUTS, "pad") for node in tree.walk()):  # These can leave no value without any lack.
+        verdicts = compile_verdicts(tree)
+        return lambda records: verdicts(records) == UNKNOWN
     return _where_unknown(compile_verdicts(tree), (node for node in tree.walk() if isinstance(node, Feature)))
 
 

@@ -21,7 +21,7 @@ from tfredit.records.items import Items
 from tfredit.records.messages import Feature, store, values_of
 from tfredit.records.names import Pattern
 from tfredit.records.steps import FLAT_VALUES
-from tfredit.records.values import Kind, Value
+from tfredit.records.values import Kind, Value, common_kind
 
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
@@ -71,7 +71,7 @@ class Setting(ItemOperation, Redescribes):
             if found:
                 chosen = self.types.get(name)
                 kind = self.kind_for(items, name, chosen) or stated_kind(each.description)
-                kind = kind or infer(self, items.draft, name, [*chain.from_iterable(found.values())], notes)
+                kind = kind or infer(self, items.draft, name, common_kind(chain(*found.values())), notes)
                 if kind == "float" and each.loses_whole_part:
                     found = dict.fromkeys(found, each.rounded(chosen))
                 by_item = planned.setdefault(name, (kind, {}))[1]

@@ -263,7 +263,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         for feature in draft.edit(name):
             if is_each and not values_of(feature):
                 continue
-            kind = chosen or kind_of(feature) or infer(self, draft, name, [], notes)
+            kind = chosen or kind_of(feature) or infer(self, draft, name, None, notes)
             value = self._values(target, kind)[row]
             if isinstance(value, ConversionError):
                 raise self._rows.explained(value, name)
