@@ -45,6 +45,11 @@ class ColumnDraft:
     def position(self) -> Array:
         return self._own(self._sheet.records).astype(np.int64) + self._sheet.batch.chunk.position
 
+    def digests(self) -> list[bytes]:
+        """Of the records as they were read."""
+        digests = self._sheet.batch.digests()
+        return [digests[record] for record in self._own(self._sheet.records).tolist()]
+
     def everywhere(self) -> Mask:
         return np.ones(len(self), bool)
 

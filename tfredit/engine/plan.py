@@ -50,9 +50,11 @@ class Plan:
         wheres = list(filter(None, [where, *(each.where for each in operations)]))
         self.runs_python = any(each.functions for each in wheres) or any(each.calls_function for each in operations)
         self.edits_features = any(operation.edits_features for operation in operations)
-        self.needs_examples = self.edits_features or self.runs_python or any(each.reads for each in self.expressions)
+        self._reads_all = any(each.reads_all for each in self.expressions)
+        reads = self._reads_all or any(each.reads for each in self.expressions)
+        self.needs_examples = self.edits_features or self.runs_python or reads
         self.maps_payloads = any(isinstance(each, MapBytes) for each in operations)
-        self.reads_features = any(each.functions for each in wheres) or any(each.reads for each in self.expressions)
+        self.reads_features = any(each.functions for each in wheres) or reads
         self.runs_on_columns = not self.runs_python and all(isinstance(each, RunsOnColumns) for each in operations)
         self.features = None if self.runs_python else self.role  # A function needs whole records.
         self.allowance = Allowance()
@@ -195,7 +197,7 @@ class Plan:
 
     def _role(self, name: str) -> Role:
         conditions = self.where.conditions if self.where else ()
-        role = Role.VALUE if any(name in condition.reads for condition in conditions) else Role.ABSENT
+        role = Role.VALUE if self._reads_all or any(name in each.reads for each in conditions) else Role.ABSENT
         names = {name}  # a rename may apply to some records only, so the feature can go by any of these
         for operation in self.operations:
             role = max(role, *map(operation.role, names))

@@ -61,7 +61,7 @@ def _for_one(operation: Operation, name: str) -> Operation:
 
 def _reads_only(expression: Condition | Formula, name: str, operation: Operation | None) -> bool:
     reads = map(operation.resolve, expression.reads) if isinstance(operation, ItemOperation) else expression.reads
-    return set(reads) <= {name} and expression.functions.isdisjoint(("index", "record", "step", "steps"))
+    return set(reads) <= {name} and expression.functions.isdisjoint(("index", "record", "digest", "step", "steps"))
 
 
 def _gives_names(operation: Operation) -> bool:

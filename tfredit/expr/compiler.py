@@ -49,6 +49,7 @@ from tfredit.expr.tree import (
     list_makers,
     may_be_missing,
 )
+from tfredit.records.normal_form import digest, normal_form
 from tfredit.records.values import encode_text
 
 FAILURES = (Error, ZeroDivisionError, OverflowError)
@@ -57,6 +58,7 @@ _PLACES: dict[str, Operand] = {
     "index": lambda source: ("int64", [source.index]),
     "record": lambda source: ("int64", [source.position]),
     "file": lambda source: ("bytes", [basename(encode_text(source.file))]),
+    "digest": lambda source: ("bytes", [digest(normal_form(source.payload)).hex().encode()]),
     "step": lambda source: _about_step(source, "step"),
     "steps": lambda source: _about_step(source, "step_count"),
 }

@@ -110,6 +110,7 @@ class _Expression:
         calls = [node for node in self._tree.walk() if isinstance(node, Call)]
         self.reads: frozenset[str] = frozenset(feature_names(self._tree))
         self.functions = frozenset(call.function for call in calls)
+        self.reads_all = "digest" in self.functions
         self.places: frozenset[Place] = frozenset(PLACES[call.function] for call in calls if call.function in PLACES)
         self._compile()
 

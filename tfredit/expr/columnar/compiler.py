@@ -50,6 +50,7 @@ _PLACES: dict[str, Operand] = {
     "index": lambda records: Lists("int64", records.index),
     "record": lambda records: Lists("int64", records.position),
     "file": lambda records: Lists.repeat("bytes", [basename(encode_text(records.file))], len(records)),
+    "digest": lambda records: Lists.of("bytes", [[each.hex().encode()] for each in records.digests()]),
 }
 
 

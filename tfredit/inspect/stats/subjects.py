@@ -42,7 +42,7 @@ def parse_subject(text: str, known: Collection[str]) -> Pattern | Formula:
         if "(" in text and not re.fullmatch(r"\{[^}]*\}", text):
             raise
         return pattern
-    is_bare = formula.reads in ({pattern.text}, set()) and not formula.places
+    is_bare = formula.reads in ({pattern.text}, set()) and not (formula.places or formula.reads_all)
     if is_bare or not (re.search(r"[(\[\s]", text) or formula.reads <= set(known)):
         return pattern
     formula.check_names(known)
@@ -61,7 +61,7 @@ def computed(formula: Formula, picked: Picked) -> list[Lists]:
     from tfredit.columns.sheet import Sheet
 
     def role(name: str) -> Role:
-        return Role.VALUE if name in formula.reads else Role.ABSENT
+        return Role.VALUE if formula.reads_all or name in formula.reads else Role.ABSENT
 
     if not picked.batch.noncanonical:
         with suppress(Fallback, Error), np.errstate(all="ignore"):

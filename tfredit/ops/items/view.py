@@ -54,6 +54,7 @@ class ItemView:
     def __init__(self, items: Items, number: int, resolve: Callable[[str], str], shared: dict[Any, Any]) -> None:
         self.items, self.number, self.resolve, self.shared = items, number, resolve, shared
         self.index, self.position, self.file = items.draft.index, items.draft.position, items.draft.file
+        self.payload = items.draft.payload
 
     def __contains__(self, name: str) -> bool:
         return self.resolve(name) in self.items.draft
