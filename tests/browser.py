@@ -23,7 +23,7 @@ import pytest
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
-    "--disable-sync --hide-scrollbars --remote-debugging-pipe"
+    "--disable-sync --disable-features=BackForwardCache --hide-scrollbars --remote-debugging-pipe"
 )
 _PATIENCE_SECONDS = 60
 
@@ -58,10 +58,8 @@ class Browser:
 
     def open(self, path, width=1280, height=800):
         self._call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
-        self._url, self._loaded, self.problems = Path(path).resolve().as_uri(), False, []
-        self._call("Page.navigate", url=self._url)
-        while not self._loaded:
-            self._receive()
+        self._url, self.problems = Path(path).resolve().as_uri(), []
+        self._load("Page.navigate", url=self._url)
 
     def evaluate(self, expression):
         answer = self._call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
@@ -77,6 +75,36 @@ class Browser:
         """Replace what an input holds."""
         self.evaluate(f"(each => (each.focus(), each.select()))(document.querySelector({json.dumps(selector)}))")
         self._call("Input.insertText", text=text)
+
+    def click(self, selector, number=0):
+        self.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{number}].click()")
+
+    def press(self, key, code):
+        self._call("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code)
+
+    def point(self, x, y):
+        self._call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
+    def places(self, selector):
+        """(left, top, right, bottom) of each visible element that matches."""
+        elements = f"[...document.querySelectorAll({json.dumps(selector)})].filter(each => each.checkVisibility())"
+        edges = "map(each => each.getBoundingClientRect()).map(box => [box.left, box.top, box.right, box.bottom])"
+        return self.evaluate(f"{elements}.{edges}")
+
+    def settle(self):
+        """Wait until the page has been laid out and drawn."""
+        self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+    def leave_and_come_back(self):
+        self._load("Page.navigate", url="data:text/html,elsewhere")
+        self._load("Runtime.evaluate", expression="history.back()")
+
+    def _load(self, method, **parameters):
+        self._loaded = False
+        self._call(method, **parameters)
+        while not self._loaded:
+            self._receive()
+        self.settle()
 
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self._call("Page.captureScreenshot")["data"]))

@@ -23,7 +23,7 @@ def test_only_the_features_count(cli, copies):
     cli(["delete", "--where", f'digest() in ("{found[2]}", "{found[-1]}")', "--expect", "2", "a.tfrecord", "-i"])
     assert digests(cli, "a.tfrecord") == found[:2] + found[3:-1]
     write("b.tfrecord", [repeated, example(*PARTS, lists=[entry("x", steps(integers(1)))])])
-    assert tfredit.count("b.tfrecord", where=f"digest()={found[0]}") == 0
+    assert tfredit.count("b.tfrecord", where=f"digest()={found[0]}") == 1  # The last of two entries counts.
 
 
 def test_it_is_that_of_the_whole_record_for_an_object_too(cli):

@@ -151,7 +151,8 @@ def test_steps(cli, robot, tf):
         assert (episode["steps/action"].shape, episode["steps/image"].shape) == ((length, 2), (length,))
         assert episode["steps/is_last"].dtype == tf.bool
     cli("view robot -o page.html")
-    assert not any("steps/action" in command for command in commands())
+    offered = re.findall(r"data-target='(.*?)'", Path("page.html").read_text())
+    assert offered and not any("steps/action" in each for each in offered)
 
 
 def test_class_names(cli):

@@ -26,8 +26,30 @@ def browser():
         yield browser
 
 
-def commands(page="page.html"):
-    return [html.unescape(text) for text in re.findall(r"<code>(tfredit .*)</code>", Path(page).read_text())]
+def command(browser, *cards, edits=None):
+    """For these cards of page.html: to delete them, or to set `edits`, which are those on offer if empty."""
+    browser.open("page.html")
+    for card in cards:
+        browser.click(".tick", card)
+    if edits is not None:
+        browser.evaluate("verb.value = 'set'; verb.dispatchEvent(new Event('input', {bubbles: true}))")
+    if edits:
+        browser.type("#edits", edits)
+    assert browser.problems == []
+    return browser.texts("#command")[0]
+
+
+def paste(cli, line):
+    """Whether all commands of the line succeed."""
+    for part in line.split(" && "):
+        if cli(words_from_bash(part), code=None).code:
+            return False
+    return True
+
+
+def found(browser, words):
+    browser.type("#search", words)
+    return [int(text.split()[-1]) for text in browser.texts("h2")]
 
 
 def thumbnails(page="page.html"):
@@ -40,46 +62,64 @@ def words_from_bash(command):
     return [os.fsdecode(word) for word in printed.stdout.split(b"\0")[:-1]]
 
 
-def test_boxes_sit_where_the_chess_records_say(cli, corpus, browser):
-    path = corpus / "roboflow-chess/pieces.tfrecord"
-    cli(["view", path, "-o", "page.html"])
+def test_search_finds_all_in_the_chess_set(cli, corpus, browser):
+    folder = corpus / "roboflow-chess"
+    cli(["drop", "image/object/class/text", folder / "pieces.tfrecord", "-o", "a.tfrecord"])
+    cli(["view", "a.tfrecord", "--label-map", folder / "pieces_label_map.pbtxt", "-o", "page.html"])
     browser.open("page.html")
-    drawn = browser.evaluate("""[...document.querySelectorAll("figure")].map(figure => {
-        const image = figure.querySelector("img"), frame = image.getBoundingClientRect();
-        const scale = Math.min(frame.width / image.naturalWidth, frame.height / image.naturalHeight);
-        const width = scale * image.naturalWidth, height = scale * image.naturalHeight;
-        const left = frame.left + (frame.width - width) / 2, top = frame.top + (frame.height - height) / 2;
-        return [...figure.querySelectorAll("rect")].map(each => each.getBoundingClientRect()).map(box => [
-            (box.left - left) / width, (box.top - top) / height,
-            (box.right - left) / width, (box.bottom - top) / height,
-        ]);
-    })""")
-    records = read(path)
-    for boxes, record in zip(drawn, records, strict=True):
-        stored = zip(*(record[f"image/object/bbox/{edge}"] for edge in ("xmin", "ymin", "xmax", "ymax")), strict=True)
-        assert boxes == [pytest.approx(box, abs=0.01) for box in stored]
-    assert browser.texts("text") == [text.decode() for each in records for text in each["image/object/class/text"]]
-    browser.type("#search", "white-queen")
-    assert len(browser.texts(".card")) == sum(b"white-queen" in each["image/object/class/text"] for each in records)
-    assert browser.problems == []
+    kings = [at for at, record in enumerate(read("a.tfrecord")) if 3 in record["image/object/class/label"]]
+    assert len(kings) == 17
+    assert found(browser, "label=3") == found(browser, "label=black-king") == found(browser, "black-king") == kings
+    assert found(browser, "label=black") == []
 
 
 def test_search(cli, browser):
-    write("a.tfrecord", [{"class/label": label, "name": name} for label, name in [(1, "Cat"), (13, "cat"), (1, "dog")]])
+    rows = [(1, "Cat", 0.5), (13, "cat", 2.0), (1, "Credit Card", 0.25), (2**62, "word " * 99 + "last a=b", -1.0)]
+    write("a.tfrecord", [{"class/label": a, "name": b, "x": [*range(20, 40), c]} for a, b, c in rows])
+    cli("view --as 'x=float32[21]' a.tfrecord -o page.html")
+    browser.open("page.html")
+    searches = {
+        "CAT": "01", "label=1": "02", "label = 13": "1", "label==1 and name=cat": "0", "label=1 cat": "0",
+        "cat label=1": "0", 'name="Credit Card"': "2", "name=credit card label=1": "2", "name=credit": "",
+        "x=.50": "0", "x=2": "1", "x<0": "3", "label!=1": "13", f"label={2**62 + 1}": "", "last": "3", "a=b": "3",
+        "label=": "0123", "tfredit": "",
+    }  # fmt: skip
+    for words, cards in searches.items():
+        assert found(browser, words) == list(map(int, cards)), words
+        assert browser.texts("#found")[0].startswith(f"{len(cards)} of 4")
+    assert found(browser, "lable=1") == [] and browser.texts("#found") == ["0 of 4. No feature is called lable"]
+
+
+def test_search_says_what_it_has_not_seen(cli, browser):
+    write("a.tfrecord", [{"ids": list(range(9000)), "raw": struct.pack("<2d", 0.1, 7)}])
+    cli("view --as raw=float64 a.tfrecord -o page.html")
+    browser.open("page.html")
+    assert found(browser, "ids=3000 raw=0.1") == [0]
+    assert found(browser, "ids=8999") == [] and "Only the start of ids" in browser.texts("#found")[0]
+
+
+def test_after_back_the_cards_agree_with_the_boxes(cli, browser):
+    write("a.tfrecord", pets(6))
     cli("view a.tfrecord -o page.html")
     browser.open("page.html")
-    for words, found in {"CAT": "01", "label=1": "02", "label=1 cat": "0", "name=dog": "2", "tfredit": ""}.items():
-        browser.type("#search", words)
-        assert "".join(text[-1] for text in browser.texts("h2")) == found
-        assert browser.texts("#found") == [f"{len(found)} of 3"]
+    browser.click(".tick", 0)
+    cards = found(browser, "label=2")
+    browser.click("#tick-shown")
+    before = browser.texts("h2, #ticked, #command")
+    assert browser.texts("#ticked") == [f"{len(cards) + 1} ticked, 1 hidden by the search"]
+    browser.leave_and_come_back()
+    assert browser.evaluate("byId('search').value") == "label=2" and browser.texts("h2, #ticked, #command") == before
+    browser.click("#untick")
+    assert browser.texts("footer") == []
 
 
-def test_search_sees_values_and_no_shapes(cli, browser):
-    write("a.tfrecord", [{"x": [1, 3]}, {"x": [2, 3]}])
-    cli("view --as 'x=int64[2]' a.tfrecord -o page.html")
+def test_long_text_unfolds(cli, browser):
+    write("a.tfrecord", [{"text": "word " * 99 + "\nthe end"}])
+    cli("view a.tfrecord -o page.html")
     browser.open("page.html")
-    browser.type("#search", "x=2")
-    assert browser.texts("td") == ["int64[2] [2, 3]"]
+    assert "the end" not in browser.evaluate("document.body.innerText")
+    browser.click("summary")
+    assert "word \nthe end" in browser.evaluate("document.body.innerText")
 
 
 def test_markup_stays_text(cli, browser):
@@ -90,10 +130,10 @@ def test_markup_stays_text(cli, browser):
     cli(["view", name, "--where", 'label != "<b>x"', "-o", "page.html"])
     browser.open("page.html")
     assert browser.problems == []
-    assert browser.evaluate("['script', 'img', 'b'].map(tag => document.querySelectorAll(tag).length)") == [1, 2, 0]
-    assert MARKUP in browser.texts("th") and browser.texts("text")[0] == MARKUP[:40]
+    assert browser.evaluate("['script', 'img', 'b'].map(tag => all('main ' + tag).length)") == [0, 2, 0]
+    assert MARKUP in browser.texts("th") and browser.texts(".tag")[0] == MARKUP[:40]
     assert browser.texts(".label") == [r'label: "<b>\u202e"']
-    assert browser.texts(".command code") == commands()
+    assert words_from_bash(command(browser, 0, edits=f"label={SHELL}"))[1::6] == [f"label={SHELL}", "-i"]
 
 
 def test_the_policy_stops_a_script_that_gets_in(cli, here, browser):
@@ -104,17 +144,37 @@ def test_the_policy_stops_a_script_that_gets_in(cli, here, browser):
     assert browser.evaluate("window.ran") is None and "Content Security Policy" in str(browser.problems)
 
 
-def test_the_command_fixes_that_record(cli):
-    for shard in ("d/a", "d/b"):
-        write(f"{shard}.tfrecord", pets(3))
-    cli("view --where label=2 d -o page.html")
-    command = commands()[1]
-    assert command == """tfredit set label=2 --where 'record()=2 and filename="2.jpg"' d/b.tfrecord -i"""
-    define = f'tfredit() {{ {shlex.quote(sys.executable)} -m tfredit "$@"; }}; '
-    subprocess.run(["bash", "-c", define + command.replace("label=2", "label=7")], check=True)
-    assert [record["label"][0] for record in read("d")] == [0, 1, 2, 0, 1, 7]
-    cli("delete --where label=0 d -i")
-    cli(words_from_bash(command), code=1)
+def test_the_command_finds_its_records_after_others_have_moved(cli, browser):
+    write("d/train/data.tfrecord", [{"label": label} for label in (0, 1, 2)])
+    write("d/val/data.tfrecord", [{"label": label} for label in (3, 4)])
+    cli("view d/train d/val -o page.html")
+    deleting, setting = command(browser, 0), command(browser, 1, 4, edits="label=7\nnote=two words")
+    assert browser.texts("h2")[2:4] == ["train/data.tfrecord, record 2", "val/data.tfrecord, record 0"]
+    assert paste(cli, deleting) and paste(cli, setting)
+    assert not paste(cli, deleting) and not paste(cli, setting)
+    changed = {"label": [7], "note": [b"two words"]}
+    assert read(["d/train", "d/val"]) == [changed, {"label": [2]}, {"label": [3]}, changed]
+
+
+@pytest.mark.parametrize("ticks", [[1], [2], [1, 2], [3, 5], [1, 4], [0, 2, 4], [1, 2, 4]])
+def test_equal_records_are_told_apart_or_nothing_happens(cli, browser, ticks):
+    """The last two files have one name, and the last record has no card."""
+    labels = [0, 1, 1, 2, 1, 3, 3]
+    files = {"a/data.tfrecord": range(4), "b/data.tfrecord": range(4, 7)}
+
+    def store(without=()):
+        for path, numbers in files.items():
+            write(path, [{"label": labels[number]} for number in numbers if number not in without])
+
+    store()
+    cli("view a b -n 6 -o page.html")
+    line = command(browser, *ticks, edits="label=9")
+    for gone in [None, *range(7)]:
+        store([gone])
+        has_run = paste(cli, line)
+        expected = [9 if has_run and at in ticks else label for at, label in enumerate(labels) if at != gone]
+        assert [record["label"][0] for record in read(["a", "b"])] == expected
+        assert has_run or gone is not None
 
 
 @pytest.mark.parametrize(
@@ -133,11 +193,11 @@ def test_the_command_fixes_that_record(cli):
         ("a", "猫 ", texts("é\u0301".encode())),
     ],
 )
-def test_the_command_is_safe_to_paste(cli, path, name, value):
-    write(f"./{path}", [example(entry(name, value), entry("a}b", integers(1)), entry("\n", integers(1)))] * 3)
+def test_the_command_is_safe_to_paste(cli, browser, path, name, value):
+    write(f"./{path}", [example(entry(name, value), entry("a}b", integers(at)), entry("\n", integers(1))) for at in range(3)])
     tfredit.view([path], "page.html")
     before = snapshot()
-    words = words_from_bash(commands()[1])
+    words = words_from_bash(command(browser, 1, edits=""))
     assert '"matched": 1, "changed": 0' in cli([*words, "--json"]).out
     assert snapshot() == before
     target = re.match(r"\{[^}]*\}(\[0\])?|[^=]*", words[1])[0]
@@ -146,10 +206,10 @@ def test_the_command_is_safe_to_paste(cli, path, name, value):
     assert changed == [False, True, False]
 
 
-def test_a_record_with_nothing_to_offer_gets_a_command_to_fill_in(cli):
+def test_a_record_with_nothing_to_offer_gets_a_command_to_fill_in(cli, browser):
     write("a.tfrecord", [example(entry("blob", texts(b"\0")), lists=[entry("x", steps(integers(1)))])])
     cli("view a.tfrecord -o page.html")
-    assert "nothing after the =" in cli(words_from_bash(commands()[0]), code=2).err
+    assert "nothing after the =" in cli(words_from_bash(command(browser, 0, edits="")), code=2).err
 
 
 @pytest.mark.parametrize(
@@ -187,7 +247,7 @@ def test_a_label_map_names_ids(cli, here):
     cli(["drop", "image/object/class/text", FIXTURES / "scenes.tfrecord", "-o", "a.tfrecord"])
     cli(["view", "a.tfrecord", "--label-map", FIXTURES / "label_map.pbtxt", "-o", "page.html"])
     names = [text.decode() for each in read(FIXTURES / "scenes.tfrecord") for text in each["image/object/class/text"]]
-    assert re.findall(r">(\w+)</text>", (here / "page.html").read_text()) == names
+    assert sorted(re.findall(r'data-label="(\w+)"', (here / "page.html").read_text())) == sorted(names)
 
 
 def test_the_limit_is_said(cli, here):
@@ -221,6 +281,6 @@ def test_refusals_leave_nothing(cli, here, options, cause):
 
 def test_without_a_clipboard_copy_selects_the_command(cli, browser):
     cli(["view", FIXTURES / "a.tfrecord", "-o", "page.html"])
-    browser.open("page.html")
-    browser.evaluate("navigator.clipboard.writeText = () => Promise.reject(); document.querySelector('button').click()")
-    assert browser.evaluate("getSelection().toString()").strip() == commands()[0]
+    line = command(browser, 0)
+    browser.evaluate("navigator.clipboard.writeText = () => Promise.reject(); copy.click()")
+    assert browser.evaluate("getSelection().toString()").strip() == line

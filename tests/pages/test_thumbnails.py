@@ -4,13 +4,15 @@ import io
 import pytest
 from PIL import Image
 
-from tfredit.pages.thumbnails import data_uri
+from tfredit.pages.thumbnails import thumbnail_of
+from tfredit.records.images import open_image
 
 
 def thumbnail(image, kind, max_side=100, **options):
     encoded = io.BytesIO()
     image.save(encoded, kind, **options)
-    return Image.open(io.BytesIO(base64.b64decode(data_uri(encoded.getvalue(), max_side).partition(",")[2])))
+    uri = thumbnail_of(open_image(encoded.getvalue()), max_side)
+    return Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2])))
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16", "I", "F"])
@@ -28,8 +30,3 @@ def test_the_orientation_tag_is_dropped():
     exif[0x0112] = 6
     small = thumbnail(Image.new("RGB", (400, 200)), "JPEG", 400, exif=exif)
     assert (small.size, dict(small.getexif())) == ((400, 200), {})
-
-
-@pytest.mark.parametrize("data", [b"", b"<svg onload='alert(1)'/>", b"\xff\xd8\xff\xe0"])
-def test_what_is_not_an_image_has_none(data):
-    assert data_uri(data, 100) is None

@@ -24,6 +24,7 @@ from tfredit.records.steps import steps_in
 
 MAX_ITEMS = 200
 _MAX_LABEL = 60
+_USUAL_PREFIXES = ("", "steps/", "objects/", OBJECT_PREFIX)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,10 @@ class ItemChange:
     new: int | None
     label: str | None  # an object's class
     changes: dict[str, tuple[str, str]]
+
+    def _continues(self, last: ItemChange) -> bool:
+        following = [None if number is None else number + 1 for number in (last.old, last.new)]
+        return [self.old, self.new] == following and (last.label, last.changes) == (self.label, self.changes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +53,25 @@ class SequenceChange:
     new_count: int
     differing: int
     items: list[ItemChange]
+
+    def runs(self) -> list[list[ItemChange]]:
+        """Neighbours to which the same happened."""
+        runs: list[list[ItemChange]] = []
+        for item in self.items:
+            if runs and item._continues(runs[-1][-1]):
+                runs[-1].append(item)
+            else:
+                runs.append([item])
+        return runs
+
+    def subject(self, run: list[ItemChange]) -> str:
+        """As in "object 11, white-queen" or "steps 3 to 5"."""
+        first, last = run[0], run[-1]
+        ends = (first.old, last.old), (first.new, last.new)
+        old, new = (" to ".join(map(str, dict.fromkeys(each))) for each in ends)
+        numbers = new if first.old is None else old if first.new in (None, first.old) else f"{old} (now {new})"
+        owner = "" if self.prefix in _USUAL_PREFIXES else f" of {self.prefix.removesuffix('/')}"
+        return f"{self.noun}{'s' * (len(run) > 1)} {numbers}{owner}" + (f", {first.label}" if first.label else "")
 
 
 class _Side(NamedTuple):

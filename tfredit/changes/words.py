@@ -21,7 +21,7 @@ _Span = tuple[int, int]
 
 def show_changed_words(old: str, new: str) -> tuple[str, str]:
     """The first few passages that differ, each with a few words around it."""
-    passages = _passages(old, new)
+    passages = changed_passages(old, new, 2 * _CONTEXT)
     more = f", and {len(passages) - _MAX_PASSAGES:,} more" if len(passages) > _MAX_PASSAGES else ""
 
     def show(text: str, side: int) -> str:
@@ -31,7 +31,8 @@ def show_changed_words(old: str, new: str) -> tuple[str, str]:
     return show(old, 0), show(new, 1)
 
 
-def _passages(old: str, new: str) -> list[tuple[_Span, _Span]]:
+def changed_passages(old: str, new: str, gap: int = 0) -> list[tuple[_Span, _Span]]:
+    """Where the texts differ, in whole words. Passages that are at most `gap` characters apart count as one."""
     start = _common_start(old, new)
     end = _common_start(old[start:][::-1], new[start:][::-1])
     middles = old[start : len(old) - end], new[start : len(new) - end]
@@ -44,7 +45,7 @@ def _passages(old: str, new: str) -> list[tuple[_Span, _Span]]:
     for kind, old_first, old_last, new_first, new_last in SequenceMatcher(None, before, after).get_opcodes():
         if kind != "equal":
             starts = old_at[old_first], new_at[new_first]
-            if passages and starts[0] - passages[-1][0][1] <= 2 * _CONTEXT:
+            if passages and starts[0] - passages[-1][0][1] <= gap:
                 (old_start, _), (new_start, _) = passages.pop()
                 starts = old_start, new_start
             passages.append(((starts[0], old_at[old_last]), (starts[1], new_at[new_last])))
@@ -52,7 +53,10 @@ def _passages(old: str, new: str) -> list[tuple[_Span, _Span]]:
 
 
 def _common_start(old: str, new: str) -> int:
-    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+    """Up to the word in which they differ."""
+    same = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+    word = re.search(r"(?<!\w)\w{1,30}\Z", old[max(same - 31, 0) : same])
+    return same - len(word[0]) if word else same
 
 
 def _show_passage(text: str, start: int, stop: int) -> str:

@@ -31,9 +31,9 @@ class Findings:
     def __init__(self, comparison: Comparison, keys: Sequence[str], limit: int) -> None:
         self.keep, self.tolerance = comparison.keep, comparison.tolerance
         self.patch: Patch | None = None
-        self.on_listed: Callable[[Found | None, Found | None], object] | None = None
+        self.on_listed: Callable[[Difference, Found | None, Found | None], object] | None = None
         self.unchanged = self.changed = self.added = self.removed = 0
-        self._comparison, self._keys, self._limit = comparison, keys, limit
+        self.comparison, self._keys, self._limit = comparison, keys, limit
         self._features = FeatureCounts()
         self._listed: list[Difference] = []
 
@@ -89,7 +89,7 @@ class Findings:
             removed=self.removed,
             features=self._features.records(),
             schema=self._features.schema(),
-            transitions=self._features.transitions(self._comparison.old, self._comparison.new),
+            transitions=self._features.transitions(self.comparison.old, self.comparison.new),
             differences=self._listed,
         )
 
@@ -97,13 +97,13 @@ class Findings:
         if len(self._listed) >= self._limit:
             return
         places = [each and Location(path=each.path, record=each.position) for each in (old, new)]
-        changes, sequences = self._comparison.show(old.shown if old else None, new.shown if new else None)
-        key = self._shown_key(old or new, self._comparison.old if old else self._comparison.new)
+        changes, sequences = self.comparison.show(old.shown if old else None, new.shown if new else None)
+        key = self._shown_key(old or new, self.comparison.old if old else self.comparison.new)
         self._listed.append(
             Difference(kind=kind, old=places[0], new=places[1], key=key, changes=changes, sequences=sequences)
         )
         if self.on_listed:
-            self.on_listed(old, new)
+            self.on_listed(self._listed[-1], old, new)
 
     def _shown_key(self, record: Found | None, descriptions: Descriptions) -> str | None:
         if not (self._keys and record):

@@ -30,8 +30,8 @@ def compare_and_save(
         if html is not None:
             from tfredit.compare.page import Page
 
-            slot, page = transaction.create(plain_name(os.fspath(html))), Page()
-            findings.on_listed = page.add_pictures
+            slot, page = transaction.create(plain_name(os.fspath(html))), Page(findings.comparison)
+            findings.on_listed = page.add
         with ExitStack() as stack:
             if save_patch is not None:
                 from tfredit.compare.patching import Patching, sidecar_changes

@@ -1,7 +1,8 @@
 """Self-contained HTML pages.
 
-A page is `NAME.html`, which extends `base.html`, with `NAME.css` and `NAME.js` if it needs them. The page's policy
-admits those files by their hashes, and `data:` images, and nothing else: no `style` or `onclick` attribute, no request.
+A page is `NAME.html`, which extends `base.html`, with `NAME.css` and `NAME.js` if it needs more than `page.css` and
+`page.js`. The page's policy admits those files by their hashes, and `data:` images, and nothing else: no `style` or
+`onclick` attribute, no request.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from tfredit.pages.thumbnails import COLOURS
 from tfredit.records.display import escape
 from tfredit.version import VERSION
 
@@ -29,9 +31,11 @@ def render(template_name: str, **context: object) -> str:
         lstrip_blocks=True,
         finalize=_printable,
     )
+    environment.globals["colours"] = len(COLOURS)
     template = _FOLDER / template_name
     style = _text_of(_FOLDER / "page.css") + _text_of(template.with_suffix(".css"))
-    script = _text_of(template.with_suffix(".js"))
+    style += "".join(f".colour{number} {{ --colour: #{colour}; }}\n" for number, colour in enumerate(COLOURS))
+    script = _text_of(_FOLDER / "page.js") + _text_of(template.with_suffix(".js"))
     policy = (
         f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -49,6 +53,4 @@ def _text_of(path: Path) -> str:
 
 
 def _hash(text: str) -> str:
-    if not text:
-        return "'none'"
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import base64
 import io
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from tfredit.records.images import ImageTooLarge, UnreadableImage, open_image
+from tfredit.errors import import_extra
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+# Of classes, for boxes and masks. Each is light enough for black text.
+COLOURS = ("ffffff", "ff8a80", "5ce1ff", "ffe14d", "7dff8a", "ff8af0", "ffab40", "a6b1ff", "4dffd2", "d4ff4d", "e0b48a",
+           "d38aff", "8fc7a8")  # fmt: skip
+
 # Up to here every pixel shows, so they are kept exactly.
 _LOSSLESS_PIXELS = 96 * 96
-
-
-def data_uri(image_bytes: bytes, max_side: int) -> str | None:
-    """None if the bytes are not a readable image. Without Pillow, the Error names the extra to install."""
-    try:
-        return thumbnail_of(open_image(image_bytes), max_side)
-    except (UnreadableImage, ImageTooLarge):
-        return None
 
 
 def thumbnail_of(image: Image, max_side: int) -> str:
@@ -34,6 +31,27 @@ def thumbnail_of(image: Image, max_side: int) -> str:
     encoded = io.BytesIO()
     small.save(encoded, kind, quality=85)
     return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def overlay_of(masks: Iterable[tuple[Image, int | None]], max_side: int) -> str:
+    """Masks as one picture that is clear where they are 0. Each has the colour given with it, or one for each id."""
+    import numpy as np
+
+    pillow = import_extra("PIL.Image", "images")
+    palette = np.array([[*bytes.fromhex(colour), 255] for colour in COLOURS], np.uint8)
+    layers: list[Image] = []
+    for mask, colour in masks:
+        scale = min(1, max_side / max(mask.size))
+        size = layers[0].size if layers else [max(1, round(side * scale)) for side in mask.size]
+        pixels = np.atleast_3d(np.nan_to_num(mask.resize(size, pillow.Resampling.NEAREST))).astype(np.int64)
+        ids = pixels[..., 0]
+        if pixels.shape[2] > 2 and (pixels[..., :3] != ids[..., None]).any():
+            ids = pixels[..., :3] @ [1 << 16, 1 << 8, 1]
+        colours = palette[(ids if colour is None else np.full_like(ids, colour)) % len(palette)]
+        layers.append(pillow.fromarray(colours * (ids != 0)[..., None]))
+        if len(layers) > 1:
+            layers[0].alpha_composite(layers.pop())
+    return thumbnail_of(layers[0], max_side)
 
 
 def _stretched(deep: Image) -> Image:

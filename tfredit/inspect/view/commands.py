@@ -1,43 +1,72 @@
-"""The `tfredit set` command that a card offers. It holds the present values, so unaltered it changes nothing."""
+"""What view.js needs to write one command for the ticked records, which finds them by their digests."""
 
 from __future__ import annotations
 
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
-from tfredit.expr.scanner import brace, quote
+from tfredit.engine.scan import Scan
+from tfredit.errors import Error
+from tfredit.pages.cards import IDENTIFIER
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description, Descriptions, is_class
 from tfredit.records.draft import Draft
 from tfredit.records.messages import values_of
+from tfredit.records.normal_form import digest, normal_form
 from tfredit.records.values import Value, format_float
 from tfredit.storage.files import is_remote
+from tfredit.storage.store import Shard
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w/.-]*", re.ASCII)
 _PLAIN_TEXT = re.compile(r"\w[\w.-]*", re.ASCII)
-_IDENTIFIER = re.compile(r"(^|[/_])(file_?name|path|id)$", re.IGNORECASE)
 _MAX_TEXT = 80
-# `set` refuses an edit with nothing after the =, so this does nothing until it is filled in.
-_BLANK_EDIT = "NAME="
+_MAX_BYTES_SEARCHED = 256 << 20  # past the last card, for equal records. The command refuses if it meets one more.
 
 
-def set_command(draft: Draft, descriptions: Descriptions) -> str:
+class Target(NamedTuple):
+    """A record as a command finds it. `edits` are the names and present values of what is likely to need a change."""
+
+    file: int  # among those that have a card
+    position: int
+    digest: str
+    edits: list[tuple[str, str]]
+
+
+def target_of(draft: Draft, file: int, descriptions: Descriptions) -> Target:
     edits = {name: edit for name, edit in _edits(draft) if _is_set_as_stored(descriptions.get(name))}
     # With a label map the text overrides the id, so they are changed together.
     chosen = [name for name in (OBJECT_PREFIX + CLASS_TEXT, OBJECT_PREFIX + CLASS_ID) if name in edits]
-    chosen = (
-        chosen or sorted(edits, key=lambda name: (not is_class(name, descriptions), bool(_IDENTIFIER.search(name))))[:1]
-    )
-    # Should records move, the identifier stops the position from picking another.
-    condition = " and ".join([f"record()={draft.position}", *list(_identifiers(draft))[:1]])
-    words = [edits[name] for name in chosen] or [_BLANK_EDIT]
-    return " ".join(map(shell_word, ["tfredit", "set", *words, "--where", condition, _as_input(draft.file), "-i"]))
+    likeliest = sorted(edits, key=lambda name: (not is_class(name, descriptions), bool(IDENTIFIER.search(name))))
+    offered = [edits[name] for name in chosen or likeliest[:1]] or [("NAME", "")]
+    return Target(file, draft.position, digest(normal_form(draft.payload)).hex(), offered)
 
 
-def shell_word(word: str) -> str:
+def survey_files(shards: Sequence[Shard], targets: Sequence[Target]) -> Iterator[dict[str, Any]]:
+    """For each file: its `word` in a command, its `records`, and the `copies` of each target's digest in it."""
+    wanted = {bytes.fromhex(target.digest) for target in targets}
+    for shard in shards:
+        copies: dict[str, dict[str, int]] = {}
+        records = beyond = 0
+        # Damage further on is for the command to report.
+        with suppress(Error), closing(Scan([shard]).batches()) as batches:
+            for batch, *_ in batches:
+                for position, found in enumerate(batch.digests(), records):
+                    if found in wanted:
+                        count = copies.get(found.hex(), {}).get("count", 0)
+                        copies[found.hex()] = {"count": count + 1, "last": position}
+                records += len(batch)
+                beyond += batch.chunk.offsets[-1] * (shard is shards[-1] and records > targets[-1].position)
+                if beyond > _MAX_BYTES_SEARCHED:
+                    break
+        yield {"word": _shell_word(_as_input(shard.path)), "records": records, "copies": copies}
+
+
+def _shell_word(word: str) -> str:
     """`word` for bash or zsh, in printable characters alone, which survive a page and a clipboard."""
     if word.isprintable():
         return shlex.quote(word)
@@ -62,19 +91,12 @@ def _usable(draft: Draft) -> Iterator[tuple[str, list[Value]]]:
             yield name, values
 
 
-def _edits(draft: Draft) -> Iterator[tuple[str, str]]:
+def _edits(draft: Draft) -> Iterator[tuple[str, tuple[str, str]]]:
     for name, values in _usable(draft):
         if (value := _spelled(values[0])) is not None:
             # Beside a folder such as label=3/, the bare edit would be taken for an input.
             target = name if _PLAIN_NAME.fullmatch(name) and f"{name}=" not in draft.file else f"{{{name}}}"
-            yield name, f"{target}{'[0]' if len(values) > 1 else ''}={value}"
-
-
-def _identifiers(draft: Draft) -> Iterator[str]:
-    for name, (value, *others) in _usable(draft):
-        text = _short_text(value) if isinstance(value, bytes) else None
-        if _IDENTIFIER.search(name) and not others and (text or isinstance(value, int)):
-            yield f"{name if _PLAIN_NAME.fullmatch(name) else brace(name)}={quote(text) if text else _spelled(value)}"
+            yield name, (target + "[0]" * (len(values) > 1 or name.startswith(OBJECT_PREFIX)), value)
 
 
 def _spelled(value: Value) -> str | None:

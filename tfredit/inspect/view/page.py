@@ -45,8 +45,8 @@ def view(
 ) -> View:
     """Write the page for the first `limit` records that `where` picks. `shape`, as in "28x28", shows raw pixels."""
     from tfredit.documents.label_map import read_label_map
-    from tfredit.inspect.view.cards import card_of
-    from tfredit.inspect.view.pixels import Shape
+    from tfredit.inspect.view.cards import Cards
+    from tfredit.pages.pixels import Shape
     from tfredit.pages.render import render
 
     if not isinstance(limit, int) or limit < 1:
@@ -54,22 +54,23 @@ def view(
     pixels = None if shape is None else Shape.parse(shape)
     classes = None if label_map is None else read_label_map(label_map)
     path, shards = os.fspath(output), find_dataset(inputs).shards
-    files = {shard.path for shard in shards if shard.size is not None}
     with Transaction(shards, force) as transaction:
         slot = transaction.create(plain_name(path))
         scan = Scan(shards, where, as_=as_)
-        descriptions = stated_descriptions(scan.readers, as_)
+        cards = Cards(shards, stated_descriptions(scan.readers, as_), pixels, classes)
         with closing(scan.batches(meter(progress, shards))) as selections:
             drafts = (draft for selected in selections for draft in selected.drafts())
-            cards = [
-                card_of(draft, descriptions, pixels, classes, draft.file in files) for draft in islice(drafts, limit)
-            ]
+            for draft in islice(drafts, limit):
+                cards.add(draft)
             has_more = next(drafts, None) is not None
-        if pixels and cards and not any(picture.is_raw for card in cards for picture in card.pictures):
+        if pixels and cards.all and not cards.has_shape:
             raise pixels.conversion_error()
         more = f" and {len(shards) - 1:,} more" if len(shards) > 1 else ""
         title = describe_place(shards[0].path) + more
-        page = render("view.html", title=title, where=str(Where.of(where) or ""), cards=cards, has_more=has_more)
+        condition = str(Where.of(where) or "")
+        page = render(
+            "view.html", title=title, where=condition, cards=cards.all, files=cards.files(), has_more=has_more
+        )
         transaction.write(slot, page.encode())
         transaction.commit()
-    return View(path=path, records=len(cards), has_more=has_more)
+    return View(path=path, records=len(cards.all), has_more=has_more)
