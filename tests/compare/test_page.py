@@ -77,7 +77,10 @@ def test_changed_words_are_marked(browser):
 @pytest.mark.parametrize("is_reversed", [False, True])
 def test_steps_stand_beside_those_that_they_became(browser, is_reversed):
     sides = [
-        write(name, [{"steps/is_first": [int(not at) for at in ats], "steps/image": [picture("red", 40 + at) for at in ats]}])
+        write(
+            name,
+            [{"steps/is_first": [int(not at) for at in ats], "steps/image": [picture("red", 40 + at) for at in ats]}],
+        )
         for name, ats in {"a": [0, 1, 2, 3], "b": [0, 1, 3]}.items()
     ]
     tfredit.diff(*sides[:: -1 if is_reversed else 1], html="page.html")

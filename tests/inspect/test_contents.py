@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import wave
 import zlib
 from pathlib import Path
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import tfredit
-from tests.inspect.test_view import commands, thumbnails
+from tests.inspect.test_view import thumbnails
 from tests.support import entry, example, payloads, pets, read, spawn, steps, texts, write
 from tfredit.records.arrays import pack
 from tfredit.records.display import ANY_TENSOR

@@ -1,12 +1,9 @@
 import base64
-import html
 import io
 import os
 import re
-import shlex
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +12,7 @@ from PIL import Image
 import tfredit
 from tests.browser import open_browser
 from tests.support import FIXTURES, entry, example, floats, integers, pets, read, snapshot, steps, texts, write
+from tfredit.cli.main import run
 
 MARKUP = """</script></td><img src=x onerror="alert(1)"><script>alert('{{7*7}}')</script>"""
 SHELL = """$(touch made) `touch made`; it's "a" !! \\ * @x [1]  ~"""
@@ -39,12 +37,9 @@ def command(browser, *cards, edits=None):
     return browser.texts("#command")[0]
 
 
-def paste(cli, line):
+def paste(line):
     """Whether all commands of the line succeed."""
-    for part in line.split(" && "):
-        if cli(words_from_bash(part), code=None).code:
-            return False
-    return True
+    return all(run(words_from_bash(part)) == 0 for part in line.split(" && "))
 
 
 def found(browser, words):
@@ -150,8 +145,8 @@ def test_the_command_finds_its_records_after_others_have_moved(cli, browser):
     cli("view d/train d/val -o page.html")
     deleting, setting = command(browser, 0), command(browser, 1, 4, edits="label=7\nnote=two words")
     assert browser.texts("h2")[2:4] == ["train/data.tfrecord, record 2", "val/data.tfrecord, record 0"]
-    assert paste(cli, deleting) and paste(cli, setting)
-    assert not paste(cli, deleting) and not paste(cli, setting)
+    assert paste(deleting) and paste(setting)
+    assert not paste(deleting) and not paste(setting)
     changed = {"label": [7], "note": [b"two words"]}
     assert read(["d/train", "d/val"]) == [changed, {"label": [2]}, {"label": [3]}, changed]
 
@@ -171,7 +166,7 @@ def test_equal_records_are_told_apart_or_nothing_happens(cli, browser, ticks):
     line = command(browser, *ticks, edits="label=9")
     for gone in [None, *range(7)]:
         store([gone])
-        has_run = paste(cli, line)
+        has_run = paste(line)
         expected = [9 if has_run and at in ticks else label for at, label in enumerate(labels) if at != gone]
         assert [record["label"][0] for record in read(["a", "b"])] == expected
         assert has_run or gone is not None
@@ -194,7 +189,8 @@ def test_equal_records_are_told_apart_or_nothing_happens(cli, browser, ticks):
     ],
 )
 def test_the_command_is_safe_to_paste(cli, browser, path, name, value):
-    write(f"./{path}", [example(entry(name, value), entry("a}b", integers(at)), entry("\n", integers(1))) for at in range(3)])
+    others = [[entry(odd, integers(at)) for odd in ("a}b", "\n")] for at in range(3)]
+    write(f"./{path}", [example(entry(name, value), *each) for each in others])
     tfredit.view([path], "page.html")
     before = snapshot()
     words = words_from_bash(command(browser, 1, edits=""))

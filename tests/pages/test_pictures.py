@@ -51,7 +51,8 @@ def drawn(browser):
         const left = frame.left + (frame.width - width) / 2, top = frame.top + (frame.height - height) / 2;
         const boxes = all("rect", canvas).sort((a, b) => a.dataset.number - b.dataset.number);
         return boxes.map(each => each.getBoundingClientRect()).map(box => [
-            (box.left - left) / width, (box.top - top) / height, (box.right - left) / width, (box.bottom - top) / height,
+            (box.left - left) / width, (box.top - top) / height,
+            (box.right - left) / width, (box.bottom - top) / height,
         ]);
     })""")
 
