@@ -24,10 +24,10 @@ MAX_BOXES = 500  # on one picture
 
 _MAIN_IMAGES = ("image/encoded", "image")
 _OBJECT_MASKS = OBJECT_PREFIX + "mask"
-_LARGE_SIDE, _SMALL_SIDE = 1024, 400
-_ROOM_FOR_LARGE = 15_000_000  # bytes of a page
-_ROOM_FOR_STEPS = 4000  # An episode may take an eighth of what the page has left.
-_FEWEST_STEPS = 12
+_LARGE_SIDE, _SMALL_SIDE = 1024, 360
+_ROOM = 20_000_000  # bytes of a page, in which pictures are large and episodes have many steps
+_FEWEST_STEPS, _MOST_STEPS = 8, 500
+_STEP_BYTES = 2000  # of its markup and values
 
 
 class Frame(NamedTuple):
@@ -169,21 +169,21 @@ class Painter:
     """Draws the pictures of one page: smaller, and with fewer steps, as it fills up. `spent` is their size in bytes."""
 
     def __init__(self) -> None:
-        self.spent = self._steps = 0
+        self.spent = 0
 
     def steps_to_show(self, count: int, wanted: Sequence[int] = ()) -> list[int]:
         """All steps, or else the first of the `wanted` and some at even distances, with the first and the last."""
-        room = max(_FEWEST_STEPS, (_ROOM_FOR_STEPS - self._steps) // 8)
+        room = max(_FEWEST_STEPS, _MOST_STEPS * (_ROOM - self.spent) // _ROOM)
         chosen = set(wanted[: room // 2] if count > room else range(count))
         if count > room:
             gaps = room - len(chosen) - 1
             chosen.update(round(at * (count - 1) / gaps) for at in range(gaps + 1))
-        self._steps += len(chosen) if count > 1 else 0
+        self.spent += _STEP_BYTES * len(chosen) * (count > 1)
         return sorted(chosen)
 
     def draw(self, scene: Scene, name: str, steps: Sequence[int | None]) -> Picture:
         count = len(scene.images[name])
-        side = _LARGE_SIDE if count == 1 and self.spent < _ROOM_FOR_LARGE else _SMALL_SIDE
+        side = _LARGE_SIDE if count == 1 and self.spent < _ROOM else _SMALL_SIDE
         frames = [
             scene.frame(name, step, side) if step is not None and step < count else None
             for step in ([0] if count == 1 else steps)

@@ -43,10 +43,11 @@ def overlay_of(masks: Iterable[tuple[Image, int | None]], max_side: int) -> str:
     for mask, colour in masks:
         scale = min(1, max_side / max(mask.size))
         size = layers[0].size if layers else [max(1, round(side * scale)) for side in mask.size]
-        pixels = np.atleast_3d(np.nan_to_num(mask.resize(size, pillow.Resampling.NEAREST))).astype(np.int64)
+        small = mask.resize(size, pillow.Resampling.NEAREST)
+        pixels = np.atleast_3d(np.nan_to_num(np.asarray(small))).astype(np.int64)
         ids = pixels[..., 0]
         if pixels.shape[2] > 2 and (pixels[..., :3] != ids[..., None]).any():
-            ids = pixels[..., :3] @ [1 << 16, 1 << 8, 1]
+            ids = ids << 16 | pixels[..., 1] << 8 | pixels[..., 2]
         colours = palette[(ids if colour is None else np.full_like(ids, colour)) % len(palette)]
         layers.append(pillow.fromarray(colours * (ids != 0)[..., None]))
         if len(layers) > 1:
