@@ -280,3 +280,10 @@ def test_without_a_clipboard_copy_selects_the_command(cli, browser):
     line = command(browser, 0)
     browser.evaluate("navigator.clipboard.writeText = () => Promise.reject(); copy.click()")
     assert browser.evaluate("getSelection().toString()").strip() == line
+
+
+def test_records_that_are_no_examples_can_be_ticked(cli, corpus, browser):
+    Path("a.tfrecord").write_bytes((corpus / "ranking-elwc/train_elwc.tfrecord").read_bytes())
+    cli("view a.tfrecord -o page.html")
+    line = command(browser, 3)  # All ten are equal.
+    assert paste(line) and not paste(line) and tfredit.count("a.tfrecord") == 9

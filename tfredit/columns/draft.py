@@ -47,6 +47,7 @@ class ColumnDraft:
 
     def digests(self) -> list[bytes]:
         """Of the records as they were read."""
+        require(not self._sheet.batch.chunk.adapter)  # Its digests take in more than a Draft shows.
         digests = self._sheet.batch.digests()
         return [digests[record] for record in self._own(self._sheet.records).tolist()]
 

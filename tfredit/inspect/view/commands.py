@@ -43,7 +43,7 @@ def target_of(draft: Draft, file: int, descriptions: Descriptions) -> Target:
     chosen = [name for name in (OBJECT_PREFIX + CLASS_TEXT, OBJECT_PREFIX + CLASS_ID) if name in edits]
     likeliest = sorted(edits, key=lambda name: (not is_class(name, descriptions), bool(IDENTIFIER.search(name))))
     offered = [edits[name] for name in chosen or likeliest[:1]] or [("NAME", "")]
-    return Target(file, draft.position, digest(normal_form(draft.payload)).hex(), offered)
+    return Target(file, draft.position, _digest(draft).hex(), offered)
 
 
 def survey_files(shards: Sequence[Shard], targets: Sequence[Target]) -> Iterator[dict[str, Any]]:
@@ -55,7 +55,8 @@ def survey_files(shards: Sequence[Shard], targets: Sequence[Target]) -> Iterator
         # Damage further on is for the command to report.
         with suppress(Error), closing(Scan([shard]).batches()) as batches:
             for batch, *_ in batches:
-                for position, found in enumerate(batch.digests(), records):
+                digests = map(_digest, batch.drafts()) if batch.chunk.adapter else batch.digests()
+                for position, found in enumerate(digests, records):
                     if found in wanted:
                         count = copies.get(found.hex(), {}).get("count", 0)
                         copies[found.hex()] = {"count": count + 1, "last": position}
@@ -64,6 +65,10 @@ def survey_files(shards: Sequence[Shard], targets: Sequence[Target]) -> Iterator
                 if beyond > _MAX_BYTES_SEARCHED:
                     break
         yield {"word": _shell_word(_as_input(shard.path)), "records": records, "copies": copies}
+
+
+def _digest(draft: Draft) -> bytes:
+    return digest(normal_form(draft.payload))
 
 
 def _shell_word(word: str) -> str:
