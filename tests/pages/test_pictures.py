@@ -69,7 +69,7 @@ def test_the_chess_set_has_its_boxes_and_no_label_covers_another(corpus, browser
     crowded = ".card:nth-child(5)"
     for is_enlarged in (False, True):
         ((left, top, right, bottom),), tags = browser.places(f"{crowded} .canvas"), browser.places(f"{crowded} .tag")
-        assert (bottom - top > 700) == is_enlarged and len(tags) >= (32 if is_enlarged else 24)
+        assert (bottom - top > 700) == is_enlarged and len(tags) == (32 if is_enlarged else 12)
         assert all(left <= tag[0] and top <= tag[1] and tag[2] <= right and tag[3] <= bottom for tag in tags)
         for a, b in combinations(tags, 2):
             assert min(min(a[at + 2], b[at + 2]) - max(a[at], b[at]) for at in (0, 1)) < 0.1

@@ -13,7 +13,11 @@ function placeLabels(canvas, { width, height }) {
   canvas.style.font = ruler.font = `600 ${line * 0.75}px/${line}px system-ui, sans-serif`;
   const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && Math.abs(a.y - b.y) < line;
   const isMarked = box => box.matches(".box-old, .box-new");
-  for (const box of all("rect", canvas).sort((a, b) => isMarked(b) - isMarked(a))) {
+  // Where the labels would hide much of the picture, one for each class is the key to the colours.
+  const boxes = all("rect", canvas), labelled = new Set();
+  const area = line * ruler.measureText(boxes.map(box => box.dataset.label).join(" ")).width;
+  const isCrowded = area > 0.15 * picture.width * picture.height * scale ** 2;
+  for (const box of boxes.sort((a, b) => isMarked(b) - isMarked(a))) {
     const [x, y, across, down] = ["x", "y", "width", "height"].map(name => box[name].baseVal.value * scale);
     const left = x + (width - picture.width * scale) / 2, top = y + (height - picture.height * scale) / 2;
     const tag = (box.tag ??= canvas.appendChild(document.createElement("span")));
@@ -25,9 +29,12 @@ function placeLabels(canvas, { width, height }) {
     const places = [top - line, top + down, top, top + down - line].flatMap(
       y => [left, left + across - size].map(x => within(size, x, y)),
     );
-    const isWanted = text && !box.matches(".box-same, .box-was");
+    const isWanted = text && !box.matches(".box-same, .box-was") && !(isCrowded && labelled.has(text));
     const free = isWanted && places.find(place => !taken.some(other => overlap(place, other)));
-    if (free) taken.push(free);
+    if (free) {
+      taken.push(free);
+      labelled.add(text);
+    }
     const show = (words, place) => {
       tag.textContent = words;
       Object.assign(tag.style, { left: `${place.x}px`, top: `${place.y}px` });
