@@ -100,6 +100,12 @@ def test_which_picture_has_which_boxes(browser):
     assert browser.texts(".tag") == ["7"] and len(browser.texts(".damaged")) == 2
 
 
+@pytest.mark.parametrize(("order", "box"), [("xywh", [10, 3, 10, 24]), ("rel_xyxy", [0.25, 0.1, 0.5, 0.9])])
+def test_boxes_in_another_order(browser, order, box):
+    show(browser, [{"image": grey(), "faces": box}], as_={"faces": order})
+    assert drawn(browser) == [near((0.25, 0.1, 0.5, 0.9))]
+
+
 def test_an_episode_has_a_slider_and_masks_lie_over_their_image(browser):
     masks = [png(np.arange(40) == np.full((30, 1), step)) for step in range(3)]
     steps = {"is_first": [1, 0, 0], "action": list(range(6)), "a": [grey()] * 3, "b": [grey()] * 3, "b_mask": masks}

@@ -58,10 +58,16 @@ _PLACES: dict[str, Operand] = {
     "index": lambda source: ("int64", [source.index]),
     "record": lambda source: ("int64", [source.position]),
     "file": lambda source: ("bytes", [basename(encode_text(source.file))]),
-    "digest": lambda source: ("bytes", [digest(normal_form(source.payload)).hex().encode()]),
+    "digest": lambda source: _digest(getattr(source, "payload", None)),
     "step": lambda source: _about_step(source, "step"),
     "steps": lambda source: _about_step(source, "step_count"),
 }
+
+
+def _digest(payload: bytes | None) -> Typed:
+    if payload is None:
+        raise Error("digest() is that of a whole record", hint="Use it in --where, or to set a feature outside steps.")
+    return "bytes", [digest(normal_form(payload)).hex().encode()]
 
 
 def _about_step(source: Source, attribute: str) -> Typed:

@@ -28,10 +28,6 @@ class Source(Protocol):
     def file(self) -> str:
         """The file's path, as given."""
 
-    @property
-    def payload(self) -> bytes:
-        """The record as it was read."""
-
     def __contains__(self, name: str, /) -> bool:
         """Whether the record has the feature, even if it is empty."""
 

@@ -60,10 +60,11 @@ def _packed_boxes(draft: Draft, descriptions: Descriptions, classes: LabelMap | 
     for name in sorted(draft.features):
         description, (folder, slash, ending) = descriptions.get(name, PLAIN), name.rpartition("/")
         is_box = description.form == "box" or (description.source == "content" and ending == PACKED_CORNERS)
-        if not is_box or name == OBJECT_PREFIX + PACKED_CORNERS or kind_of(draft.features[name]) != "float":
+        order = (description.box_format or "yxyx").removeprefix("rel_")
+        if not is_box or len(order) != 4 or name == OBJECT_PREFIX + PACKED_CORNERS:
             continue
         prefix, values = folder + slash, values_of(draft.features[name])
-        count = 0 if len(values) % 4 else len(values) // 4
+        count = 0 if len(values) % 4 or kind_of(draft.features[name]) == "bytes" else len(values) // 4
         labels: list[Any] = [None] * count
         names = dict(classes.names) if classes else {}
         for other in sorted(draft.features, key=lambda each: (not each.endswith("label"), each)):
@@ -74,7 +75,15 @@ def _packed_boxes(draft: Draft, descriptions: Descriptions, classes: LabelMap | 
                     break
         for number, label in enumerate(labels):
             step = number if description.sequences == ("steps",) else None
-            yield Box(prefix, number, step, values[4 * number : 4 * number + 4], *_class_of(names.get(label), label))
+            corners = _corners(values[4 * number : 4 * number + 4], order)
+            yield Box(prefix, number, step, corners, *_class_of(names.get(label), label))
+
+
+def _corners(four: Sequence[float], order: str) -> Sequence[float]:
+    if order == "yxyx":
+        return four
+    x, y, right, bottom = four
+    return (y, x, y + bottom, x + right) if order == "xywh" else (y, x, bottom, right)
 
 
 def _class_of(name: object, class_id: object) -> tuple[str, int]:

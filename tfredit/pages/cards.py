@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
 from tfredit.documents.label_map import LabelMap
-from tfredit.errors import Error
+from tfredit.ops.boxes.faults import BoxRules, box_faults
 from tfredit.pages.boxes import MAX_LABEL
 from tfredit.pages.pictures import Painter, Picture, Scene
-from tfredit.records.boxes import OBJECT_PREFIX, box_faults
+from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, is_class
 from tfredit.records.display import MAX_TEXT, show_entry, show_feature, show_value
@@ -79,9 +78,9 @@ def card_of(
         for step, frame in zip(steps, picture.frames, strict=False)
         if frame and frame.fault
     ][:_MAX_WARNINGS]
-    with suppress(Error):
-        if any(name.startswith(OBJECT_PREFIX + "bbox") for name in draft.names()):
-            warnings += islice(box_faults(draft, classes.ids if classes else None), _MAX_WARNINGS)
+    if scene.boxes or any(name.startswith(OBJECT_PREFIX + "bbox") for name in draft.names()):
+        rules = BoxRules(label_map=classes.ids if classes else None, descriptions=descriptions)
+        warnings += (message for message, _ in islice(box_faults(draft, rules), _MAX_WARNINGS))
     return Card(place, name_of(draft), _label(draft, descriptions, classes), pictures, steps, count, rows, warnings)
 
 
