@@ -88,8 +88,17 @@ def test_splits_share_one_map_whose_ids_never_change(cli):
 
 def test_other_headings(cli):
     header = "Path,Width,Height,kind,xmin,ymin,xmax,ymax,pose\n"
-    said = boxes(cli, "a.jpg,9,9,dog,1,1,12,2,x\n", "-o out --columns filename=Path,class=kind", header=header)
-    assert "no place for the columns 'pose'" in said and "reaches outside" in said
+    said = boxes(cli, "a.jpg,9,9,dog,1,1,2,2,x\n", "-o out --columns filename=Path,class=kind", header=header)
+    assert "no place for the columns 'pose'" in said
+
+
+def test_a_box_outside_its_image_is_clipped_or_refused(cli):
+    assert "clipped the box of 1 object" in boxes(cli, "a.jpg,100,100,dog,-1,50,101,75\n", "-o near")
+    assert "row 2: the box reaches far outside" in boxes(cli, "a.jpg,100,100,dog,0,50,150,75\n", "-o far", code=2)
+    boxes(cli, "a.jpg,100,100,dog,0,50,150,75\n", "-o far --clip")
+    assert read("near") == read("far")
+    assert [read("far")[0][f"image/object/bbox/{edge}"] for edge in ("xmin", "xmax", "ymax")] == [[0], [1], [0.75]]
+    assert "lies outside" in boxes(cli, "a.jpg,100,100,dog,101,50,102,75\n", "-o out --clip", code=2)
 
 
 @pytest.mark.parametrize("options", ["-o out/train", "-o out/train --skip-bad --force"])
@@ -215,7 +224,9 @@ def test_a_file_that_is_only_named_like_an_image_is_bad(cli):
     assert "1 record to out, and left out 1" in cli("import d -o out --skip-bad").err
 
 
-@pytest.mark.parametrize(("size", "said"), [("400,300", "says 400×300, but 'real.jpg' is 40×30"), ("30,40", "EXIF")])
+@pytest.mark.parametrize(
+    ("size", "said"), [("400,300", "given as 400×300, but 'real.jpg' is 40×30"), ("30,40", "given as 30×40")]
+)
 def test_a_size_is_held_against_the_image(cli, size, said):
     Image.new("RGB", (40, 30)).save("real.jpg")
     assert said in boxes(cli, f"real.jpg,{size},dog,2,2,20,20\n", code=2)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
@@ -21,6 +22,9 @@ from tfredit.storage.files import (
     resolve,
 )
 from tfredit.storage.store import AccessDenied, Shard
+
+if TYPE_CHECKING:
+    from tfredit.documents.label_map import LabelMap
 
 TFDS_INFO = "dataset_info.json"
 INDEX_SUFFIXES = (".idx", ".index", ".tfindex")
@@ -66,6 +70,15 @@ class Neighbours:
 
     def files_in(self, folder: str) -> list[Shard]:
         return list((self._listing(folder) or {}).values())
+
+    def label_maps(self, folder: str) -> list[LabelMap]:
+        from tfredit.documents.label_map import read_label_map
+
+        maps = []
+        for file in self.files_in(folder):
+            with suppress(Error):  # Other messages are saved as .pbtxt too.
+                maps += [read_label_map(file.path)] if re.fullmatch(LABEL_MAP_NAME, basename(file.path)) else []
+        return maps
 
     def indexes(self, path: str) -> list[Shard]:
         """The indexes of the shard at `path`."""

@@ -22,22 +22,26 @@ def export_command(
     inputs: options.Inputs = None,
     where: options.Where = None,
     format: Annotated[
-        str | None, option("--format", metavar="jsonl|csv|parquet", help="By default, as the output's name ends.")
+        str | None, option("--format", metavar="jsonl|csv|parquet|coco", help="By default, as the output's name ends.")
     ] = None,
     columns: Annotated[
         list[str] | None, pairs("FEATURE", "--columns", "Write only these features; * is any run of characters.")
     ] = None,
     blobs: Annotated[str | None, option("--blobs", metavar="DIR", help="Write images as files in this folder.")] = None,
+    label_map: Annotated[
+        str | None, option("--label-map", metavar="FILE", help="For COCO. By default, the map beside the input.")
+    ] = None,
     as_: options.As = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Write records as JSON Lines, which import restores exactly, or as CSV or Parquet.
+    """Write records as JSON Lines, which import restores exactly, or as CSV, Parquet or COCO.
 
     Examples:
 
       tfredit export a.tfrecord -o a.jsonl
       tfredit export a.tfrecord -o a.csv --blobs images/
       tfredit export a.tfrecord -o labels.csv --columns filename,label
+      tfredit export a.tfrecord --format coco --blobs images/ -o annotations.json
     """
     from tfredit.convert.exports.export import export
     from tfredit.records.names import split_names
@@ -52,6 +56,7 @@ def export_command(
             format=format,
             columns=names,
             blobs=blobs,
+            label_map=label_map,
             where=table.condition(where),
             as_=options.parse_as(as_),
             force=writing.force,

@@ -13,7 +13,7 @@ _MOST_CLASSES_SHOWN = 20
 
 @option_groups
 def import_command(
-    source: Annotated[str, words("SOURCE", "A table, a folder of class folders, an .npz file, an export, or -.")],
+    source: Annotated[str, words("SOURCE", "A table, class folders, an .npz file, a COCO file, an export, or -.")],
     writing: Writing,
     shaping: Shaping,
     as_tfds: AsTfds,
@@ -39,16 +39,19 @@ def import_command(
     boxes: Annotated[
         bool, option("--boxes", help="Make the Object Detection layout from a row for each box, in pixels.")
     ] = False,
+    clip: Annotated[bool, option("--clip", help="Also clip boxes that reach far outside their image.")] = False,
+    no_masks: Annotated[bool, option("--no-masks", help="Leave out the masks of a COCO file.")] = False,
     label_map: Annotated[
         str | None, option("--label-map", metavar="FILE", help="The ids of the classes, for boxes or class folders.")
     ] = None,
 ) -> None:
-    """Make records from a table, class folders, arrays or an export.
+    """Make records from a table, class folders, arrays, a COCO file or an export.
 
     Examples:
 
       tfredit import labels.csv --embed image=filename --root images/ -o train.tfrecord --shards 4
       tfredit import boxes.csv --boxes --root images/ -o train.tfrecord
+      tfredit import annotations.json --root images/ -o train.tfrecord
       tfredit import mnist.npz --columns image=x_train,label=y_train -o train.tfrecord
       tfredit import photos/train/ --tfds pets -o pets/1.0.0/
     """
@@ -65,6 +68,8 @@ def import_command(
             root=root,
             group_by=group_by,
             boxes=boxes,
+            clip=clip,
+            no_masks=no_masks,
             label_map=label_map,
             skip_bad=skip_bad,
             names=names,

@@ -1,4 +1,4 @@
-"""export: records as JSON Lines, CSV or Parquet."""
+"""export: records as JSON Lines, CSV, Parquet or COCO."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from tfredit.storage.outputs import as_output, compression_in_name, is_stream, p
 from tfredit.storage.progress import Progress
 from tfredit.storage.terminals import check_not_terminal
 
-_FORMATS = {"jsonl": "jsonl", "ndjson": "jsonl", "csv": "csv", "parquet": "parquet"}
+_FORMATS = {"jsonl": "jsonl", "ndjson": "jsonl", "csv": "csv", "parquet": "parquet", "coco": "coco"}
 
 
 def export(
@@ -29,6 +29,7 @@ def export(
     format: str | None = None,
     columns: str | Sequence[str] | None = None,
     blobs: str | os.PathLike[str] | None = None,
+    label_map: str | os.PathLike[str] | None = None,
     where: WhereLike = None,
     as_: Mapping[str, str] | None = None,
     force: bool = False,
@@ -38,10 +39,15 @@ def export(
     """Write the records that `where` picks as "jsonl", "csv" or "parquet": by default, as the output's name ends.
 
     Only JSON Lines holds every record exactly. `columns` names the features to write, with `*` for any run of
-    characters. With `blobs`, images go to files in that folder.
+    characters. With `blobs`, images go to files in that folder. The format "coco" is for detection data, whose
+    categories come from the records and `label_map`, by default the one beside them.
     """
     path, shards = as_output(output), find_dataset(inputs).shards
     format = _choose_format(path, format)
+    if format == "coco" and columns is not None:
+        raise Error("--columns does not apply to COCO, whose fields are fixed", hint="Leave it out.")
+    if format != "coco" and label_map is not None:
+        raise Error("--label-map applies only to --format coco", hint="Leave it out.")
     selection, threads = Selection(shards, where, Wanted(columns), as_), threads_for(jobs)
     with Transaction(shards, force) as transaction:
         check_free(transaction, shards, path)
@@ -52,6 +58,10 @@ def export(
             from tfredit.convert.exports.to_lines import write_lines
 
             staged, records, warnings = write_lines(job)
+        elif format == "coco":
+            from tfredit.convert.exports.to_coco import write_coco
+
+            staged, records, warnings = write_coco(job, None if label_map is None else os.fspath(label_map))
         else:
             from tfredit.convert.exports.to_table import write_table
 
@@ -68,9 +78,10 @@ def _choose_format(path: str, format: str | None) -> str:
     ending = os.path.splitext(inner)[1][1:] or ("jsonl" if is_stream(path) else "")
     chosen = _FORMATS.get((format or ending).lower())
     if chosen is None and format:
-        raise Error(f"{format!r} is not a format", hint="Give jsonl, csv or parquet.")
+        raise Error(f"{format!r} is not a format", hint="Give jsonl, csv, parquet or coco.")
     if chosen is None:
-        raise Error("the name shows no format", hint="End it in .jsonl, .csv or .parquet, or add --format.", path=path)
+        hint = "End it in .jsonl, .csv or .parquet, or add --format, as in --format coco."
+        raise Error("the name shows no format", hint=hint, path=path)
     if chosen == "parquet":
         check_not_terminal(plain_name(path))
         import_extra("pyarrow.parquet", "tables")

@@ -45,30 +45,41 @@ def unknown_class(name: str, ids: Mapping[str, int], label_map: str | None) -> E
 
 
 class MapFile(NamedTuple):
-    """The label map of a detection table. One beside the output is used again, so that all splits share their ids."""
+    """The label map of detection data. One beside the output is used again, so that all splits share their ids."""
 
     path: str
+    is_given: bool
     may_grow: bool
     transaction: Transaction
 
     @classmethod
     def choose(cls, given: str | None, output: str, force: bool, transaction: Transaction) -> MapFile:
         if given is not None:
-            return cls(given, False, transaction)
+            return cls(given, True, False, transaction)
         if is_stream(output):
             raise Error("a new label map cannot go beside a stream", hint="Give --label-map, or give -o a file.")
         # Among boxes 0 is the background, so a map that gives it to a class is that of class folders.
         maps = maps_in(parent(output))
         path = next(path for path, known in maps if known.names.get(0, "background") == "background")
-        return cls(path, force or not find_file(path), transaction)
+        return cls(path, False, force or not find_file(path), transaction)
 
     def read(self) -> LabelMap:
         return LabelMap([]) if self.may_grow and not find_file(self.path) else read_label_map(self.path)
 
-    def ids_for(self, names: Iterable[str], known: LabelMap) -> dict[str, int]:
-        """Where the map may grow, new classes are staged after the `known` ones, whose ids never change."""
+    def ids_for(self, names: Iterable[str], known: LabelMap, proposed: dict[str, int] | None = None) -> dict[str, int]:
+        """Where the map may grow, new classes are staged after the `known` ones, whose ids never change.
+
+        A new map takes the `proposed` ids.
+        """
         added = in_order(set(names) - set(known.ids)) if self.may_grow else []
         ids = known.ids | {name: number for number, name in enumerate(added, max(known.names, default=0) + 1)}
         if added:
+            ids = proposed if proposed and not known.ids else ids
             self.transaction.write(self.transaction.create(self.path), known.renumbered(ids).to_text().encode())
         return ids
+
+    def lacks(self, name: str, ids: Mapping[str, int]) -> Error:
+        error = unknown_class(name, ids, self.path)
+        if not self.is_given:
+            error.hint = f"{error.hint} Or add --force, which gives new classes the next ids."
+        return error

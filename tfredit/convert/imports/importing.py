@@ -1,10 +1,11 @@
-"""import: new records from a table, class folders, arrays or an export."""
+"""import: new records from a table, class folders, arrays, a COCO file or an export."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import cast
 
 from tfredit.convert.imports.embedding import Embedder
@@ -33,6 +34,8 @@ def import_(
     root: str | os.PathLike[str] | None = None,
     group_by: str | None = None,
     boxes: bool = False,
+    clip: bool = False,
+    no_masks: bool = False,
     label_map: str | os.PathLike[str] | None = None,
     skip_bad: bool = False,
     names: Sequence[str] | None = None,
@@ -50,7 +53,7 @@ def import_(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Imported:
-    """Make records from a table, a folder of class folders, an .npz file or an export.
+    """Make records from a table, a folder of class folders, an .npz file, a COCO file or an export.
 
     `source` is a path, a DataFrame, an Arrow stream, a list of dicts, or a dict of columns or arrays. `columns` and
     `embed` map features to columns; `embed` stores the files that a column names, which must be within `root`.
@@ -69,6 +72,8 @@ def import_(
         root=None if root is None else os.fspath(root),
         group_by=group_by,
         boxes=boxes,
+        clip=clip,
+        no_masks=no_masks,
         label_map=None if label_map is None else os.fspath(label_map),
         skip_bad=skip_bad,
         names=_listed(names) or None,
@@ -97,7 +102,7 @@ def import_(
             split = (split_in(name) or "train") if split is None else split
             dataset = TfdsOutput(output, tfds, [split], None, format, transaction, request.threads)
             target, (source, is_nested) = dataset.target(split, sharding), peek_nested(source)
-        labels = MapFile.choose(request.label_map, target.path, force, transaction) if boxes else None
+        labels = partial(MapFile.choose, request.label_map, target.path, force, transaction)
         with ShardedOutput(transaction, inputs, target, request.threads) as sharded:
             if folder:
                 incoming = import_folder(folder, request, embedder, findings, target, dataset, transaction)
@@ -136,7 +141,7 @@ def import_(
         dtypes=findings.dtypes,
         skipped=findings.skipped,
         classes=findings.classes,
-        label_map=labels.path if labels else findings.label_map,
+        label_map=findings.label_map,
     )
 
 

@@ -27,6 +27,8 @@ class Request(NamedTuple):
     root: str | None
     group_by: str | None
     boxes: bool
+    clip: bool
+    no_masks: bool
     label_map: str | None
     skip_bad: bool
     names: Sequence[str] | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfredit.convert.imports.classes import MapFile
@@ -19,30 +19,42 @@ _TABLE_OPTIONS = ("columns", "root", "skip_bad", "names", "encoding", "delimiter
 
 
 def open_source(
-    source: object, request: Request, embedder: Embedder, findings: Findings, labels: MapFile | None, target: Target
+    source: object,
+    request: Request,
+    embedder: Embedder,
+    findings: Findings,
+    labels: Callable[[], MapFile],
+    target: Target,
 ) -> Incoming:
-    """`source` is the path of a file, or data from Python. `labels` comes with --boxes."""
+    """`source` is the path of a file, or data from Python."""
     options = TableOptions(request.encoding, request.delimiter, request.sheet, request.names, request.all_rows)
     if isinstance(source, str):
-        from tfredit.convert.json_lines import is_export, read_export
-
         source = Source(source, options)
         if is_frame_header(source.head):
             raise Error("this is a TFRecord file already", hint="Use reshard or export.", path=source.path)
         if source.head.startswith(b"\x93NUMPY"):
             raise Error("one .npy array has no name", hint="Save it with numpy.savez.", path=source.path)
+    if isinstance(source, Source | Mapping):
+        from tfredit.convert.imports.from_coco import CocoImport, read_coco
+
+        if coco := read_coco(source):
+            request.allow_only("a COCO file", "root", "skip_bad", "encoding", "boxes", "clip", "no_masks", "label_map")
+            return CocoImport(coco, getattr(source, "path", None), request, embedder, findings, labels()).incoming()
+    if isinstance(source, Source):
+        from tfredit.convert.json_lines import is_export, read_export
+
         if is_export(source):
             request.allow_only("an export, which is restored exactly", "root", "skip_bad", "encoding")
             return Incoming.of_payloads(read_export(source, embedder, findings))
     if incoming := _open_arrays(source, request, findings):
         return incoming
     expect = [*request.columns.values(), *request.embed.values(), *filter(None, [request.group_by])]
-    if labels:
+    if request.boxes:
         from tfredit.convert.imports.from_boxes import ROLES, BoxesImport
 
-        request.allow_only("--boxes, whose layout is fixed", *_TABLE_OPTIONS, "boxes", "label_map")
+        request.allow_only("--boxes, whose layout is fixed", *_TABLE_OPTIONS, "boxes", "clip", "label_map")
         table = read_table(source, options, expect=[*expect, *ROLES])
-        return BoxesImport(table, request, embedder, findings, labels).incoming()
+        return BoxesImport(table, request, embedder, findings, labels()).incoming()
     from tfredit.convert.imports.from_table import TableImport
 
     request.allow_only("a table without --boxes", *_TABLE_OPTIONS, "type", "embed", "group_by")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,7 +16,7 @@ from tfredit.kernel.types import CONTEXT, ColumnSplice
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
 from tfredit.records.reader import Chunk
 from tfredit.records.values import encode_text
-from tfredit.sidecars.beside import LABEL_MAP_NAME, Neighbours, Updates
+from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import stem_and_total
 from tfredit.storage.files import find_file, join, parent
@@ -36,10 +35,8 @@ class _Set:
     """The shards of one name. A class is known by its text in a record, or else by the one label map beside them."""
 
     def __init__(self, path: str, neighbours: Neighbours) -> None:
-        self.path, self.label_map = path, LabelMap([])
-        maps = [file for file in neighbours.files_in(parent(path)) if re.fullmatch(LABEL_MAP_NAME, file.name)]
-        with suppress(Error):  # Other messages are saved as .pbtxt too.
-            self.label_map = read_label_map(maps[0].path) if len(maps) == 1 else self.label_map
+        maps = neighbours.label_maps(parent(path))
+        self.path, self.label_map = path, maps[0] if len(maps) == 1 else LabelMap([])
         self._names: dict[int, set[str]] = {}
 
     def add(self, text: bytes | None, number: int) -> None:
