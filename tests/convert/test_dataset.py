@@ -58,7 +58,7 @@ def test_batches_have_the_size_asked_for(here, small_chunks, size):
 
 @pytest.fixture
 def short_survey(small_chunks, monkeypatch):
-    monkeypatch.setattr("tfredit.convert.exports.survey.SURVEYED_BYTES", 1)
+    monkeypatch.setattr("tfredit.engine.flat.survey.SURVEYED_BYTES", 1)
 
 
 @pytest.mark.parametrize("late", [{"n": [1, 2]}, {"s": b"\xff"}, {"new": 1}, {"untyped": 1}])

@@ -13,9 +13,6 @@ from tfredit.storage.files import find_file, is_remote, join, parent, resolve
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.paths import WORK_FOLDER, relative
 
-# A column of paths has this after its feature's name, so that `update` cannot put a path in place of an image.
-FILE_COLUMN = "@file"
-
 _SUFFIXES = {"JPEG": "jpg", "PNG": "png", "GIF": "gif", "BMP": "bmp", "WebP": "webp", "TIFF": "tif", None: "bin"}
 _NAME_FEATURES = ("filename", "image/filename", "file_name")
 _MAX_PART = 60

@@ -18,10 +18,10 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.changes.json_values import entry_from_json, entry_to_json, from_base64, to_base64
 from tfredit.convert.blobs import Blobs
-from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings
 from tfredit.convert.imports.roots import BadRow
+from tfredit.engine.flat.wanted import Wanted
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from tfredit.convert.exports.selection import Selection
-from tfredit.convert.exports.wanted import Wanted
+from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error, import_extra, plural
 from tfredit.ops.where import WhereLike
@@ -24,7 +24,7 @@ from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 if TYPE_CHECKING:
     from tfredit.convert.dataset.random_access import RandomAccess
-    from tfredit.convert.exports.survey import Survey
+    from tfredit.engine.flat.survey import Survey
 
 _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
@@ -53,13 +53,13 @@ class Dataset:
     @property
     def schema(self) -> Any:
         """The `pyarrow.Schema` of its batches."""
-        from tfredit.convert.exports.to_arrow import arrow_schema
+        from tfredit.engine.flat.to_arrow import arrow_schema
 
         return arrow_schema(self._survey.columns)
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table`, whose types hold all records."""
-        from tfredit.convert.exports.survey import TypesTooNarrow
+        from tfredit.engine.flat.survey import TypesTooNarrow
 
         try:
             batches = list(self._batches())
@@ -71,7 +71,7 @@ class Dataset:
 
     def to_pandas(self) -> Any:
         """A DataFrame, in which a list is a NumPy array."""
-        from tfredit.convert.dataset.to_numpy import to_pandas
+        from tfredit.engine.flat.to_numpy import to_pandas
 
         return to_pandas(self.to_arrow())
 
@@ -81,13 +81,13 @@ class Dataset:
             raise Error(f"{format!r} is not a format of batches", hint='Give "numpy" or "arrow".')
         if size is not None and (not isinstance(size, SupportsIndex) or operator.index(size) < 1):
             raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
-        from tfredit.convert.dataset.batching import in_sizes
-        from tfredit.convert.dataset.to_numpy import to_numpy
+        from tfredit.engine.flat.batching import in_sizes
+        from tfredit.engine.flat.to_numpy import to_arrays
 
         batches = self._batches() if size is None else in_sizes(self._batches(), operator.index(size))
         if format == "arrow":
             return batches
-        return (dict(zip(each.schema.names, map(to_numpy, each.columns), strict=True)) for each in batches)
+        return map(to_arrays, batches)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         reader = import_extra("pyarrow", "tables").RecordBatchReader.from_batches(self.schema, self._batches())
@@ -141,10 +141,10 @@ class Dataset:
 
     @cached_property
     def _survey(self) -> Survey:
-        from tfredit.convert.exports.survey import Survey, check_headings
+        from tfredit.engine.flat.survey import check_headings
 
         self._selection.check_unchanged()
-        survey = Survey(self._selection, self._selection.descriptions(), self._full_scan)
+        survey = self._selection.survey(self._selection.descriptions(), self._full_scan)
         check_headings(survey.columns)
         return survey
 
@@ -160,7 +160,7 @@ class Dataset:
         return self._selection.stated_descriptions()
 
     def _batches(self) -> Generator[Any, None, None]:
-        from tfredit.convert.exports.to_arrow import record_batch
+        from tfredit.engine.flat.to_arrow import record_batch
 
         self._selection.check_unchanged()
         survey, schema = self._survey, self.schema

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.exports.job import Job
 from tfredit.convert.exports.selection import Selection
-from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.results import Exported
 from tfredit.convert.shards.output import check_free, threads_for
+from tfredit.engine.flat.wanted import Wanted
 from tfredit.errors import Error, import_extra
 from tfredit.ops.where import WhereLike
 from tfredit.storage.commit.transaction import Transaction

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tfredit.columns.batch import Batch, Features
 from tfredit.columns.sampling import first_adapter
-from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.shards.runs import Spool
 from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.executors.executor import Executor
+from tfredit.engine.flat.doubts import columns_beyond_doubt
+from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
-from tfredit.kernel.types import Column
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.draft import Draft
-from tfredit.records.forms import examine
 from tfredit.records.reader import ShardReader
 from tfredit.storage.files import is_remote, is_unchanged
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
 from tfredit.threads import MAX_THREADS, in_order
+
+if TYPE_CHECKING:
+    from tfredit.engine.flat.survey import Survey
 
 T = TypeVar("T")
 
@@ -88,6 +89,23 @@ class Selection:
         """Those of the user, TFDS or a schema. A Record looks into its own content."""
         return stated_descriptions(list(map(ShardReader, self.shards)), self._as, check_names=True)
 
+    def survey(
+        self, descriptions: Descriptions, full_scan: bool, jobs: int | None = None, advance: Advance = lambda size: None
+    ) -> Survey:
+        from tfredit.engine.flat.survey import Survey
+
+        survey = Survey(self.wanted, descriptions)
+        with closing(self.map(lambda picked: (picked, columns_beyond_doubt(picked)), jobs, advance)) as batches:
+            for picked, decoded in batches:
+                survey.add(picked, decoded)
+                if survey.has_enough() and not full_scan:
+                    break
+            else:
+                survey.is_complete = True
+        if survey.records:
+            self.wanted.check_found(survey.names())
+        return survey
+
     def map(
         self, visit: Callable[[Picked], T], jobs: int | None = None, advance: Advance = lambda size: None
     ) -> Generator[T, None, None]:
@@ -133,34 +151,3 @@ def _portable(picked: Picked) -> Picked:
 
 def _call(visit: Callable[[Picked], T], picked: Picked) -> T:
     return visit(picked)
-
-
-def columns_beyond_doubt(picked: Picked) -> dict[tuple[str, int], list[Column]]:
-    """The columns of each feature, by its name and section."""
-    if picked.batch.noncanonical:
-        for draft, doubt in with_doubts(picked, sorted(set(picked.batch.noncanonical).intersection(picked.records))):
-            if doubt:
-                raise in_doubt(draft, doubt)
-    found: dict[tuple[str, int], list[Column]] = {}
-    for column in picked.columns():
-        found.setdefault((column.name, column.section), []).append(column)
-    return found
-
-
-def with_doubts(picked: Picked, records: Sequence[int]) -> Iterator[tuple[Draft, str | None]]:
-    """Whole records, each with the reason, if any, why protobuf and TensorFlow read it differently."""
-
-    def doubt(draft: Draft) -> str | None:
-        names = filter(picked.features, draft.disputed) if picked.features else draft.disputed
-        return next((f"in {name!r}, {draft.disputed[name]}" for name in names), examine(draft.payload).rejection)
-
-    noncanonical = set(picked.batch.noncanonical)
-    for record, draft in zip(records, picked.batch.drafts(records=records), strict=True):
-        yield draft, doubt(draft) if record in noncanonical else None
-
-
-def in_doubt(draft: Draft, doubt: str) -> Error:
-    return Error(
-        f"protobuf and TensorFlow read this record differently: {doubt}",
-        hint="A column would have to pick one reading. Export whole records to .jsonl, or leave it out with --where.",
-    ).at(draft.file, draft.position)

@@ -9,9 +9,9 @@ from typing import Any
 
 from tfredit import kernel
 from tfredit.columns.cells import to_cells
-from tfredit.convert.exports.flat_columns import Decoded, FlatColumn
-from tfredit.convert.exports.shapes import arrays_of
-from tfredit.convert.exports.wanted import columns_option
+from tfredit.engine.flat.columns import Decoded, FlatColumn
+from tfredit.engine.flat.shapes import arrays_of
+from tfredit.engine.flat.wanted import columns_option
 from tfredit.errors import Error
 from tfredit.kernel.types import Column
 from tfredit.records.display import escape

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.exports.job import Job
-from tfredit.convert.exports.selection import in_doubt, with_doubts
-from tfredit.convert.exports.wanted import Wanted
 from tfredit.convert.json_lines import printable, to_line, to_opaque_line
+from tfredit.engine.flat.doubts import in_doubt, with_doubts
+from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import plural
 from tfredit.storage.commit.slots import Staged

@@ -10,10 +10,10 @@ from typing import TypeVar
 from tfredit import kernel
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.exports import to_csv
-from tfredit.convert.exports.flat_columns import Decoded, FlatColumn, Key
 from tfredit.convert.exports.job import Job
-from tfredit.convert.exports.shapes import array_in
-from tfredit.convert.exports.survey import Survey, TypesTooNarrow, check_headings
+from tfredit.engine.flat.columns import Decoded, FlatColumn, Key
+from tfredit.engine.flat.shapes import array_in
+from tfredit.engine.flat.survey import Survey, TypesTooNarrow, check_headings
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT
@@ -41,7 +41,7 @@ def write_table(job: Job, format: str) -> tuple[Staged, int]:
 
 def _write_csv(job: Job) -> tuple[Staged, int]:
     advance = job.meter(passes=2)
-    survey = Survey(job.selection, job.selection.wide_fields(), True, job.jobs, advance)
+    survey = job.selection.survey(job.selection.wide_fields(), True, job.jobs, advance)
     columns = _columns(survey, lambda column: bool(job.blobs) and column.is_binary)
     to_csv.check_fit(columns)
     convert = partial(_converted, partial(to_csv.rows, columns, job.to_terminal), survey, columns, job.blobs)
@@ -54,11 +54,11 @@ def _write_csv(job: Job) -> tuple[Staged, int]:
 
 
 def _write_parquet(job: Job, descriptions: Descriptions, full_scan: bool) -> tuple[Staged, int]:
-    from tfredit.convert.exports.to_arrow import arrow_schema, record_batch
     from tfredit.convert.exports.to_parquet import write_parquet
+    from tfredit.engine.flat.to_arrow import arrow_schema, record_batch
 
     advance = job.meter(passes=1 + full_scan)
-    survey = Survey(job.selection, descriptions, full_scan, job.jobs, advance if full_scan else lambda size: None)
+    survey = job.selection.survey(descriptions, full_scan, job.jobs, advance if full_scan else lambda size: None)
     columns = _columns(survey, lambda column: bool(job.blobs) and column.has_images)
     schema = arrow_schema(columns)
     convert = partial(_converted, partial(record_batch, columns, schema), survey, columns, job.blobs)

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from tfredit.convert.blobs import FILE_COLUMN
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.fields import Field, columns_in, profile_columns, read_rows
 from tfredit.convert.imports.neighbours import Precedent, precedents
 from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.convert.imports.roots import BadRow
 from tfredit.convert.shards.sharding import Target
+from tfredit.engine.flat.marks import FILE_COLUMN
 from tfredit.errors import Error
 from tfredit.records.reader import Chunk
 from tfredit.tables.batches import RowBatch

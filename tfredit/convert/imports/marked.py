@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from tfredit.convert.imports.fields import Field
 from tfredit.convert.imports.from_arrow import kind_and_depth
 from tfredit.convert.imports.request import Request
-from tfredit.convert.marks import Marks
+from tfredit.engine.flat.marks import Marks
 from tfredit.errors import Error
 from tfredit.records.dtypes import DTYPES
 from tfredit.tables.arrow import ArrowTable

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from functools import cached_property
 
-from tfredit.convert.exports.flat_columns import Decoded, FlatColumn, Key
-from tfredit.convert.exports.selection import Selection, columns_beyond_doubt
-from tfredit.convert.exports.shapes import array_in
+from tfredit.engine.flat.columns import Decoded, FlatColumn, Key
+from tfredit.engine.flat.doubts import columns_beyond_doubt
+from tfredit.engine.flat.shapes import array_in
+from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error
-from tfredit.kernel.types import LISTS, Column
+from tfredit.kernel.types import Column
 from tfredit.records.descriptions import Descriptions
-from tfredit.storage.progress import Advance
 
 SURVEYED_BYTES = 16 * 1024 * 1024
 
@@ -23,42 +23,37 @@ class TypesTooNarrow(Error):
 
 
 class Survey:
-    """`columns` are in the order in which they were named, and then by name."""
+    def __init__(self, wanted: Wanted, descriptions: Descriptions) -> None:
+        self._wanted, self._descriptions = wanted, descriptions
+        self._found, self._filled = dict[Key, FlatColumn](), Counter[Key]()
+        self.records = self._size = 0
+        self.is_complete = False
 
-    def __init__(
-        self,
-        selection: Selection,
-        descriptions: Descriptions,
-        full_scan: bool,
-        jobs: int | None = None,
-        advance: Advance = lambda size: None,
-    ) -> None:
-        self._descriptions, self._found = descriptions, dict[Key, FlatColumn]()
-        self.records, self._is_complete = 0, True
-        wanted, filled, size = selection.wanted, Counter[Key](), 0
-        with closing(selection.map(lambda picked: (picked, columns_beyond_doubt(picked)), jobs, advance)) as batches:
-            for picked, decoded in batches:
-                _visit_features(self._widen, picked, decoded)
-                filled.update({key: sum(len(each.rows) for each in decoded[key] if each.kind) for key in decoded})
-                self.records += len(picked.records)
-                size += len(picked.batch.chunk.data) * len(picked.records) // len(picked.batch)
-                if not full_scan and size >= SURVEYED_BYTES and self._found and not wanted.missing(self._names()):
-                    self._is_complete = False
-                    break
-        if self.records:
-            wanted.check_found(self._names())
-        for key, column in self._found.items():
-            self._found[key] = column._replace(has_nulls=key[1] == LISTS or filled[key] < self.records)
-        self.columns = sorted(self._found.values(), key=lambda column: (wanted.rank(column.name), column.key))
+    def add(self, picked: Picked, decoded: Decoded) -> None:
+        _visit_features(self._widen, picked, decoded)
+        self._filled.update({key: sum(len(each.rows) for each in decoded[key] if each.kind) for key in decoded})
+        self.records += len(picked.records)
+        self._size += len(picked.batch.chunk.data) * len(picked.records) // len(picked.batch)
+
+    def has_enough(self) -> bool:
+        return self._size >= SURVEYED_BYTES and bool(self._found) and not self._wanted.missing(self.names())
+
+    @cached_property
+    def columns(self) -> list[FlatColumn]:
+        """In the order in which they were named, and then by name."""
+        found = sorted(self._found.values(), key=lambda column: (self._wanted.rank(column.name), column.key))
+        return [each._replace(has_nulls=each.has_steps or self._filled[each.key] < self.records) for each in found]
 
     def decode(self, picked: Picked) -> Decoded:
         """The features of records that fit the columns."""
-        decoded = columns_beyond_doubt(picked)
-        if not self._is_complete:
+        return self.checked(picked, columns_beyond_doubt(picked))
+
+    def checked(self, picked: Picked, decoded: Decoded) -> Decoded:
+        if not self.is_complete:
             _visit_features(self._check, picked, decoded)
         return decoded
 
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         return [name for name, _ in self._found]
 
     def _widen(self, key: Key, columns: Sequence[Column]) -> None:

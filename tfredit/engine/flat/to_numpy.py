@@ -12,6 +12,10 @@ from tfredit.records.arrays import Array
 pa = import_extra("pyarrow", "tables")
 
 
+def to_arrays(batch: Any) -> dict[str, Array]:
+    return dict(zip(batch.schema.names, map(to_numpy, batch.columns), strict=True))
+
+
 def to_numpy(column: Any) -> Array:
     """Lists of one length make an axis, and others are objects. Numbers with nulls are masked."""
     if not pa.types.is_nested(column.type):

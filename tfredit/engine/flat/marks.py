@@ -14,6 +14,9 @@ from typing import Any, NamedTuple
 from tfredit.errors import Error
 from tfredit.records.descriptions import Descriptions, parse_description, spell_array
 
+# A column of paths has this after its feature's name, so that `update` cannot put a path in place of an image.
+FILE_COLUMN = "@file"
+
 _KEY = b"tfredit"
 
 

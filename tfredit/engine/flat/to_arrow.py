@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tfredit.convert.exports.flat_columns import Decoded, FlatColumn
-from tfredit.convert.exports.shapes import arrays_of, element_type
-from tfredit.convert.marks import Marks
+from tfredit.engine.flat.columns import Decoded, FlatColumn
+from tfredit.engine.flat.marks import Marks
+from tfredit.engine.flat.shapes import arrays_of, element_type
 from tfredit.errors import import_extra
 from tfredit.kernel.types import STEPS, Column
 from tfredit.records.arrays import Array

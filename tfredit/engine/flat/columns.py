@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tfredit import kernel
-from tfredit.convert.blobs import FILE_COLUMN
-from tfredit.convert.exports.shapes import fitted
+from tfredit.engine.flat.marks import FILE_COLUMN
+from tfredit.engine.flat.shapes import fitted
 from tfredit.errors import Error
 from tfredit.kernel.types import LISTS, STEPS, Column
 from tfredit.records.content import count_contents

@@ -1,0 +1,1 @@
+"""Records as a table with one type for each column, for exports, `Dataset` and `MapBatches`."""
