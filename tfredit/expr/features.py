@@ -18,7 +18,7 @@ T = TypeVar("T")
 # How many values something has for each step of these sequences. None if that varies, or cannot be told.
 Width: TypeAlias = tuple[tuple[str, ...], int | None]
 
-_SEE_BYTES = ("size", "sha256", "hash", "decodes")
+_SEE_BYTES = ("size", "sha256", "sha1", "md5", "hash", "decodes", "width", "height", "channels", "format")
 
 
 def describe_tree(tree: Node, descriptions: Descriptions, kinds: Mapping[str, Kind]) -> None:

@@ -7,6 +7,7 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from tfredit.errors import Error
@@ -30,6 +31,8 @@ from tfredit.expr.operands import (
     widest,
 )
 from tfredit.expr.tree import Call, is_reduction, label
+from tfredit.records.images.decoding import decodes, stated_size
+from tfredit.records.images.headers import any_format
 from tfredit.records.values import encode_text, format_float, parse_number
 
 _MANY = sys.maxsize
@@ -192,10 +195,10 @@ def _regex_replace(data: bytes, pattern: bytes, new: bytes) -> bytes:
         raise Error(f"bad replacement in regex_replace() ({getattr(error, 'msg', error)})", hint=hint) from None
 
 
-def _sha256(data: bytes) -> bytes:
+def _digest(name: str, data: bytes) -> bytes:
     import hashlib
 
-    return hashlib.sha256(data).hexdigest().encode()
+    return hashlib.new(name, data, usedforsecurity=False).hexdigest().encode()
 
 
 def _hash(x: Typed) -> Typed:
@@ -205,10 +208,14 @@ def _hash(x: Typed) -> Typed:
     return "int64", [xxhash.xxh3_64_intdigest(data) >> 1 for data in _text(x)[1]]
 
 
-def _decodes(data: bytes) -> bool:
-    from tfredit.records.images import decodes
+def _side(name: str, x: Typed) -> Typed:
+    sizes = list(map(stated_size, x[1]))
+    return ("int64", [getattr(size, name) for size in sizes]) if all(sizes) else MISSING
 
-    return decodes(data)
+
+def _format(x: Typed) -> Typed:
+    names = [(any_format(data) or "").lower().encode() for data in x[1]]
+    return ("bytes", names) if all(names) else MISSING
 
 
 _FUNCTIONS = {
@@ -236,9 +243,11 @@ _FUNCTIONS = {
     "replace": Function(_each("bytes", _replace), "bytes", "x, old, new", 3, 3),
     "regex_replace": Function(_each("bytes", _regex_replace), "bytes", "x, pattern, new", 3, 3),
     "concat": Function(_concat, "anything", "x, ...", most=_MANY),
-    "sha256": Function(_each("bytes", _sha256), "bytes"),
+    **{name: Function(_each("bytes", partial(_digest, name)), "bytes") for name in ("sha256", "sha1", "md5")},
     "hash": Function(_hash, "anything"),
-    "decodes": Function(_each("int64", _decodes), "bytes"),
+    "decodes": Function(_each("int64", decodes), "bytes"),
+    **{name: Function(partial(_side, name), "bytes") for name in ("width", "height", "channels")},
+    "format": Function(_format, "bytes"),
 }
 
 # For every function, also those that are part of the language: the fewest and most arguments, and how to call it.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from statistics import median
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -30,6 +29,7 @@ def content_of(image: Image) -> Content:
             *(ImageChops.difference(grey, ImageChops.offset(grey, *by)) for by in ((1, 0), (0, 1)))
         )
         counts = zip(grey.histogram(edges), grey.histogram(), strict=True)
-        if median(at_edges / total for at_edges, total in counts if total) > 0.5:
+        are_scattered = [2 * at_edges > total for at_edges, total in counts if total]
+        if 2 * sum(are_scattered) > len(are_scattered):
             return "photograph"
     return "mask" if is_plain else "doubtful"

@@ -7,11 +7,12 @@ import struct
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, import_extra
 from tfredit.records.images import gif, png
-from tfredit.records.images.headers import PixelSize, any_format, jpeg_frame, jpeg_segments, pixel_size
+from tfredit.records.images.headers import JPEG_SCAN, PixelSize, any_format, jpeg_frame, jpeg_segments, pixel_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,6 +24,7 @@ MAX_PIXELS = 175_000_000
 _READERS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WebP": "WebP", "TIFF": "Tiff"}
 _READERS |= {"AVIF": "Avif", "JPEG2000": "Jpeg2K", "PPM": "Ppm"}
 _JPEG_MODES = {1: ("L", "L"), 3: ("RGB", "RGB"), 4: ("CMYK", "CMYK;I")}
+_JPEG_METADATA = frozenset([0xE1, 0xE2])  # the markers of EXIF and of a colour profile
 _LOSSLESS_JPEG = 0xC3
 # TensorFlow fails if libjpeg wants more than the data, and Pillow does not. So whatever it reads or skips to there
 # is a second start marker, which fails in both.
@@ -56,7 +58,8 @@ def open_jpeg(data: bytes, divisor: int) -> Image:
     with _decoding(data):
         image = _jpeg_pixels(data, divisor)
     image.format = "JPEG"
-    if b"Exif\0" in data or b"ICC_PROFILE\0" in data:
+    markers = takewhile(lambda marker: marker != JPEG_SCAN, (marker for marker, _, _ in jpeg_segments(data)))
+    if _JPEG_METADATA.intersection(markers):
         with suppress(Exception):  # The pixels are good, whatever damaged metadata raises.
             image.info = _read_header(data, "JPEG").info
     return image

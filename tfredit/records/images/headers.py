@@ -21,7 +21,7 @@ _RARE_SIGNATURES = re.compile(
 _BMP_HEADER_SIZES = frozenset(size.to_bytes(4, "little") for size in (12, 40, 52, 56, 64, 108, 124))
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_JPEG_END, _JPEG_SCAN = 0xD9, 0xDA
+_JPEG_END, JPEG_SCAN = 0xD9, 0xDA
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _TIFF_WIDTH, _TIFF_HEIGHT, _TIFF_SAMPLES = 256, 257, 277
 _TIFF_INTEGERS = {3: "H", 4: "I", 16: "Q"}
@@ -76,7 +76,7 @@ def jpeg_frame(data: bytes) -> tuple[int, int, int, int]:
     for marker, at, _ in jpeg_segments(data):
         if marker in _JPEG_FRAMES:
             return struct.unpack_from(">B3xHHB", data, at - 1)
-        if marker in (_JPEG_END, _JPEG_SCAN):
+        if marker in (_JPEG_END, JPEG_SCAN):
             break
     raise ValueError
 
