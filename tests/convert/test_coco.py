@@ -237,6 +237,15 @@ def test_other_json_is_still_a_table_and_a_cut_file_is_named(cli):
     assert "not valid JSON" in cli("import cut.json -o out", code=2).err
 
 
+def test_a_coco_folder_is_not_taken_for_class_folders(cli):
+    Path("set/images").mkdir(parents=True)
+    picture("set/images/a.jpg")
+    Path("set/result.json").write_text(json.dumps(document(), indent=2))
+    assert "'result.json' is a COCO file" in cli("import set -o out", code=2).err
+    Path("set/result.json").write_text('{"images": 1}')
+    cli("import set -o out")
+
+
 def test_the_limit(cli, monkeypatch):
     imported(cli, document())
     monkeypatch.setattr(detection, "MAX_COCO_BYTES", 100)

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from tfredit.convert import detection as layout
 from tfredit.convert.blobs import Blobs
 from tfredit.convert.exports.job import Job
-from tfredit.convert.exports.selection import in_doubt, with_doubts
 from tfredit.convert.imports.classes import in_order
 from tfredit.documents.label_map import LabelMap, read_label_map
+from tfredit.engine.flat.doubts import in_doubt, with_doubts
 from tfredit.errors import Error
 from tfredit.records.boxes import LIKE_PIXELS, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.draft import Draft

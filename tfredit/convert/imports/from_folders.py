@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _FEATURES: dict[str, Kind] = {"filename": "bytes", "class": "bytes", "label": "int64", "image": "bytes"}
 _SIGNATURE_SIZE = 18
+_COCO, _DOCUMENTS_LOOKED_AT = re.compile(rb'"(images|annotations)"\s*:\s*\[\s*\{[^{}]*"(file_name|image_id)"'), 5
 
 
 def import_folder(
@@ -89,6 +91,13 @@ def _find_images(folder: str, findings: Findings) -> dict[str, Shard]:
     """By their paths within `folder`, in order."""
     found = {prefix + file.name: file for _, prefix, listing in walk(folder) for file in listing.files}
     files = [file for file in sorted(found) if "/." not in f"/{file}" and not file.startswith("__MACOSX/")]
+    for file in [file for file in files if file.endswith(".json")][:_DOCUMENTS_LOOKED_AT]:
+        if _COCO.search(read_bytes(found[file], 1 << 16)):
+            raise Error(
+                f"{file!r} is a COCO file, so the folders are hardly classes",
+                hint="Import that file, with --root for its images. To import the folders, move it away.",
+                path=folder,
+            )
     unnamed = [file for file in files if "/" in file and not is_image_name(file) and found[file].size]
     begin_like_images = map_requests(_begins_like_an_image, [found[file] for file in unnamed], is_remote(folder))
     by_content = set(compress(unnamed, begin_like_images))
