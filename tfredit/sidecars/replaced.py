@@ -3,16 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.tfds.catalogue import Catalogue
+from tfredit.sidecars.tfds.survey import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import is_stream
 
 if TYPE_CHECKING:
+    from tfredit.kernel.types import Buffer
     from tfredit.sidecars.tfds.info import DatasetInfo
+
+
+class Newcomers:
+    """Records from elsewhere for `paths`. Where a TFDS dataset lists those, they have to fit its features."""
+
+    def __init__(self, paths: Iterable[str], transaction: Transaction) -> None:
+        files = [path for path in paths if not is_stream(path)]
+        neighbours = Neighbours(files)
+        catalogue, self._transaction = Catalogue(neighbours), transaction
+        infos: dict[DatasetInfo, None] = {}
+        self.listed: list[str] = []
+        for file in files:
+            with suppress(Error):  # `retire_sidecars` refuses metadata that cannot be read.
+                for member in filter(None, map(catalogue.member, neighbours.spellings(file))):
+                    infos[member.info] = None
+                    self.listed.append(file)
+        self._surveys = []
+        for info in infos:
+            from tfredit.sidecars.tfds.features import Features
+
+            with suppress(Error):
+                if features := Features.of(info, neighbours):
+                    self._surveys.append((info, features, features.descriptions(), Survey()))
+
+    def add(self, frames: Buffer) -> None:
+        for _, _, descriptions, survey in self._surveys:
+            from tfredit.columns.batch import Batch
+            from tfredit.sidecars.tfds.measuring import measure
+
+            batch = Batch.of_frames(frames)
+            survey += measure(batch, range(len(batch)), descriptions, descriptions)
+
+    def check(self) -> None:
+        for info, features, _, survey in self._surveys:
+            if not self._transaction.is_reserved(info.path):
+                features.check(survey)
 
 
 def retire_sidecars(
@@ -47,7 +86,7 @@ def retire_sidecars(
         from tfredit.sidecars.tfds.edit import overwrite_counts
 
         overwrite_counts(info, shards, updates)
-        warnings.append(f"{info.path} has the new counts. `tfredit verify` checks that the records fit its features.")
+        warnings.append(f"{info.path} has the new counts.")
     if removed:
         others = f" and {len(removed) - 1:,} more" if len(removed) > 1 else ""
         warnings.append(f"Removed the old index {removed[0]}{others}. `tfredit index` writes a new one.")

@@ -12,6 +12,7 @@ from tfredit.convert.shards.sharding import MAX_SHARDS, Target
 from tfredit.errors import Error, plural
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Sink
+from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.mixing import refuse_older_sets
 from tfredit.storage.files import find_file, list_folder, parent, resolve
@@ -51,6 +52,8 @@ class ShardedOutput:
         self.files: dict[str, int] = {}
         self.warnings: list[str] = []
         self.replaced = self._make_room(inputs)
+        paths = [] if self._size else map(self._path, range(self._shards or 1))
+        self._newcomers = Newcomers(dict.fromkeys([*paths, *(file.path for file in self.replaced)]), transaction)
         if not is_stream(target.path):  # Numbered sets of this name are all replaced, so any total will do.
             refuse_older_sets([target.shard_path(0, 1) if any(target.sharding) else target.path], inputs, self.replaced)
 
@@ -86,6 +89,7 @@ class ShardedOutput:
             self._spool = self._spool or Spool(self._stack)
             self._spool.write(chunk)
             return
+        self._newcomers.add(chunk.frames(0, chunk.records))
         start = 0
         while start < chunk.records:
             stop = self._fitting(chunk, start) if self._counts else start
@@ -149,15 +153,14 @@ class ShardedOutput:
         self.files = {self._path(number): count for number, count in enumerate(self._counts)}
         for path, (staged, _) in zip(self.files, self._written, strict=True):
             self._transaction.add_as(staged, path) if self._size else self._transaction.add(staged)
-        if self.replaced:
+        if self.replaced or self._newcomers.listed:
             self._clear_away()
         if self.records and (empty := self._counts.count(0)):
             self.warnings.append(f"no record is left for {empty:,} of the shards of {self._target.path}")
 
     def _clear_away(self) -> None:
         """Remove old shards that no new one replaces, and the sidecars that describe old content."""
-        from tfredit.sidecars.replaced import retire_sidecars
-
+        self._newcomers.check()
         new = set(map(resolve, self.files))
         old = list({real: file for file in self.replaced if (real := resolve(file.path)) not in new}.values())
         for file in old:
@@ -167,4 +170,5 @@ class ShardedOutput:
         contents = zip(self.files.items(), self._written, strict=True)
         is_plain = self._target.format.compression == "none"
         plain = {path: (records, size) for (path, records), (_, size) in contents if is_plain}
-        self.warnings += retire_sidecars((file.path for file in self.replaced), self._transaction, plain)
+        paths = dict.fromkeys([*(file.path for file in self.replaced), *self._newcomers.listed])
+        self.warnings += retire_sidecars(paths, self._transaction, plain)

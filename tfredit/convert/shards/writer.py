@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from google.protobuf.message import EncodeError
 
+from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS, MAX_RECORD_SIZE
@@ -20,7 +21,7 @@ from tfredit.records.python_values import to_entry
 from tfredit.records.record import Record, serialised
 from tfredit.records.sink import Format, Sink, too_large
 from tfredit.records.values import KINDS, ConversionError, Kind, parse_kind
-from tfredit.sidecars.replaced import retire_sidecars
+from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.threads import usable_cores
 
@@ -52,6 +53,7 @@ class Writer:
         self._waiting, self._written, self._failure = 0, 0, None
         with ExitStack() as stack:
             self._transaction = stack.enter_context(Transaction(force=self._force))
+            self._newcomers = Newcomers([self._path], self._transaction)
             stack.push(self._unless_failed(self._commit))
             self._sink = stack.enter_context(Sink(self._transaction.create(self._path), self._format, usable_cores()))
             stack.push(self._unless_failed(self._flush))
@@ -107,6 +109,8 @@ class Writer:
 
     def _flush(self) -> None:
         try:
+            if self._newcomers.listed and self._payloads:
+                self._newcomers.add(kernel.frame(self._payloads))
             self._sink.write_payloads(self._payloads)
         except BaseException as error:
             # The file has a gap now, so it must not be committed even if the caller carries on.
@@ -116,9 +120,10 @@ class Writer:
         self._payloads, self._waiting = [], 0
 
     def _commit(self) -> None:
+        self._newcomers.check()
         self._transaction.add(self._sink.staged)
         plain = {self._path: (self._written, self._sink.size)} if self._format.compression == "none" else {}
-        stale = retire_sidecars([self._path], self._transaction, plain) if self._force else ()
+        stale = retire_sidecars([self._path], self._transaction, plain) if self._force or self._newcomers.listed else ()
         self._transaction.commit()
         for warning in stale:
             warnings.warn(warning, stacklevel=1)
