@@ -112,3 +112,13 @@ def test_the_classes_of_steps(cli, robot, info, edit):
     assert "--class-names" in cli(f"{edit} robot -i", code=2).err
     cli(f"{edit} robot -i --class-names follow")
     assert info(robot).features["steps"]["action"].names == ["right", "left"]
+
+
+def test_update_takes_the_names_of_classes(cli, pets):
+    Path("fixes.csv").write_text("id,label\n0,fox\n1,0\n2,\n")
+    cli("update --from fixes.csv --key id pets -i")
+    assert [record["label"][0] for record in tfredit.read("pets", where="id < 3")] == [2, 0, 2]
+    tfredit.edit("pets", tfredit.ops.Update({"fox": {"id": 77}}, key="label"), in_place=True)
+    assert tfredit.count("pets", where="id = 77") == tfredit.count("pets", where="label = fox") > 1
+    Path("fixes.csv").write_text("id,label\n1,wolf\n")
+    assert "row 2, column 'label'" in cli("update --from fixes.csv --key id pets -i", 2).err

@@ -18,6 +18,7 @@ from tfredit.ops.set import check_inferred, infer, kind_for
 from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
 from tfredit.ops.where import sought_in
 from tfredit.records.census import names_in
+from tfredit.records.descriptions import PLAIN
 from tfredit.records.draft import Draft
 from tfredit.records.messages import kind_of, values_of
 from tfredit.records.names import Pattern, exactly
@@ -110,6 +111,10 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             bound._is_picked = True
             bound._unasked = [target.name for target in bound._targets if target.name not in known]
         bound._targets = [target.described(bound) for target in bound._targets]
+        held = {key.column: bound.descriptions.get(key.name, PLAIN) for key in self._keys}
+        held |= {target.column: target.of_value.description for target in bound._targets}
+        if names := {column: each.class_names for column, each in held.items() if each.form == "class"}:
+            bound._rows = self._rows.with_classes(names)
         parts = [(each.name, each.of_value.part if each.of_value.is_partial else None) for each in bound._targets]
         for name, part in parts:
             if parts.count((name, part)) > 1:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
 from tfredit.errors import Error, plural
-from tfredit.records.values import ConversionError, Kind
+from tfredit.expr.constants import is_number
+from tfredit.records.values import ConversionError, Kind, Word
 from tfredit.tables.batches import PrecisionLoss, RowBatch, fit_cell
 from tfredit.tables.cells import Cell, Column, Text, split_list
 from tfredit.tables.headers import fold
@@ -42,10 +44,17 @@ class Rows:
             for batch in table.batches()
         ]
         self.numbers = [number for batch in self._batches for number in batch.numbers]
+        self._ids: dict[int, dict[str, int]] = {}
         self._typed: dict[tuple[int, Kind, bool], list[Any]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_typed": {}}
+
+    def with_classes(self, names: Mapping[int, Sequence[str]]) -> Rows:
+        """In these columns, the name of a class stands for its id."""
+        rows = copy.copy(self)
+        rows._typed, rows._ids = {}, {at: {name: id_ for id_, name in enumerate(names[at])} for at in names}
+        return rows
 
     def values(self, column: int, kind: Kind, lossy: bool = False) -> list[Any]:
         """For each row None, a value, a list of values, or the ConversionError to raise if that cell is ever needed."""
@@ -146,11 +155,14 @@ class Rows:
         return key[0] if isinstance(key, list) else key
 
     def _fit(self, batch: RowBatch, column: int, kind: Kind, lossy: bool) -> list[Any]:
-        if not _may_hold_lists(batch, column):
+        if not _may_hold_lists(batch, column) and column not in self._ids:
             with suppress(ConversionError):
                 return batch.values(column, kind, lossy)
         cells = (batch if kind == "bytes" else batch.without_missing(column)).cells(column)
         about = batch.columns[column]
+        if kind == "int64" and column in self._ids:
+            named = zip(batch.cells(column), cells, strict=True)  # A class may be called NA or None.
+            cells = [_numbered(raw, self._ids[column], cell) for raw, cell in named]
         return [_fit_cell(cell, kind, lossy, row, about) for row, cell in zip(batch.numbers, cells, strict=True)]
 
 
@@ -198,6 +210,14 @@ def _may_hold_lists(batch: RowBatch, column: int) -> bool:
         return "[" in "".join(values)
     except TypeError:
         return any(isinstance(value, str) and "[" in value for value in values)
+
+
+def _numbered(cell: object, ids: Mapping[str, int], otherwise: object) -> object:
+    """As in `set`, a bare number is an id even where a class has it for a name."""
+    if (items := split_list(cell)) is not None:
+        return [_numbered(item, ids, item) for item in items]
+    text = cell.text.strip() if isinstance(cell, Word) else cell
+    return ids.get(text, otherwise) if isinstance(text, str) and not is_number(text) else otherwise
 
 
 def _fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -> object:
