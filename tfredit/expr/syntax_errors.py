@@ -61,7 +61,7 @@ def not_a_condition(scanner: Scanner, node: Node, start: int) -> Error:
         return scanner.error(
             "a name alone is not a condition",
             f"Quote the whole condition, or the shell takes > and < for itself: '{shown} > 3'. "
-            f"To ask whether the feature is there, write has({shown}).",
+            f"For a flag, write '{shown} = true'. To ask whether the feature is there, write has({shown}).",
             start,
         )
     return scanner.error(

@@ -70,7 +70,7 @@ class Patch(Operation):
             span = " to ".join(dict.fromkeys(map(repr, names[:1] + names[-1:])))
             raise Error(
                 f"this patch is for {plural(len(names), 'shard')} ({span}), but the input has {len(shards):,}",
-                hint="Name the whole dataset, divided as it was when the patch was saved.",
+                hint="Name the shards that the edit was given: no others, and divided as they were then.",
                 path=file.path,
             )
 
