@@ -334,3 +334,50 @@ def test_episodes_that_would_not_come_back_are_refused(second, cause):
     with pytest.raises(tfredit.Error, match=f"(?s)record 1: .*{cause}"):
         tfredit.import_([{"steps": [{"a": np.zeros(2, np.float32)}]}, {"steps": second}], "arm/", tfds="arm")
     assert not Path("arm").exists()
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+@pytest.mark.parametrize("command", ["reshard new.tfrecord", "import new.jsonl", "Writer"])
+def test_records_for_a_listed_shard_must_fit_the_features(cli, command, is_lost):
+    tfredit.import_([{"x": 1}, {"x": 2}], "d/1.0.0/", tfds="d", shards=2)
+    shard = Path("d/1.0.0/d-train.tfrecord-00001-of-00002")
+    if is_lost:
+        shard.unlink()
+
+    def put(records, code):
+        write("new.tfrecord", records)
+        Path("new.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        if command != "Writer":
+            return cli(f"{command} -o {shard} --force", code)
+        expected = pytest.raises(tfredit.Error, match="'x'") if code else pytest.warns(UserWarning, match="new counts")
+        with expected, tfredit.Writer(shard, force=not is_lost) as writer:
+            for record in records:
+                writer.write(record)
+        return None
+
+    before = snapshot("d")
+    for misfits in ([{"x": "text"}], [{"x": 1}, {"y": 1}], [{"x": [1, 2]}]):
+        put(misfits, 2)
+        assert snapshot("d") == before
+    put([{"x": 3}] * 3, 0)
+    assert tfredit.verify("d/1.0.0").ok and tfredit.count("d/1.0.0") == 4
+
+
+def test_flat_episodes_become_rlds_again(cli, load):
+    def episode(length):
+        steps = [
+            {"is_first": at == 0, "action": np.float32([at, 1]), "view": {"rgb": np.full((2, 3, 3), at, "u1")}}
+            for at in range(length)
+        ]
+        return {"steps": steps, "episode_metadata": {"path": f"{length}.npy"}}
+
+    tfredit.import_(map(episode, [3, 1, 2]), "a/1.0.0/", tfds="a")
+    cli("export a/1.0.0 -o a.jsonl")
+    cli("import a.jsonl --tfds a -o b/1.0.0/")
+    cli("reshard a/1.0.0 -o plain.tfrecord")
+    cli("reshard plain.tfrecord --tfds a -o c/1.0.0/")
+    a, b, c = ([{**each, "steps": list(each["steps"])} for each in load(f"{name}/1.0.0")] for name in "abc")
+    np.testing.assert_equal([b, c], [a, a])
+    assert b[0]["steps"][0]["is_first"].dtype == bool
+    write("odd.tfrecord", [{"steps/is_first": [1, 0], "steps/x": [1, 2, 3]}])
+    assert "'steps/x' does not have equally many" in cli("reshard odd.tfrecord --tfds a -o d/1.0.0/", 2).err

@@ -22,7 +22,7 @@ FLAT_VALUES, ROW_LENGTHS = "/ragged_flat_values", "/ragged_row_lengths_"
 
 _RAGGED = re.compile(rf"(.*)(?:{FLAT_VALUES}|{ROW_LENGTHS}(\d{{1,3}}))", re.DOTALL)
 _DTYPES: Mapping[Kind | None, str] = {"float": "float32", "int64": "int64", "bytes": "string"}
-_FLAGS = (IS_FIRST, IS_LAST, "is_terminal")
+FLAGS = (IS_FIRST, IS_LAST, "is_terminal")
 
 
 class Steps(Items):
@@ -46,7 +46,7 @@ class Steps(Items):
             return 1
         description = self.descriptions.get(name)
         if description is None or description.source == "content":
-            return 1 if name.removeprefix(self.prefix) in _FLAGS else None
+            return 1 if name.removeprefix(self.prefix) in FLAGS else None
         is_shapeless = description.form == "array" and description.shape is None and not description.is_packed
         return None if is_shapeless or _RAGGED.fullmatch(name) else description.values_per_step
 
@@ -98,7 +98,7 @@ def describe_steps(episodes: Iterable[Draft], known: Descriptions) -> Descriptio
     for name, layouts in found.items():
         (kind, width), *others = layouts
         shape: Shape = (None,) if others or not width.is_integer() else () if width == 1 else (int(width),)
-        is_flag = kind == "int64" and name.removeprefix(RLDS_PREFIX) in _FLAGS
+        is_flag = kind == "int64" and name.removeprefix(RLDS_PREFIX) in FLAGS
         description = Description("array", "content", "bool" if is_flag else _DTYPES[kind], shape)
         if kind == "bytes" and not shape:
             description = known.get(name, Description("bytes", "content"))

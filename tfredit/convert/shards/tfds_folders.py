@@ -86,7 +86,8 @@ class TfdsOutput:
                     f"the split {split!r} would have no records, and TFDS cannot load such a split",
                     hint="Check the input. In `tfredit split`, give it a larger share or another --seed.",
                 )
-        leaves = {**(self._inference.leaves() if self._inference else {}), **(known or {})}
+        both = [*(self._inference.leaves() if self._inference else {}).items(), *(known or {}).items()]
+        leaves = dict({"/".join(keys): (keys, each) for keys, each in both}.values())
         warnings = self._folder.warnings + (self._inference.warnings if self._inference else [])
         metadata = self._folder.metadata or Metadata.describing(leaves)
         if self._folder.metadata:

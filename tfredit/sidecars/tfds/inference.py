@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
@@ -15,11 +16,13 @@ from tfredit.kernel.types import CONTEXT, Column
 from tfredit.records.content import count_contents
 from tfredit.records.descriptions import Description, Descriptions, Shape
 from tfredit.records.images import image_format, open_image
+from tfredit.records.steps import FLAGS, IS_FIRST, RLDS_PREFIX
 from tfredit.sidecars.tfds.metadata import Leaves, spell
 from tfredit.threads import threaded_map
 
 _DTYPES = {"int64": "int64", "float": "float32", "bytes": "string", None: "string"}
 _CHANNELS = {"1": 1, "L": 1, "I": 1, "I;16": 1, "LA": 4, "RGBA": 4}  # by Pillow's mode; the others have 3
+_IS_FIRST = RLDS_PREFIX + IS_FIRST
 _PNG_BIT_DEPTH = 24  # its offset
 
 
@@ -44,6 +47,7 @@ class Inference:
     def __init__(self, declared: Descriptions, threads: int) -> None:
         self._declared, self._threads = declared, threads
         self._seen: dict[str, _Seen] = {}
+        self._are_episodes = False
         self.records = 0
         self.warnings: list[str] = []
 
@@ -56,9 +60,15 @@ class Inference:
         for name, reason in disputed.items():
             hint = "`tfredit verify` lists such records."
             raise Error(f"TFDS would misread {name!r}: {reason}", hint=hint, path=batch.chunk.path)
-        for column in batch.columns():
+        columns = list(batch.columns())
+        flags = next((each for each in columns if each.name == _IS_FIRST and each.kind == "int64"), None)
+        self._are_episodes |= not (self._declared or self.records or flags is None)
+        steps = np.zeros(len(batch), int)
+        if flags is not None:
+            steps[np.asarray(flags.rows)] = np.diff(flags.offsets)
+        for column in columns:
             try:
-                self._add(column, batch)
+                self._add(column, batch, steps if self._is_in_steps(column.name) else None)
             except Error as error:
                 raise batch.chunk.locate(error, column.rows[0] if column.section == CONTEXT else 0) from None
         self.records += len(batch)
@@ -67,10 +77,29 @@ class Inference:
         if not self._seen:
             raise Error("the records have no features, and TFDS needs at least one", hint="Check the input.")
         if not self._declared:
-            return {(name,): self._describe(name, seen) for name, seen in self._seen.items()}
+            return dict(map(self._leaf, self._seen))
         return dict(self._widened())
 
-    def _add(self, column: Column, batch: Batch) -> None:
+    def _is_in_steps(self, name: str) -> bool:
+        return self._are_episodes and name.startswith(RLDS_PREFIX)
+
+    def _leaf(self, name: str) -> tuple[tuple[str, ...], Description]:
+        """RLDS nests its features, and counts its steps by their flags."""
+        seen, keys = self._seen[name], name.split("/") if self._are_episodes else [name]
+        depth = next(depth for depth in range(1, len(keys) + 1) if "/".join(keys[:depth]) in self._seen)
+        description = self._describe(name, seen)
+        if self._is_in_steps(name):
+            if len(seen.lengths) != 1 or 0 in seen.lengths or seen.records < self.records or depth == 1:
+                raise Error(
+                    f"{name!r} does not have equally many values in every step",
+                    hint="Drop it, or give the steps as dicts to `tfredit.import_(episodes, folder, tfds=NAME)`.",
+                )
+            is_flag = seen.kind == "int64" and name.removeprefix(RLDS_PREFIX) in FLAGS
+            description = description._replace(dtype="bool" if is_flag else description.dtype, sequences=(keys[0],))
+        return (*keys[: depth - 1], "/".join(keys[depth - 1 :])), description
+
+    def _add(self, column: Column, batch: Batch, steps: NDArray[Any] | None) -> None:
+        """With the `steps` of each record, lengths are those of one step."""
         name = column.name
         if column.section != CONTEXT:
             raise Error(
@@ -88,20 +117,26 @@ class Inference:
             )
         lengths = np.diff(column.offsets) if column.kind else np.zeros(1, int)
         seen.kind, seen.records = seen.kind or column.kind, seen.records + len(column.rows)
-        seen.lengths |= {int(lengths.min()), int(lengths.max())}
+        rows = np.asarray(column.rows)
+        if steps is not None:
+            counts = steps[rows]
+            widths = lengths // np.maximum(counts, 1)
+            lengths = np.where(widths * counts == lengths, widths, 0)[(counts > 0) | (lengths > 0)]
+            rows = rows.repeat(counts)
+        seen.lengths |= {int(lengths.min()), int(lengths.max())} if len(lengths) else set()
         if column.bounds is not None and (not self._declared or is_inferable(self._declared[name])):
             values = kernel.split(column.values, column.bounds)
             seen.contents.update(+count_contents(values))
             if seen.is_images and not seen.damage:
-                self._add_images(seen, values, column, batch)
+                self._add_images(seen, rows.tolist(), values, column.name, batch)
 
-    def _add_images(self, seen: _Seen, values: list[bytes], column: Column, batch: Batch) -> None:
+    def _add_images(self, seen: _Seen, rows: list[int], values: list[bytes], name: str, batch: Batch) -> None:
         found = threaded_map(describe_image, values, self._threads)
-        for row in column.rows:
+        for row in rows:
             try:
                 image = next(found)
             except Error as error:
-                error.message = f"TFDS could not load {column.name!r}: {error.message}"
+                error.message = f"TFDS could not load {name!r}: {error.message}"
                 seen.damage = batch.chunk.locate(error, row)
                 return
             seen.image = common_image(seen.image or image, image)
