@@ -49,6 +49,11 @@ def test_foreign_images_are_converted_and_only_damaged_ones_deleted(cli, tf):
     assert all(tf.io.decode_image(each["image/encoded"][0]).shape[:2] == (30, 40) for each in kept)
 
 
+def test_a_png_that_is_too_long_is_shrunk(cli):
+    write("a.tfrecord", [{"strip": png(1_000_001, 1, bytes(1_000_002))}])
+    assert "so long a side" in mend(cli, images=True)[0].message
+
+
 @pytest.mark.parametrize(
     ("name", "right", "stale"),
     [

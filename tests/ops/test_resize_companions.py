@@ -101,6 +101,13 @@ def test_a_doubt_is_refused_and_both_ways_ahead_work(cli, name, value, more, res
     assert values == result
 
 
+def test_arrays_for_all_frames_and_masks_of_a_rarer_format_are_noticed(cli):
+    write("a.tfrecord", [{"frames": [PHOTO] * 5, "heat": [0.0] * 4000, "seg": encoded(halves("L", 0, 9), "PPM")}])
+    assert "heat may have a value for each" in cli("resize frames --to 4x2 a.tfrecord -i", 2).err
+    cli("resize frames --to 4x2 --leave heat a.tfrecord -i")
+    assert opened(read("a.tfrecord")[0]["seg"][0]).size == (4, 2)
+
+
 def test_a_mask_between_two_cameras_is_refused(cli):
     write("a.tfrecord", [{"left": PHOTO, "right": PHOTO, "mask": IDS}])
     assert "may belong to left or to right" in cli("resize left --to 4x2 a.tfrecord -i", 2).err

@@ -16,6 +16,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.images.decoding import MAX_PIXELS, ImageTooLarge, UnreadableImage, foreign_format
 from tfredit.records.images.facts import DIGESTS, SIDES, Fact, Picture, facts_of, is_like, spelled
 from tfredit.records.images.headers import any_format, pixel_size
+from tfredit.records.images.png import MAX_SIDE
 from tfredit.records.messages import kind_of, steps_of, values_of
 from tfredit.records.values import Kind
 from tfredit.sidecars.tfds.survey import Position
@@ -134,6 +135,7 @@ def _judge(value: bytes) -> _Judged:
         return _Judged("damaged", problem, "`tfredit delete --where {huge}` removes such records.")
     if foreign:
         hint = "`tfredit resize {name} --format decodable --where {intact}` converts them to PNG."
+        hint = f"`tfredit resize {{name}} --max-side {MAX_SIDE}` shrinks them." if name == "PNG" else hint
         return _Judged("foreign", f"the image is intact, but TensorFlow does not decode {foreign}", hint)
     return _Judged("JPEG XL" if name == "JXL" else "decodes")
 

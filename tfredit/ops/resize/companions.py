@@ -58,21 +58,25 @@ def resized_owners(name: str, photographs: Iterable[str], resized: Collection[st
     return owners
 
 
-def array_size(name: str, values: list[Any], description: Description | None, sizes: Iterable[Size]) -> Size | None:
-    """The one of the images' `sizes` for whose pixels it seems to have values."""
+def array_size(
+    name: str, values: list[Any], description: Description | None, sizes: Iterable[Size], frames: int
+) -> Size | None:
+    """The one of the images' `sizes` for whose pixels it seems to have values, in one frame or in all."""
     if description and description.form != "array":
         return None
     is_bytes = isinstance(values[0], bytes)
     shape = (description.of_value(values[0]) if is_bytes else description).shape if description else None
-    count = len(values[0]) if is_bytes else len(values)
+    count, depths = (len(values[0]), (1, 2, 3, 4, 8, 12, 16)) if is_bytes else (len(values), (1, 2, 3, 4))
+    if shape and len(shape) > 1 and None not in shape:
+        return next((size for size in sizes if size[::-1] in pairwise(shape)), None)
+    if is_bytes and description and description.is_packed:
+        from tfredit.records.arrays import unpack
+
+        count = unpack(values[0], description).size
     for width, height in sizes:
         depth, rest = divmod(count, width * height)
-        if shape and len(shape) > 1 and None not in shape:
-            fits = (height, width) in pairwise(shape)
-        else:
-            is_likely = depth in ((1, 2, 3, 4, 8, 12, 16) if is_bytes else (1, 2, 3, 4))
-            fits = depth > 0 and not rest and ((is_likely and width * height >= _FEWEST_PIXELS) or is_layer(name, None))
-        if fits:
+        is_likely = width * height >= _FEWEST_PIXELS and (depth in depths or depth / frames in depths)
+        if depth and not rest and (is_likely or is_layer(name, None)):
             return width, height
     return None
 

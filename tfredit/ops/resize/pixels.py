@@ -20,7 +20,7 @@ _ORIENTATION = 0x0112
 _TURNED_SIDEWAYS = (5, 6, 7, 8)
 _MAX_JPEG_SIDE = 65_500
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
-_PNG_DEPTH_AT = 24
+_PNG_DEPTH_AT, _TIFF_BITS = 24, 258
 
 LOST_ALPHA = "lost its transparency"
 LOST_DEPTH = "went from 16 bits to 8"
@@ -71,7 +71,8 @@ def resize(data: bytes, goal: Goal) -> Resized:
     form = form if form in ("jpeg", "raw") else "png"
     orientation, profile = _orientation(image), image.info.get("icc_profile")
     losses = [LOST_ORIENTATION] if form == "raw" and orientation != 1 else []
-    if old.format == "png" and data[_PNG_DEPTH_AT] == 16 and not image.mode.startswith("I"):
+    bits = [data[_PNG_DEPTH_AT]] if old.format == "png" else getattr(image, "tag_v2", {}).get(_TIFF_BITS, ())
+    if 16 in bits and not image.mode.startswith("I"):
         losses.append(LOST_DEPTH)  # Pillow reads 16 bits only in grey
     converted = _converted(image, form, goal, losses)
     profile = profile if converted.mode == image.mode else None

@@ -18,11 +18,12 @@ from tfredit.ops.resize.stated import updates
 from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.descriptions import Description, Descriptions, is_mask, spell_array
 from tfredit.records.draft import Draft
-from tfredit.records.images import UnreadableImage, image_format, image_size, open_image
+from tfredit.records.images import UnreadableImage, image_format, open_image
+from tfredit.records.images.decoding import stated_size
 from tfredit.records.images.facts import facts_of
+from tfredit.records.images.headers import any_format
 from tfredit.records.messages import kind_of, store, values_of
 from tfredit.records.names import Names
-from tfredit.records.values import Value
 
 _INSTANCE_MASKS = f"{OBJECT_PREFIX}mask"  # as numbers: objects × height × width
 
@@ -56,7 +57,7 @@ class RecordResize:
         self._follower = goal._replace(format=None, channels=None)
         self._images: dict[str, list[Resized]] = {}
         self._sizes: dict[str, dict[Size, Size]] = {}  # what became of those in each feature
-        self._planned: dict[str, list[list[Value]] | list[Value]] = {}
+        self._planned: dict[str, list[Any]] = {}
         self.notes: list[Hashable] = []
 
     def run(self, may_change: Callable[[str], bool]) -> bool:
@@ -148,14 +149,14 @@ class RecordResize:
             fitting = [each for each in photographs if among is None or everything[each] & among]
             return companions.resized_owners(name, fitting, resized)
 
-        axes = {}
+        axes, frames = {}, max(map(len, self._images.values()), default=1)
         for name, values in others.items():
             description = self._descriptions.get(name)
             with self._doubting(name):
                 if name in sizes:
                     if name in layers and owners(name, sizes[name] & known):
                         self._follow_image(name, values, guesses.get(name))
-                elif size := companions.array_size(name, values, description, known):
+                elif size := companions.array_size(name, values, description, known, frames):
                     if owners(name, {size}):
                         self._follow_array(name, values, size)
                 elif not isinstance(values[0], bytes) and (found := companions.axes_of(name, description)):
@@ -177,8 +178,7 @@ class RecordResize:
     def _follow_array(self, name: str, values: list[Any], size: Size) -> None:
         is_bytes, description = isinstance(values[0], bytes), self._descriptions.get(name)
         depth = len(values[0] if is_bytes else values) // (size[0] * size[1])
-        is_plain = not (is_bytes or description)
-        if is_plain and (name == _INSTANCE_MASKS or (depth == 1 and is_layer(name, None))):
+        if name == _INSTANCE_MASKS and not (is_bytes or description):
             return self._resize_array(name)
         hint = self._naming(name)
         if not (description and len(description.shape or ()) > 1) and (is_bytes or depth > 1):
@@ -234,7 +234,8 @@ class RecordResize:
 def _image_sizes(values: list[Any]) -> set[Size]:
     """Empty unless the first value that is not empty is an image."""
     first = next(filter(None, values), None)
-    return set(filter(None, map(image_size, values))) if isinstance(first, bytes) and image_format(first) else set()
+    is_image = isinstance(first, bytes) and any_format(first)
+    return {size[:2] for size in map(stated_size, values) if size} if is_image else set()
 
 
 @contextmanager

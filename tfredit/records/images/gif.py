@@ -63,7 +63,7 @@ def _decode_leniently(codes: bytes, bits: int, count: int) -> bytes:
     free, last = clear, -1
 
     def spelled(code: int) -> list[int]:
-        ending = []
+        ending: list[int] = []
         while code in table and len(ending) < _MOST_CODES:
             code, pixel = table[code]
             ending.append(pixel)
