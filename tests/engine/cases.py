@@ -83,6 +83,22 @@ def _count_names(record):
     return tfredit.DELETE if "c" not in record else record
 
 
+def _reverse(batch):
+    return {name: column[::-1] for name, column in batch.items()} | {"n": range(len(batch["a"]))}
+
+
+def _shuffle_values(record):
+    """Whatever a lazy record does by itself, and some of what it does not."""
+    for name, other in [("b", "a"), ("n", "c"), ("é", "é"), ("m", "b")]:
+        if other in record:
+            record[name] = [value % 7 for value in record[other]] if other == "a" else record[other]
+    if record.get("b"):
+        record["b"][0] *= -1
+    if record.get("é") == [1]:
+        record["d/x"] = len(record)
+    return tfredit.DELETE if record.get("é") == [2] else record
+
+
 _CASES = {
     **{name: (strategies.tables(), each) for name, each in strategies.ON_COLUMNS.items()},
     ops.BoxesClip: (_scenes(), st.builds(ops.BoxesClip, where=st.none() | _picks)),
@@ -104,7 +120,11 @@ _CASES = {
     ops.Patch: (strategies.tables(), st.lists(strategies.column_operations, min_size=1, max_size=2).map(_saved_patch)),
     ops.MapBytes: (strategies.tables(), st.builds(ops.MapBytes, st.just(lambda data: data * 2), where=_few)),
     ops.MapMessage: (strategies.tables(), st.builds(ops.MapMessage, st.just(SequenceExample), st.just(_add_feature))),
-    ops.Map: (strategies.tables(), st.builds(ops.Map, st.just(_count_names), where=_few)),
+    ops.Map: (strategies.tables(), st.builds(ops.Map, st.sampled_from([_count_names, _shuffle_values]), where=_few)),
+    ops.MapBatches: (
+        strategies.tables(),
+        st.builds(ops.MapBatches, st.just(_reverse), size=st.integers(1, 5), where=_few),
+    ),
 }
 
 

@@ -9,13 +9,14 @@ from typing import NamedTuple, TypeAlias, cast
 from google.protobuf.message import EncodeError
 
 from tfredit.changes.schema import SchemaChange, schema_change
-from tfredit.engine.plan import Plan
+from tfredit.engine.plan import Plan, Trace
 from tfredit.engine.stream import Groups
 from tfredit.engine.tally import Case, Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire
-from tfredit.kernel.types import DELETE, MAX_NEW_BYTES, CensusKey, Outcome
+from tfredit.kernel.types import DELETE, MAX_NEW_BYTES, CensusKey, Outcome, Removal, Splice
 from tfredit.records.census import census_keys
+from tfredit.records.draft import Draft
 from tfredit.records.sink import too_large
 
 # A few small projected records, such as ten labels, come up in every chunk, and are decided on once for a shard.
@@ -56,6 +57,11 @@ class _Decider:
         plan, weights, cases, room = self._plan, self._groups.weights, self._cases, MAX_NEW_BYTES
         may_recur = not plan.places and not plan.runs_python and len(weights) <= _MAX_REMEMBERED
         decide_on = self._recall if may_recur else self._run_plan
+        if plan.runs_python:
+            from tfredit.engine.map_lazily import is_worth_it, lazy_decider
+
+            if is_worth_it(plan, self._groups):
+                decide_on = lazy_decider(plan.operations[0], self._groups, self._decision)
         for group in range(start, len(weights)):
             try:
                 outcome, case, deleted_features, size = decide_on(group)
@@ -91,11 +97,13 @@ class _Decider:
         return decision
 
     def _run_plan(self, group: int) -> _Decision:
-        plan, noncanonical = self._plan, self._groups.noncanonical
-        draft = self._groups.draft(group, plan.needs_examples)
-        if group in noncanonical:
+        draft = self._groups.draft(group, self._plan.needs_examples)
+        if group in self._groups.noncanonical:
             self._tally.census.update(census_keys(draft))
-        splices, trace = plan.run(draft)
+        return self._decision(group, draft, *self._plan.run(draft))
+
+    def _decision(self, group: int, draft: Draft, splices: list[Splice] | Removal, trace: Trace) -> _Decision:
+        plan, noncanonical = self._plan, self._groups.noncanonical
         touched = draft.touched() if len(plan.operations) > 1 else ()
         if splices is DELETE:
             return DELETE, (trace, (), touched), census_keys(draft) if plan.edits_features else (), 0

@@ -29,17 +29,11 @@ def pieces(
     advance: Advance,
 ) -> Generator[Piece, None, None]:
     """Run `plan` over the shards, whose first record has `index`, and add the counts to `tally`."""
-
-    def on_columns(sheet: Sheet) -> tuple[Piece, Tally]:
-        from tfredit.engine.on_columns import edit_on_columns
-
-        return edit_on_columns(plan, sheet)
-
     menders: dict[str, Mender | None] = {}
-    with closing(run_plan(plan, readers, index, cores, on_columns, decide)) as decided:
+    with closing(run_plan(plan, readers, index, cores, _on_columns, decide)) as decided:
         for routed, decisions in decided:
             tally.count_read(routed.batch)
-            found = _pieces_of(plan, routed, decisions, tally)
+            found = _pieces_of(routed.plan, routed, decisions, tally)
             if routed.batch.chunk.adapter:
                 from tfredit.engine.adapting import mended
 
@@ -48,9 +42,15 @@ def pieces(
             advance(routed.batch.chunk.stored_size)
 
 
-def pieces_of_chunk(plan: Plan, chunk: Chunk, index: int, tally: Tally) -> Iterator[Piece]:
-    """`pieces` for one chunk, in groups and in this thread. It leaves counting the records read to the caller."""
-    routed = route(plan, chunk, index, None)
+def _on_columns(plan: Plan, sheet: Sheet) -> tuple[Piece, Tally]:
+    from tfredit.engine.on_columns import edit_on_columns
+
+    return edit_on_columns(plan, sheet)
+
+
+def pieces_of_chunk(plan: Plan, chunk: Chunk, index: int, tally: Tally, on_columns: bool = False) -> Iterator[Piece]:
+    """`pieces` for one chunk, in this thread. It leaves counting the records read to the caller."""
+    routed = route(plan, chunk, index, _on_columns if on_columns else None)
     groups = routed.groups()
     return _pieces_of(plan, routed, groups and decide(plan, groups), tally)
 

@@ -179,7 +179,7 @@ def _visit(
 def _picks(
     plan: Plan, features: Features, readers: Sequence[ShardReader], index: int, cores: Cores, tally: Tally
 ) -> Generator[tuple[Batch, Sequence[int]], None, None]:
-    def on_columns(sheet: Sheet) -> Sequence[int]:
+    def on_columns(plan: Plan, sheet: Sheet) -> Sequence[int]:
         from tfredit.engine.on_columns import pick_on_columns
 
         return pick_on_columns(plan, sheet)

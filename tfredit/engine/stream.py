@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from tfredit.columns.batch import Batch
 from tfredit.engine.pace import Pace
@@ -18,6 +18,7 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.spellings import Searched
 from tfredit.errors import Error, Fallback
 from tfredit.kernel.types import Projection
+from tfredit.ops.map import MapBatches
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.reader import Chunk, ShardReader
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from tfredit.columns.sheet import Sheet
 
 R = TypeVar("R")
+OnColumns: TypeAlias = Callable[[Plan, "Sheet"], Any]
 
 _BYTES_WORTH_THREADS = 512 * 1024
 
@@ -68,6 +70,7 @@ class Groups(NamedTuple):
 class Routed(NamedTuple):
     """A chunk with its groups, or else with what was `computed` from its columns."""
 
+    plan: Plan
     batch: Batch
     admitted: Sequence[int]  # the records that the plan's tests let through
     searched: Searched
@@ -82,13 +85,13 @@ class Routed(NamedTuple):
         return Groups(payloads, firsts, weights, noncanonical, chunk.path, chunk.position, self.batch.index)
 
 
-def route(plan: Plan, chunk: Chunk, index: int, on_columns: Callable[[Sheet], Any] | None) -> Routed:
+def route(plan: Plan, chunk: Chunk, index: int, on_columns: OnColumns | None, batch: Batch | None = None) -> Routed:
     """Few groups are quicker in Python than columns are, and need no NumPy."""
     if plan.maps_payloads or chunk.adapter:
         from tfredit.engine.adapting import batch_for
 
         batch = batch_for(plan, chunk, index)
-    else:
+    elif batch is None:
         batch = Batch(chunk, index, plan.needs_examples)
     admitted, grouped = batch.select(plan.selector), not plan.places
     if chunk.adapter and plan.operations and (protected := set(chunk.adapter.protected(chunk))):
@@ -101,11 +104,11 @@ def route(plan: Plan, chunk: Chunk, index: int, on_columns: Callable[[Sheet], An
             from tfredit.columns.sheet import Sheet
 
             with suppress(Fallback, Error):
-                computed = on_columns(Sheet(batch, admitted, plan.role))
+                computed = on_columns(plan, Sheet(batch, admitted, plan.role))
     if computed is None and projection is None:
         projection = batch.project(plan.features, admitted, grouped)
     searched = plan.spellings.search(batch, admitted, projection) if plan.spellings else Searched()
-    return Routed(batch, admitted, searched, projection, computed)
+    return Routed(plan, batch, admitted, searched, projection, computed)
 
 
 def run_plan(
@@ -113,15 +116,19 @@ def run_plan(
     readers: Sequence[ShardReader],
     index: int,
     cores: Cores,
-    on_columns: Callable[[Sheet], Any],
+    on_columns: OnColumns,
     on_groups: Callable[[Plan, Groups], R],
 ) -> Generator[tuple[Routed, R | None], None, None]:
     """Each chunk of the shards, whose first record has `index`, with the result for its groups if it has them."""
     pace = Pace(total_size(reader.shard for reader in readers))
-    with (
-        closing(map_chunks(partial(route, plan, on_columns=on_columns), readers, index, cores)) as routed,
-        closing(_decided(plan, routed, on_groups, cores.processes, pace)) as decided,
-    ):
+    if any(isinstance(each, MapBatches) for each in plan.operations):
+        from tfredit.engine.map_batches import routed_batches
+
+        routed, processes = routed_batches(plan, readers, index, cores, on_columns), 1
+    else:
+        routed = map_chunks(partial(route, plan, on_columns=on_columns), readers, index, cores)
+        processes = cores.processes
+    with closing(routed), closing(_decided(plan, routed, on_groups, processes, pace)) as decided:
         yield from decided
 
 
@@ -148,7 +155,7 @@ def _decided(
     for routed in chunks:
         groups = routed.groups()
         with pace.deciding(routed.batch.chunk.stored_size, len(groups.payloads) if groups else 0):
-            result = _if_any(plan, on_groups, groups)
+            result = _if_any(routed.plan, on_groups, groups)
         yield routed, result
         if processes > 1 and pace.calls_for_workers():
             break

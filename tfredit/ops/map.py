@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Unpack
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, SupportsIndex, Unpack
 
 from google.protobuf.message import DecodeError
 
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE, Removal
-from tfredit.ops.interfaces import Concludes, Findings
+from tfredit.ops.interfaces import Concludes, DependsOnPlan, Findings
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.ops.set import check_new_names
+from tfredit.ops.patch import Patch
+from tfredit.ops.set import check_inferred, check_new_names
 from tfredit.ops.where import WhereLike, call
 from tfredit.records.draft import Draft
 from tfredit.records.forms import PAYLOAD, open_draft
 from tfredit.records.record import Record, serialised
+from tfredit.records.values import Kind
 
 
 class Map(Operation, Concludes):
@@ -30,18 +33,24 @@ class Map(Operation, Concludes):
         self.function = _checked(function, self)
 
     def apply(self, draft: Draft) -> Verdict:
-        kinds = {**self.common_kinds, **self.types} if self.types else self.common_kinds
-        record = Record._of(draft, kinds, self.descriptions)
-        result = call(self.function, record)
+        record = Record._of(draft, self.kinds, self.descriptions)
+        return self.settle(record, call(self.function, record))
+
+    @property
+    def kinds(self) -> Mapping[str, Kind]:
+        """The types that new features take."""
+        return {**self.common_kinds, **self.types} if self.types else self.common_kinds
+
+    def settle(self, record: Record, result: object) -> Verdict:
+        """Make the record what the function returned."""
         if result is record:
             return MATCHED
         if isinstance(result, Mapping) and not isinstance(result, Record):
             _replace_content(record, result)
             return MATCHED
-        return self.adopt(draft, result)
+        return self.adopt(record._draft, result)
 
     def adopt(self, draft: Draft, result: object) -> Verdict:
-        """Make the record what the function returned."""
         if result is DELETE:
             return DELETED
         if result is None:
@@ -52,6 +61,45 @@ class Map(Operation, Concludes):
     def conclude(self, findings: Findings) -> Iterator[str]:
         check_new_names(set(findings.changed) - set(self.types), findings)
         return iter(())
+
+    def writes(self, name: str) -> bool:
+        return True
+
+
+class MapBatches(Operation, Concludes, DependsOnPlan):
+    """Calls `function` with up to `size` records, as a dict of NumPy arrays like those of `Dataset.batches`.
+
+    It returns the columns that it changes or adds.
+    """
+
+    verb = "map batches"
+    calls_function = True
+
+    def __init__(
+        self,
+        function: Callable[[Any], object],
+        columns: str | Sequence[str] | None = None,
+        size: int = 1024,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(**options)
+        if not isinstance(size, SupportsIndex) or operator.index(size) < 1:
+            raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
+        self.function, self.columns, self.size = _checked(function, self), columns, operator.index(size)
+        self.survey: Any = None  # The types of the columns, which the engine chooses once for each bound copy.
+
+    def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Operation:
+        """The earlier steps run twice: to show the function its records, and to edit them."""
+        for each in earlier:
+            runs_python = each.calls_function or (each.where and each.where.functions)
+            if isinstance(each, Patch) or (runs_python and not isinstance(each, MapBatches)):
+                raise Error(
+                    "MapBatches cannot follow a patch or a function of single records", hint="Make it two edits."
+                )
+        return self
+
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        return check_inferred(findings)
 
     def writes(self, name: str) -> bool:
         return True

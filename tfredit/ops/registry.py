@@ -11,6 +11,7 @@ from tfredit.ops.drop import Keep as Keep
 from tfredit.ops.filter import Delete as Delete
 from tfredit.ops.filter import Filter as Filter
 from tfredit.ops.map import Map as Map
+from tfredit.ops.map import MapBatches as MapBatches
 from tfredit.ops.map import MapBytes as MapBytes
 from tfredit.ops.map import MapMessage as MapMessage
 from tfredit.ops.operation import Operation

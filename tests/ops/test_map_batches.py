@@ -1,0 +1,119 @@
+import threading
+
+import numpy as np
+import pytest
+
+import tfredit
+from tests.support import payloads, read, write
+from tfredit import ops
+
+RECORDS = [{"id": n, "x": n / 2, "name": f"{n}.jpg", "ids": list(range(1 + n % 3)), "box": [n, 1.0]} for n in range(40)]
+
+
+@pytest.fixture(autouse=True, params=["drafts", "columns"])
+def path(request, here, monkeypatch):
+    if request.param == "columns":
+        monkeypatch.setattr("tfredit.engine.pace._GROUPS_WORTH_COLUMNS", 0)
+        monkeypatch.setattr("tfredit.engine.pace._GROUPS_WORTH_NUMPY", 0)
+    monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 700)
+    monkeypatch.setattr("tfredit.engine.stream._BYTES_WORTH_THREADS", 0)
+    monkeypatch.setattr("tfredit.engine.flat.survey.SURVEYED_BYTES", 1000)
+    write("in", RECORDS)
+
+
+def edit(*steps, **options):
+    return tfredit.edit("in", list(steps), output="out", force=True, **options)
+
+
+def column(name):
+    return [record.get(name) for record in read("out")]
+
+
+def test_it_sees_what_a_dataset_gives_once_and_in_order():
+    seen = []
+    report = edit(ops.MapBatches(lambda batch: seen.append((threading.get_ident(), batch)) or batch, size=3))
+    assert {thread for thread, _ in seen} == {threading.get_ident()}
+    assert [n for _, batch in seen for n in batch["id"]] == list(range(40))
+    assert repr(seen[0][1]) == repr(next(tfredit.Dataset("in").batches(3)))
+    assert (report.matched, report.changed, payloads("out")) == (40, 0, payloads("in"))
+
+
+def test_columns_of_every_form_are_stored_and_a_patch_follows():
+    def function(batch):
+        ids = batch["id"]
+        return {
+            "x": batch["x"] * 2,
+            "ids": [np.append(each, 9) for each in batch["ids"]],
+            "name": np.where(ids % 2, "odd", "even"),
+            "grid": np.ones((len(ids), 2, 2), np.float16),
+            "gaps": np.ma.masked_array(ids, ids > 0),
+            "flag": [bool(n) or None for n in ids],
+        }
+
+    edit(ops.MapBatches(function, columns=["id", "x", "ids"], size=7), save_patch="patch")
+    first = {"id": [0], "x": [0], "name": [b"even"], "ids": [0, 9], "box": [0, 1], "grid": [1] * 4, "gaps": [0]}
+    last = {"id": [38], "x": [38], "name": [b"even"], "ids": [0, 1, 2, 9], "box": [38, 1], "grid": [1] * 4, "flag": [1]}
+    assert read("out")[::38] == [first, last]
+    tfredit.edit("in", ops.Patch("patch"), output="patched")
+    assert payloads("patched") == payloads("out")
+
+
+def test_among_other_steps():
+    report = edit(
+        ops.Delete("id % 2 = 1"),
+        ops.Rename({"x": "y"}),
+        ops.MapBatches(lambda batch: {"y": batch["y"] + 100}, "y", where="index() > 3"),
+        ops.MapBatches(lambda batch: {"z": -batch["y"]}, where=lambda record: record["id"][0] != 6),
+        ops.Set({"z": ops.Expr("z * 2")}, where="has(z)"),
+        where="id < 9",
+    )
+    assert column("z")[:6] == [[0], [-2], [-204], None, [-208], None]
+    assert [step.matched for step in report.steps] == [4, 5, 3, 4, 4]
+
+
+def test_arrays_keep_their_dtype_shape_and_storage():
+    write("in", [{"raw": np.arange(4, dtype=np.int16).tobytes(), "small": 200}])
+    as_ = {"raw": "int16[2,2]", "small": "uint8[]"}
+    edit(ops.MapBatches(lambda batch: {"raw": batch["raw"].transpose(0, 2, 1) * 2.0}), as_=as_)
+    assert column("raw") == [[np.array([0, 4, 2, 6], np.int16).tobytes()]]
+    with pytest.raises(tfredit.Error, match="300 does not fit uint8"):
+        edit(ops.MapBatches(lambda batch: {"small": [300]}), as_=as_)
+
+
+def test_feature_lists():
+    write("in", [{"frames": [[1, 2], [3, 4]]}, {"frames": [[5, 6]]}])
+    edit(ops.MapBatches(lambda batch: {"frames": batch["frames"] * 2}))
+    assert [record["frames"] for record in tfredit.read("out")] == [[[2, 4], [6, 8]], [[10, 12]]]
+
+
+@pytest.mark.parametrize(
+    "function, cause, record",
+    [
+        (lambda batch: None, "returned None", 0),
+        (lambda batch: {"x": batch["x"][batch["id"] != 4]}, "2 rows as 'x', for 3 records", 3),
+        (lambda batch: {"x": 1}, "returned 1 as 'x'", 0),
+        (lambda batch: {"id": batch["x"]}, "0.5 does not fit int64", 1),
+        (lambda batch: {"x": batch["id"] + 2**24}, "does not fit float", 1),
+        (lambda batch: {"name": batch["id"]}, "does not fit bytes", 0),
+        (lambda batch: {"id": batch["id"].astype("M8[ns]")}, "no feature can hold", 0),
+        (lambda batch: {"box": np.ma.masked_equal(batch["box"], 0)}, "gaps within a list", 0),
+        (lambda batch: {"new": [n if n < 20 else 0.5 for n in batch["id"].tolist()]}, "was added as", None),
+        (lambda batch: {"nmae": batch["name"]}, "misspelling", None),
+        (lambda batch: batch["gone"], "raised KeyError", 0),
+    ],
+)
+def test_a_result_that_does_not_fit(here, function, cause, record):
+    with pytest.raises(tfredit.Error, match=cause) as caught:
+        edit(ops.MapBatches(function, size=3))
+    assert caught.value.record == record and not (here / "out").exists()
+
+
+def test_refusals():
+    with pytest.raises(tfredit.Error, match="Did you mean 'name'"):
+        edit(ops.MapBatches(dict, columns=["nmae"]))
+    with pytest.raises(tfredit.Error, match="cannot follow"):
+        edit(ops.Map(dict), ops.MapBatches(dict))
+    write("in", [*RECORDS, {"id": [1, 2]}])
+    with pytest.raises(tfredit.Error, match=r"record 40.*'id' is a list of int64 here"):
+        edit(ops.MapBatches(dict))
+    assert edit(ops.MapBatches(dict), ops.Map(dict), as_={"id": "int64[?]"}).matched == 41

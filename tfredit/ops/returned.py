@@ -1,0 +1,144 @@
+"""What the function of a `MapBatches` returns, and the step that stores it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tfredit.columns.draft import ColumnDraft
+from tfredit.columns.lists import Array, Lists, Mask, array_of
+from tfredit.errors import Error, plural, require
+from tfredit.expr import Condition, Formula
+from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
+from tfredit.ops.set import Inferred, kind_for
+from tfredit.records.arrays import cast
+from tfredit.records.descriptions import PLAIN
+from tfredit.records.draft import Draft
+from tfredit.records.dtypes import DTYPES
+from tfredit.records.record import Record
+from tfredit.records.values import KINDS, ConversionError, encode_text
+
+_POSITION = Formula("record()")
+_KIND_OF_TYPE = {int: "int64", float: "double", bytes: "bytes", str: "bytes"}
+
+
+def checked_columns(result: object, count: int) -> dict[str, Array]:
+    """Copies, with a row for each of `count` records. A row that is None leaves its record alone."""
+    if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
+        hint = "Return a dict of the columns that it changes or adds, such as {'label': labels}."
+        raise Error(f"the function returned {result!r:.60}", hint=hint)
+    return {name: _column(name, values, count) for name, values in result.items()}
+
+
+def joined_columns(results: Sequence[Mapping[str, Array]], counts: Sequence[int]) -> dict[str, Array]:
+    joined = {}
+    for name in dict.fromkeys(chain(*results)):
+        parts = [each[name] if name in each else np.full(n, None) for each, n in zip(results, counts, strict=True)]
+        is_uniform = len({(part.dtype, part.shape[1:]) for part in parts}) == 1
+        joined[name] = np.concatenate(parts) if is_uniform else _objects([*chain(*parts)])
+    return joined
+
+
+class Returned(Operation, RunsOnColumns):
+    """Stands in for a bound `MapBatches` in one chunk, whose records at these `positions` its function has seen."""
+
+    def __init__(self, original: Operation, positions: Array, columns: Mapping[str, Array]) -> None:
+        super().__init__()
+        self.types, self.common_kinds, self.descriptions = original.types, original.common_kinds, original.descriptions
+        self._positions, self._columns = positions, columns
+
+    def apply(self, draft: Draft) -> Verdict:
+        if (row := self._rows.get(draft.position)) is None:
+            return UNMATCHED
+        record, notes = Record._of(draft, self.common_kinds, self.descriptions), []
+        for name, column in self._columns.items():
+            if column[row] is not None:
+                is_typed = name in self.types or (name in record and record.type(name))
+                record.set(name, self._in_dtype(name, column[row]), self.types.get(name))
+                if not is_typed and (kind := record.type(name)) in KINDS:
+                    notes.append(Inferred(name, kind))  # type: ignore[arg-type]
+        return Verdict(True, notes=tuple(notes)) if notes else MATCHED
+
+    def apply_columns(self, records: ColumnDraft) -> None:
+        if len(records) > len(self._positions):
+            records = records.only(np.isin(records.position, self._positions))
+        records.match()
+        for name, column in self._columns.items():
+            require(not self.descriptions.get(name, PLAIN).is_packed)
+            is_given, lists = self._lists(name, column)
+            if len(targets := records.only(is_given)):
+                kind = kind_for(self, targets, name, lists.kind if lists.kind in KINDS else "float")
+                targets.write(name, lists.fit(kind))
+
+    def expressions(self) -> list[Condition | Formula]:
+        return [_POSITION]
+
+    def writes(self, name: str) -> bool:
+        return name in self._columns
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {position: row for row, position in enumerate(self._positions.tolist())}
+
+    def _lists(self, name: str, column: Array) -> tuple[Mask, Lists]:
+        is_given = np.ones(len(column), bool)
+        values, lengths = column.ravel(), np.full(len(column), column[:1].size)
+        if column.dtype == object and column.ndim == 1:
+            is_given = array_of("bool", [cell is not None for cell in column])
+            values, lengths = column[is_given], lengths[is_given]
+            if len(values) and all(isinstance(cell, np.ndarray | np.number) for cell in values):
+                require(len({cell.dtype for cell in values}) == 1)
+                values, lengths = np.concatenate(list(values), None), array_of("int64", [cell.size for cell in values])
+        if values.dtype == object:
+            types = set(map(type, items := values.tolist()))
+            require(len(types) == 1 and (kind := _KIND_OF_TYPE.get(*types)))
+            values = array_of(kind, list(map(encode_text, items)) if str in types else items)
+            if kind == "bytes":
+                return is_given, Lists(kind, values, lengths)
+        require(values.dtype.kind in "biuf")
+        values = self._in_dtype(name, values)
+        if values.dtype.kind == "f":
+            return is_given, Lists("float", values if values.dtype == np.float32 else values.astype(float), lengths)
+        return is_given, Lists("int64", cast(values, "int64"), lengths)
+
+    def _in_dtype(self, name: str, values: Any) -> Any:
+        """A list that is described with a dtype holds only what that can, and a uint64 by its bits."""
+        described = self.descriptions.get(name, PLAIN)
+        dtype = described.dtype if described.form == "array" and not described.is_packed else None
+        if dtype not in DTYPES or dtype in ("int64", "float32", "float64", "string") or name in self.types:
+            return values
+        try:
+            values = cast(np.asarray(values), dtype)
+        except ConversionError as error:
+            error.message = f"cannot set {name!r}: {error.message}"
+            raise
+        return values.view(np.int64) if dtype == "uint64" else values
+
+
+def _column(name: str, values: Any, count: int) -> Array:
+    if isinstance(values, list | tuple):
+        column = _objects(values)
+    elif np.ma.isMaskedArray(values) and np.ma.is_masked(values) and values.ndim:
+        hidden = np.ma.getmaskarray(values).reshape(len(values), -1)
+        if (hidden.any(axis=1) != hidden.all(axis=1)).any():
+            raise Error(f"the function returned {name!r} with gaps within a list", hint="Fill them, with .filled().")
+        column = _objects([None if gone else row for gone, row in zip(hidden[:, 0], values.data.copy(), strict=True)])
+    else:
+        column = np.asarray(values).copy()
+    if not column.ndim or len(column) != count:
+        found = plural(len(column), "row") if column.ndim else f"{values!r:.40}"
+        hint = "Give one row for each record, in order. Records are removed by ops.Filter."
+        raise Error(f"the function returned {found} as {name!r}, for {plural(count, 'record')}", hint=hint)
+    if column.dtype.kind not in "biufSUO":
+        raise Error(f"the function returned {name!r} as {column.dtype}, which no feature can hold")
+    return column.astype(object) if column.dtype.kind in "SU" else column
+
+
+def _objects(cells: Sequence[Any]) -> Array:
+    """NumPy's own guess would round large integers among floats, and cut the zeros off bytes."""
+    return np.fromiter(cells, object, len(cells))
