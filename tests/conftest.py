@@ -40,9 +40,7 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def tf():
-    import tensorflow
-
-    return tensorflow
+    return pytest.importorskip("tensorflow")  # which scripts/test-lowest does not install
 
 
 @pytest.fixture

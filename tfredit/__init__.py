@@ -1,6 +1,7 @@
 """tfredit, the editor for TFRecord datasets."""
 
 # Under `python -m tfredit` this runs while the current folder is still searched, so it loads no other library.
+import sys
 from importlib import import_module
 
 from tfredit.version import VERSION as __version__
@@ -9,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tfredit.api import *
     from tfredit.errors import DamageError, Error, NotCommitted
+
+_NOT_ON_WINDOWS = "tfredit runs on Linux and macOS. On Windows, run it in WSL, which `wsl --install` sets up."
 
 __all__ = [
     "DELETE",
@@ -60,6 +63,8 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name in __all__ and sys.platform == "win32":
+            raise ImportError(_NOT_ON_WINDOWS)
         if name in ("ops", "tf"):
             return import_module(f"tfredit.{name}")
         if name not in __all__:

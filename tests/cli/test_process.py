@@ -312,3 +312,11 @@ def session(leader):
 
 def busy_workers(leader):
     return [pid for pid, ticks in session(leader).items() if pid != leader and ticks > 120]
+
+
+@pytest.mark.parametrize("use, code", [("from tfredit.cli.main import main; main()", 2), ("tfredit.edit", 1)])
+def test_windows_is_pointed_to_wsl(use, code):
+    program = f"import sys; sys.platform = 'win32'; sys.modules['fcntl'] = None; import tfredit; {use}"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == code and "WSL" in result.stderr.splitlines()[-1]
+    assert code == 1 or len(result.stderr.splitlines()) == 1

@@ -8,21 +8,34 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperArgument, TyperCommand, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
-from tfredit.cli.coercion import use_plain_coercion
 from tfredit.cli.terminal import print_lines
 from tfredit.cli.words import mark_words
 from tfredit.errors import Error
 from tfredit.version import VERSION
 
-# In the order of --help. Each has its `NAME_command` in the module of its name in `commands`, or else in this one.
-COMMANDS = [
-    "set", "rename", "drop", "keep", "retype", "relabel", "filter", "delete", "update", "boxes", "steps", "resize",
-    "apply", "patch", "diff", "count", "head", "schema", "stats", "view", "index", "verify", "repair", "import",
-    "export", "reshard", "split", "recover",
-]  # fmt: skip
+# As --help groups them. Each has its `NAME_command` in the module of its name in `commands`, or else in _MODULES.
+JOBS = {
+    "Look at data": ["head", "count", "schema", "stats", "view", "diff"],
+    "Edit features": ["set", "relabel", "rename", "retype", "drop", "keep", "update", "apply", "patch"],
+    "Edit objects, steps and pictures": ["boxes", "steps", "resize"],
+    "Choose records": ["filter", "delete", "split"],
+    "Convert and rearrange": ["import", "export", "reshard", "index"],
+    "Check and mend": ["verify", "repair", "recover"],
+}
+COMMANDS = [name for names in JOBS.values() for name in names]
 _MODULES = {"keep": "drop", "delete": "filter", "import": "import_"}
+_UsageError: Any = typer.BadParameter.__base__  # which typer does not name
+_SQL = "Query it with DuckDB: ds = tfredit.Dataset('data/'), then duckdb.sql('select * from ds order by label')."
+_GUESSES = {
+    "merge": "Run: tfredit reshard a.tfrecord b.tfrecord -o merged.tfrecord",
+    "cat": "Run: tfredit reshard a.tfrecord b.tfrecord -o merged.tfrecord. `tfredit head` shows records.",
+    "shuffle": "Run: tfredit reshard --shuffle a.tfrecord -o shuffled.tfrecord",
+    "uniq": "Run: tfredit dedupe a.tfrecord -o unique.tfrecord",
+    "sort": f"{_SQL} tfredit.import_(result, 'sorted.tfrecord') writes the result.",
+    "sql": _SQL,
+}
 
 _HELP = """Edit, compare and inspect TFRecord datasets.
 
@@ -66,10 +79,17 @@ class Command(TyperCommand):
         try:
             return super().invoke(ctx)
         except BrokenPipeError as error:
-            raise _TransientError(error) from None
+            raise _Escape(error) from None
 
 
-class _TransientError(Exception):
+class _Program(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(8), self.commands[name].get_short_help_str(100)) for name in names])
+
+
+class _Escape(Exception):
     """Carries an exception past typer, which would turn it into exit code 1."""
 
 
@@ -90,7 +110,7 @@ def new_app(help: str, **settings: Any) -> typer.Typer:
 
 def build_app(wanted: Iterable[str] = ()) -> typer.Typer:
     """The program, with the `wanted` command alone if that is one."""
-    app = new_app(_HELP)
+    app = new_app(_HELP, cls=_Program)
     app.callback()(_root)
     for name in [name for name in wanted if name in COMMANDS] or COMMANDS:
         command = getattr(import_module(f"tfredit.cli.commands.{_MODULES.get(name, name)}"), f"{name}_command")
@@ -102,13 +122,14 @@ def build_app(wanted: Iterable[str] = ()) -> typer.Typer:
 
 
 def invoke(arguments: list[str]) -> int:
-    use_plain_coercion()
+    if arguments and arguments[0] in _GUESSES:
+        raise Error(f"there is no command {arguments[0]!r}", hint=_GUESSES[arguments[0]])
     command = typer.main.get_command(build_app(arguments[:1]))
     try:
         code: int | None = command.main(arguments, "tfredit", standalone_mode=False, obj=arguments)
-    except _TransientError as passing:
-        raise passing.args[0] from None
-    except typer.TyperException as error:
+    except _Escape as escape:
+        raise escape.args[0] from None
+    except _UsageError as error:
         context = getattr(error, "ctx", None)
         if context and type(error).__name__ == "NoArgsIsHelpError":
             print_lines(context.get_help().splitlines())

@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 
+from tfredit import _NOT_ON_WINDOWS
 from tfredit.cli.exit_codes import CLOSED_PIPE, FAILED, INTERRUPTED, NEGATIVE
 from tfredit.import_path import safe_path
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 
 def main() -> NoReturn:
+    if sys.platform == "win32":
+        print(_NOT_ON_WINDOWS, file=sys.stderr)
+        sys.exit(FAILED)
     sys.path[:] = safe_path()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start one for each core, to spin and never work.
     try:
