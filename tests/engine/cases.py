@@ -23,6 +23,8 @@ def _scenes(draw):
         lists = {"class/text": classes, "class/label": [_CLASSES.index(name) + 1 for name in classes]}
         for corner, values in {"min": [-0.25, 0.0, 0.25], "max": [0.5, 1.5]}.items():
             lists |= {f"bbox/{axis}{corner}": random.choices(values, k=len(classes)) for axis in "xy"}
+        if random.random() < 0.2:
+            lists = {name: each + each[:1] for name, each in lists.items()}
         if random.random() < 0.02:
             lists["class/label"] += [1]
         return {"a": random.randint(0, 3)} | {f"image/object/{name}": each for name, each in lists.items() if each}

@@ -56,5 +56,6 @@ def test_what_pillow_alone_would_get_wrong(tf):
     assert not decodes(jpeg[:-200] + bytes(200))
     assert open_image(text.replace(b"xxxx", b"xyxx", 1)).size == (9, 7)
     assert foreign_format(encoded("BMP") + b"\0") == "this kind of BMP"
-    jxl = bytes.fromhex("ff0afa7f41900806010048004b38606cb31a825e145837")
-    assert decodes(jxl)
+    jxl = bytes.fromhex("ff0aff070883040c004b2018")
+    assert tensorflow_shape(tf, jxl) and decodes(jxl)
+    assert tensorflow_shape(tf, jpeg[:-6] + b"\xff\xc2\0\x11") and decodes(jpeg[:-6] + b"\xff\xc2\0\x11")

@@ -25,6 +25,7 @@ _READERS = {"JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "BMP": "Bmp", "WebP": "W
 _READERS |= {"AVIF": "Avif", "JPEG2000": "Jpeg2K", "PPM": "Ppm"}
 _JPEG_MODES = {1: ("L", "L"), 3: ("RGB", "RGB"), 4: ("CMYK", "CMYK;I")}
 _JPEG_METADATA = frozenset([0xE1, 0xE2])  # the markers of EXIF and of a colour profile
+_JPEG_FRAMES_READ = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _LOSSLESS_JPEG = 0xC3
 # TensorFlow fails if libjpeg wants more than the data, and Pillow does not. So whatever it reads or skips to there
 # is a second start marker, which fails in both.
@@ -48,7 +49,7 @@ def open_image(data: bytes) -> Image:
             return open_jpeg(data, 1)
         if name == "PNG":
             data = b"".join([data[:8], *(chunk.whole for chunk in _png_chunks(data) if chunk.name not in _PNG_TEXTS)])
-        image = _read_header(data, name)
+        image = _read_header(_stretched_webp(data) if name == "WebP" else data, name)
         image.load()
         return image
 
@@ -143,17 +144,27 @@ def _jpeg_pixels(data: bytes, divisor: int) -> Image:
     try:
         return frombytes(mode, size, data + _PAST_THE_END, "jpeg", raw_mode, "", divisor, 0)
     except ValueError:
-        if not _ends_within_a_marker(data):
+        if (excused := _excused_cut(data)) is None:
             raise
-    return frombytes(mode, size, data, "jpeg", raw_mode, "", divisor, 0)
+    return frombytes(mode, size, excused, "jpeg", raw_mode, "", divisor, 0)
 
 
-def _ends_within_a_marker(data: bytes) -> bool:
-    """After the last row TensorFlow lets that pass, unless libjpeg had begun to skip the segment."""
+def _excused_cut(data: bytes) -> bytes | None:
+    """After the last row TensorFlow lets the data end within a marker, unless libjpeg had begun to skip its segment."""
     ((marker, at, length),) = deque(jpeg_segments(data), maxlen=1)
-    is_skipped = marker >= 0xE0 or marker == 0xDC
-    read = min(length, 16) if marker in (0xE0, 0xEE) else 2 if is_skipped else length
-    return 0 < len(data) - at < max(read, 2) or (at + length < len(data) and data.endswith(b"\xff"))
+    left = len(data) - at
+    if marker in _JPEG_FRAMES_READ:  # Pillow's newer libjpeg refuses a second one before it reads it.
+        return data[: at - 1] + b"\xfe" if 0 < left < 8 else None
+    read = min(length, 16) if marker in (0xE0, 0xEE) else 2 if marker >= 0xE0 or marker == 0xDC else length
+    return data if 0 < left < max(read, 2) or (length < left and data.endswith(b"\xff")) else None
+
+
+def _stretched_webp(data: bytes) -> bytes:
+    """TensorFlow lets the only chunk run on into any bytes that follow it."""
+    if data[12:16] not in (b"VP8 ", b"VP8L") or len(data) <= 8 + int.from_bytes(data[4:8], "little"):
+        return data
+    header = struct.pack("<4sI8sI", b"RIFF", len(data) - 8 + len(data) % 2, data[8:16], len(data) - 20)
+    return header + data[20:] + bytes(len(data) % 2)
 
 
 def _png_chunks(data: bytes) -> list[png.Chunk]:
