@@ -1,4 +1,4 @@
-"""tfredit's own slowest way to add 1 to every label, a function of whole records: `python_function INPUT OUTPUT`."""
+"""Adding 1 to every label with a function of single records: `python_function INPUT OUTPUT`."""
 
 import sys
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from benchmarks.harness import Bench, Table, Timing, median, peer, prepare
+from benchmarks.harness import Bench, Table, Timing, median, peer, prepare, require_same
 from benchmarks.peers.read_dataset import READS
 
 
@@ -41,3 +41,20 @@ def run(bench: Bench) -> Iterator[Table]:
             for name, own, other, theirs, target in work
         ],
     )
+    yield Table(
+        "Editing in batches",
+        "`ops.MapBatches` doubles `x`, in a whole process with its imports.",
+        ["Workload", "Time", "The copy", "Ratio", "The floor", "Ratio to it", "Target"],
+        [_doubling(bench, name, target) for name, target in [("tabular", 5), ("tiny", 8)]],
+    )
+
+
+def _doubling(bench: Bench, name: str, target: int) -> list[str]:
+    source, ours, theirs = bench.workload(name), bench.scratch / "batches", bench.scratch / "formula"
+    own, copy = bench.time_beside_copies(peer("batch_function", source, ours), ours, source)
+    prepare("set", "x:=x * 2", source, "-o", theirs)
+    require_same(ours, theirs)
+    for output in (ours, theirs):
+        output.unlink()
+    against = [(f"{each:.2f} s", f"**{own.seconds / each:.2f}**") for each in (copy.seconds, bench.floor(copy))]
+    return [name, str(own), *against[0], *against[1], str(target)]

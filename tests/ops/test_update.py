@@ -180,6 +180,18 @@ def test_every_kind_of_table(a, form):
     assert column("label") == [[0], [7], [2], [8], [1], [2]]
 
 
+def test_a_query_over_the_records_goes_straight_back(a):
+    import duckdb
+    import polars
+
+    ds = tfredit.Dataset("a.tfrecord", columns=["filename", "label"])
+    frame = polars.DataFrame(ds)
+    assert update(duckdb.sql("select filename, label + 10 as label from ds"), key="filename").changed == 6
+    assert column("label") == [[label + 10] for label in frame["label"]]
+    update(frame, key="filename")
+    assert column("label") == [[label] for label in frame["label"]]
+
+
 def test_dicts_that_could_be_misread(a):
     with pytest.raises(Error, match="does not say which feature"):
         update({"1.jpg": 7}, "filename")

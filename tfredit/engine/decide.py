@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias, cast
 
 from google.protobuf.message import EncodeError
@@ -48,7 +47,7 @@ class _Decider:
     def __init__(self, plan: Plan, groups: Groups) -> None:
         self._plan, self._groups = plan, groups
         self._tally = Tally()
-        self._cases: Counter[Case] = Counter()
+        self._cases: dict[Case, list[int]] = {}
         self.outcomes: list[Outcome] = []
         self.largest = 0
 
@@ -56,19 +55,22 @@ class _Decider:
         """Up to the last group, the first error, or the end of the room for new values."""
         plan, weights, cases, room = self._plan, self._groups.weights, self._cases, MAX_NEW_BYTES
         may_recur = not plan.places and not plan.runs_python and len(weights) <= _MAX_REMEMBERED
-        decide_on = self._recall if may_recur else self._run_plan
+        decide_on: Callable[[int], _Decision] = self._recall if may_recur else self._run_plan
         if plan.runs_python:
             from tfredit.engine.map_lazily import is_worth_it, lazy_decider
 
             if is_worth_it(plan, self._groups):
                 decide_on = lazy_decider(plan.operations[0], self._groups, self._decision)
+        last_case, count = None, [0]
         for group in range(start, len(weights)):
             try:
                 outcome, case, deleted_features, size = decide_on(group)
             except (EncodeError, Error) as error:
                 return error if isinstance(error, Error) else too_large()
             self.outcomes.append(outcome)
-            cases[case] += weights[group]
+            if case != last_case:  # Comparing is quicker than hashing.
+                last_case, count = case, cases.setdefault(case, [0])
+            count[0] += weights[group]
             for feature in deleted_features:
                 self._tally.deleted_census[feature] += weights[group]
             if size > self.largest:
@@ -78,7 +80,7 @@ class _Decider:
         return None
 
     def counted(self) -> Tally:
-        for case, records in self._cases.items():
+        for case, [records] in self._cases.items():
             self._tally.count(*case, records)
         return self._tally
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -52,16 +53,16 @@ def lazy_decider(
             verdict, draft = operation.settle(record, result), record._draft
             splices = DELETE if verdict.deleted else draft.splices()
             return decision(group, draft, splices, ((0, verdict, not verdict.deleted and bool(splices)),))
-        outcome, changes, size = [], [], 0
+        outcome, changes, size = [], (), 0
         for name, (kind, values) in record.written.items():
             old_kind, column = cells[name]
             value, old = serialised_feature(kind, values), old_kind and name
-            # Bytes decide between 0.0 and -0.0.
-            if old is None or values != column[group] or value != serialised_feature(kind, column[group]):
+            # Only their bytes tell 0.0 from -0.0.
+            if old is None or values != [*column[group]] or value != serialised_feature(kind, column[group]):
                 outcome.append((CONTEXT, old, name, value))
-                changes.append((CONTEXT, old, old_kind, name, kind))
+                changes += ((CONTEXT, old, old_kind, name, kind),)  # type: ignore[assignment]
                 size += len(value)
-        return (outcome, (_CHANGED, tuple(changes), ()), (), size) if outcome else _UNCHANGED
+        return (outcome, (_CHANGED, changes, ()), (), size) if outcome else _UNCHANGED
 
     return decide_on
 
@@ -69,7 +70,7 @@ def lazy_decider(
 class _Cells(dict[str, tuple[Kind | None, list[Any]]]):
     def __init__(self, operation: Map, groups: Groups) -> None:
         self.kinds, self.descriptions = operation.kinds, operation.descriptions
-        self.draft = partial(groups.draft, needs_examples=True)
+        self.draft: Callable[[int], Draft] = partial(groups.draft, needs_examples=True)
         self._batch = Batch.of_frames(kernel.frame(groups.payloads))
         self._forms = Counter(name for _, name, _ in self._batch.canonical_census)
         self._not_plain = None, [None] * len(self._batch)
@@ -85,7 +86,9 @@ class _Cells(dict[str, tuple[Kind | None, list[Any]]]):
         column = self._batch.columns(name.__eq__)[0]
         if self._forms[name] > 1 or column.section != CONTEXT or column.kind not in KINDS:
             return self._not_plain
-        cells = to_cells([column], len(self._batch))
-        if column.kind == "float" and has_nan(column.values):  # type: ignore[arg-type]
+        count, is_single = len(self._batch), column.offsets == memoryview(array("q", range(len(self._batch) + 1)))
+        is_quick = is_single and column.bounds is None  # Tuples also spare the garbage collector.
+        cells: list[Any] = list(zip(column.values)) if is_quick else to_cells([column], count)
+        if column.kind == "float" and has_nan(column.values):
             cells = [None if values and has_nan(values) else values for values in cells]
-        return column.kind, cells  # type: ignore[return-value]
+        return column.kind, cells

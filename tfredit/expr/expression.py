@@ -212,7 +212,7 @@ class Formula(_Expression):
     @cached_property
     def usual_kind(self) -> Kind | None:
         type_ = usual_type(self._tree)
-        return type_ if type_ in (None, "int64", "bytes") else "float"  # type: ignore[return-value]
+        return type_ if type_ in (None, "int64", "bytes") else "float"
 
     def values_in(self, records: ColumnDraft) -> Lists:
         return self.results_in(records)[0]

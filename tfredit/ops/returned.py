@@ -61,7 +61,7 @@ class Returned(Operation, RunsOnColumns):
                 is_typed = name in self.types or (name in record and record.type(name))
                 record.set(name, self._in_dtype(name, column[row]), self.types.get(name))
                 if not is_typed and (kind := record.type(name)) in KINDS:
-                    notes.append(Inferred(name, kind))  # type: ignore[arg-type]
+                    notes.append(Inferred(name, kind))
         return Verdict(True, notes=tuple(notes)) if notes else MATCHED
 
     def apply_columns(self, records: ColumnDraft) -> None:

@@ -173,7 +173,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
                 raise Fallback
             return computed.widened()
         if computed is not None:
-            of_values = computed.kind if computed.kind in KINDS else "float"
+            of_values: Kind = computed.kind if computed.kind in KINDS else "float"
             is_as_usual = assignment.formula and assignment.formula.usual_kind == of_values
             return computed.fit(
                 kind_for(self, records, name, of_values if is_as_usual or computed.filled().all() else None)

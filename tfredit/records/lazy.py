@@ -12,7 +12,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, has_nan, store
 from tfredit.records.record import LiveList, Record
-from tfredit.records.values import ConversionError, Kind, common_kind, fit, fit_all
+from tfredit.records.values import INT64_MAX, INT64_MIN, ConversionError, Kind, common_kind, fit_all
 
 _ONE_FLOAT = struct.Struct("<4sf").pack
 
@@ -45,7 +45,9 @@ class LazyRecord(Record):
         if name not in Record.__slots__ or (written := self.written) is None:
             raise AttributeError(f"'Record' object has no attribute {name!r}")
         cells, self.written = self._cells, None
-        self._draft, self._types, self._descriptions = cells.draft(self._row), cells.kinds, cells.descriptions
+        whole = Record._of(cells.draft(self._row), cells.kinds, cells.descriptions)
+        for slot in Record.__slots__:
+            setattr(self, slot, getattr(self if slot == "_lent" else whole, slot))
         for feature, (kind, values) in written.items():
             self._draft.write(feature, kind, values)
         return getattr(self, name)
@@ -71,23 +73,31 @@ class LazyRecord(Record):
         return super().__contains__(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        written = self.written
-        if written is not None:
+        if (written := self.written) is not None:
             kind, column = self._cells[name]
             if column[self._row] is not None:
-                try:
-                    if kind is None:
-                        kind = written[name][0] if name in written else self._cells.kinds.get(name)
-                        kind = kind or common_kind(value if isinstance(value, list) else [value])
-                    if kind:
-                        values = fit_all(list(value), kind) if isinstance(value, list) else [fit(value, kind)]
-                        if kind != "float" or not has_nan(values):
-                            written[name] = kind, values
-                            self._lent.pop(name, None)
-                            return
-                except ConversionError:
-                    pass  # Record knows more ways, and words the error.
+                if kind == "int64" and type(value) is int and INT64_MIN <= value <= INT64_MAX:
+                    new: tuple[Kind, list[Any]] | None = kind, [value]
+                else:
+                    new = _fitted(value, kind or (written[name][0] if name in written else self._cells.kinds.get(name)))
+                if new:
+                    written[name] = new
+                    self._lent.pop(name, None)
+                    return
         super().__setitem__(name, value)
+
+    def _is_feature_list(self, name: str) -> bool:
+        return self.written is None and super()._is_feature_list(name)
+
+
+def _fitted(value: Any, kind: Kind | None) -> tuple[Kind, list[Any]] | None:
+    """None leaves it to Record, which knows more ways and words the errors."""
+    values = list(value) if isinstance(value, list) else [value]
+    try:
+        kind = kind or common_kind(values)
+        return (kind, values) if kind and not has_nan(values := fit_all(values, kind)) else None
+    except ConversionError:
+        return None
 
 
 def serialised_feature(kind: Kind, values: list[Any]) -> bytes:

@@ -195,6 +195,9 @@ class Record(MutableMapping[str, list[Any]]):
 
         return pack_array(name, entry, description, value)
 
+    def _is_feature_list(self, name: str) -> bool:
+        return name in self._draft.lists
+
     def _writable_types(self) -> Mapping[str, Kind]:
         if self._types is None:
             raise Error("a condition cannot change the record", hint="Use ops.Map for that.")
@@ -238,7 +241,7 @@ def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
                 list.__setitem__(self, slice(None), before)
                 raise
             record._lent[name] = lent
-            if name in record._draft.lists:
+            if record._is_feature_list(name):
                 whole.enliven_steps()
         return result
 
