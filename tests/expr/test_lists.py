@@ -154,7 +154,7 @@ EPISODE = {"steps/is_first": [1, 0, 0], "steps/reward": [1.0, 0.0, 4.0], "steps/
 )
 def test_steps_follow_the_rule_of_an_index(here, target, text, result):
     found = edited([EPISODE], {target: text}, as_={"steps/action": "int64[2]"})
-    assert found[0][target.removesuffix("[:]")] == result
+    assert found[0][target.partition("[")[0]] == result
 
 
 def test_one_feature_cannot_lose_steps(here):

@@ -80,6 +80,12 @@ def test_arrays_keep_their_dtype_shape_and_storage():
         edit(ops.MapBatches(lambda batch: {"small": [300]}), as_=as_)
 
 
+def test_swapped_axes_are_refused():
+    write("in", [{"grid": list(range(6))}])
+    with pytest.raises(tfredit.Error, match=r"shape \[3, 2\] does not fit int64\[2,3\]"):
+        edit(ops.MapBatches(lambda batch: {"grid": batch["grid"].swapaxes(1, 2)}), as_={"grid": "int64[2,3]"})
+
+
 def test_feature_lists():
     write("in", [{"frames": [[1, 2], [3, 4]]}, {"frames": [[5, 6]]}])
     edit(ops.MapBatches(lambda batch: {"frames": batch["frames"] * 2}))

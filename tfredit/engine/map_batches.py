@@ -41,9 +41,8 @@ from tfredit.records.draft import Draft
 from tfredit.records.reader import Chunk, ShardReader
 from tfredit.threads import threaded_map
 
-# Chunks wait until they fill so many batches, since the last one is short, or take so many bytes.
+# Chunks wait until they fill so many batches, since the last one is short, or take as many bytes as a survey.
 _BATCHES_AT_ONCE = 4
-_MAX_WAITING = 32 * 1024 * 1024
 
 
 class _Input(NamedTuple):
@@ -152,8 +151,8 @@ def _groups(operation: MapBatches, inputs: Iterable[_Input]) -> Iterator[list[_I
     for each in inputs:
         group.append(each)
         count, size = count + len(each.picked.records), size + len(each.batch.chunk.data)
-        is_full = count >= _BATCHES_AT_ONCE * operation.size if operation.survey else size >= surveys.SURVEYED_BYTES
-        if is_full or size >= _MAX_WAITING or not count:
+        is_full = operation.survey and count >= _BATCHES_AT_ONCE * operation.size
+        if is_full or size >= surveys.SURVEYED_BYTES or not count:
             yield group
             group, count, size = [], 0, 0
     yield group

@@ -17,7 +17,7 @@ from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.ops.set import Inferred, kind_for
 from tfredit.records.arrays import cast
-from tfredit.records.descriptions import PLAIN
+from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.record import Record
@@ -58,6 +58,7 @@ class Returned(Operation, RunsOnColumns):
         record, notes = Record._of(draft, self.common_kinds, self.descriptions), []
         for name, column in self._columns.items():
             if column[row] is not None:
+                self._check_shape(name, getattr(column[row], "shape", ()))
                 is_typed = name in self.types or (name in record and record.type(name))
                 record.set(name, self._in_dtype(name, column[row]), self.types.get(name))
                 if not is_typed and (kind := record.type(name)) in KINDS:
@@ -86,6 +87,7 @@ class Returned(Operation, RunsOnColumns):
         return {position: row for row, position in enumerate(self._positions.tolist())}
 
     def _lists(self, name: str, column: Array) -> tuple[Mask, Lists]:
+        self._check_shape(name, column.shape[1:])
         is_given = np.ones(len(column), bool)
         values, lengths = column.ravel(), np.full(len(column), column[:1].size)
         if column.dtype == object and column.ndim == 1:
@@ -93,6 +95,8 @@ class Returned(Operation, RunsOnColumns):
             values, lengths = column[is_given], lengths[is_given]
             if len(values) and all(isinstance(cell, np.ndarray | np.number) for cell in values):
                 require(len({cell.dtype for cell in values}) == 1)
+                for shape in {cell.shape for cell in values}:
+                    self._check_shape(name, shape)
                 values, lengths = np.concatenate(list(values), None), array_of("int64", [cell.size for cell in values])
         if values.dtype == object:
             types = set(map(type, items := values.tolist()))
@@ -105,6 +109,15 @@ class Returned(Operation, RunsOnColumns):
         if values.dtype.kind == "f":
             return is_given, Lists("float", values if values.dtype == np.float32 else values.astype(float), lengths)
         return is_given, Lists("int64", cast(values, "int64"), lengths)
+
+    def _check_shape(self, name: str, shape: tuple[int, ...]) -> None:
+        """A list is stored flat, so nothing later would notice that axes were swapped."""
+        described = self.descriptions.get(name, PLAIN)
+        if len(shape) > 1 and described.form in ("array", "box") and described.source != "content":
+            sizes = zip(reversed(described.shape or ()), reversed(shape), strict=False)
+            if any(wanted not in (None, size) for wanted, size in sizes):
+                wanted = spell_array(described.dtype, described.shape)
+                raise ConversionError(f"cannot set {name!r}: an array of shape {list(shape)} does not fit {wanted}")
 
     def _in_dtype(self, name: str, values: Any) -> Any:
         """A list that is described with a dtype holds only what that can, and a uint64 by its bits."""

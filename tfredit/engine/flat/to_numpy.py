@@ -18,6 +18,12 @@ def to_arrays(batch: Any) -> dict[str, Array]:
 
 def to_numpy(column: Any) -> Array:
     """Lists of one length make an axis, and others are objects. Numbers with nulls are masked."""
+    type_ = column.type
+    if len(column) and not column.null_count and (pa.types.is_integer(type_) or pa.types.is_floating(type_)):
+        # Arrow's own conversion would import pandas.
+        letter = "f" if pa.types.is_floating(type_) else "i" if pa.types.is_signed_integer(type_) else "u"
+        size = type_.bit_width // 8
+        return np.frombuffer(column.buffers()[1], f"{letter}{size}", len(column), column.offset * size).copy()
     if not pa.types.is_nested(column.type):
         if not column.null_count or not pa.types.is_primitive(column.type) or pa.types.is_null(column.type):
             return np.asarray(column.to_numpy(zero_copy_only=False, writable=True))
