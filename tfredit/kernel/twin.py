@@ -159,8 +159,8 @@ class Layout:
         for section, old, new, records, values in splices:
             for record, value in zip(records, split(*values) if values else [None] * len(records), strict=True):
                 changes[record].append((section, old, new, value))
-        kept = sorted(changes.keys() - set(deleted))
-        return frame([wire.splice(self._payload(record), changes[record]) for record in kept])
+        kept = [(self._payload(record), changes[record]) for record in sorted(changes.keys() - set(deleted))]
+        return frame([wire.splice(payload, own) if own else payload for payload, own in kept])
 
     def _payload(self, record: int) -> bytes:
         return bytes(self._frame(record)[HEADER_SIZE : -_FOOTER.size])
