@@ -4,6 +4,7 @@ import io
 import pickle
 import wave
 import zlib
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -97,7 +98,7 @@ def test_a_result_is_stored_as_the_feature_was(cli, old, line, new):
         (tensor(GRID), "set t=[1,2]", "do not make a float32[2,3]"),
         (tensor(GRID), "set 't[0,0,0]=1'", "the shape [2, 3]"),
         (tensor([1]), "set t=gone", "does not fit"),
-        ([b"none", tensor([1])], "set t=[0,0]", "--as t=tensor"),
+        ([b"none", tensor([1])], "set t=[0,0]", "not a serialised tensor"),
         (b"\xff\xd8\xff\0", "set t=photos/new", "t=@photos/new"),
         (b"\x08\x04\x12\x07\x12\x05\x08\x80\x80\x80\x20", "set t:='t + 1'", "limit of 50,000,000"),
         (tensor([1j], "complex64"), "set t:='t * 2'", "complex"),
@@ -265,3 +266,20 @@ def test_conditions_know_steps_classes_and_bools(episode):
     holding = ["steps/action[1]=4", "steps/done[-1]=true", "all(steps/state[0] < 6)", "label in (dog, 0)"]
     failing = ["steps/action[0]=4", "steps/reward[0]=2", "label=cat", 'label="7"']
     assert [tfredit.count("a", where=each) for each in holding + failing] == [1] * 4 + [0] * 4
+
+
+@pytest.mark.parametrize("first", [{}, {"t": b""}, None], ids=["missing", "blank", "mixed"])
+@pytest.mark.parametrize("count", [3, 12_000])
+def test_tensors_that_the_first_records_do_not_show(cli, first, count):
+    head = [{"t": b"none"}, {"t": tensor(GRID)}] if first is None else [first] * 1001
+    tail = [{"t": tensor(GRID)}] * count + [{"t": tensor([[1, np.nan], [3, 4]])}]
+    write("a.tfrecord", [{"id": 0, **each} for each in head] + [{"id": 1, **each} for each in tail])
+    assert cli("count --where t=nan a.tfrecord").out == "1\n"
+    assert cli("count --where 'id=1 and t[1,0]=3 and t[2]=3 and size(t) > 16' a.tfrecord").out == "1\n"
+    cli("set 't:=t * 2' copy:=t --where id=1 a.tfrecord -i")
+    assert read("a.tfrecord")[-2] == {"id": [1], "t": [tensor(GRID * 2)], "copy": [tensor(GRID)]}
+    cli("set 't[0,1]=5' --where t=nan a.tfrecord -i")
+    assert read("a.tfrecord")[-1]["t"] == [tensor([[2, 5], [6, 8]])]
+    Path("fix.csv").write_text(f'index(),t\n{len(head + tail) - 1},"[1,2,3,4]"\n')
+    cli("update --from fix.csv --key 'index()' a.tfrecord -i")
+    assert read("a.tfrecord")[-1]["t"] == [tensor([[1, 2], [3, 4]])]

@@ -84,7 +84,8 @@ def first_values(batches: Iterable[Batch], wanted: Callable[[str], bool]) -> dic
         names = {name for name in names if len(values.get(name, ())) < _VALUES_JUDGED}
         for column in batch.columns(names.__contains__) if names else ():
             if column.bounds is not None:
-                spans = pairwise(column.bounds[: _VALUES_JUDGED + 1])
+                filled = (span for span in pairwise(column.bounds) if span[0] < span[1])
+                spans = list(islice(filled, _VALUES_JUDGED)) or pairwise(column.bounds[:2])
                 values.setdefault(column.name, []).extend(bytes(column.values[start:end]) for start, end in spans)
     return values
 

@@ -98,7 +98,7 @@ def edit(
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
         found = [each.found_in(dataset.shards) if isinstance(each, DeletePlaces) else each for each in plan.operations]
         plan = Plan(found, plan.where).for_input(parse_types(types), readers, as_)
-        intent = Intent(class_names, plan.runs_python, plan.packed(), partial(_foresee, plan))
+        intent = Intent(class_names, plan.runs_python, plan.packed(), plan.described_output(), partial(_foresee, plan))
         watches = follower.watches([task.format.compression for task in tasks], intent)
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         extra_files = stage_extra_files(plan, transaction, dry_run)

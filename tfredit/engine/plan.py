@@ -22,6 +22,7 @@ from tfredit.ops.items.removal import ItemRemoval
 from tfredit.ops.map import MapBytes
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.patch import Patch
+from tfredit.ops.sequences import with_new_members
 from tfredit.ops.where import Where
 from tfredit.records.census import Census, common_kinds, names_in
 from tfredit.records.descriptions import Description, Descriptions
@@ -131,8 +132,12 @@ class Plan:
             return {}, {}
         return self.operations[0].descriptions, _descriptions_after(self.operations[-1], is_for_all=True)
 
+    def described_output(self) -> Descriptions:
+        after = self.descriptions()[1]
+        return with_new_members(after, list(after))
+
     def packed(self) -> Descriptions:
-        """The features that bound operations make raw arrays of, or reshape: a record states neither."""
+        """The features that bound operations make raw arrays of, reshape or widen: a record states none of it."""
         packed: dict[str, Description] = {}
         for operation in self.operations:
             packed = {name_after(operation, name): each for name, each in packed.items()}
@@ -140,7 +145,7 @@ class Plan:
             for name, new in after.items():
                 if (old := operation.descriptions.get(name)) == new:
                     continue
-                is_reshaped = old and old.source == "tfds" and new == old._replace(shape=new.shape)
+                is_reshaped = old and old.source == "tfds" and new == old._replace(shape=new.shape, dtype=new.dtype)
                 if new.storage in ("raw", "zlib") or is_reshaped:
                     packed[name] = new
                 else:

@@ -18,7 +18,7 @@ from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
 from tfredit.expr.tree import Among, And, Call, Feature, Node, feature_names, list_makers
 from tfredit.kernel.types import Place, Test
-from tfredit.records.descriptions import Descriptions
+from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.values import Kind, Value, encode_text
 from tfredit.storage.paths import starting_at
 
@@ -55,7 +55,7 @@ class _Expression:
         self._folder = folder
         self._table_options = table_options
         self._lists: dict[tuple[str, str | None], list[str]] = {}
-        self._descriptions: Descriptions = {}
+        self._descriptions: Mapping[str, Description | None] = {}
         self._kinds: Mapping[str, Kind] = {}
         self._parse()
 
@@ -71,7 +71,7 @@ class _Expression:
 
     def described(self, descriptions: Descriptions, kinds: Mapping[str, Kind] | None = None) -> Self:
         """This expression for features that hold such things, and usually have these types."""
-        relevant = {name: descriptions[name] for name in self.reads if name in descriptions}
+        relevant = {name: descriptions.get(name) for name in self.reads}
         kinds = {name: kind for name, kind in (kinds or {}).items() if name in self.reads}
         if (relevant, kinds) == (self._descriptions, self._kinds):
             return self
@@ -96,6 +96,10 @@ class _Expression:
             if isinstance(node, Among) and (subject := _subject(node.subject)):
                 lists.setdefault(subject, set()).update(encode_text(constant.text) for constant in node.constants)
         return lists
+
+    @cached_property
+    def _widths(self) -> set[Width]:
+        return widths(self._tree)
 
     def _parse(self) -> None:
         texts = self._texts
@@ -151,6 +155,11 @@ class Condition(_Expression):
             return self._predicate(source) is True
         except FAILURES as failure:
             raise self._explained(failure) from None
+
+    def tests_each_step(self, sequences: tuple[str, ...]) -> bool:
+        """Whether it could as well be about one step of these sequences as about the record."""
+        stepped = {(names, width) for names, width in self._widths if names}
+        return {names for names, _ in stepped} == {sequences} and any(width for _, width in stepped)
 
     def undecided(self, source: Source) -> bool:
         """Whether it is false only because a feature is missing."""
@@ -236,10 +245,6 @@ class Formula(_Expression):
     @property
     def step_size(self) -> int | None:
         return 1 if self._cuts_steps else step_size(self._tree)
-
-    @cached_property
-    def _widths(self) -> set[Width]:
-        return widths(self._tree)
 
     def _compile(self) -> None:
         makers = list(list_makers(self._tree))

@@ -10,7 +10,8 @@ from tfredit.errors import Error
 from tfredit.expr.constants import is_number, own_value
 from tfredit.expr.operands import HALVES, MISSING, Operand, Source, Typed, type_of_dtype, widest
 from tfredit.expr.tree import Among, Call, Constant, Feature, Node, is_call, is_reduction
-from tfredit.records.descriptions import Description, Descriptions, flat_position
+from tfredit.records.descriptions import ANY_TENSOR, Description, flat_position
+from tfredit.records.tensors import tensor_header
 from tfredit.records.values import Kind
 
 T = TypeVar("T")
@@ -21,22 +22,27 @@ Width: TypeAlias = tuple[tuple[str, ...], int | None]
 _SEE_BYTES = ("size", "sha256", "sha1", "md5", "hash", "decodes", "width", "height", "channels", "format")
 
 
-def describe_tree(tree: Node, descriptions: Descriptions, kinds: Mapping[str, Kind]) -> None:
+def describe_tree(tree: Node, descriptions: Mapping[str, Description | None], kinds: Mapping[str, Kind]) -> None:
     for node in tree.walk():
         if isinstance(node, Feature):
             node.description, node.usual_kind = descriptions.get(node.name), kinds.get(node.name)
+            is_copied = node is tree and node.item is None
+            node.may_be_tensor = node.name in descriptions and not (node.description or is_copied)
     for node in tree.walk():
         feature = node.children[0] if node.children else None
-        if not isinstance(feature, Feature) or not (description := feature.description):
+        if not isinstance(feature, Feature):
             continue
-        if isinstance(node, Among) and description.value_names:
+        description = feature.description
+        if isinstance(node, Among) and description and description.value_names:
             node.constants = [_numbered(constant, feature.name, description) for constant in node.constants]
         elif isinstance(node, Call) and (node.function in _SEE_BYTES or (node.function, feature.item) == ("has", None)):
-            feature.description = description.as_stored()
+            feature.description, feature.may_be_tensor = description and description.as_stored(), False
 
 
 def compile_feature(node: Feature) -> Operand:
     name, item, description = node.name, node.item, node.description
+    if node.may_be_tensor:
+        return _tensor_or_stored(name, item)
     read: Operand = methodcaller("read", name)
     if description and node.is_decoded:
         read = _decoded(name, description)
@@ -123,6 +129,20 @@ def _numbered(constant: Constant, name: str, description: Description) -> Consta
     if is_number(constant.text) and not constant.quoted:
         return constant
     return Constant(str(description.number_of(constant.text, name)))
+
+
+def _tensor_or_stored(name: str, item: int | tuple[int, ...] | None) -> Operand:
+    tensor = Feature(name, item)
+    tensor.description = ANY_TENSOR
+    as_tensor, as_stored = compile_feature(tensor), compile_feature(Feature(name, item))
+
+    def read(source: Source) -> Typed:
+        kind, values = whole = source.read(name)
+        if kind == "bytes" and any(map(tensor_header, values)):
+            return as_tensor(source)
+        return whole if item is None else as_stored(source)
+
+    return read
 
 
 def _decoded(name: str, description: Description, item: int | Sequence[int] | None = None) -> Operand:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Formula
 from tfredit.expr.constants import is_number
 from tfredit.expr.parser import INDEX, parse_index
-from tfredit.records.descriptions import PLAIN, Description, Descriptions, Shape, flat_position
+from tfredit.records.descriptions import ANY_TENSOR, PLAIN, Description, Descriptions, Shape, flat_position
 from tfredit.records.dtypes import DTYPES, integer_range
 from tfredit.records.messages import (
     LIST_FIELDS,
@@ -24,6 +24,7 @@ from tfredit.records.messages import (
 )
 from tfredit.records.names import plain_name
 from tfredit.records.python_values import plain
+from tfredit.records.tensors import tensor_header
 from tfredit.records.values import (
     ConversionError,
     Kind,
@@ -71,7 +72,7 @@ class Assignment:
         self._makes_list = bool(self.formula and self.formula.makes_list)
         self.constant: list[Any] = []
         self.loses_whole_part = False
-        self.description = PLAIN
+        self.description, self.may_be_tensor = PLAIN, False
         if self.formula is None:
             value = plain(value)
             self.constant = value if isinstance(value, list) else [value]
@@ -90,6 +91,14 @@ class Assignment:
         described.formula = self.formula and self.formula.described(descriptions, kinds)
         described.numbered(self.constant)  # refuses a name that is none
         return described
+
+    def onto(self, old: Iterable[object]) -> Assignment:
+        """For a feature with these values, which may be tensors although nothing has described it so."""
+        if not (self.may_be_tensor and any(isinstance(value, bytes) and tensor_header(value) for value in old)):
+            return self
+        onto = copy.copy(self)
+        onto.description, onto.may_be_tensor = ANY_TENSOR, False
+        return onto
 
     def numbered(self, values: list[Any]) -> list[Any]:
         """With the names of classes, and true and false, as their numbers."""
@@ -134,10 +143,10 @@ class Assignment:
 
     def put(self, feature: Message, kind: Kind, values: list[Any], steps: int = 1) -> None:
         """Change `feature`, which is to be of `kind`. It has so many `steps`, which share `values` evenly."""
-        if self.description.is_packed and kind == "bytes":
+        if kind == "bytes" and (onto := self.onto(feature.bytes_list.value)).description.is_packed:
             from tfredit.ops.repacking import repacked
 
-            store(feature, kind, repacked(self, values_of(feature), values))
+            store(feature, kind, repacked(onto, values_of(feature), values))
             return
         fitted = self.fitted(values, kind)
         if self.is_partial:
@@ -156,6 +165,7 @@ class Assignment:
         """`put` for many records, whose lists fit their kind already, unless they are to be packed."""
         name, is_copy = self.name, bool(self.formula and self.formula.is_copy)
         old = records.read(name)
+        require(old.kind != "bytes" or self.onto(old.values) is self)
         if self.description.is_packed:
             packed = records.packed(name, self.description)
             records.write(name, packed.holding(self._placed_columns(packed.elements(), lists)))

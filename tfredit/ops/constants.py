@@ -32,8 +32,8 @@ def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterabl
         if not isinstance(value, bytes) or (content := content_of(value)) == "text" or _is_a_name_too(value):
             continue
         path = next((text for text in texts if _is_a_path(text, may_lack_ending=content != "binary")), None)
-        if content == "tensor" and not path:
-            hint = f"Not all of the first records do. Add --as {assignment.name}=tensor."
+        if content == "tensor" and not (path or assignment.may_be_tensor):
+            hint = f"The first records do not. Add --as {assignment.name}=tensor."
             raise Error(f"{assignment.name} holds a tensor here", hint=hint)
         if path:
             name, target = assignment.name, assignment.target

@@ -8,14 +8,12 @@ import numpy as np
 
 from tfredit.records.arrays import Array, cast, from_bytes, pack, shaped, unpack
 from tfredit.records.content import is_zlib, wav_header, wav_samples
-from tfredit.records.descriptions import Description
+from tfredit.records.descriptions import ANY_TENSOR, Description
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.elements import real_array
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
 from tfredit.records.tensors import tensor_header
 from tfredit.records.values import LOSSY, ConversionError, Kind
-
-_TENSOR = Description("array", "content", storage="tensor")
 
 
 def arrays_in(feature: Message, description: Description, from_raw: str | None) -> list[Array]:
@@ -51,7 +49,7 @@ def _unpacked(value: bytes, description: Description, from_raw: str | None) -> A
     """Unless the user has said what the feature holds, bytes that have a header are never taken for bare numbers."""
     may_guess = description.source != "user" and not description.is_packed
     if description.is_packed or (may_guess and tensor_header(value)):
-        dtype, array = real_array(value, description if description.is_packed else _TENSOR)
+        dtype, array = real_array(value, description if description.is_packed else ANY_TENSOR)
         if dtype == "string" or from_raw not in (None, dtype):
             hint = None if dtype == "string" else "Leave out --from-raw."
             raise ConversionError(f"its array holds {dtype}, not {from_raw or 'numbers'}", hint=hint)

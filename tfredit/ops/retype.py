@@ -108,6 +108,8 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
             elif kind and name in after and kind != self.common_kinds.get(name) and not (self.where and old.is_packed):
                 dtype = {"float": "float32", "int64": "int64", "bytes": "string"}[kind]
                 after[name] = Description("array", "content", dtype, shape, sequences=old.sequences)
+            elif kind and name in after:
+                after[name] = old.widened(kind)
         return after
 
     def writes(self, name: str) -> bool:

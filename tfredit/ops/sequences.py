@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, plural, require
-from tfredit.expr import Formula
+from tfredit.expr import Condition, Formula
 from tfredit.ops.assignments import AS_LIST, EACH, WHOLE, Assignment
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.draft import Draft
@@ -43,11 +43,12 @@ class StepView:
 class FlatSequence:
     """The sequence that a feature lies in. TFDS puts the values of all steps in one list, and stores no count."""
 
-    def __init__(self, name: str, descriptions: Descriptions) -> None:
+    def __init__(self, name: str, descriptions: Descriptions, present: Collection[str]) -> None:
         self.descriptions, self.names = descriptions, descriptions[name].sequences
         peers = {other: each for other, each in descriptions.items() if each.sequences == self.names}
         known = [other for other, each in peers.items() if each.values_per_step and each.dtype]
-        # The feature itself, or else the one that is cheapest to read.
+        known = [other for other in known if other in present] or known
+        # The feature itself, unless it is new, or else the one that is cheapest to read.
         self.counter = min(known, key=lambda other: (other != name, peers[other].form != "array", other), default=name)
 
     def count(self, draft: Draft) -> int:
@@ -56,6 +57,16 @@ class FlatSequence:
         if rest:
             raise Error(f"{self.counter} has {plural(size, 'value')}, which do not make steps of {width}")
         return count
+
+    def check_every_step(self, condition: Condition, assignment: Assignment, draft: Draft, count: int) -> None:
+        """Refuse to set every step under a condition that seems meant to pick some."""
+        view = _FlatStepView(self, draft, count)
+        if not all(condition.holds(view.at(step)) for step in range(count)):
+            raise Error(
+                f"`{condition.text}` holds for only some steps, and {assignment.target} would be set in all of them",
+                hint="To set only those steps, use `tfredit steps set` with the same arguments. To set every step of "
+                "such records, put the comparison in any(), as in 'any(steps/reward > 0)'.",
+            )
 
     def computed(self, formula: Formula, draft: Draft, count: int) -> list[list[Any]] | None:
         """The values of each step; None if a feature is missing."""

@@ -61,6 +61,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         self.if_missing = if_missing
         self._names = {assignment.name for assignment in self.assignments}
         self._sequences: dict[Assignment, FlatSequence] = {}
+        self._step_conditions: dict[Assignment, Condition] = {}
         self.typed_texts = {each: texts for each in self.assignments if (texts := typed_texts(each))}
         targets = Counter((each.name, each.part if each.is_partial else None) for each in self.assignments)
         for (name, _), count in targets.items():
@@ -77,7 +78,14 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         bound.assignments = [described(bound, each, each.name, descriptions) for each in self.assignments]
         bound.typed_texts = {each: texts for each in bound.assignments if (texts := typed_texts(each))}
         members = filter(is_for_each_step, bound.assignments)
-        bound._sequences = {each: FlatSequence(each.name, descriptions) for each in members}
+        bound._sequences = {each: FlatSequence(each.name, descriptions, common_kinds) for each in members}
+        bound._step_conditions = {
+            each: condition
+            for each, sequence in bound._sequences.items()
+            for condition in (self.where.conditions if self.where else ())
+            if condition.tests_each_step(sequence.names)
+            and not (isinstance(each.part, int) and each.description.step_size == 1)
+        }
         return bound
 
     def descriptions_after(self) -> Descriptions:
@@ -130,6 +138,8 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
             sequence = self._sequences[assignment]
             if not (count := sequence.count(draft)) and (name in draft or assignment.is_partial):
                 return {}
+            if assignment in self._step_conditions:
+                sequence.check_every_step(self._step_conditions[assignment], assignment, draft, count)
             if formula is None or not count:
                 return {0: [assignment.constant] * count}
             return {0: sequence.computed(formula, draft, count)}
@@ -154,7 +164,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
     def _planned(self, assignment: Assignment, records: ColumnDraft) -> tuple[Assignment, ColumnDraft, Lists | None]:
         """The records that are to be set, and the values of their formula."""
         if assignment in self._sequences:
-            require(not self.if_missing and records.has(assignment.name).all())
+            require(not (self.if_missing or self._step_conditions) and records.has(assignment.name).all())
         if self.if_missing or assignment.part == EACH or assignment in self._sequences:
             records = records.only(records.read(assignment.name).filled() != self.if_missing)
         if assignment.formula is None or not len(records):

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error, import_extra
-from tfredit.records.descriptions import Description
-from tfredit.records.display import ANY_TENSOR
+from tfredit.records.descriptions import ANY_TENSOR, Description
 from tfredit.records.tensors import tensor_header
 from tfredit.records.values import ConversionError
 

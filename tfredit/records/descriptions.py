@@ -12,7 +12,7 @@ from tfredit.records.content import as_text, is_zlib, wav_header
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.images import image_format
 from tfredit.records.tensors import tensor_header
-from tfredit.records.values import ConversionError
+from tfredit.records.values import ConversionError, Kind
 
 Shape: TypeAlias = tuple[int | None, ...]
 Storage: TypeAlias = Literal["list", "raw", "zlib", "tensor"]
@@ -92,6 +92,13 @@ class Description(NamedTuple):
         """With packed arrays taken for plain bytes."""
         return Description("bytes", self.source, sequences=self.sequences) if self.is_packed else self
 
+    def widened(self, kind: Kind) -> Description:
+        """For a list of uint8s, say, that is to hold all that a list of its `kind` can."""
+        is_list = self.form == "array" and not self.is_packed and self.dtype in DTYPES
+        if is_list and self.dtype not in ("uint64", "float64", "string") and DTYPES[str(self.dtype)].kind == kind:
+            return self._replace(dtype="float32" if kind == "float" else "int64")
+        return self
+
     def of_value(self, data: bytes) -> Description:
         """With the dtype and shape of this value, if it states its own."""
         header = tensor_header(data) if self.storage == "tensor" else None
@@ -102,6 +109,8 @@ Descriptions: TypeAlias = Mapping[str, Description]
 
 # Of a feature about which nothing is known.
 PLAIN = Description("bytes", "content")
+# Of values that each state their own dtype and shape.
+ANY_TENSOR = Description("array", "content", storage="tensor")
 
 
 def is_mask(name: str, description: Description | None) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import plural
 from tfredit.records.content import as_text, content_of, wav_header
-from tfredit.records.descriptions import Description, spell_array
+from tfredit.records.descriptions import ANY_TENSOR, Description, spell_array
 from tfredit.records.images import pixel_size
 from tfredit.records.messages import FeatureList, Message, kind_of, values_of
 from tfredit.records.tensors import wide_numbers
@@ -21,7 +21,6 @@ MAX_TEXT = 200
 MAX_VALUES = 12
 MAX_STEPS = 6
 
-ANY_TENSOR = Description("array", "content", storage="tensor")
 
 _MAX_BLOB_STEPS = 2
 

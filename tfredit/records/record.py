@@ -148,6 +148,10 @@ class Record(MutableMapping[str, list[Any]]):
         section = self._draft.section(name) if name in self else None
         if not type and kind in ("bytes", None) and (packed := self._packed(name, value)) is not None:
             value, kind = packed, "bytes"
+        elif getattr(value, "ndim", 0) > 1 and name in self._descriptions and section == CONTEXT:
+            from tfredit.records.record_arrays import check_axes
+
+            check_axes(name, self._entry(name), self._descriptions[name], value)
         try:
             entry = to_entry(name, value, kind if kind in KINDS else None, steps=section == LISTS)
         except ConversionError as error:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from tfredit.records.arrays import Array, from_bytes, pack, to_array, unpack
-from tfredit.records.descriptions import Description
+from tfredit.records.descriptions import Description, sizes_for
 from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
 from tfredit.records.python_values import holds_tensors
 from tfredit.records.values import ConversionError
@@ -53,6 +54,21 @@ def pack_array(name: str, entry: Message | None, description: Description, value
     except (ValueError, TypeError):
         raise ConversionError(f"cannot set {name!r}: {value!r:.60} is no array of its shape") from None
     return [[each] for each in packed] if is_list else packed
+
+
+def check_axes(name: str, feature: Message, description: Description, array: Any) -> None:
+    """A list keeps no shape, so an array whose axes have changed places would be read back scrambled."""
+    if description.form != "array" or description.is_packed or description.shape is None:
+        return
+    shape = (None, *description.shape) if description.sequences else description.shape
+    old, new = sizes_for(shape, len(values_of(feature))), list(array.shape)
+    if old and math.prod(old) == math.prod(new):
+        before, after = ([size for size in sizes if size != 1] for sizes in (old, new))
+        if len(before) == len(after) and before != after:
+            raise ConversionError(
+                f"cannot set {name!r}: an array of shape {new} would be read back as {old}",
+                hint="Give it that shape, or add it as a new feature whose shape as_ states.",
+            )
 
 
 def _own(entry: Message, description: Description) -> Description:

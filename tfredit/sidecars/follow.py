@@ -42,6 +42,7 @@ class Watch(NamedTuple):
     indexes: tuple[IndexSlot, ...] = ()
     descriptions: Descriptions | None = None  # of a TFDS dataset, for a survey of what is written
     packed: Descriptions | None = None
+    new: Descriptions | None = None
     renumbered: tuple[str, ...] = ()  # the features whose old and new ids matter
     is_foreign: bool = False  # whether the records come from elsewhere, so that all must be surveyed
 
@@ -59,6 +60,7 @@ class Intent(NamedTuple):
     class_names: str | None  # the user's choice
     by_function: bool
     packed: Descriptions  # of the features that it packs anew, by their keys in the output
+    after: Descriptions  # of all features in the output, which only new ones need
     foresee: Callable[[str, int, Sequence[str]], Foreseen]  # for a key, its number of classes, and a file of each split
 
 
@@ -260,7 +262,7 @@ class Follower:
         if features := self._features_at(shard):
             return Watch(indexes, features.descriptions(), is_foreign=True)
         edit = shard.source and self._edits[shard.source.info]
-        return Watch(indexes, edit.descriptions, edit.packed, edit.renumbered) if edit else Watch(indexes)
+        return Watch(indexes, edit.descriptions, edit.packed, edit.new, edit.renumbered) if edit else Watch(indexes)
 
     def _features_at(self, shard: _Shard) -> Features | None:
         """Those of the dataset whose shard is overwritten."""

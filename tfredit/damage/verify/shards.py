@@ -9,6 +9,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
+from tfredit.damage.repair.tfds import is_listed
 from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.damage.verify.classes import conclude_classes
@@ -38,6 +39,8 @@ _SIDECAR_HINT = (
     "If the shards are right, `tfredit verify --fix-sidecars` mends an index, a checksum file or the counts."
 )
 _COUNT_HINT = "Training code adds these numbers up. Fetch the shard again if it has lost records, or else rename it."
+_LOST_HINT = "Restore it, or name the files one by one to check a part of the set."
+_MOST_LOST = 1000
 _RETYPE_HINT = "tf.io.parse_example reads only one type. `tfredit retype` unites them."
 _MISFIT_HINT = (
     "Later records may too. Correct or delete them, or restore the features.json that they were written with."
@@ -75,7 +78,15 @@ def verify(
 ) -> Verification:
     """Check a dataset to its end. Faults are reported, not raised. `label_map` or `prefix` implies `boxes`."""
     checks = _checks(images, boxes, tensorflow, label_map, prefix)
-    dataset = find_dataset(inputs)
+    lost: dict[str, Faults] = {}
+
+    def may_lack(path: str) -> bool:
+        """A TFDS dataset reports its own losses. A name that claims very many is an error, as for any command."""
+        if not is_listed(path):
+            lost.setdefault(path, Faults(path)).add("missing shard", "this shard is missing", _LOST_HINT)
+        return len(lost) <= _MOST_LOST
+
+    dataset = find_dataset(inputs, may_lack)
     shards = dataset.shards
     if checks.boxes:
         checks = checks._replace(boxes=checks.boxes._replace(descriptions=tfds_descriptions(shards)))
@@ -103,7 +114,7 @@ def verify(
         else:
             hint = own_hint or (None if fix_sidecars else _SIDECAR_HINT)
             sidecars.setdefault(path, Faults(path)).add("sidecar", message, hint)
-    found = [*(file.faults for file in files), *sets, *sidecars.values()]
+    found = [*(file.faults for file in files), *lost.values(), *sets, *sidecars.values()]
     counts = sum((each.counts for each in found), Counter[str]())
     return Verification(
         ok=not counts,

@@ -36,6 +36,8 @@ from tfredit.expr.tree import (
     is_reduction,
     may_be_missing,
 )
+from tfredit.records.descriptions import ANY_TENSOR
+from tfredit.records.tensors import tensor_header
 from tfredit.records.values import encode_text
 
 Operand: TypeAlias = Callable[[ColumnDraft], Lists]
@@ -192,9 +194,10 @@ def _feature(node: Feature) -> Operand:
 
     def read(records: ColumnDraft) -> Lists:
         lists = records.read(name)
-        if description and node.is_decoded and len(lists.values):
-            require(description.is_packed)
-            packed = records.packed(name, description)
+        is_tensor = node.may_be_tensor and lists.kind == "bytes" and any(map(tensor_header, lists.values))
+        if is_tensor or (node.is_decoded and len(lists.values)):
+            require(is_tensor or (description and description.is_packed))
+            packed = records.packed(name, description or ANY_TENSOR)
             lists = packed.elements()
             lists = lists.with_values(type_of_dtype(packed.dtype), lists.values)
         return lists if item is None else lists.item(item)

@@ -113,6 +113,7 @@ class Setting(ItemOperation, Redescribes):
 
     def _assigned(self, each: Assignment, items: Items, kind: Kind, old: list[Any] | None, new: list[Any]) -> list[Any]:
         """The values of one item, as they are stored. `old` is None for a list that is made anew."""
+        each = each.onto(old or ())
         description = each.description
         if old is not None and not items.are_feature_lists:
             size = description.step_size if description.is_packed else len(old)

@@ -12,12 +12,12 @@ from tfredit.expr import Formula
 from tfredit.kernel.types import Place
 from tfredit.ops.assignments import Assignment
 from tfredit.ops.operation import Operation
-from tfredit.ops.sequences import is_for_each_step, put_steps
+from tfredit.ops.sequences import FlatSequence, is_for_each_step, put_steps, with_new_members
 from tfredit.ops.syntax import split_edit
 from tfredit.ops.targets import described
 from tfredit.records.content import as_text
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message, values_of
+from tfredit.records.messages import Message
 from tfredit.records.names import plain_name
 from tfredit.records.values import Kind, Word, natural_kind
 
@@ -55,25 +55,32 @@ class Target:
         self.of_value, self.column = Assignment(target, 0), column
         self.of_list = None if self.of_value.is_partial else Assignment(target, [])
         self.name = self.of_value.name
+        self.sequence: FlatSequence | None = None
 
     def described(self, operation: Operation) -> Target:
         """In a bound operation."""
-        target = copy.copy(self)
-        target.of_value = described(operation, self.of_value, self.name, operation.descriptions)
-        target.of_list = self.of_list and described(operation, self.of_list, self.name, operation.descriptions)
+        target, descriptions = copy.copy(self), with_new_members(operation.descriptions, [self.name])
+        target.of_value = described(operation, self.of_value, self.name, descriptions)
+        target.of_list = self.of_list and described(operation, self.of_list, self.name, descriptions)
+        if is_for_each_step(target.of_value):
+            target.sequence = FlatSequence(self.name, descriptions, operation.common_kinds)
         return target
 
-    def put(self, feature: Message, kind: Kind, value: object) -> None:
-        description = self.of_value.description
+    def put(self, draft: Draft, feature: Message, kind: Kind, value: object) -> None:
+        """As in `set`, the values of one step go to each step."""
+        description = self.of_value.onto(feature.bytes_list.value).description
         value = _as_typed(value) if description.is_packed and kind == "bytes" else value
+        steps = self.sequence.count(draft) if self.sequence and self.name not in draft.lists else 0
         if isinstance(value, list):
             if self.of_list is None:
                 raise Error(f"{self.of_value.target} takes one value, not a list", hint="Correct the cell.")
-            self.of_list.put(feature, kind, value)
+            if steps and 1 < len(value) == description.step_size:
+                put_steps(self.of_list, feature, kind, [value] * steps)
+            else:
+                self.of_list.put(feature, kind, value)
             return
         try:
-            width = description.values_per_step if is_for_each_step(self.of_value) else None
-            if width and (steps := len(values_of(feature)) // width):
+            if steps:
                 put_steps(self.of_value, feature, kind, [[value]] * steps)
             else:
                 self.of_value.put(feature, kind, [value])

@@ -182,7 +182,8 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         return any(fold(name) == fold(target.name) for target in self._targets)
 
     def role(self, name: str) -> Role:
-        return Role.VALUE if any(name == key.name for key in self._keys) else super().role(name)
+        counters = [target.sequence.counter for target in self._targets if target.sequence]
+        return Role.VALUE if name in counters or any(name == key.name for key in self._keys) else super().role(name)
 
     def required(self) -> Iterable[Pattern]:
         names = [key.name for key in self._keys if not key.formula]
@@ -275,7 +276,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             if value is None:  # NA, in a record that has numbers where most have text
                 continue
             try:
-                target.put(feature, kind, value)
+                target.put(draft, feature, kind, value)
             except Error as error:
                 raise self._rows.conversion_error(row, column, error.message, error.hint) from None
 

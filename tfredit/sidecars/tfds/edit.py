@@ -46,6 +46,7 @@ class TfdsEdit:
         self._renumbering: Renumbering | None = None
         self.descriptions = features.descriptions() if features and not self._has_given_features else None
         self.packed: Descriptions = {}
+        self.new: Descriptions = {}
         self.renumbered: tuple[str, ...] = ()
 
     def expect(self, intent: Intent, files: Sequence[str]) -> None:
@@ -54,6 +55,8 @@ class TfdsEdit:
             with _refusing(self._features):
                 self._renumbering = Renumbering(self._features, intent, files)
             self.packed, self.renumbered = intent.packed, self._renumbering.watched
+            new = {key: each for key, each in intent.after.items() if key not in (self.descriptions or ())}
+            self.new = {key: each for key, each in new.items() if each.source != "content" and each.storage != "tensor"}
 
     def take(self, name: str, shard: ShardChanges, more: Survey | None) -> None:
         self._contents[name] = ShardSize(shard.records, shard.size)
@@ -70,7 +73,7 @@ class TfdsEdit:
         return {TFDS_INFO, FEATURES, *self._given, *self._labels}
 
     def update_in_place(self, updates: Updates) -> list[str]:
-        if not (self._changed or self._given):
+        if not (self._changed or self._given or self.packed):
             return []
         if others := self.info.document.content.get("alternativeFileFormats"):
             reason = f"the dataset has a copy as {', '.join(others)}, which would differ"
@@ -188,7 +191,7 @@ class TfdsEdit:
         named = [(leaf.node.json, labels.get(leaf.labels_file)) for leaf in tree.leaves() if leaf.node.has_classes]
         top = dict(tree.top)
         fates = follow_renames(tree, self._changes)
-        yield from follow_values(tree, self._changes, fates, self.packed)
+        yield from follow_values(tree, self._changes, fates, self.packed, self.new)
         self._labels = dict.fromkeys(labels) | {
             leaf.labels_file: next((data for node, data in named if node is leaf.node.json), None)
             for leaf in tree.leaves()

@@ -77,6 +77,10 @@ class Node:
         dtype = str(self.content.get("dtype", _DEFAULT_DTYPES.get(self.name, "int64")))
         return "string" if dtype in ("object", "str") else dtype
 
+    @dtype.setter
+    def dtype(self, dtype: str) -> None:
+        self.content["dtype"] = dtype
+
     @property
     def encoding(self) -> str:
         return str(self.content.get("encoding") or "none").lower()
@@ -149,8 +153,11 @@ class Node:
         new["tensor"] |= {"dtype": self.dtype} if keeps_dtype else {}
         new["tensor"] |= {"optional": True} if self.is_optional and None not in shape else {}
         new |= {"description": self.json["description"]} if "description" in self.json else {}
+        self.become(new)
+
+    def become(self, other: Json) -> None:
         self.json.clear()
-        self.json.update(new)
+        self.json.update(other)
         self._is_message = True
 
     def become_packed(self, array: Description, shape: Shape) -> None:

@@ -34,7 +34,8 @@ def survey_piece(
     pairs = {(old, new) for section, old, _, new, _ in schema if section == CONTEXT}
     sources = {new: old for old, new in pairs if old and new}
     gone = {old for old, new in pairs if old and old != new}
-    current = {key: each for key, each in descriptions.items() if key not in gone}
+    current = {key: each for key, each in (watch.new or {}).items() if (None, key) in pairs}
+    current |= {key: each for key, each in descriptions.items() if key not in gone}
     current |= {new: descriptions[old] for new, old in sources.items() if old in descriptions}
     current |= watch.packed or {}
     records = np.flatnonzero(np.frombuffer(written, bool)).astype(np.int32).data

@@ -10,7 +10,7 @@ from tfredit.records.census import kinds_by_name
 from tfredit.records.descriptions import Description, Descriptions, Shape
 from tfredit.sidecars.tfds.fit import Misfit, StepCounter, fits_length, misfits, sequence_members
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
-from tfredit.sidecars.tfds.nodes import Node, tensor
+from tfredit.sidecars.tfds.nodes import Node, image, tensor
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, only_some
 from tfredit.sidecars.tfds.survey import Listed, Picture
 from tfredit.sidecars.tfds.tree import Branch, Tree
@@ -18,8 +18,10 @@ from tfredit.sidecars.tfds.tree import Branch, Tree
 _KEEP_STEPS = "Give each step equally many values. `tfredit steps` removes steps from all features at once"
 
 
-def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None], packed: Descriptions) -> Iterator[str]:
-    """For a tree that has followed the renames. Yields warnings."""
+def follow_values(
+    tree: Tree, changes: Changes, fates: Mapping[str, str | None], packed: Descriptions, stated: Descriptions
+) -> Iterator[str]:
+    """For a tree that has followed the renames. New features are as `stated`, if they are. Yields warnings."""
     kinds = kinds_by_name(census_after(changes.census, changes.schema, Counter()))
     added = Counter[str]()
     for (_, old, _, new, _), count in changes.schema.items():
@@ -40,8 +42,9 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None],
         elif not leaf and key in added:
             if not values.is_complete(key) or 0 < counts.total() < changes.records:
                 raise only_some(f"{key!r} is added", added[key], changes.records)
-            values.add(key, next(iter(counts), None))
-            _follow_packing(tree, changes, {key: packed[key]} if key in packed else {})
+            description = packed.get(key) or stated.get(key)
+            values.add(key, next(iter(counts), None), description)
+            _follow_packing(tree, changes, {key: description} if description and description.is_packed else {})
     if not tree.leaves() and fates:
         raise Indescribable("no feature would be left", "Keep at least one")
     for misfit in misfits(tree, changes.survey):
@@ -49,7 +52,12 @@ def follow_values(tree: Tree, changes: Changes, fates: Mapping[str, str | None],
 
 
 def _follow_packing(tree: Tree, changes: Changes, packed: Descriptions) -> None:
-    for key, leaf in tree.owners(packed.keys() & changes.survey.traits).items():
+    for key, leaf in tree.owners(packed).items():
+        if not packed[key].is_packed and packed[key].dtype != leaf.node.dtype:
+            leaf.node.dtype = str(packed[key].dtype)  # A wider one, which holds for the records that stay too.
+            continue
+        if key not in changes.survey.traits:
+            continue
         shape, count = packed[key].shape, changes.survey.records[key]
         if not packed[key].is_packed:
             leaf.node.shape = shape if shape and count >= changes.records else leaf.node.shape
@@ -75,7 +83,7 @@ class _NewValues:
         # For each sequence, the lengths of the features in some records, and their number of steps.
         self._steps = {name: self._follow_steps(name, members) for name, members in sequence_members(tree).items()}
 
-    def add(self, key: str, kind: str | None) -> None:
+    def add(self, key: str, kind: str | None, stated: Description | None) -> None:
         place = self._tree.place(key)
         if kind is None:
             raise Indescribable(f"the new feature {key!r} has no type", "Give it one with --type")
@@ -85,7 +93,17 @@ class _NewValues:
             raise Indescribable(f"{key!r} would be ragged, in a sequence within another", "Choose another name")
         place.put(tensor(kind, ()))
         leaf = self._tree.owners([key])[key]
-        leaf.node.become_tensor(kind, self._new_shape(leaf, None))
+        stated = stated if stated and not stated.is_packed and list_kind(stated) == kind else None
+        shape = self._new_shape(leaf, stated)
+        if stated and stated.form in ("image", "mask") and not shape:
+            leaf.node.become(
+                image(stated.shape or (None, None, 3), stated.dtype or "uint8", None, stated.form == "mask")
+            )
+            self.follow_images(key, leaf.node)
+            return
+        leaf.node.become_tensor(kind, shape)
+        if stated and stated.dtype and stated.form == "array":
+            leaf.node.dtype = stated.dtype
 
     def describe(self, leaf: Branch, kind: str | None) -> Iterator[str]:
         node, old = leaf.node, leaf.descriptions()[leaf.name]

@@ -94,7 +94,7 @@ def _find(word: str, may_lack: Callable[[str], bool]) -> Dataset:
     if is_folder(word):
         return _find_in_folder(word, may_lack)
     if match := re.fullmatch(r"(?s)(.+)@(\d{1,9})(\.[^/@]*)?", word):
-        return _find_numbered(match[1], int(match[2]), match[3] or "")
+        return _find_numbered(match[1], int(match[2]), match[3] or "", may_lack)
     if is_pattern(word):
         return _find_matches(word, may_lack)
     raise _not_found(word)
@@ -135,7 +135,7 @@ def _find_matches(word: str, may_lack: Callable[[str], bool]) -> Dataset:
     return Dataset(shards, is_set=True)
 
 
-def _find_numbered(stem: str, total: int, suffix: str) -> Dataset:
+def _find_numbered(stem: str, total: int, suffix: str, may_lack: Callable[[str], bool]) -> Dataset:
     if not total:
         raise Error("a shard set cannot have 0 shards", hint="Write the number of files after the @.", path=stem)
     folder = parent(stem + "-")
@@ -147,6 +147,8 @@ def _find_numbered(stem: str, total: int, suffix: str) -> Dataset:
         path = f"{stem}-{number:05}{ending}"
         if basename(path) not in files:
             present = sum(name.startswith(basename(stem + "-")) and name.endswith(ending) for name in files)
+            if present and may_lack(path):
+                continue
             if present:
                 raise naming.missing_shard(path, present, total)
             error, first = _not_found(path), basename(f"{stem}-00000-of-{total:05}")
