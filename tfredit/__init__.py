@@ -53,6 +53,7 @@ __all__ = [
     "recover",
     "repair",
     "reshard",
+    "sample",
     "schema",
     "split",
     "stats",
@@ -70,7 +71,11 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module 'tfredit' has no attribute {name!r}")
         module = "errors" if name in ("DamageError", "Error", "NotCommitted") else "api"
-        return globals().setdefault(name, getattr(import_module(f"tfredit.{module}"), name))
+        public = getattr(import_module(f"tfredit.{module}"), name)
+        if name.islower():
+            public = import_module("tfredit.keywords").names_keywords(public)
+            public.__module__ = __name__  # where pickle will look for it
+        return globals().setdefault(name, public)
 
 
 def __dir__() -> list[str]:

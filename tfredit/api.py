@@ -13,6 +13,7 @@ from tfredit.convert.results import Written as Written
 from tfredit.convert.shards.reshard import reshard as reshard
 from tfredit.convert.shards.split import split as split
 from tfredit.convert.shards.writer import Writer as Writer
+from tfredit.curate.sample import sample as sample
 from tfredit.damage.repair.report import Repair as Repair
 from tfredit.damage.repair.shards import repair as repair
 from tfredit.damage.verify.report import Verification as Verification

@@ -64,7 +64,7 @@ def test_edits(cli, edit, changes):
 @pytest.mark.parametrize(
     ("line", "code", "said"),
     [
-        ("set label=3 a", 2, "-o OUT (output=) for a new file, -i (in_place=) to replace the input, or --dry-run"),
+        ("set label=3 a", 2, "-o OUT for a new file, -i to replace the input, or --dry-run"),
         ("set label=3 a -i -o b", 2, "cannot go together"),
         ("set label=3 a -o other", 2, "--force"),
         ("set label=3 a -o other --dry-run", 2, "--force"),

@@ -65,7 +65,7 @@ def test_bytes_that_are_no_floats_take_no_tolerance():
     assert not compare(old, new, atol=1, as_={"t": "bytes"}).same
     assert not compare({"t": b"\1\2\3"}, {"t": b"\1\2\4"}, atol=1, as_={"t": "float32:raw"}).same
     assert not compare({"t": b"\1\2\3"}, {"t": b"\1\2\4"}, atol=1, as_={"t": "uint8"}).same
-    with pytest.raises(tfredit.Error, match="--as: no record has a feature 'u'"):
+    with pytest.raises(tfredit.Error, match="as_=: no record has a feature 'u'"):
         compare(old, new, as_={"u": "float32"})
 
 

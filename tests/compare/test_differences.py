@@ -144,7 +144,7 @@ def test_unordered_pairs_many_probabilities():
 def test_unordered_refuses_a_search_that_it_cannot_finish(monkeypatch):
     monkeypatch.setattr("tfredit.compare.near._TRIES_PER_OLD", 10)
     old, new = ([{"id": n, "x": [far] + [0.0] * 9} for n in range(300)] for far in (0.0, 2.0))
-    with pytest.raises(tfredit.Error, match="--key"):
+    with pytest.raises(tfredit.Error, match="with key="):
         compare(old, new, unordered=True, atol=1, ignore="id")
     assert compare(old, new, key="id", atol=1).changed == 300
     assert compare(old[:50], new[:50], unordered=True, atol=1, ignore="id").added == 50

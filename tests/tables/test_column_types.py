@@ -126,7 +126,7 @@ def test_a_split_takes_the_types_of_those_beside_it(here, train, test, expected)
 @pytest.mark.parametrize(("cell", "kind"), [("3.5", "float"), ("007", "bytes")])
 def test_a_split_that_does_not_fit_them_is_refused(cli, cell, kind):
     import_split("train", ["3"])
-    with pytest.raises(Error, match=f"is int64 in data/train.tfrecord.*--type v={kind}.*retype v={kind}"):
+    with pytest.raises(Error, match=f"is int64 in data/train.tfrecord.*types={{'v': '{kind}'}}.*retype v={kind}"):
         import_split("test", [cell])
     import_split("test", [cell], types={"v": kind})
     cli(f"retype v={kind} data/train.tfrecord -i")

@@ -20,7 +20,7 @@ JOBS = {
     "Look at data": ["head", "count", "schema", "stats", "view", "diff"],
     "Edit features": ["set", "relabel", "rename", "retype", "drop", "keep", "update", "apply", "patch"],
     "Edit objects, steps and pictures": ["boxes", "steps", "resize"],
-    "Choose records": ["filter", "delete", "split"],
+    "Choose records": ["filter", "delete", "sample", "split"],
     "Convert and rearrange": ["import", "export", "reshard", "index"],
     "Check and mend": ["verify", "repair", "recover"],
 }

@@ -3,26 +3,23 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from tfredit.cli import options
-from tfredit.cli.changes import change_lines
 from tfredit.cli.options import INPUT_HELP, TableFlags, option, words
-from tfredit.cli.terminal import Line, print_json, progress_bar, refuse_terminal, report_file, tell, warn
+from tfredit.cli.terminal import print_json, progress_bar, refuse_terminal, report_file, tell, warn
 from tfredit.cli.words import inputs_from
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
-from tfredit.errors import Error, NotCommitted, describe_place, plural
+from tfredit.errors import Error, NotCommitted
 from tfredit.expr import Condition
 
 if TYPE_CHECKING:
     from tfredit.ops.operation import Operation
-
-R = TypeVar("R", bound=Report)
 
 Rejects = Annotated[str | None, option("--rejects", metavar="OUT", help="Save the removed records here.")]
 
@@ -69,12 +66,10 @@ class Editing(NamedTuple):
 
     def run(self, operations: "Sequence[Operation]", words: Sequence[str] | None, **more: Any) -> None:
         """Apply `operations` to the inputs in `words`. `more` goes to `tfredit.edit`."""
-        self.call(partial(edit, operations=operations), words, _samples, **more)
+        self.call(partial(edit, operations=operations), words, **more)
 
-    def call(
-        self, function: Callable[..., R], words: Sequence[str] | None, show: Callable[[R], Iterable[Line]], **more: Any
-    ) -> None:
-        """The same for a `function` that takes the options of `edit`. `show` gives the lines above the summary."""
+    def call(self, function: Callable[..., Report], words: Sequence[str] | None, **more: Any) -> None:
+        """The same for a `function` that takes the options of `edit`."""
         has_destination = self.output is not None or self.in_place or self.dry_run
         is_redirected = not has_destination and not sys.stdout.isatty()
         ending = [] if has_destination or is_redirected else ["-o", "edited.tfrecord"]
@@ -115,19 +110,7 @@ class Editing(NamedTuple):
         if self.json:
             print_json(report.to_dict(), file=json_file)
         elif not self.quiet:
-            tell(*show(report), *self._summary(report, output))
-
-    def _summary(self, report: Report, output: str | None) -> Iterator[Line]:
-        for number, step in enumerate(report.steps if len(report.steps) > 1 else (), 1):
-            yield f"step {number} ({step.operation}): {_counts(step.matched, step.changed, step.deleted)}"
-        if self.dry_run:
-            result = f"Dry run: {'nothing' if self.save_patch is None else 'only the patch'} was written."
-        elif self.in_place:
-            result = f"Replaced {plural(report.files_changed, 'file')}." if report.files_changed else "No file changed."
-        else:
-            result = f"Wrote {plural(report.written, 'record')} to {'standard output' if output == '-' else output}."
-        counts = _counts(report.matched, report.changed, report.deleted, report.added)
-        yield [f"{plural(report.read, 'record')} read, ", (counts, "bold"), f". {result}"]
+            tell(*report.lines())
 
 
 def _refuse_other_uses(outputs: Sequence[str | None], arguments: Sequence[str]) -> None:
@@ -136,20 +119,6 @@ def _refuse_other_uses(outputs: Sequence[str | None], arguments: Sequence[str]) 
     for output in filter(os.path.isfile, filter(None, outputs)):
         if sum(os.path.isfile(name) and os.path.samefile(name, output) for name in named) > 1:
             raise Error("the output is also an input", hint="Use -i to edit in place, or another output.", path=output)
-
-
-def _counts(matched: int, changed: int, deleted: int, added: int = 0) -> str:
-    counts = [f"{matched:,} matched"]
-    counts += [f"{changed:,} changed"] if changed or not (deleted or added) else []
-    counts += [f"{added:,} added"] if added else []
-    return ", ".join(counts + ([f"{deleted:,} deleted"] if deleted else []))
-
-
-def _samples(report: Report) -> Iterator[Line]:
-    for sample in report.samples:
-        fate = (": added before it", "green") if sample.added else (": deleted" if sample.deleted else "", "red")
-        yield [(describe_place(sample.path, sample.record), "bold"), fate]
-        yield from change_lines(sample.changes, sample.sequences)
 
 
 Features = Annotated[list[str] | None, words("FEATURES [INPUT]...", f"Names with commas, then inputs. {INPUT_HELP}")]

@@ -47,8 +47,10 @@ def run(arguments: list[str]) -> int:
 
     from tfredit.cli.app import invoke
     from tfredit.cli.terminal import warn
+    from tfredit.keywords import on_command_line
     from tfredit.storage.signals import stop_was_requested
 
+    before = on_command_line.set(True)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *place, **options: warn(str(message))
@@ -57,6 +59,8 @@ def run(arguments: list[str]) -> int:
         if stop_was_requested():  # The signal may have killed a worker, or been turned into another exception.
             raise KeyboardInterrupt from None
         return _report(error)
+    finally:
+        on_command_line.reset(before)
 
 
 def _report(error: Exception) -> int:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from tfredit.compare.text import count_lines, difference_lines
 from tfredit.errors import describe_place
+from tfredit.records.lines import Line, Printable
 
 if TYPE_CHECKING:
     from tfredit.changes.sequences import SequenceChange
@@ -55,7 +58,7 @@ class Transition:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diff:
+class Diff(Printable):
     """Counts of records. `features` counts the changed ones by feature, and `differences` holds the first few."""
 
     unchanged: int
@@ -73,3 +76,10 @@ class Diff:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def lines(self) -> Iterator[Line]:
+        yield from difference_lines(self)
+        yield from self.summary()
+
+    def summary(self) -> Iterator[Line]:
+        return count_lines(self)

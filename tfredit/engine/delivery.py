@@ -37,7 +37,7 @@ class Delivery:
         if on_cluster and self._names.stages_on_disk:
             raise Error(
                 "a cluster cannot rename shards in a bucket, and the counts in these names may have to change",
-                hint="Leave out --cluster, or add --no-sidecars (sidecars=False) to keep the names.",
+                hint="Leave out --cluster, or add --no-sidecars to keep the names.",
             )
         return list(map(self._held, tasks))
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
-from tfredit.errors import Error
+from tfredit.errors import Error, plural
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
 from tfredit.sidecars.follow import Bystander, Follower, Placement
@@ -34,13 +35,21 @@ class Destination(NamedTuple):
         if self.output is None and not self.in_place and not self.dry_run:
             raise Error(
                 "the edit has nowhere to go",
-                hint="Add -o OUT (output=) for a new file, -i (in_place=) to replace the input, "
-                "or --dry-run (dry_run=) to see what would change.",
+                hint="Add -o OUT for a new file, -i to replace the input, or --dry-run to see what would change.",
             )
 
     @property
     def is_stream(self) -> bool:
         return self.output is not None and is_stream(self.output)
+
+    def outcome(self, report: Report) -> str:
+        if self.dry_run:
+            return f"Dry run: {'nothing' if self.patch is None else 'only the patch'} was written."
+        if self.in_place:
+            return f"Replaced {plural(report.files_changed, 'file')}." if report.files_changed else "No file changed."
+        return (
+            f"Wrote {plural(report.written, 'record')} to {'standard output' if self.output == '-' else self.output}."
+        )
 
     def tasks(self, dataset: Dataset, readers: Sequence[ShardReader], transaction: Transaction) -> list[Task]:
         groups = [readers] if self.is_stream else [[reader] for reader in readers]

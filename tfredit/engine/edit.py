@@ -125,7 +125,7 @@ def edit(
         report.warnings.extend([*destination.retire_beside_rejects(rejected, transaction), *delivery.finish()])
         if saved or not dry_run:
             transaction.commit()
-    return report
+    return replace(report, outcome=destination.outcome(report))
 
 
 def patch(file: Path, inputs: Inputs, *, reverse: bool = False, **options: Any) -> Report:
@@ -180,6 +180,7 @@ class _Run:
             ],
             warnings=[],
             samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
+            outcome="Nothing was written.",
         )
 
 

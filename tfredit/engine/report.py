@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from tfredit.changes.lines import change_lines
+from tfredit.errors import describe_place, plural
 from tfredit.kernel.types import Buffer
 from tfredit.records.descriptions import Descriptions
+from tfredit.records.lines import Line, Printable
 from tfredit.records.reader import Chunk
 
 if TYPE_CHECKING:
@@ -37,7 +41,7 @@ class Sample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class Report(Printable):
     """Counts of records. A record has matched if any step matched it, and a deleted one is not among the changed."""
 
     read: int
@@ -50,9 +54,31 @@ class Report:
     steps: list[StepReport]
     warnings: list[str]
     samples: list[Sample]
+    outcome: str = field(compare=False)  # where the records went, as a sentence
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "outcome"}
+
+    def lines(self) -> Iterator[Line]:
+        yield from self.details()
+        for number, step in enumerate(self.steps if len(self.steps) > 1 else (), 1):
+            yield f"step {number} ({step.operation}): {_counts(step.matched, step.changed, step.deleted)}"
+        counts = _counts(self.matched, self.changed, self.deleted, self.added)
+        yield [f"{plural(self.read, 'record')} read, ", (counts, "bold"), f". {self.outcome}"]
+
+    def details(self) -> Iterator[Line]:
+        """The lines above the counts."""
+        for sample in self.samples:
+            fate = (": added before it", "green") if sample.added else (": deleted" if sample.deleted else "", "red")
+            yield [(describe_place(sample.path, sample.record), "bold"), fate]
+            yield from change_lines(sample.changes, sample.sequences)
+
+
+def _counts(matched: int, changed: int, deleted: int, added: int = 0) -> str:
+    counts = [f"{matched:,} matched"]
+    counts += [f"{changed:,} changed"] if changed or not (deleted or added) else []
+    counts += [f"{added:,} added"] if added else []
+    return ", ".join(counts + ([f"{deleted:,} deleted"] if deleted else []))
 
 
 def sample_between(

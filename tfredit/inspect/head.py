@@ -2,38 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import islice, repeat
 
 from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
-from tfredit.errors import Error, describe_place, plural
+from tfredit.errors import Error
 from tfredit.inspect.summary import check_chosen
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample
-from tfredit.records.lines import Line, plain_text
+from tfredit.records.lines import Line, Printable
 from tfredit.records.names import Names
 from tfredit.records.record import Record
-from tfredit.records.steps import steps_in
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 DEFAULT_LIMIT = 5
 
 
-class Head(list[Record]):
+class Head(Printable, list[Record]):
     """Records that print as they do in the terminal."""
 
-    def __init__(self, records: Iterable[Record] = (), descriptions: Descriptions | None = None) -> None:
-        super().__init__(records)
-        self.descriptions = descriptions or {}
-
-    def __str__(self) -> str:
-        return plain_text(record_lines(self, self.descriptions))
+    def lines(self) -> Iterator[Line]:
+        return (line for record in self for line in record.lines())
 
 
 def head(
@@ -45,8 +38,7 @@ def head(
     as_: Mapping[str, str] | None = None,
 ) -> Head:
     """The first `limit` records that `where` picks, with only the features `columns` if they are given."""
-    first = FirstRecords(inputs, limit, where, columns, as_)
-    return Head(first, first.descriptions)
+    return Head(FirstRecords(inputs, limit, where, columns, as_))
 
 
 class FirstRecords:
@@ -97,20 +89,3 @@ class FirstRecords:
                 draft.file, draft.position = batch.chunk.path, batch.chunk.position + record
                 draft.index = batch.index + record
                 yield draft, descriptions
-
-
-def record_lines(records: Iterable[Record], descriptions: Descriptions) -> Iterator[Line]:
-    for record in records:
-        steps = steps_in(record._draft, descriptions).count
-        yield [(describe_place(record.path, record.position), "bold"), f": {plural(steps, 'step')}" if steps else ""]
-        for _, name, entry in sorted(record._draft.entries(), key=lambda each: _numbers_in(each[1])):
-            yield [
-                "  ",
-                (name, "cyan"),
-                f": {show_entry(entry, description=(record._descriptions or descriptions).get(name))}",
-            ]
-
-
-def _numbers_in(name: str) -> list[int]:
-    """So that a message's field 10 comes after its field 9."""
-    return list(map(int, name.split("/"))) if re.fullmatch(r"[0-9]{1,9}(/[0-9]{1,9})*", name) else []

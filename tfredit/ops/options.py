@@ -26,3 +26,9 @@ def checked_count(expect: int | None) -> int | None:
     if expect is not None and (not isinstance(expect, int) or expect < 0):
         raise Error(f"expect is a number of records, not {expect!r}")
     return expect
+
+
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, int) or not 0 <= seed < 2**64:
+        raise Error(f"{seed!r} is not a seed", hint="Give a whole number from 0 to 2^64 - 1.")
+    return seed

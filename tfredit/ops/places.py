@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tfredit.errors import Error
 from tfredit.expr import Condition, Formula
 from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.operation import DELETED, UNMATCHED, Operation, Verdict
+from tfredit.ops.operation import DELETED, MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.records.draft import Draft
 from tfredit.storage.store import Shard
 
@@ -85,7 +85,7 @@ class DeletePlaces(Operation, RunsOnColumns):
             if shard.size is None:
                 hint = "Save the records to a file first, with -o."
                 raise Error(f"{self.verb} reads its input twice, so it cannot read a pipe", hint=hint, path=shard.path)
-        found = DeletePlaces(self.verb, _nowhere)
+        found = type(self)(self.verb, _nowhere)
         found._found = self._find(shards)
         return found
 
@@ -99,6 +99,22 @@ class DeletePlaces(Operation, RunsOnColumns):
         found = records.only(self._found.has_each(records.file, records.position))
         found.match()
         found.delete()
+
+
+class KeepPlaces(DeletePlaces):
+    """Removes all other records. Finding none is a negative answer, as in `filter`."""
+
+    def __init__(self, verb: str, find: Callable[[Sequence[Shard]], Places]) -> None:
+        super().__init__(verb, find)
+        self.allow_no_match = False
+
+    def apply(self, draft: Draft) -> Verdict:
+        return MATCHED if self._found.has(draft.file, draft.position) else Verdict(False, deleted=True)
+
+    def apply_columns(self, records: ColumnDraft) -> None:
+        is_kept = self._found.has_each(records.file, records.position)
+        records.only(is_kept).match()
+        records.only(~is_kept).delete()
 
 
 def _nowhere(shards: Sequence[Shard]) -> Places:

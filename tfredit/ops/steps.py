@@ -145,7 +145,7 @@ class _StepRemoval(StepOperation, ItemRemoval):
         if (count := findings.notes[EMPTIED]) and not self.drop_empty:
             raise Error(
                 f"no step would be left in {plural(count, 'record')}",
-                hint="Check the condition, or add --drop-empty (drop_empty) to remove such records.",
+                hint="Check the condition, or add --drop-empty to remove such records.",
             )
         yield from super().conclude(findings)
 

@@ -1,9 +1,10 @@
-"""Lines of a report, for the terminal and for `str()`."""
+"""Lines of a report, for the terminal, for `str()` and for notebooks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from itertools import starmap
+from typing import Any, TypeAlias
 
 from tfredit.records.display import escape
 
@@ -12,6 +13,35 @@ Line: TypeAlias = str | Sequence[str | tuple[str, str]]
 
 MAX_PADDING = 44
 
+# Colours that can be read on a light and on a dark page.
+_CSS = {
+    "bold": "font-weight:bold",
+    "dim": "opacity:.65",
+    "red": "color:#e0443e",
+    "green": "color:#2a9d4b",
+    "yellow": "color:#b8860b",
+    "cyan": "color:#1593a5",
+}
+
+
+class Printable:
+    """A result that reads in Python and in a notebook as it does in the terminal."""
+
+    __slots__ = ()
+
+    def lines(self) -> Iterable[Line]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return "\n".join("".join(text for text, _ in parts_of(line)) for line in self.lines())
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        text = "\n".join("".join(starmap(_html, parts_of(line))) for line in self.lines())
+        return f"<pre>{text}</pre>"
+
 
 def parts_of(line: Line) -> list[tuple[str, str]]:
     """Each text, made safe to print, with its style."""
@@ -19,8 +49,11 @@ def parts_of(line: Line) -> list[tuple[str, str]]:
     return [(escape(text), style) for text, style in parts]
 
 
-def plain_text(lines: Iterable[Line]) -> str:
-    return "\n".join("".join(text for text, _ in parts_of(line)) for line in lines)
+def _html(text: str, style: str) -> str:
+    import html
+
+    css = ";".join(_CSS[word] for word in style.split() if word in _CSS)
+    return f'<span style="{css}">{html.escape(text)}</span>' if css else html.escape(text)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:

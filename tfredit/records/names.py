@@ -55,6 +55,17 @@ def exactly(name: str) -> Pattern:
     return Pattern(f"{{{name}}}")
 
 
+def feature_names(names: str | Iterable[str] | None) -> list[str]:
+    """For an argument that takes one name or several."""
+    listed = (
+        list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [] if names is None else [names]
+    )
+    for name in listed:
+        if not isinstance(name, str) or not name:
+            raise Error(f"{name!r:.60} is not a feature's name", hint="Give a name, or a list of names.")
+    return list(dict.fromkeys(listed))
+
+
 def split_names(word: str) -> list[str]:
     """The names in `a,b,{c,d}`."""
     return [name.strip() for name in re.findall(r"\s*\{[^}]*\}|[^,]+", word) if name.strip()] or [""]

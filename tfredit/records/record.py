@@ -7,11 +7,13 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, Self
 
-from tfredit.errors import Error, did_you_mean
+from tfredit.errors import Error, describe_place, did_you_mean, plural
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.descriptions import PLAIN, Descriptions
+from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
+from tfredit.records.lines import Line, Printable
 from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
 from tfredit.records.python_values import SCALARS, assign, holds_tensors, is_bytes, message_name, plain, to_entry
 from tfredit.records.tensors import wide_numbers
@@ -25,7 +27,7 @@ class MissingFeature(Error, KeyError):
     """A name that a record does not have."""
 
 
-class Record(MutableMapping[str, list[Any]]):
+class Record(Printable, MutableMapping[str, list[Any]]):
     """One Example or SequenceExample. A feature reads as a list, and a feature list as a list of lists.
 
     `source` is a mapping of names to values, a serialised record, or TensorFlow's Example or SequenceExample.
@@ -126,8 +128,6 @@ class Record(MutableMapping[str, list[Any]]):
         return len(self._draft.names())
 
     def __repr__(self) -> str:
-        from tfredit.records.display import show_entry
-
         return f"Record({{{', '.join(f'{name!r}: {show_entry(entry)}' for _, name, entry in self._draft.entries())}}})"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -189,6 +189,16 @@ class Record(MutableMapping[str, list[Any]]):
         """The serialised record, in which whatever was not changed keeps its bytes."""
         return self._draft.to_bytes()
 
+    def lines(self) -> Iterator[Line]:
+        """As `tfredit head` shows it."""
+        from tfredit.records.steps import steps_in
+
+        steps = steps_in(self._draft, self._descriptions).count
+        place = describe_place(self.path, self.position) if self.path else "record"
+        yield [(place, "bold"), f": {plural(steps, 'step')}" if steps else ""]
+        for _, name, entry in sorted(self._draft.entries(), key=lambda each: _numbers_in(each[1])):
+            yield ["  ", (name, "cyan"), f": {show_entry(entry, description=self._descriptions.get(name))}"]
+
     def _packed(self, name: str, value: object) -> list[Any] | None:
         """Numbers for a feature that holds packed arrays, as its values. None for anything else."""
         entry = self._entry(name) if name in self else None
@@ -227,6 +237,11 @@ def serialised(source: object) -> bytes:
         f"{type(source).__name__} is not a record",
         hint="Give a dict of features, a Record, a tf.train.Example or SequenceExample, or its bytes.",
     )
+
+
+def _numbers_in(name: str) -> list[int]:
+    """So that a message's field 10 comes after its field 9."""
+    return list(map(int, name.split("/"))) if re.fullmatch(r"[0-9]{1,9}(/[0-9]{1,9})*", name) else []
 
 
 def _unbound(values: Any) -> Any:

@@ -1,21 +1,15 @@
 """The command that compares two datasets."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from tfredit.cli.changes import change_lines
 from tfredit.cli.options import As, Force, Json, MessageFlags, option, option_groups, parse_as, words
-from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, report_file
+from tfredit.cli.terminal import print_json, print_lines, progress_bar, report_file
 from tfredit.cli.words import unmarked
 from tfredit.compare.diff import DEFAULT_LIMIT, diff
-from tfredit.compare.result import Diff, Difference
-from tfredit.errors import Error, plural
+from tfredit.errors import Error
 from tfredit.records.names import split_names
-
-_MAX_LONE_FEATURES = 8
-_MAX_TRANSITIONS = 12
 
 _DATASET = "a file, a folder, a quoted glob, a shard set such as name@16, a URL, or - for standard input."
 
@@ -82,49 +76,6 @@ def diff_command(
     if json:
         print_json(result.to_dict(), file=file)
     elif not quiet:
-        print_lines([*([] if summary else _differences(result)), *_counts(result)], file)
+        print_lines(result.summary() if summary else result.lines(), file)
     if not result.same:
         raise typer.Exit(1)
-
-
-def _differences(result: Diff) -> Iterator[Line]:
-    for difference in result.differences:
-        yield from _difference(difference)
-    if more := result.changed + result.added + result.removed - len(result.differences):
-        yield [(f"… and {more:,} more. --limit shows more of them.", "dim")]
-    if not result.same:
-        yield ""
-
-
-def _difference(difference: Difference) -> Iterator[Line]:
-    old, new, key = difference.old, difference.new, f" ({difference.key})" if difference.key else ""
-    if old and new:
-        yield [(f"{old} → {new}{key}", "bold")]
-        yield from change_lines(difference.changes, difference.sequences)
-        return
-    colour = "red" if old else "green"
-    yield [(f"{old or new}{key}", "bold"), (f": {difference.kind}", colour)]
-    for name, (before, after) in list(difference.changes.items())[:_MAX_LONE_FEATURES]:
-        yield [f"  {name}: ", (before if old else after, colour)]
-    if (more := len(difference.changes) - _MAX_LONE_FEATURES) > 0:
-        yield [(f"  … and {plural(more, 'more feature')}", "dim")]
-
-
-def _counts(result: Diff) -> Iterator[Line]:
-    types: dict[str, list[str]] = {}
-    for change in result.schema:
-        types.setdefault(change.feature, []).append(f"{change.old} → {change.new} in {change.records:,}")
-    for name, records in result.features.items():
-        note = f" ({', '.join(types[name])})" if name in types else ""
-        yield [(name, "cyan"), f" differs in {plural(records, 'record')}{note}"]
-        transitions = result.transitions.get(name, [])
-        for each in transitions[:_MAX_TRANSITIONS]:
-            count = f"{each.count:,}".rjust(len(f"{transitions[0].count:,}"))
-            yield [f"  {count} × ", (each.old, "red"), " → ", (each.new, "green")]
-        if (more := len(transitions) - _MAX_TRANSITIONS) > 0:
-            yield [(f"  … and {plural(more, 'more pair')}", "dim")]
-    if result.same:
-        yield f"No differences in {plural(result.unchanged, 'record')}."
-    else:
-        counts = f"{result.changed:,} changed, {result.added:,} added, {result.removed:,} removed"
-        yield [(counts, "bold"), f", {result.unchanged:,} unchanged."]

@@ -8,7 +8,7 @@ import typer
 from tfredit.cli.options import As, Inputs, MessageFlags, TableFlags, Where, option, option_groups, parse_as
 from tfredit.cli.terminal import print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
-from tfredit.inspect.head import DEFAULT_LIMIT, FirstRecords, record_lines
+from tfredit.inspect.head import DEFAULT_LIMIT, FirstRecords
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import PLAIN
 from tfredit.records.names import split_names
@@ -49,7 +49,7 @@ def head_command(
             for record in first
         )
     else:
-        print_lines(record_lines(first, first.descriptions))
+        print_lines(line for record in first for line in record.lines())
 
 
 def _for_json(value: Any, is_wide: bool) -> object:

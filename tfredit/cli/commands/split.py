@@ -9,6 +9,7 @@ from tfredit.cli.terminal import progress_bar
 from tfredit.cli.words import inputs_from, take_edits
 from tfredit.cli.write_options import Shaping, Writing
 from tfredit.errors import Error
+from tfredit.records.names import split_names
 
 _SPLIT_EXAMPLE = "split train=0.8 val=0.2 a.tfrecord -o splits/"
 
@@ -26,13 +27,20 @@ def split_command(
         list[str] | None,
         option("--key", metavar="FEATURE", help="Keep records with equal values here together. It can be repeated."),
     ] = None,
+    stratify: Annotated[
+        list[str] | None, option("--stratify", metavar="FEATURES", help="Meet the shares within each class.")
+    ] = None,
+    allow_uneven: Annotated[
+        bool, option("--allow-uneven", help="Accept a key with so few values that the shares are badly missed.")
+    ] = False,
     seed: Annotated[int, option("--seed", metavar="N", help="Chooses another division. By default, 0.")] = 0,
 ) -> None:
     """Divide records into train, val and other splits, by a stable hash.
 
-    Example:
+    Examples:
 
       tfredit split train=0.8 val=0.2 a.tfrecord --key filename -o splits/
+      tfredit split train=0.8 val=0.2 a.tfrecord --stratify label -o splits/
     """
     from tfredit.convert.shards.split import split
     from tfredit.ops.syntax import split_edits
@@ -45,7 +53,16 @@ def split_command(
     output, paths = writing.destination("splits/", is_binary=False), inputs_from(inputs, context.obj)
     with progress_bar(writing.quiet) as progress:
         result = split(
-            paths, shares, output, key=key, seed=seed, force=writing.force, progress=progress, **shaping._asdict()
+            paths,
+            shares,
+            output,
+            key=key,
+            stratify=[name for word in stratify or () for name in split_names(word)],
+            allow_uneven=allow_uneven,
+            seed=seed,
+            force=writing.force,
+            progress=progress,
+            **shaping._asdict(),
         )
     writing.report(result)
 

@@ -1,15 +1,12 @@
 """The verify command."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from tfredit.cli.options import Cluster, Inputs, Jobs, Json, Quiet, option
-from tfredit.cli.terminal import Line, print_json, print_lines, progress_bar, warn
+from tfredit.cli.terminal import print_json, print_lines, progress_bar, warn
 from tfredit.cli.words import inputs_from
-from tfredit.damage.verify.report import Verification
-from tfredit.errors import describe_place, plural
 
 
 def verify_command(
@@ -56,29 +53,7 @@ def verify_command(
     if json:
         print_json(result.to_dict())
     else:
-        print_lines(_verification_lines(result, quiet))
+        print_lines(result.details() if quiet else result.lines())
     warn(*result.warnings)
     if not result.ok:
         raise typer.Exit(1)
-
-
-def _verification_lines(result: Verification, quiet: bool) -> Iterator[Line]:
-    yield from (f"{path}: mended" for path in result.mended)
-    hints: set[str | None] = {None}
-    for fault in result.faults:
-        yield [(describe_place(fault.path, fault.record, fault.offset), "bold"), f": {fault.message}"]
-        if fault.hint not in hints:
-            hints.add(fault.hint)
-            yield from ([(f"  {line}", "dim")] for line in str(fault.hint).split("\n"))
-    if not quiet:
-        total, checked = sum(result.counts.values()), f"in {plural(result.files, 'file')}"
-        if result.ok:
-            yield [("No faults", "green"), f": {plural(result.records, 'record')} {checked}."]
-            return
-        kinds = ", ".join(f"{kind}: {count:,}" for kind, count in result.counts.items())
-        unlisted = f" {total - len(result.faults):,} not listed." if total > len(result.faults) else ""
-        yield [
-            (plural(total, "fault"), "red"),
-            f" ({kinds}); {plural(result.records, 'intact record')} {checked}.",
-            unlisted,
-        ]

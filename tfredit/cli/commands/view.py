@@ -18,7 +18,7 @@ from tfredit.cli.options import (
 )
 from tfredit.cli.terminal import progress_bar, tell
 from tfredit.cli.words import inputs_from
-from tfredit.errors import Error, plural
+from tfredit.errors import Error
 from tfredit.inspect.view.page import DEFAULT_LIMIT, view
 
 
@@ -66,6 +66,4 @@ def view_command(
             progress=progress,
         )
     if not quiet:
-        shown = plural(page.records, "record")
-        shown = f"the first {shown}; --limit shows more" if page.has_more else shown
-        tell(f"{'The page' if output == '-' else output} shows {shown}.")
+        tell(*page.lines())

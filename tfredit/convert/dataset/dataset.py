@@ -15,10 +15,12 @@ from tfredit.convert.exports.selection import Selection
 from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error, import_extra, plural
+from tfredit.keywords import names_keywords
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import escape, show_entry
 from tfredit.records.draft import Draft
+from tfredit.records.lines import Line, Printable
 from tfredit.records.record import Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
@@ -29,7 +31,8 @@ if TYPE_CHECKING:
 _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
 
-class Dataset:
+@names_keywords
+class Dataset(Printable):
     """The records of `inputs` that `where` picks, with the features in `columns`. Every read checks its checksums.
 
     As a table, it has the types of the Parquet export. A stream takes them from the first records or, with
@@ -123,12 +126,16 @@ class Dataset:
         parts += [] if selection.wanted.is_all else [f"columns={selection.wanted.texts!r}"]
         return f"Dataset({', '.join(parts)})"
 
+    def lines(self) -> Iterator[Line]:
+        """The first records, as `tfredit head` shows them."""
+        yield repr(self)
+        yield from (line for record in self._first_records() for line in record.lines())
+
     def _repr_html_(self) -> str:
         def row(tag: str, cells: Iterable[str]) -> str:
             return f"<tr>{''.join(f'<{tag}>{html.escape(escape(cell))}</{tag}>' for cell in cells)}</tr>"
 
-        with closing(iter(self)) as records:
-            drafts = [record._draft for record in islice(records, _RECORDS_SHOWN)]
+        drafts = [record._draft for record in self._first_records()]
         shown = [{name: show_entry(entry) for _, name, entry in draft.entries()} for draft in drafts]
         names = sorted({name for each in shown for name in each})
         rows = (row("td", (each.get(name, "") for name in names[:_FEATURES_SHOWN])) for each in shown)
@@ -158,6 +165,10 @@ class Dataset:
     @cached_property
     def _descriptions(self) -> Descriptions:
         return self._selection.stated_descriptions()
+
+    def _first_records(self) -> list[Record]:
+        with closing(iter(self)) as records:
+            return list(islice(records, _RECORDS_SHOWN))
 
     def _batches(self) -> Generator[Any, None, None]:
         from tfredit.engine.flat.to_arrow import record_batch

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
+import shlex
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate, compress, repeat
@@ -14,66 +15,89 @@ from typing import cast
 from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.columns.cells import to_cells
-from tfredit.errors import Error, did_you_mean
+from tfredit.columns.classes import spell, values_in
+from tfredit.errors import Error, did_you_mean, plural
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.reader import Chunk
-from tfredit.records.values import Value, format_float
 
 _EXAMPLE = "For example: tfredit split train=0.8 val=0.2 data.tfrecord -o splits/"
+_FEW_KEYS, _MANY_RECORDS = 20, 10
 
 
 class Chooser:
     def __init__(self, shares: Mapping[str, float], keys: Sequence[str], seed: int) -> None:
         _check_shares(shares)
-        self._bounds = [int(share * 2**64) for share in accumulate(shares.values())][:-1]
-        self._keys, self._seed = keys, seed
+        bounds = [int(share * 2**64) for share in accumulate(shares.values())][:-1]
+        self.part: Callable[[int], int] = partial(bisect_right, bounds)  # of a hash
+        self.shares, self.keys, self._seed = dict(shares), keys, seed
+        self._first_hashes: set[int] = set()
 
-    def share_out(self, chunk: Chunk) -> list[Chunk]:
-        """The records of each split."""
+    def hashes(self, batch: Batch) -> list[int]:
         from xxhash import xxh3_64_intdigest
 
-        batch = Batch(chunk)
-        identities = self._keys_of(batch) if self._keys else batch.sorted_payloads()
-        hashes = map(xxh3_64_intdigest, identities, repeat(self._seed))
-        chosen = list(map(partial(bisect_right, self._bounds), hashes))
-        frames = kernel.split(chunk.data, cast(memoryview, chunk.offsets))
-        return [Chunk.of(b"".join(compress(frames, map(part.__eq__, chosen)))) for part in range(len(self._bounds) + 1)]
+        identities = self._keys_of(batch) if self.keys else batch.sorted_payloads()
+        return list(map(xxh3_64_intdigest, identities, repeat(self._seed)))
+
+    def parts(self, chunk: Chunk) -> list[int]:
+        """The split of each record."""
+        hashes = self.hashes(Batch(chunk))
+        if len(self._first_hashes) < _FEW_KEYS:
+            self._first_hashes.update(hashes)
+        return list(map(self.part, hashes))
+
+    def refuse_class_as_key(self, counts: Mapping[str, int]) -> None:
+        """After the pass, with the records in each split: few keys, each shared by many, and a share badly missed."""
+        total, keys = sum(counts.values()), len(self._first_hashes)
+        if not self.keys or not 0 < keys < _FEW_KEYS or total < _MANY_RECORDS * keys:
+            return
+        if all(abs(counts[name] / total - share) <= share / 4 for name, share in self.shares.items()):
+            return
+        named, got = ",".join(self.keys), ", ".join(f"{name} {counts[name] / total:.0%}" for name in self.shares)
+        raise Error(
+            f"the key {named!r} has only {plural(keys, 'value')}, and each would go whole into one split: {got}",
+            hint=f"To give every split its share of each class, use --stratify {shlex.quote(named)} and not --key.\n"
+            "If these groups must stay whole, add --allow-uneven. Another --seed divides them differently.",
+        )
 
     def identities(self, chunk: Chunk) -> Iterator[bytes]:
         """What no two splits may share: the keys that occur, or else the records."""
         batch = Batch(chunk)
-        if not self._keys:
+        if not self.keys:
             yield from batch.sorted_payloads()
             return
         with suppress(Error):  # Records that are not Examples have no keys.
-            groups = batch.project(self._keys.__contains__)
+            groups = batch.project(self.keys.__contains__)
             for draft, record in zip(batch.drafts_of(groups), groups.firsts, strict=True):
-                if all(draft.read(name)[1] for name in self._keys):
+                if all(draft.read(name)[1] for name in self.keys):
                     yield self._identity(draft, chunk, record)
 
     def _keys_of(self, batch: Batch) -> list[bytes]:
-        spelled = [] if batch.noncanonical else [_spell_column(batch, name) for name in self._keys]
+        spelled = [] if batch.noncanonical else [_spell_column(batch, name) for name in self.keys]
         if spelled and all(spelled):
             return list(map(b"\1".join, zip(*spelled, strict=True)))
-        drafts = enumerate(batch.drafts(self._keys.__contains__))
+        drafts = enumerate(batch.drafts(self.keys.__contains__))
         return [self._identity(draft, batch.chunk, record) for record, draft in drafts]
 
     def _identity(self, draft: Draft, chunk: Chunk, record: int) -> bytes:
         spelled = []
         try:
-            for name in self._keys:
-                if name in draft.disputed:
-                    raise Error(f"the key {name!r} is in doubt: {draft.disputed[name]}", hint="Delete the record.")
-                if not (values := draft.read(name)[1]):
+            for name in self.keys:
+                if not (values := values_in(draft, name)):
                     similar = did_you_mean(name, set(open_draft(chunk.payload(record)).names()) - {name})
                     hint = similar or "Give it one with `tfredit set --if-missing`, or choose another key."
                     raise Error(f"this record has no value for the key {name!r}", hint=hint)
-                spelled.append(b"\0".join(map(_spell, values)))
+                spelled.append(b"\0".join(map(spell, values)))
         except Error as error:
             raise chunk.locate(error, record) from None
         return b"\1".join(spelled)
+
+
+def share_out(chunk: Chunk, parts: Sequence[int], count: int) -> list[Chunk]:
+    """The records of each of `count` splits."""
+    frames = kernel.split(chunk.data, cast(memoryview, chunk.offsets))
+    return [Chunk.of(b"".join(compress(frames, map(part.__eq__, parts)))) for part in range(count)]
 
 
 def _spell_column(batch: Batch, name: str) -> list[bytes]:
@@ -84,15 +108,8 @@ def _spell_column(batch: Batch, name: str) -> list[bytes]:
     [column] = columns
     if column.offsets.tolist() != list(range(len(batch) + 1)):
         cells = to_cells(columns, len(batch))
-        return [b"\0".join(map(_spell, values)) for values in cells] if all(cells) else []
-    return list(map(_spell, column.values)) if column.bounds is None else kernel.split(column.values, column.bounds)
-
-
-def _spell(value: Value) -> bytes:
-    """Numbers as decimal text, so that an id stays in its split when it is retyped."""
-    if isinstance(value, float):
-        return b"%d" % value if value.is_integer() else format_float(value).encode()
-    return value if isinstance(value, bytes) else b"%d" % value
+        return [b"\0".join(map(spell, values)) for values in cells] if all(cells) else []
+    return list(map(spell, column.values)) if column.bounds is None else kernel.split(column.values, column.bounds)
 
 
 def _check_shares(shares: Mapping[str, float]) -> None:

@@ -12,9 +12,10 @@ from tfredit.columns.batch import Batch
 from tfredit.convert.results import Split, Written
 from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
-from tfredit.convert.shards.shard_set import ShardSet, check_seed
+from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, refuse_split
 from tfredit.errors import Error
+from tfredit.ops.options import check_seed
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.sidecars.counted_names import stated_count

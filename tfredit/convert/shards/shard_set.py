@@ -94,9 +94,3 @@ class ShardSet:
             for chunk in ahead:
                 yield chunk
                 advance(chunk.stored_size)
-
-
-def check_seed(seed: object) -> int:
-    if not isinstance(seed, int) or not 0 <= seed < 2**64:
-        raise Error(f"{seed!r} is not a seed", hint="Give a whole number from 0 to 2^64 - 1.")
-    return seed

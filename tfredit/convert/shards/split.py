@@ -1,4 +1,4 @@
-"""split: each record goes to train, val or another part by a stable hash."""
+"""split: each record goes to train, val or another part by a stable hash, or so that each class has its shares."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 
 from tfredit.convert.results import Split
-from tfredit.convert.shards.chooser import Chooser
+from tfredit.convert.shards.chooser import Chooser, share_out
 from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
-from tfredit.convert.shards.shard_set import ShardSet, check_seed
+from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, Target
 from tfredit.errors import Error
+from tfredit.ops.options import check_seed
+from tfredit.records.names import feature_names, plain_name
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import Format
 from tfredit.sidecars.mixers import refuse_mixers
@@ -32,6 +34,8 @@ def split(
     output: str | os.PathLike[str],
     *,
     key: str | Sequence[str] | None = None,
+    stratify: str | Sequence[str] | None = None,
+    allow_uneven: bool = False,
     seed: int = 0,
     shards: int | None = None,
     size: int | str | None = None,
@@ -44,15 +48,28 @@ def split(
     """Write each record to `NAME.tfrecord` in the folder `output`, for one of the names in `shares`.
 
     A hash of the features in `key`, or else of the whole record, decides. `shards` and `size` apply to each split.
+    With `stratify`, each class in those features is divided by the shares. A key with so few values that the shares
+    are badly missed is refused, unless `allow_uneven`.
     TFDS data stays a TFDS dataset. Of several splits that it has, the one among `shares` is divided and the rest kept.
     """
-    chooser = Chooser(shares, [key] if isinstance(key, str) else list(key or ()), check_seed(seed))
+    chooser = Chooser(shares, feature_names(key), check_seed(seed))
+    if (
+        (classes := list(map(plain_name, feature_names(stratify))))
+        and chooser.keys
+        and set(chooser.keys) <= set(classes)
+    ):
+        raise Error(
+            "a class cannot be both kept whole and divided", hint="Leave out --key, or name the groups with it."
+        )
     sharding, format = Sharding.parse(shards, size), Format.parse(compression, level)
     folder, threads = as_output(output), threads_for(jobs)
     if folder in ("", "-") or find_file(folder.rstrip("/") or folder):
         raise Error("the splits need a folder", hint="Give -o a folder, which need not exist.", path=folder)
     source = ShardSet(inputs, threads)
-    advance = meter(progress, source.shards)
+    if classes and not source.can_be_read_twice:
+        raise Error(
+            "--stratify reads its input twice, so it cannot read a pipe", hint="Save the records to a file first."
+        )
     with Transaction(source.shards, force) as transaction:
         dataset, divided, kept = None, list(source.shards), dict[str, list[Shard]]()
         if source.members:
@@ -74,13 +91,26 @@ def split(
             replaced = (file for sharded in outputs.values() for file in sharded.replaced)
             left = shards_left_in(folder, [*source.shards, *replaced])
             check = LeakCheck(left, chooser.identities, stack) if left else None
-            chunks = stack.enter_context(closing(source.chunks(divided, advance)))
-            shared_out = threaded_map(lambda chunk: (chunk, chooser.share_out(chunk)), watch(chunks), threads)
+            advance, strata = meter(progress, [*source.shards, *(divided if classes else ())]), None
+            if classes:
+                from tfredit.convert.shards.strata import Strata
+
+                strata = Strata(chooser, classes, stack.enter_context(closing(source.chunks(divided, advance))), stack)
+            chunks, choose = stack.enter_context(closing(source.chunks(divided, advance))), (strata or chooser).parts
+            shared_out = threaded_map(
+                lambda chunk: (chunk, share_out(chunk, choose(chunk), len(shares))),
+                watch(chunks),
+                1 if strata else threads,
+            )
+            counts = dict.fromkeys(shares, 0)
             for chunk, parts in stack.enter_context(closing(shared_out)):
                 for name, part in zip(shares, parts, strict=True):
                     outputs[name].write(part)
+                    counts[name] += part.records
                 if check:
                     check.add(chunk)
+            if not allow_uneven:
+                chooser.refuse_class_as_key(counts)
             if check:
                 check.refuse_leaks()
             for name, own in kept.items():
@@ -89,6 +119,7 @@ def split(
         result = Split.of(outputs, dataset.finish(outputs) if dataset else [])
         refuse_mixers(result.files)
         transaction.commit()
+    result.warnings.extend(strata.warnings if strata else ())
     empty = [name for name, count in result.splits.items() if not count]
     result.warnings.extend(f"no record went to {name}: there are too few, or too few keys" for name in empty)
     result.warnings.extend(within_input(result.files, source.dataset))

@@ -15,6 +15,7 @@ from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS, MAX_RECORD_SIZE
+from tfredit.keywords import names_keywords
 from tfredit.records import reader
 from tfredit.records.messages import FeatureList, kind_of_entry
 from tfredit.records.python_values import to_entry
@@ -26,6 +27,7 @@ from tfredit.storage.commit.transaction import Transaction
 from tfredit.threads import usable_cores
 
 
+@names_keywords
 class Writer:
     """Writes records to `path`, which appears only if the `with` block succeeds.
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tfredit.errors import describe_place
+from tfredit.errors import describe_place, plural
+from tfredit.records.lines import Line, Printable
 
 LISTED_PER_KIND = 10  # in each file
 
@@ -27,7 +29,7 @@ class Fault:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verification:
+class Verification(Printable):
     """`faults` lists the first ten of each kind in each file, and `counts` counts them all, by kind."""
 
     ok: bool
@@ -40,6 +42,27 @@ class Verification:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def lines(self) -> Iterator[Line]:
+        yield from self.details()
+        total, checked = sum(self.counts.values()), f"in {plural(self.files, 'file')}"
+        if self.ok:
+            yield [("No faults", "green"), f": {plural(self.records, 'record')} {checked}."]
+            return
+        kinds = ", ".join(f"{kind}: {count:,}" for kind, count in self.counts.items())
+        unlisted = f" {total - len(self.faults):,} not listed." if total > len(self.faults) else ""
+        intact = plural(self.records, "intact record")
+        yield [(plural(total, "fault"), "red"), f" ({kinds}); {intact} {checked}.", unlisted]
+
+    def details(self) -> Iterator[Line]:
+        """The lines above the counts."""
+        yield from (f"{path}: mended" for path in self.mended)
+        hints: set[str | None] = {None}
+        for fault in self.faults:
+            yield [(describe_place(fault.path, fault.record, fault.offset), "bold"), f": {fault.message}"]
+            if fault.hint not in hints:
+                hints.add(fault.hint)
+                yield from ([(f"  {line}", "dim")] for line in str(fault.hint).split("\n"))
 
 
 class Faults:

@@ -18,7 +18,7 @@ from tfredit.inspect.summary import check_feature_count, summarise, summarise_fi
 from tfredit.kernel.types import HEADER_SIZE
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.lines import Line, plain_text
+from tfredit.records.lines import Line, Printable
 from tfredit.storage.compression import detect_compression
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.fan_out import map_requests
@@ -29,16 +29,13 @@ from tfredit.storage.progress import Progress, total_size
 _BYTES_WORTH_NUMPY = 8 * 1024 * 1024
 
 
-class Schema(Structure):
+class Schema(Printable, Structure):
     def code(self) -> str:
         """Python source with a `feature_description`, a `parse` function and a `dataset`."""
         return parser_source(self)
 
     def lines(self) -> Iterator[Line]:
         return schema_lines(self)
-
-    def __str__(self) -> str:
-        return plain_text(self.lines())
 
 
 class _MessageSchema(Schema):

@@ -21,7 +21,7 @@ from tfredit.inspect.summary import check_chosen, summarise
 from tfredit.kernel.types import Place
 from tfredit.ops.where import WhereLike
 from tfredit.records.census import names_in
-from tfredit.records.lines import Line, plain_text
+from tfredit.records.lines import Line, Printable
 from tfredit.records.names import Names, Pattern, plain_name
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress
@@ -30,7 +30,7 @@ DEFAULT_TOP, DEFAULT_TOP_OF_CHOSEN = 10, 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stats(Statistics):
+class Stats(Printable, Statistics):
     lists_unique_values: bool = field(default=False, repr=False)  # in the text, which else spares the reader them
 
     def lines(self) -> Iterator[Line]:
@@ -38,9 +38,6 @@ class Stats(Statistics):
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in as_dict(self).items() if name != "lists_unique_values"}
-
-    def __str__(self) -> str:
-        return plain_text(self.lines())
 
 
 def stats(

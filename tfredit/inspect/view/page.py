@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Scan
-from tfredit.errors import Error, describe_place
+from tfredit.errors import Error, describe_place, plural
 from tfredit.ops.where import Where, WhereLike
+from tfredit.records.lines import Line, Printable
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.outputs import plain_name
@@ -22,13 +23,26 @@ DEFAULT_LIMIT = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class View:
+class View(Printable):
     path: str
     records: int  # on the page
     has_more: bool  # the limit left some out
+    html: str = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"path": self.path, "records": self.records, "has_more": self.has_more}
+
+    def lines(self) -> Iterator[Line]:
+        shown = plural(self.records, "record")
+        shown = f"the first {shown}; --limit shows more" if self.has_more else shown
+        yield f"{'The page' if self.path == '-' else self.path} shows {shown}."
+
+    def _repr_html_(self) -> str:
+        """The page itself, in a frame that keeps it and the notebook apart."""
+        from html import escape
+
+        frame = f'<iframe sandbox="allow-scripts" width="100%" height="600" srcdoc="{escape(self.html)}"></iframe>'
+        return super()._repr_html_() + frame
 
 
 def view(
@@ -73,4 +87,4 @@ def view(
         )
         transaction.write(slot, page.encode())
         transaction.commit()
-    return View(path=path, records=len(cards.all), has_more=has_more)
+    return View(path=path, records=len(cards.all), has_more=has_more, html=page)

@@ -56,7 +56,7 @@ def _refuse_ambiguous(key: str, names: Sequence[str], pairs: Pairs) -> None:
             called = repr(names[new]) if 0 <= new < len(names) else "nothing"
             raise Indescribable(
                 f"the edit changes ids of {key!r} by number, so what was {names[old]!r} would be called {called}",
-                "Add --class-names follow (class_names=) to renumber the classes, so that each keeps its name,\n"
+                "Add --class-names follow to renumber the classes, so that each keeps its name,\n"
                 "or --class-names keep if the labels were wrong",
             )
 

@@ -168,7 +168,7 @@ class TfdsEdit:
             if not after and not self._allow_empty:
                 raise Error(
                     f"no record would be left in the split {split.name}, so TFDS could not load it",
-                    hint="Check the condition, or add --allow-empty (allow_empty=True).",
+                    hint="Keep some of its records, or add --allow-empty.",
                     path=self.info.path,
                 )
             effect = f"slices such as {split.name}[:50%] have moved" if after else "TFDS cannot load it"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tfredit.cli.terminal import Line
 from tfredit.errors import plural
+from tfredit.records.lines import Line
 
 if TYPE_CHECKING:
     from tfredit.changes.sequences import SequenceChange
