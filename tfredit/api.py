@@ -13,6 +13,10 @@ from tfredit.convert.results import Written as Written
 from tfredit.convert.shards.reshard import reshard as reshard
 from tfredit.convert.shards.split import split as split
 from tfredit.convert.shards.writer import Writer as Writer
+from tfredit.curate.dedupe import Deduped as Deduped
+from tfredit.curate.dedupe import dedupe as dedupe
+from tfredit.curate.overlap import Overlap as Overlap
+from tfredit.curate.overlap import overlap as overlap
 from tfredit.curate.sample import sample as sample
 from tfredit.damage.repair.report import Repair as Repair
 from tfredit.damage.repair.shards import repair as repair

@@ -20,12 +20,12 @@ JOBS = {
     "Look at data": ["head", "count", "schema", "stats", "view", "diff"],
     "Edit features": ["set", "relabel", "rename", "retype", "drop", "keep", "update", "apply", "patch"],
     "Edit objects, steps and pictures": ["boxes", "steps", "resize"],
-    "Choose records": ["filter", "delete", "sample", "split"],
+    "Choose records": ["filter", "delete", "dedupe", "sample", "split"],
     "Convert and rearrange": ["import", "export", "reshard", "index"],
-    "Check and mend": ["verify", "repair", "recover"],
+    "Check and mend": ["verify", "overlap", "repair", "recover"],
 }
 COMMANDS = [name for names in JOBS.values() for name in names]
-_MODULES = {"keep": "drop", "delete": "filter", "import": "import_"}
+_MODULES = {"keep": "drop", "delete": "filter", "import": "import_", "overlap": "dedupe"}
 _UsageError: Any = typer.BadParameter.__base__  # which typer does not name
 _SQL = "Query it with DuckDB: ds = tfredit.Dataset('data/'), then duckdb.sql('select * from ds order by label')."
 _GUESSES = {
