@@ -279,6 +279,7 @@ def test_the_categories_of_an_export(cli, change, beside, categories):
         ({"class/label": [3]}, "two ids"),
         ({"class/text": [b"cat"]}, "both have the id 2"),
         ({"class/label": [2, 2]}, "class/label"),
+        ({"image/encoded": b"", "image/width": 40, "image/height": 20}, "has no image"),
         ({"bbox/xmax": [30.0]}, "pixels"),
         ({"bbox/xmax": [0.125]}, "record 1: object 0: the box is inverted"),
         ({"mask": [picture(size=(8, 8))]}, "its mask is 8×8"),

@@ -47,3 +47,36 @@ def test_sets_that_agree_or_name_no_classes_are_merged_as_they_are(cli):
     cli("reshard a b c -o all.tfrecord")
     assert read("all.tfrecord") == read(["a", "b", "c"])
     assert "nothing says which class has the id 1" in cli("reshard a c -o m/x --merge-classes", code=2).err
+
+
+def test_split_does_not_mix_clashing_ids(cli):
+    detection_set("a", {"cat": 1, "dog": 2})
+    detection_set("b", {"dog": 1})
+    detection_set("c", {"dog": 2})
+    assert "reshard --merge-classes" in cli("split train=0.5 val=0.5 a b -o parts/", code=2).err
+    assert not Path("parts").exists()
+    cli("split train=0.5 val=0.5 a c -o parts/")
+
+
+def test_sets_from_class_folders(cli):
+    for folder in ("one/pets/cat", "one/pets/dog", "two/wild/ant", "two/wild/cat"):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "a.jpg").write_bytes(b"\xff\xd8\xff")
+    cli("import one/pets -o a/train.tfrecord")
+    cli("import two/wild -o b/train.tfrecord")
+    assert "--merge-classes" in cli("reshard a b -o m/train.tfrecord", code=2).err
+    cli("reshard a b -o m/train.tfrecord --merge-classes")
+    assert read_label_map("m/label_map.pbtxt").ids == {"cat": 0, "dog": 1, "ant": 2}
+    assert [record["label"] for record in read("m")] == [[0], [1], [2], [0]]
+
+
+def test_other_labels_and_classes_are_not_compared(cli):
+    write("a/train.tfrecord", [{"label": 0, "class": "first"}])
+    write("b/train.tfrecord", [{"label": 1, "class": "first"}])
+    cli("reshard a b -o all.tfrecord")
+
+
+def test_an_edit_in_place_names_the_map_that_it_may_have_made_untrue(cli):
+    detection_set("a", {"cat": 1, "dog": 2}, has_texts=False)
+    assert "label_map" not in cli("boxes set difficult=0 a -i").err
+    assert "a/label_map.pbtxt stays as it was" in cli(f"relabel {IDS} 1=2 2=1 a -i").err

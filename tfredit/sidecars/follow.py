@@ -152,6 +152,9 @@ class Follower:
     def revise_label_maps(self, revised: Callable[[Shard], bytes | None]) -> None:
         """Give an output folder the `revised` content of each map: empty if it stays, and None if it must go."""
         if (folder := self._placement.folder) is None:
+            for _, file in self._label_maps() if self._placement.targets is None else ():
+                if not self._updates.is_taken(file.path) and revised(file) is None:
+                    self._warnings[f"the edit changed classes, and {file.path} stays as it was. Check its ids."] = None
             return
         files = dict(self._label_maps()) | {file.name: file for file in self._dataset.companions()}
         for name, file in files.items():

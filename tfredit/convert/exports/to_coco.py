@@ -100,6 +100,8 @@ class _Document:
         notes = {name: class_name(value) for name in layout.NOTED_TEXTS for value in draft.read(name)[1][:1]}
         if notes.get(layout.FORMAT) == layout.format_of(image or b""):
             del notes[layout.FORMAT]
+        if self._blobs and not image:
+            raise Error(f"the record has no image in {layout.IMAGE}", hint="Pick the others with --where.")
         if self._blobs and image:
             name = basename(self._blobs.save(draft, "image", image))
         elif not (name := notes.pop(layout.FILENAME, "")):

@@ -1,8 +1,8 @@
-"""The classes of detection sets that are merged. Each may have numbered them in its own way."""
+"""The classes of sets that are merged, of boxes or from class folders. Each may have numbered them in its own way."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,6 +29,7 @@ _TEXTS = {
     "image/neg_category_ids": None,
     "image/not_exhaustive_category_ids": None,
 }
+_Classes = dict[str, list[Sequence[tuple[bytes | None, int]] | None]]
 
 
 class _Set:
@@ -37,7 +38,13 @@ class _Set:
     def __init__(self, path: str, neighbours: Neighbours) -> None:
         maps = neighbours.label_maps(parent(path))
         self.path, self.label_map = path, maps[0] if len(maps) == 1 else LabelMap([])
+        self._has_map = bool(maps)
         self._names: dict[int, set[str]] = {}
+
+    def classes_in(self, batch: Batch) -> _Classes:
+        found = _classes_in(batch, _TEXTS)
+        # Other data has features with the names that class folders give, but no map.
+        return found if found or not self._has_map else _classes_in(batch, {"label": "class"})
 
     def add(self, text: bytes | None, number: int) -> None:
         self._names.setdefault(number, set()).update([] if text is None else [self.name(text, number)])
@@ -74,7 +81,7 @@ class ClassIds:
         for chunk in chunks:
             own = self._set_of(chunk)
             with suppress(Error):  # Records that are not Examples have no classes.
-                lists = _classes_in(Batch(chunk)).values()
+                lists = own.classes_in(Batch(chunk)).values()
                 for pair in {pair for records in lists for pairs in records for pair in pairs or ()}:
                     own.add(*pair)
             yield chunk
@@ -90,7 +97,7 @@ class ClassIds:
                     if tuple(theirs) != (number, name) and tuple(theirs) not in classes:
                         raise Error(
                             f"{name!r} has the id {number} here, but {theirs[1]!r} has {theirs[0]} in {other.path}",
-                            hint="Add --merge-classes, which gives each class name one id and writes the label map.",
+                            hint="`reshard --merge-classes` gives each class name one id and writes the label map.",
                             path=own.path,
                         )
 
@@ -113,7 +120,7 @@ class ClassIds:
 
     def renumber(self, chunk: Chunk) -> Chunk:
         own, batch, splices = self._set_of(chunk), Batch(chunk), []
-        for key, records in _classes_in(batch).items():
+        for key, records in own.classes_in(batch).items():
             new = {pair: self._ids[own.name(*pair)] for pair in {pair for pairs in records for pair in pairs or ()}}
             [column] = from_cells(key, "int64", [[new[pair] for pair in pairs] if pairs else None for pairs in records])
             entries = kernel.encode("int64", column.offsets, column.values)
@@ -124,9 +131,9 @@ class ClassIds:
         return self._sets[stem_and_total(chunk.path)[0]]
 
 
-def _classes_in(batch: Batch) -> dict[str, list[Sequence[tuple[bytes | None, int]] | None]]:
+def _classes_in(batch: Batch, lists: Mapping[str, str | None]) -> _Classes:
     """For each list of ids that occurs, the text and the id of its classes in each record."""
-    wanted = {**dict.fromkeys(_TEXTS, "int64"), **dict.fromkeys(filter(None, _TEXTS.values()), "bytes")}
+    wanted = {**dict.fromkeys(lists, "int64"), **dict.fromkeys(filter(None, lists.values()), "bytes")}
     cells: dict[str | None, list[Any]] = {}
     for column in batch.columns(wanted.__contains__):
         if column.section != CONTEXT or column.kind not in (None, wanted[column.name]):
@@ -134,7 +141,7 @@ def _classes_in(batch: Batch) -> dict[str, list[Sequence[tuple[bytes | None, int
         cells |= {column.name: to_cells([column], len(batch))} if column.kind else {}
     return {
         key: list(map(_paired, cells.get(texts, [None] * len(batch)), cells[key]))
-        for key, texts in _TEXTS.items()
+        for key, texts in lists.items()
         if key in cells
     }
 

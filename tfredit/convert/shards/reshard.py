@@ -81,7 +81,7 @@ def reshard(
         advance = meter(progress, source.shards * (1 + counts_first + merge_classes))
         stages: list[_Stage] = []
         classes = None
-        if merge_classes or source.merges_detection_sets():
+        if merge_classes or source.merges_classes():
             from tfredit.convert.shards.class_ids import ClassIds
 
             classes = ClassIds(source)

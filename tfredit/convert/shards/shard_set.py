@@ -70,11 +70,12 @@ class ShardSet:
                     path=folder,
                 )
 
-    def merges_detection_sets(self) -> bool:
+    def merges_classes(self) -> bool:
+        """Whether there are several sets, with boxes or a `class`, whose ids could clash."""
         if len({stem_and_total(shard.path)[0] for shard in self.shards}) < 2:
             return False
         first = next(self._first_reader().preview(), None)
-        return first is not None and b"image/object/" in first.data
+        return first is not None and any(name in first.data for name in (b"image/object/", b"\n\x05class"))
 
     def compression(self) -> Compression:
         """That of the first shard with a record."""

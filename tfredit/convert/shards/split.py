@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 from tfredit.convert.results import Split
 from tfredit.convert.shards.chooser import Chooser, share_out
+from tfredit.convert.shards.class_ids import ClassIds
 from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
 from tfredit.convert.shards.shard_set import ShardSet
@@ -97,9 +98,10 @@ def split(
 
                 strata = Strata(chooser, classes, stack.enter_context(closing(source.chunks(divided, advance))), stack)
             chunks, choose = stack.enter_context(closing(source.chunks(divided, advance))), (strata or chooser).parts
+            ids = ClassIds(source) if source.merges_classes() else None
             shared_out = threaded_map(
                 lambda chunk: (chunk, share_out(chunk, choose(chunk), len(shares))),
-                watch(chunks),
+                watch(ids.watch(chunks) if ids else chunks),
                 1 if strata else threads,
             )
             counts = dict.fromkeys(shares, 0)
@@ -109,6 +111,8 @@ def split(
                     counts[name] += part.records
                 if check:
                     check.add(chunk)
+            if ids:
+                ids.refuse_clash()
             if not allow_uneven:
                 chooser.refuse_class_as_key(counts)
             if check:
