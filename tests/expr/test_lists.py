@@ -149,6 +149,7 @@ EPISODE = {"steps/is_first": [1, 0, 0], "steps/reward": [1.0, 0.0, 4.0], "steps/
         ("steps/new", "mean(steps/action)", [1.5, 3.5, 5.5]),
         ("steps/new", "steps/reward - mean(steps/reward[steps/reward > 0])", [-1.5, -2.5, 1.5]),
         ("steps/new", "if(index() = 1, steps/reward, 7)", [7, 7, 7]),
+        ("steps/action[*]", "if(steps/reward > 0, steps/action, 0)", [1, 2, 0, 0, 5, 6]),
         ("steps/reward[:]", "steps/reward[::-1]", [4, 0, 1]),
     ],
 )

@@ -138,6 +138,8 @@ def put_steps(assignment: Assignment, feature: Message, kind: Kind, by_step: Seq
         pairs = zip(old if len(old) == len(by_step) else [b""] * len(by_step), by_step, strict=True)
         store(feature, kind, [repacked(assignment, [value], new)[0] for value, new in pairs])
     else:
+        if assignment.part == EACH and len(set(map(len, by_step))) > 1:  # as when only one branch of `if` is a list
+            by_step = [values * (len(old) // len(by_step)) if len(values) == 1 else values for values in by_step]
         _check_widths(assignment, set(map(len, by_step)), size if description.dtype else None)
         assignment.put(feature, kind, [value for values in by_step for value in values], len(by_step))
 
