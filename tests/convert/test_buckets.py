@@ -22,3 +22,13 @@ def test_a_dataset_in_a_bucket(bucket, here):
     dataset = tfredit.Dataset(url)
     assert [dataset[at].to_bytes() for at in range(len(dataset))] == payloads(source)
     assert dataset.to_arrow().equals(tfredit.Dataset(source).to_arrow())
+
+
+@on("moto")
+def test_a_sample_and_a_stratified_split_in_a_bucket(bucket, here):
+    source, url = FIXTURES / "a.tfrecord", f"{bucket.url}/a.tfrecord"
+    tfredit.reshard(source, url)
+    for given, folder in ((source, "local"), (url, f"{bucket.url}/out")):
+        tfredit.split(given, {"x": 0.5, "y": 0.5}, folder, stratify="label")
+        tfredit.sample(given, 5, f"{folder}/z.tfrecord", by="label")
+    assert payloads(f"{bucket.url}/out") == payloads("local") and len(payloads("local")) == 17

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 from collections import Counter
@@ -8,6 +9,7 @@ import pytest
 
 import tfredit
 from tests.support import entry, example, integers, payloads, pets, read, snapshot, spawn, write
+from tfredit.kernel.wire import delimited
 
 
 def ids(inputs):
@@ -58,7 +60,7 @@ def test_every_choice_is_as_likely(here, monkeypatch):
     from tfredit.storage.discovery.datasets import find_dataset
 
     monkeypatch.setattr("tfredit.curate.drawing._BLOCK", 3)
-    population = Population(Scan(find_dataset(write("a", pets(5))).shards), Classes([]), None)
+    population = Population(Scan(find_dataset(write("a", pets(5))).shards), Classes([]), io.BytesIO())
     population.survey(1, lambda size: None)
     drawn = (population.draw([2], seed) for seed in range(1000))
     counts = Counter(tuple(at for at in range(5) if places.has("a", at)) for places in drawn)
@@ -165,3 +167,12 @@ def test_tfds_metadata_follows_and_a_patch_undoes_it(cli):
     assert "No faults: 50 records" in cli("verify pets/1.0.0").out
     cli("patch p.jsonl pets/1.0.0 -i --reverse")
     assert payloads("pets/1.0.0") == before
+
+
+def test_a_log_keeps_its_version_beside_the_sample(here):
+    version = delimited(3, b"brain.Event:2")
+    events = [b"\x10" + bytes([step]) + delimited(5, delimited(1, delimited(1, b"loss"))) for step in range(1, 4)]
+    write("events.out.tfevents.1", [version, *events])
+    for seed in range(4):
+        tfredit.sample("events.out.tfevents.1", 2, "out", seed=seed, force=True)
+        assert payloads("out")[0] == version and len(payloads("out")) == 3

@@ -9,7 +9,6 @@ from tfredit.columns.batch import Batch
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.kernel.types import Projection
 from tfredit.records.census import names_in
-from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.normal_form import digest
@@ -68,16 +67,17 @@ class Classes:
     def _meet(self, batch: Batch, projection: Projection, payloads: list[bytes]) -> None:
         if len(self._by_payload) > MAX_CLASSES:  # Records in an odd wire form are not cut down, so each is new.
             self._by_payload.clear()
-        for payload, whole, record in zip(payloads, projection.payloads, projection.firsts, strict=True):
+        for group, payload in enumerate(payloads):
             if payload not in self._by_payload:
                 try:
-                    self._by_payload[payload] = self._number(open_draft(whole))
+                    draft = (open_draft if group in projection.noncanonical else Draft)(projection.payloads[group])
+                    self._by_payload[payload] = self._number(draft)
                 except Error as error:
-                    raise batch.chunk.locate(error, record) from None
+                    raise batch.chunk.locate(error, projection.firsts[group]) from None
 
     def _number(self, draft: Draft) -> int:
-        values = [values_in(draft, name) for name in self.names]
-        identity = digest(repr([list(map(spell, each)) for each in values]).encode())
+        values = [list(map(spell, values_in(draft, name))) for name in self.names]
+        identity = digest(repr(values).encode())
         number = self.identities.setdefault(identity, len(self.identities))
         if number == MAX_CLASSES:
             hint = (
@@ -85,8 +85,8 @@ class Classes:
             )
             raise Error(f"there are more than {MAX_CLASSES:,} classes, the limit", hint=hint)
         if number == len(self.shown):
-            shown = (f"{name}={show_entry(entry):.60}" for _, name, entry in draft.entries() if name in self.names)
-            self.shown.append(", ".join(shown))
+            shown = (b",".join(each)[:40].decode(errors="replace") for each in values)
+            self.shown.append(" and ".join(map("{}={}".format, self.names, shown)))
             self.lacking.update(() if all(values) else [number])
         return number
 

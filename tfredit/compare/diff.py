@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from functools import cache
 from typing import TYPE_CHECKING
 
 from tfredit.compare.result import Diff
 from tfredit.errors import Error
-from tfredit.records.names import Names, exactly, plain_name
+from tfredit.records.names import Names, exactly, feature_names, plain_name
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
 
@@ -50,7 +50,7 @@ def diff(
     from tfredit.compare.findings import Findings
     from tfredit.compare.sides import Side, Sought
 
-    keys = list(dict.fromkeys(map(plain_name, _key_names(key))))
+    keys = list(dict.fromkeys(map(plain_name, feature_names(key))))
     ignored = Names(() if ignore is None else ignore)
     _check_tolerance(atol, rtol)
     if not isinstance(limit, int) or limit < 0:
@@ -101,14 +101,6 @@ def _compare_by_position(old: Side, new: Side, keep: Keep, findings: Findings) -
     with ExitStack() as stack:
         before, after = (Cursor(stack.enter_context(closing(side.chunks())), keep) for side in (old, new))
         ByPosition(before, after, keep, findings, surplus).run()
-
-
-def _key_names(key: str | Iterable[str] | None) -> Sequence[str]:
-    names = [] if key is None else list(key) if isinstance(key, Iterable) and not isinstance(key, str) else [key]
-    for name in names:
-        if not isinstance(name, str) or not name:
-            raise Error(f"the key {name!r} is not a feature name", hint="Name a feature that tells records apart.")
-    return names
 
 
 def _check_tolerance(atol: float, rtol: float) -> None:

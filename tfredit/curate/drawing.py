@@ -10,6 +10,7 @@ from typing import IO
 
 import numpy as np
 
+from tfredit.columns.batch import Batch
 from tfredit.columns.classes import Classes
 from tfredit.columns.lists import Array
 from tfredit.engine.scan import Picked, Scan
@@ -22,12 +23,9 @@ _BLOCK = 1 << 16
 
 
 class Population:
-    """The records that a scan picks. `scratch` holds each one's class number plus 1, and 0 for one that is not picked.
+    """The records that a scan picks. `scratch` holds each one's class number plus 1, and 0 for all others."""
 
-    Without it, all are picked and of one class.
-    """
-
-    def __init__(self, scan: Scan, classes: Classes, scratch: IO[bytes] | None) -> None:
+    def __init__(self, scan: Scan, classes: Classes, scratch: IO[bytes]) -> None:
         self._scan, self._classes, self._scratch = scan, classes, scratch
         self._lengths = dict.fromkeys((shard.path for shard in scan.shards), 0)
         self._sizes: Array = np.zeros(2, np.int64)
@@ -35,16 +33,15 @@ class Population:
     def survey(self, jobs: int | None, advance: Advance) -> list[int]:
         """The size of each class."""
 
-        def project(picked: Picked) -> tuple[Picked, Projection | None]:
-            is_needed = self._classes.names and len(picked.records)
-            return picked, self._classes.project(picked.batch, picked.records) if is_needed else None
+        def project(picked: Picked) -> tuple[Batch, Sequence[int], Projection | None]:
+            batch, records, _ = picked
+            if batch.chunk.adapter and (always_kept := set(batch.chunk.adapter.protected(batch.chunk))):
+                records = [record for record in records if record not in always_kept]
+            return batch, records, self._classes.project(batch, records) if self._classes.names and records else None
 
         with closing(self._scan.map(project, jobs, advance)) as projected:
-            for (batch, records, _), projection in projected:
+            for batch, records, projection in projected:
                 self._lengths[batch.chunk.path] += len(batch)
-                if self._scratch is None:
-                    self._sizes[1] += len(batch)
-                    continue
                 labels = np.zeros(len(batch), np.uint32)
                 picked = slice(None) if len(records) == len(batch) else np.asarray(records, np.intp)
                 labels[picked] = self._classes.numbers(batch, projection) + 1 if projection else 1
@@ -66,7 +63,9 @@ class Population:
     def _indexes(self, wanted: Array, seed: int) -> Iterator[Array]:
         # NumPy promises that this generator, unlike its newer ones, stays the same in every version.
         random, left = np.random.RandomState(divmod(seed, 2**32)), self._sizes.copy()
-        for start, labels in self._blocks():
+        self._scratch.seek(0)
+        for start in range(0, int(self._sizes.sum()), _BLOCK):
+            labels = np.frombuffer(self._scratch.read(4 * _BLOCK), np.uint32)
             sizes = np.bincount(labels)
             present = np.flatnonzero(sizes)
             sizes = sizes[present]
@@ -80,13 +79,3 @@ class Population:
                 is_drawn = np.zeros(len(labels), bool)
                 is_drawn[order] = np.repeat([True, False] * len(present), np.ravel([taken, sizes - taken], "F"))
                 yield start + np.flatnonzero(is_drawn)
-
-    def _blocks(self) -> Iterator[tuple[int, Array]]:
-        total = int(self._sizes.sum())
-        if self._scratch:
-            self._scratch.seek(0)
-        for start in range(0, total, _BLOCK):
-            if self._scratch:
-                yield start, np.frombuffer(self._scratch.read(4 * _BLOCK), np.uint32)
-            else:
-                yield start, np.ones(min(_BLOCK, total - start), np.intp)

@@ -7,7 +7,6 @@ import os
 import random
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from tempfile import TemporaryFile
@@ -55,8 +54,8 @@ def sample(
     wanted, seed = None if size is None and balance else parse_size(size), check_seed(seed)
 
     def find(shards: Sequence[Shard]) -> Places:
-        classes, is_plain = Classes(names), not names and where is None
-        with os_errors("use a temporary file", "TMPDIR"), nullcontext() if is_plain else TemporaryFile() as file:
+        classes = Classes(names)
+        with os_errors("use a temporary file", "TMPDIR"), TemporaryFile() as file:
             population = Population(Scan(shards, where, names.__contains__, as_), classes, file)
             sizes = population.survey(jobs, meter(progress, shards))
             warnings.extend(classes.check(sum(sizes)))

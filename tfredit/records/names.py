@@ -62,7 +62,7 @@ def feature_names(names: str | Iterable[str] | None) -> list[str]:
     )
     for name in listed:
         if not isinstance(name, str) or not name:
-            raise Error(f"{name!r:.60} is not a feature's name", hint="Give a name, or a list of names.")
+            raise Error(f"{name!r:.60} is not a feature name", hint="Give a name, or a list of names.")
     return list(dict.fromkeys(listed))
 
 
