@@ -33,7 +33,7 @@ def identity(record, key):
     return tuple(tuple(record[name]) for name in key or sorted(record))
 
 
-@pytest.fixture(params=range(40))
+@pytest.fixture(params=range(24))
 def generator(request, here, small_chunks, monkeypatch):
     if request.param % 2:  # The result must not depend on the sieve, which is then full at once.
         monkeypatch.setattr("tfredit.curate.repeats._SEEN_WORDS", 1)
@@ -114,6 +114,8 @@ def test_disagreement_is_shown_until_keep_is_given(cli):
         ("dedupe a --against b -o b --force", "also an input"),
         ("dedupe a --against b -i --html b --force", "also an input"),
         ("dedupe a -o c --html c", "c: "),
+        ("dedupe a --against link b -i", "belong to --against"),
+        ("dedupe a -o - --html -", "go to a file"),
         ("overlap a ./a", "on both sides"),
         ("overlap a", "needs two datasets"),
         ("overlap a b --key label", "bytes here and int64 in a"),

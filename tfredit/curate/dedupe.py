@@ -15,6 +15,7 @@ from tfredit.ops.places import DeletePlaces, Places
 from tfredit.ops.where import WhereLike
 from tfredit.records.lines import Line
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
+from tfredit.storage.outputs import is_stream
 from tfredit.storage.store import Shard
 
 _REMOVED = {"first": slice(1, None), "last": slice(1, None), "none": slice(None)}
@@ -56,6 +57,8 @@ def dedupe(
         raise Error(f"--keep is first, last or none, not {keep!r}")
     if keep and against is not None:
         raise Error("--against removes all that the other dataset holds, so there is none to --keep", hint="Drop it.")
+    if html is not None and is_stream(os.fspath(html)):
+        raise Error("the page must go to a file", hint="For example: --html repeats.html")
     others = [] if against is None else [find_dataset(against).shards]
     shown = limit if options.get("dry_run") or html is not None else limit or 0  # Showing means reading again.
     found: dict[str, Any] = {}
@@ -79,4 +82,7 @@ def dedupe(
         )
 
     report = edit(inputs, DeletePlaces("dedupe", find, *others), **options)
-    return Deduped(**vars(report), **found)
+    if html is not None:
+        done = "Dry run: no record was written." if options.get("dry_run") else report.outcome
+        found["outcome"] = f"{done} The groups are in {html}."
+    return Deduped(**vars(report) | found)

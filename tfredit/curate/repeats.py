@@ -59,14 +59,14 @@ class _Filter:
 
     def has(self, hashes: Array) -> Mask:
         words, bits = self._spots(hashes)
-        return np.equal(self._words.take(words) & bits, bits)
+        return ~(bits & ~self._words.take(words)).astype(bool)
 
     def add(self, hashes: Array) -> Mask:
         """Returns what `has` would have said before."""
         words, bits = self._spots(hashes)
         before = self._words.take(words)
         np.bitwise_or.at(self._words, words, bits)
-        return np.equal(before & bits, bits)
+        return ~(bits & ~before).astype(bool)
 
     def _spots(self, hashes: Array) -> tuple[Array, Array]:
         a, b, c = (np.uint64(1) << (hashes >> np.uint64(shift) & np.uint64(63)) for shift in (20, 26, 32))
@@ -96,7 +96,7 @@ class Repeats:
             places = np.frombuffer(row[0], np.int64)
             hashes = np.frombuffer(row[1], np.uint64).reshape(len(places), -1)
             recurs = self._seen_again.has(hashes)
-            rows = recurs.any(axis=1).nonzero()[0]
+            rows = np.flatnonzero(recurs.any(axis=1))
             data = np.frombuffer(row[2], np.uint8).reshape(len(places), -1)[rows]
             keys, rests = self._keys(data[:, : self.key_size], hashes[rows] * recurs[rows]), data[:, self.key_size :]
             values = str(places[rows].tolist()), keys.tobytes(), keys.shape[1], rests.tobytes(), rests.shape[1]

@@ -11,6 +11,7 @@ from tfredit.columns.batch import Batch
 from tfredit.curate.groups import Group, Member
 from tfredit.curate.search import Search
 from tfredit.engine.describing import stated_descriptions
+from tfredit.pages.cards import IDENTIFIER
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
@@ -76,7 +77,8 @@ class Review:
             texts = {name: values[place].get(name, _MISSING).text for name in differing if place in values}
             members.append(Member(path=shard.path, record=record, removed=place in removed, differences=texts))
         shared = ", ".join(f"{name} {known[0][name].text}" if known else f"one {name}" for name in key)
-        title = f"records with {shared}" if key else "similar pictures" if similar else "equal records"
+        name = next((f" ({known[0][each].text})" for each in filter(IDENTIFIER.search, known[0])), "") if known else ""
+        title = f"records with {shared}" if key else "similar pictures" if similar else f"equal records{name}"
         return Group(title=f"{size:,} {title}", size=size, members=members)
 
     def _drafts(self, places: Sequence[int]) -> Iterator[tuple[int, Draft, Descriptions]]:

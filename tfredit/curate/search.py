@@ -90,7 +90,7 @@ class Search:
             data = np.hstack([data, _rows(batch.digests(lambda name: name != similar), records)])
         places = records.astype(np.int64) + (self._numbers[chunk.path] * _SHARD + chunk.position)
         kinds = sorted((each.name, each.kind) for each in columns if each.kind not in (None, STEPS))
-        return Signatures(places, hashes, data), chunk.path, kinds  # type: ignore[return-value]
+        return Signatures(places, hashes, data), chunk.path, kinds
 
     def _check_kinds(self, kinds: list[tuple[str, str]], path: str) -> None:
         for name, kind in kinds:

@@ -51,7 +51,7 @@ def fingerprint(data: bytes) -> bytes:
     if np.count_nonzero(terms) < _BITS // 2:  # Plain colours and stripes would all have one hash.
         return _only_equal(np.asarray(resized).tobytes() if is_deep else small.tobytes())
     thumbnail = small.reshape(_THUMBNAIL_SIDE, cell, _THUMBNAIL_SIDE, cell, 3).mean(axis=(1, 3))
-    return np.packbits(terms > np.median(terms)).tobytes() + thumbnail.round().astype(np.uint8).tobytes()
+    return bytes(np.append(np.packbits(terms > np.median(terms)), thumbnail.round().astype(np.uint8)))
 
 
 def _only_equal(data: bytes) -> bytes:

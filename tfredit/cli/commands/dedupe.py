@@ -11,6 +11,7 @@ from tfredit.cli.terminal import print_json, print_lines, progress_bar, report_f
 from tfredit.cli.words import unmarked
 from tfredit.curate.dedupe import dedupe
 from tfredit.curate.overlap import overlap
+from tfredit.errors import Error
 from tfredit.records.names import split_names
 
 
@@ -60,9 +61,20 @@ def dedupe_command(
       tfredit dedupe --key image/filename train.record --against val.record -o clean.record
       tfredit dedupe --similar image/encoded --keep first train.record --dry-run --html repeats.html
     """
+    _refuse_unquoted_glob(editing.context.obj, inputs or [])
     others = MessageFlags(editing.proto, editing.message).of(against) if against else None
     more = {"keep": keep, "against": others, "where": editing.condition(table), "rejects": rejects}
     editing.call(dedupe, inputs, **matching.arguments(), **more)
+
+
+def _refuse_unquoted_glob(arguments: list[str], inputs: list[str]) -> None:
+    """All but the first of its files would be edited, and not compared with."""
+    for flag, _, word in zip(arguments, arguments[1:], arguments[2:], strict=False):
+        if flag == "--against" and word in inputs and len(inputs) > 1:
+            raise Error(
+                f"{word!r} could be an input, or belong to --against",
+                hint="Put a glob after --against in quotes, or repeat the option. Name the inputs before it.",
+            )
 
 
 @option_groups
