@@ -164,6 +164,11 @@ def test_grain_batches_records(here):
     assert source.map(lambda record: {"n": record.array("n")}).batch(3)[0]["n"].shape == (3, 2)
 
 
+def test_making_a_record_never_gives_a_dict():
+    with pytest.raises(tfredit.Error, match="Give a dict"):
+        tfredit.Record(zip("a", [1], strict=True))
+
+
 def test_html_is_escaped(here):
     html = Dataset(write("<b>", [{"<img src=x>": "</td><script>\x1b"}]))._repr_html_()
     assert "&lt;script&gt;" in html and not any(part in html for part in ("<b>", "<img", "<script", "\x1b"))

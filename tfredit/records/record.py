@@ -35,12 +35,6 @@ class Record(Printable, MutableMapping[str, list[Any]]):
 
     __slots__ = ("_descriptions", "_draft", "_lent", "_types")
 
-    def __new__(cls, source: object = b"") -> Any:
-        # Grain rebuilds a mapping as `type(record)(pairs)`, with values that no feature could hold. That gives a dict.
-        if isinstance(source, Iterator):
-            return {name: _unbound(values) for name, values in source}
-        return super().__new__(cls)
-
     def __init__(self, source: object = b"") -> None:
         self._lent: dict[str, weakref.ref[LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
@@ -86,7 +80,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
             else:
                 feature = draft.features[name] if name in draft.features else self._entry(name)
                 values = LiveList(exact_values_of(feature))
-                if self._descriptions.get(name, PLAIN).is_wide and kind_of(feature) == "bytes":
+                if name in self._descriptions and self._descriptions[name].is_wide and kind_of(feature) == "bytes":
                     values = LiveList(number for value in values for number in wide_numbers(value))
                 values.owner = self, name, None
             self._lent[name] = weakref.ref(values)
@@ -242,10 +236,6 @@ def serialised(source: object) -> bytes:
 def _numbers_in(name: str) -> list[int]:
     """So that a message's field 10 comes after its field 9."""
     return list(map(int, name.split("/"))) if re.fullmatch(r"[0-9]{1,9}(/[0-9]{1,9})*", name) else []
-
-
-def _unbound(values: Any) -> Any:
-    return list(map(_unbound, values)) if isinstance(values, LiveList) else values
 
 
 def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:

@@ -21,7 +21,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import escape, show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.lines import Line, Printable
-from tfredit.records.record import Record
+from tfredit.records.record import LiveList, Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 if TYPE_CHECKING:
@@ -32,6 +32,19 @@ _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
 
 @names_keywords
+class _Item(Record):
+    """Grain rebuilds a mapping as `type(item)(pairs)`, with values that no feature could hold. That gives a dict."""
+
+    __slots__ = ()
+
+    def __new__(cls, pairs: Iterable[tuple[str, Any]]) -> Any:
+        return {name: _unbound(values) for name, values in pairs}
+
+
+def _unbound(values: Any) -> Any:
+    return list(map(_unbound, values)) if isinstance(values, LiveList) else values
+
+
 class Dataset(Printable):
     """The records of `inputs` that `where` picks, with the features in `columns`. Every read checks its checksums.
 
@@ -106,9 +119,11 @@ class Dataset(Printable):
         batch = self._random_access.read(number % count)
         if batch.chunk.adapter or batch.noncanonical or not self._selection.wanted.is_all:
             return next(self._records(Picked(batch, range(1), self._selection.features)))
-        draft = Draft(batch.chunk.payload(0))  # A projection would cost as much again.
-        draft.file, draft.position, draft.index = batch.chunk.path, batch.chunk.position, batch.index
-        return Record._of(draft, {}, self._descriptions)
+        payload, place = batch.chunk.payload(0), (batch.chunk.path, batch.chunk.position, batch.index)
+        del batch  # The message then gets its memory, which is still in the processor's cache.
+        draft = Draft(payload)  # A projection would cost as much again.
+        draft.file, draft.position, draft.index = place
+        return _Item._of(draft, {}, self._descriptions)
 
     def __iter__(self) -> Generator[Record, None, None]:
         self._selection.check_unchanged()
@@ -199,4 +214,4 @@ class Dataset(Printable):
         for draft in picked.drafts():
             for name in () if wanted.is_all else [name for name in draft.names() if name not in wanted]:
                 draft.remove(name)
-            yield Record._of(draft, {}, self._descriptions)
+            yield _Item._of(draft, {}, self._descriptions)

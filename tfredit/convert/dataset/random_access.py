@@ -68,10 +68,11 @@ class RandomAccess:
         offsets, _ = kernel.scan(data)
         if len(offsets) != 2 or offsets[1] != len(data):
             raise _explain(shard, position)
-        chunk = Chunk(data, offsets, self._pipes.get(shard.path, shard.path), position, start)
         if shard not in self._adapters:
-            self._adapters[shard] = first_adapter([ShardReader(shard)]) if Batch(chunk).noncanonical else None
-        return Batch(chunk._replace(adapter=shard.adapter or self._adapters[shard]), first_index + position)
+            is_example = not shard.adapter and not Batch(Chunk(data, offsets)).noncanonical
+            self._adapters[shard] = None if is_example else first_adapter([ShardReader(shard)])
+        path = self._pipes.get(shard.path, shard.path)
+        return Batch(Chunk(data, offsets, path, position, start, 0, self._adapters[shard]), first_index + position)
 
 
 def _read(shard: Shard, start: int, size: int) -> bytearray:
