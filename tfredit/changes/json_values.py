@@ -91,6 +91,11 @@ def _fill(feature: Message, form: object) -> Message:
     if not isinstance(form, dict) or len(form) > 1 or not all(isinstance(each, list) for each in form.values()):
         raise Error(f"{form!r:.60} is not a feature", hint=_SHAPE)
     for name, values in form.items():
+        if name in ("float64", "uint64"):
+            raise Error(
+                f"no Example can hold a {name}, and an export of other messages cannot be made into them again",
+                hint="Edit the messages themselves, with --proto. For Examples, export to .parquet and import that.",
+            )
         kind = parse_kind(name)
         if kind == "float":
             store_float_bits(feature, b"".join(map(_float_from_json, values)))

@@ -10,7 +10,7 @@ from tfredit.columns.batch import Batch
 from tfredit.engine.pieces import Piece, Rewrite
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
-from tfredit.ops.filter import Delete
+from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.interfaces import Renames, sought_by
 from tfredit.ops.map import MapBytes, MapMessage
 from tfredit.ops.patch import Patch
@@ -71,6 +71,9 @@ def batch_for(plan: Plan, chunk: Chunk, index: int) -> Batch:
     def is_wanted(name: str) -> bool:
         return bool(plan.role(name)) or any(pattern.match(name) is not None for pattern in required)
 
+    if chunk.adapter:
+        for names in {names for each in plan.expressions for names in each.paired}:
+            chunk.adapter.check_paired(chunk, names)
     if plan.maps_payloads:
         chunk = chunk._replace(adapter=WithPayload(chunk.adapter, plan.reads_features))
     return Batch(chunk, index, plan.needs_examples, is_wanted if plan.features else None)
@@ -132,7 +135,11 @@ def mended(
 
 
 def _deleted_by(plan: Plan) -> set[str]:
-    """What the conditions of `delete` read, unless they say what they mean for a list."""
-    deletions = (each for each in plan.operations if isinstance(each, Delete))
-    conditions = (each for deletion in deletions for each in deletion.expressions())
-    return {name for each in conditions if not each.functions & {"any", "all", "len", "has"} for name in each.reads}
+    """The features of which a single value may cost a record its place."""
+    removals = (each for each in plan.operations if isinstance(each, Delete | Filter))
+    return {
+        name
+        for removal in removals
+        for each in removal.expressions()
+        for name in each.decided_by_one(isinstance(removal, Delete))
+    }

@@ -83,8 +83,8 @@ def _require(patterns: Iterable[Pattern], there: set[str], label: str, earlier: 
 def suggest_names(pattern: Pattern, known: set[str]) -> str:
     names = sorted(known)
     more = f" and {len(names) - _MAX_NAMES_SHOWN:,} more" if len(names) > _MAX_NAMES_SHOWN else ""
-    listed = f"The features are {', '.join(map(repr, names[:_MAX_NAMES_SHOWN])) or 'none'}{more}."
-    return did_you_mean(pattern.text, known) or listed
+    listed = f"The features are {', '.join(map(repr, names[:_MAX_NAMES_SHOWN]))}{more}."
+    return did_you_mean(pattern.text, known) or (listed if names else "`tfredit schema` lists the features.")
 
 
 def _label(plan: Plan, number: int) -> str:

@@ -42,6 +42,8 @@ def describe(
         if found := describe_values(values[name]):
             if name not in descriptions:
                 descriptions[name] = found
+            elif descriptions[name].is_list_field:
+                descriptions[name] = found._replace(is_list_field=True)
             elif found.form != "text":
                 descriptions[name] = found._replace(sequences=descriptions[name].sequences)
     if RLDS_PREFIX + IS_FIRST not in descriptions and RLDS_PREFIX + IS_FIRST in names_in(census_of(batches[:1])):
@@ -71,8 +73,8 @@ def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mappi
         except Error as error:
             error.message = f"--as {name}: {error.message}"
             raise
-        if name in descriptions:
-            result[name] = result[name]._replace(sequences=descriptions[name].sequences)
+        if known := descriptions.get(name):
+            result[name] = result[name]._replace(sequences=known.sequences, is_list_field=known.is_list_field)
     return result
 
 
@@ -92,7 +94,9 @@ def first_values(batches: Iterable[Batch], wanted: Callable[[str], bool]) -> dic
 
 def _says_nothing(description: Description | None) -> bool:
     """TFDS's string tensors hold whatever their writer had serialised."""
-    return description is None or (description.form, description.dtype, description.shape) == ("array", "string", ())
+    if description is None or description._replace(is_list_field=False) == PLAIN:
+        return True
+    return (description.form, description.dtype, description.shape) == ("array", "string", ())
 
 
 def _check_names(names: Sequence[str], batches: Sequence[Batch]) -> None:

@@ -13,6 +13,7 @@ from tfredit.expr.features import Width, describe_tree, spans_steps, step_size, 
 from tfredit.expr.functions import call_on_texts
 from tfredit.expr.negatives import NegativeTests
 from tfredit.expr.operands import EMPTY, Predicate, Source
+from tfredit.expr.pairing import decided_by_one, paired
 from tfredit.expr.parser import Parser
 from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
@@ -100,6 +101,13 @@ class _Expression:
     @cached_property
     def _widths(self) -> set[Width]:
         return widths(self._tree)
+
+    @cached_property
+    def paired(self) -> set[frozenset[str]]:
+        return set(paired(self._tree))
+
+    def decided_by_one(self, verdict: bool) -> set[str]:
+        return set(decided_by_one(self._tree, verdict))
 
     def _parse(self) -> None:
         texts = self._texts

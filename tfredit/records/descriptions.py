@@ -40,15 +40,12 @@ class Description(NamedTuple):
     sequences: tuple[str, ...] = ()  # the names of those that it lies in, the outermost first
     tfds_class: str | None = None
     box_format: str | None = None  # the order of the coordinates, such as "xywh"; after "rel_" they are fractions
+    is_list_field: bool = False  # A message's list that has no values is empty, though no feature shows it.
 
     @property
     def is_packed(self) -> bool:
         """Whether each of its bytes values holds a whole array."""
         return self.storage != "list" and self.form != "unknown"
-
-    @property
-    def is_list_field(self) -> bool:
-        return self.source == "schema" and bool(self.shape)
 
     @property
     def is_wide(self) -> bool:

@@ -20,6 +20,13 @@ message Trip {
 }
 message Tree { int64 value = 1; repeated Tree children = 2; Tree left = 3; Tree right = 4; }
 message Other { string id = 1; }"""
+FRAME = """syntax = "proto2";
+message Label {
+  enum Type { UNKNOWN = 0; CAR = 1; } message Box { optional double x = 1; }
+  optional string id = 1; optional Type type = 2; optional Box box = 3; repeated int32 points = 4;
+  repeated float weights = 5;
+}
+message Frame { repeated Label labels = 1; repeated bytes images = 2; optional Label.Box view = 3; }"""
 
 
 @pytest.fixture(scope="session")
@@ -29,8 +36,9 @@ def protos(tmp_path_factory):
     (folder / "transit").mkdir()
     (folder / "transit/place.proto").write_text(PLACE)
     (folder / "transit/trip.proto").write_text(TRIP)
-    compiler = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--include_imports", "-oset", "transit/trip.proto"]
-    subprocess.run(compiler, cwd=folder, check=True)
+    (folder / "frame.proto").write_text(FRAME)
+    compiler = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--include_imports", "-oset"]
+    subprocess.run([*compiler, "frame.proto", "transit/trip.proto"], cwd=folder, check=True)
     files = descriptor_pb2.FileDescriptorSet.FromString((folder / "set").read_bytes()).file
     classes = {name.split(".")[-1]: each for name, each in message_factory.GetMessages(files).items()}
     return SimpleNamespace(**classes, source=folder / "transit/trip.proto", set=folder / "set")

@@ -86,8 +86,30 @@ def test_a_function_spares_the_version_and_the_metadata(cli, log):
 
 def test_deleting_by_one_tag_does_not_take_others_along(cli, log):
     assert "several tags, and all would go" in cli(f"delete --where summary/value/tag=old {LOG} -i", code=2).err
+    assert "all would go" in cli(f"filter --where 'not summary/value/tag=old' {LOG} -i", code=2).err
+    cli(f"delete --where 'step > 8 and not summary/value/tag=x' {LOG} --dry-run")
     cli(f"delete --where 'any(summary/value/tag = old) and step > 0' {LOG} -i")
     assert loaded() == _steps(log, lambda step: step == 0)
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_the_export_of_a_long_log_with_odd_events(cli, here, is_old):
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.util.tensor_util import make_tensor_proto
+
+    def scalar(number):
+        return {"tag": "ab"[number % 2]} | (
+            {"simple_value": number} if is_old else {"tensor": make_tensor_proto(number)}
+        )
+
+    held = [[number] for number in range(1500)]
+    held[600], held[601] = [], [1, 2]  # Together they have as many values as two plain events.
+    events = [Event(wall_time=1 + at, step=at, summary={"value": map(scalar, each)}) for at, each in enumerate(held)]
+    events[900].summary.value[0].histo.num, held[900] = 1, []
+    write(LOG, [each.SerializeToString() for each in [Event(file_version="brain.Event:2"), *events]])
+    cli(f"export {LOG} -o s.csv")
+    rows = [f"{at + 1.0},{at},{'ab'[number % 2]},{number}.0" for at, each in enumerate(held) for number in each]
+    assert Path("s.csv").read_text().splitlines()[1:] == rows
 
 
 def test_the_export_of_a_log_is_its_scalars(cli, log):

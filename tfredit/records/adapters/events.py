@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from google.protobuf import descriptor_pb2
+from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tfredit.errors import Error
@@ -35,6 +36,10 @@ _MESSAGES = {
     "SessionLog": "1 Status status, 2 string checkpoint_path, 3 string msg",
     "TaggedRunMetadata": "1 string tag, 2 bytes run_metadata",
     "SourceMetadata": "1 string writer",
+    # Messages in a row parse as one, whose repeated fields are then their columns.
+    "Events": "1 double *wall_time, 2 int64 *step, 5 bytes *summary",
+    "Summaries": "1 bytes *value",
+    "Values": "1 string *tag, 2 float *simple_value, 8 bytes *tensor",
 }
 _ENUMS = {
     "DataClass": {
@@ -62,6 +67,10 @@ class EventLog(MessageAdapter):
 
     def mender(self, deleted_by: Collection[str]) -> Mender:
         return _FirstMetadata(self, _TAG in deleted_by).carry
+
+    def columns(self, type_name: str, payloads: Iterable[bytes]) -> Message:
+        message_type = self.message_class.DESCRIPTOR.file.message_types_by_name[type_name]
+        return GetMessageClass(message_type).FromString(b"".join(payloads))
 
     def recognises(self, payloads: Sequence[bytes]) -> bool:
         """All have only an event's fields, and one has a version or a tagged summary."""
@@ -92,7 +101,8 @@ def event_log() -> EventLog:
             if "|" in marked:
                 field.oneof_index = 0
             if type_.islower():
-                field.type, field.options.packed = getattr(types, f"TYPE_{type_.upper()}"), "*" in marked
+                field.type = getattr(types, f"TYPE_{type_.upper()}")
+                field.options.packed = "*" in marked and type_ == "double"
             else:
                 field.type_name = type_
     return EventLog(files.SerializeToString(), "tensorflow.Event")

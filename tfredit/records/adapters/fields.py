@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import ColumnSplice
 from tfredit.records.adapters.adapter import counting, feature
-from tfredit.records.descriptions import Description
+from tfredit.records.descriptions import PLAIN, Description
 from tfredit.records.display import show_value
 from tfredit.records.messages import Message, kind_of, values_of
 from tfredit.records.tensors import tensor_prefix
@@ -22,6 +22,7 @@ from tfredit.records.values import ConversionError, Kind
 
 MAX_DEPTH = 16  # A message that lies deeper is one bytes value.
 UNKNOWN = "(unknown fields)"
+COUNTS = " (counts)"  # after a path: how many of its values each message of a list holds
 MAP_ENTRY = "__MapEntry"  # ends the name of a type that was the entry of a map
 
 _TYPES = {
@@ -55,6 +56,11 @@ class Field:
         elif parent and message_type and (len(self.ancestors) >= MAX_DEPTH or message_type.name == "TensorProto"):
             self.type = "serialised"
         self.kind = _KINDS.get(self.type, "bytes")
+        is_in_list = bool(parent and parent.is_list)
+        # Whether the messages of a list may each hold another number of its values. Proto3's `optional` is a oneof.
+        self.is_uneven = is_in_list and (self.is_repeated or descriptor.containing_oneof is not None)
+        # Otherwise it reads as its default in those that lack it, if any has it, so that the lists line up.
+        self.is_padded = is_in_list and self.has_presence and not self.is_uneven
 
     @cached_property
     def children(self) -> dict[str, Field]:
@@ -63,6 +69,11 @@ class Field:
 
     @property
     def description(self) -> Description | None:
+        if self.is_list and self.type != "message":
+            return (self._of_values() or PLAIN)._replace(is_list_field=True)
+        return self._of_values()
+
+    def _of_values(self) -> Description | None:
         shape = (None,) if self.is_list else ()
         if self.type in _WIDE:
             return Description("array", "schema", _WIDE[self.type][0], shape, "tensor")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import combinations, islice
 from operator import length_hint
 from typing import Any
 
@@ -17,9 +17,10 @@ from tfredit.kernel.types import CONTEXT
 from tfredit.kernel.wire import VARINT
 from tfredit.records.adapters import writing
 from tfredit.records.adapters.adapter import Adapter, Changes, Wanted, examples, payloads_of
-from tfredit.records.adapters.fields import MAP_ENTRY, UNKNOWN, Field
-from tfredit.records.adapters.reading import Reading
+from tfredit.records.adapters.fields import COUNTS, MAP_ENTRY, UNKNOWN, Field
+from tfredit.records.adapters.reading import Reading, is_wanted
 from tfredit.records.descriptions import Descriptions
+from tfredit.records.draft import Draft
 from tfredit.records.messages import Message
 from tfredit.records.reader import Chunk
 from tfredit.records.sink import too_large
@@ -70,9 +71,29 @@ class MessageAdapter(Adapter):
             raise chunk.locate(Error(cause, hint=_CHECK_MESSAGE), 0)
 
     def check_name(self, name: str, text: bytes | None = None) -> None:
-        field = self._field(name.removesuffix(UNKNOWN).removesuffix("/") if name.endswith(UNKNOWN) else name)
+        field = self._field(name.removesuffix(COUNTS).removesuffix(UNKNOWN).removesuffix("/"))
+        if field.path == name and field.children:
+            inner = next((path for path in self.kinds if path.startswith(field.prefix)), f"{name}/FIELD")
+            raise Error(
+                f"{name} is a message, and its fields are the features",
+                hint=f"Name one, such as {inner}. To drop or keep them all, write '{name}/*'.",
+            )
         if text is not None:
             field.check_text(text)
+
+    def check_paired(self, chunk: Chunk, names: Collection[str]) -> None:
+        for pair in combinations(map(self._field, sorted(names & self.kinds.keys())), 2):
+            one, other = ({*field.ancestors, field} for field in pair)
+            uneven = [[each.path + COUNTS for each in own if each.is_uneven] for own in (one - other, other - one)]
+            if not any(uneven) or not any(each.is_list for each in one & other):
+                continue
+            view = self.view(chunk, {*uneven[0], *uneven[1], *(field.path for field in pair)}.__contains__)
+            for record, draft in enumerate(map(Draft, payloads_of(view))):
+                counts = [sorted(draft.read(name)[1] for name in side if name in draft) for side in uneven]
+                if counts[0] != counts[1] and all(field.path in draft for field in pair):
+                    cause = f"{pair[0].path} and {pair[1].path} cannot be paired value by value: "
+                    cause += "the messages of this record hold different numbers of them"
+                    raise chunk.locate(Error(cause, hint="Test each on its own, or use ops.MapMessage."), record)
 
     def parse(self, payload: bytes) -> Message:
         try:
@@ -102,6 +123,8 @@ class MessageAdapter(Adapter):
         message = self.parse(payload)
         removed, unknown_in, assigned = [], [], []
         for (section, name), entry in changes.items():
+            if name.endswith(COUNTS) and entry is None:  # They follow from the values.
+                continue
             if name.endswith(UNKNOWN) and entry is None:
                 unknown_in.append(self._field(name.removesuffix(UNKNOWN).removesuffix("/")))
                 continue
@@ -156,8 +179,7 @@ class MessageAdapter(Adapter):
         skipped: set[Field] = set()
         for field in reversed(self._listed) if wanted else ():
             assert wanted
-            is_needed = wanted(field.path) or (field.type == "message" and wanted(field.prefix + UNKNOWN))
-            if not is_needed and skipped.issuperset(field.children.values()):
+            if not is_wanted(field, wanted) and skipped.issuperset(field.children.values()):
                 skipped.add(field)
         return skipped
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress, groupby, repeat
 from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
@@ -14,10 +14,9 @@ from xxhash import xxh3_128_hexdigest
 from tfredit.kernel.types import ColumnSplice
 from tfredit.kernel.wire import FIXED32, FIXED64
 from tfredit.records.adapters.adapter import feature
-from tfredit.records.adapters.fields import UNKNOWN, Field
+from tfredit.records.adapters.fields import COUNTS, UNKNOWN, Field
 from tfredit.records.messages import Message
 
-_COUNTS = " (counts)"
 _MAX_SPELLED_BYTES = 40
 
 
@@ -27,7 +26,9 @@ class Reading:
     def __init__(self, wanted: Callable[[str], object], skipped: Collection[Field], exact: bool) -> None:
         self._wanted, self._skipped, self._exact = wanted, skipped, exact
 
-    def features(self, field: Field, messages: list[Message], rows: Sequence[int]) -> Iterator[ColumnSplice]:
+    def features(
+        self, field: Field, messages: list[Message], rows: Sequence[int], are_set: Iterable[int] = repeat(True)
+    ) -> Iterator[ColumnSplice]:
         """`messages` are all that `field` holds, and `rows` has the number of each one's record."""
         if self._wanted(field.prefix + UNKNOWN):
             sizes = list(map(len, map(UnknownFieldSet, messages)))
@@ -35,10 +36,10 @@ class Reading:
             yield from self._texts(field.prefix + UNKNOWN, field, rows, list(map(bool, sizes)), spelled)
         may_be_empty = all(each.has_presence or each.is_repeated for each in field.children.values())
         if field.parent and may_be_empty and self._wanted(field.path):  # or nothing would show that it is there
-            are_empty = [not each.ListFields() for each in messages]
+            are_empty = [is_set and not each.ListFields() for each, is_set in zip(messages, are_set, strict=False)]
             yield from self._texts(field.path, field, rows, are_empty, [b""] * sum(are_empty))
         for child in field.children.values():
-            if child not in self._skipped and (child.type == "message" or self._wanted(child.path)):
+            if child not in self._skipped and (child.type == "message" or is_wanted(child, self._wanted)):
                 yield from self._of_child(child, messages, rows)
 
     def _of_child(self, field: Field, holders: list[Message], rows: Sequence[int]) -> Iterator[ColumnSplice]:
@@ -46,31 +47,53 @@ class Reading:
         counts, values = _gather(field, holders)
         if not values:
             return
-        if counts and self._wanted(field.path):
-            yield from self._grouping(field.path, field.parent, rows, counts, field.is_repeated)
+        if counts and field.parent.is_list and self._shows_counts(field):
+            yield from _grouping(field.path, rows, counts, self._exact and field.is_repeated)
+        are_set: Iterable[int] = repeat(True)
+        if field.is_padded and counts and not all(counts):
+            padded = list(map(set(compress(rows, counts)).__contains__, rows))
+            are_set, counts = compress(counts, padded), padded
+            values = list(map(attrgetter(field.name), compress(holders, padded)))
         if field.type != "message":
-            yield field.feature(*_by_record(rows, counts, field.parent.is_list), values)
+            if self._wanted(field.path):
+                yield field.feature(*_by_record(rows, counts, field.parent.is_list), values)
         elif field.is_repeated and counts:
             yield from self.features(field, values, list(chain.from_iterable(map(repeat, rows, counts))))
         else:
-            yield from self.features(field, values, list(compress(rows, counts)) if counts else rows)
+            yield from self.features(field, values, list(compress(rows, counts)) if counts else rows, are_set)
+
+    def _shows_counts(self, field: Field) -> bool:
+        return bool(
+            (self._exact and self._wanted(field.path)) or (field.is_uneven and self._wanted(field.path + COUNTS))
+        )
 
     def _texts(
         self, name: str, holder: Field, rows: Sequence[int], counts: Sequence[int], values: list[bytes]
     ) -> Iterator[ColumnSplice]:
         if values:
             yield feature(name, "bytes", *_by_record(rows, counts, holder.is_list), values)
-            yield from self._grouping(name, holder, rows, counts, False)
+            if self._exact and holder.is_list:
+                yield from _grouping(name, rows, counts, False)
 
-    def _grouping(
-        self, name: str, holder: Field, rows: Sequence[int], counts: Sequence[int], is_repeated: bool
-    ) -> Iterator[ColumnSplice]:
-        """How the values of a flat list are shared among their holders, where that is not one each."""
-        if self._exact and holder.is_list:
-            groups = groupby(zip(rows, counts, strict=True), itemgetter(0))
-            by_row = ((row, list(map(itemgetter(1), pairs))) for row, pairs in groups)
-            if found := {row: each for row, each in by_row if any(each) and (is_repeated or not all(each))}:
-                yield feature(name + _COUNTS, "int64", found, map(len, found.values()), chain(*found.values()))
+
+def is_wanted(field: Field, wanted: Callable[[str], object]) -> bool:
+    """Whether any feature is that the field itself gives."""
+    names = [
+        field.path,
+        *[field.path + COUNTS] * field.is_uneven,
+        *[field.prefix + UNKNOWN] * (field.type == "message"),
+    ]
+    return any(map(wanted, names))
+
+
+def _grouping(name: str, rows: Sequence[int], counts: Sequence[int], also_ones: bool) -> Iterator[ColumnSplice]:
+    """How the values of a flat list are shared among several holders, where that is not one each."""
+    plain = [{0}] if also_ones else [{0}, {1}]
+    if len(set(rows)) < len(rows):
+        groups = groupby(zip(rows, counts, strict=True), itemgetter(0))
+        by_row = ((row, list(map(itemgetter(1), pairs))) for row, pairs in groups)
+        if found := {row: each for row, each in by_row if len(each) > 1 and set(each) not in plain}:
+            yield feature(name + COUNTS, "int64", found, map(len, found.values()), chain(*found.values()))
 
 
 def _gather(field: Field, holders: list[Message]) -> tuple[Sequence[int] | None, list[Any]]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
+
+from google.protobuf.message import DecodeError
 
 from tfredit.errors import Error
 from tfredit.kernel.types import ColumnSplice
-from tfredit.records.adapters.adapter import Adapter, Wanted, examples, feature
+from tfredit.records.adapters.adapter import Adapter, Wanted, examples, feature, payloads_of
 from tfredit.records.adapters.events import EventLog
 from tfredit.records.adapters.fields import wide_feature
 from tfredit.records.descriptions import Description, Descriptions
@@ -21,6 +23,8 @@ from tfredit.records.values import encode_text
 
 COLUMNS = ("run", "wall_time", "step", "tag", "value")
 
+_Scalars: TypeAlias = tuple[list[Any], list[Any], list[Any], list[Any]]  # wall times, steps, tags and values
+_BLOCK = 256  # events
 # A float32 scalar with its element as content or in a list, which is nearly every tensor of a log.
 _FLOAT_SCALARS = (b"\x08\x01\x12\x00\x22\x04", b"\x08\x01\x12\x00\x2a\x04")
 _FLOAT = struct.Struct("<6xf")
@@ -53,7 +57,7 @@ def scalars_of(reader: ShardReader, run: str | None, for_condition: bool) -> Ite
             raise Error(
                 "this is not an event log, as the first input is", hint="Export it on its own.", path=chunk.path
             )
-        times, steps, tags, values = _scalars(chunk.adapter.parse_each(chunk), plugins)
+        times, steps, tags, values = _scalars(chunk.adapter, chunk, plugins)
         rows = range(len(times))
         features = [
             wide_feature("wall_time", "double", rows, None, times),
@@ -70,9 +74,34 @@ def _texts(name: str, texts: list[Any]) -> ColumnSplice:
     return feature(name, "bytes", range(len(texts)), None, list(map(encoded.__getitem__, texts)))
 
 
-def _scalars(
-    events: Iterator[Message], plugins: dict[str, str]
-) -> tuple[list[float], list[int], list[str], list[float]]:
+def _scalars(log: EventLog, chunk: Chunk, plugins: dict[str, str]) -> _Scalars:
+    found: _Scalars = [], [], [], []
+    payloads = payloads_of(chunk)
+    for start in range(0, chunk.records, _BLOCK):
+        block = chunk._replace(offsets=chunk.offsets[start : start + _BLOCK + 1], position=chunk.position + start)
+        columns = _one_each(log, payloads[start : start + _BLOCK], plugins) or _any(log.parse_each(block), plugins)
+        for whole, part in zip(found, columns, strict=True):
+            whole += part
+    return found
+
+
+def _one_each(log: EventLog, payloads: list[bytes], plugins: dict[str, str]) -> _Scalars | None:
+    """If each event is one scalar, as is usual, no message need be made for it."""
+    try:
+        events = log.columns("Events", payloads)
+        summaries = events.summary[:]
+        values = log.columns("Summaries", summaries).value[:]
+        fields = log.columns("Values", values)
+    except DecodeError:
+        return None
+    tags, numbers = fields.tag[:], fields.simple_value[:]
+    if not numbers and all(plugins.get(tag) == "scalars" for tag in set(tags)):
+        numbers = [number for number in map(_number_in, fields.tensor[:]) if number is not None]
+    found = events.wall_time[:], events.step[:], tags, numbers
+    return found if all(summaries) and set(map(len, (summaries, values, *found))) == {len(payloads)} else None
+
+
+def _any(events: Iterator[Message], plugins: dict[str, str]) -> _Scalars:
     times, steps, tags, numbers = [], [], [], []
     for event in events:
         for value in event.summary.value[:]:

@@ -15,7 +15,9 @@ from tfredit.records.messages import Message
 def assign(message: Message, field: Field, values: list[Any]) -> None:
     """Each value goes where the one in its place came from, so a list keeps its length unless one message holds it."""
     holders = _holders(message, field, create=True)
-    counts = [len(field.held_by(holder)) for holder in holders]
+    is_padded = field.is_padded and any(holder.HasField(field.name) for holder in holders)
+    counts = [1 if is_padded else len(field.held_by(holder)) for holder in holders]
+    may_be_padding = field.is_list and not field.is_repeated and len(values) == sum(counts)
     if len(values) != sum(counts):
         if field.is_repeated and len(holders) == 1:
             counts = [len(values)]
@@ -25,8 +27,9 @@ def assign(message: Message, field: Field, values: list[Any]) -> None:
             raise _other_length(field, len(values), sum(counts), len(holders))
     remaining = iter(values)
     for holder, count in zip(holders, counts, strict=True):
-        if count:
-            _put(holder, field, list(islice(remaining, count)))
+        own = list(islice(remaining, count))
+        if own and not (may_be_padding and _reads_as(getattr(holder, field.name), own[0])):
+            _put(holder, field, own)
     if field.parent and field.parent.is_map and field.name == "key":
         for owner in _holders(message, field.parent):
             if len(field.parent.held_by(owner)) < len(getattr(owner, field.parent.name)):
@@ -63,12 +66,19 @@ def _holders(message: Message, field: Field, create: bool = False) -> list[Messa
     holders = [message]
     for step in field.ancestors[1:]:
         found = step.inside(holders)
-        if create and not found and not step.is_repeated:
+        if create and not step.is_repeated and (not found or step.is_padded):
             for holder in holders:
                 _check_oneof(holder, step)
             found = [getattr(holder, step.name) for holder in holders]
         holders = found
     return holders
+
+
+def _reads_as(stored: Any, value: Any) -> bool:
+    """Then it need not be written, and what was not set stays so."""
+    if isinstance(stored, float):
+        return repr(stored) == repr(value)  # -0.0 is not 0.0
+    return bool(value == (stored.encode() if isinstance(stored, str) else stored))
 
 
 def _put(holder: Message, field: Field, values: list[Any]) -> None:
