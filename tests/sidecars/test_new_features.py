@@ -66,6 +66,17 @@ def test_dtypes_and_shapes_reach_tfds(cli, first, edit, name, wanted):
     assert snapshot("arm") == before
 
 
+@pytest.mark.parametrize("spec", ["complex64", "image", "uint8[2]", "float32[?,?]"])
+def test_a_new_feature_must_be_as_described(cli, spec):
+    assert "as --as describes" in cli(f"set x=1 --as x={spec} {ARM} -i", 2).err
+
+
+def test_a_later_step_knows_a_new_feature_by_its_short_name(first):
+    edits = [ops.Set({"steps/flag": ops.Expr("steps/is_last")}), ops.StepsFilter("flag = true")]
+    tfredit.edit(ARM, edits, in_place=True)
+    assert_same(first("steps/flag"), np.array([True]))
+
+
 def test_a_function_adds_a_described_feature(first):
     def add(record, value=1):
         record["steps/x"] = record.array("steps/is_last") * value

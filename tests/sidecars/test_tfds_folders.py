@@ -337,7 +337,7 @@ def test_episodes_that_would_not_come_back_are_refused(second, cause):
 
 
 @pytest.mark.parametrize("is_lost", [False, True])
-@pytest.mark.parametrize("command", ["reshard new.tfrecord", "import new.jsonl", "Writer"])
+@pytest.mark.parametrize("command", ["reshard new.tfrecord", "import new.jsonl", "repair new.tfrecord", "Writer"])
 def test_records_for_a_listed_shard_must_fit_the_features(cli, command, is_lost):
     tfredit.import_([{"x": 1}, {"x": 2}], "d/1.0.0/", tfds="d", shards=2)
     shard = Path("d/1.0.0/d-train.tfrecord-00001-of-00002")

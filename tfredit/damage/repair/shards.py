@@ -21,6 +21,7 @@ from tfredit.records.damage import REPAIR_HINT
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
+from tfredit.sidecars.replaced import Newcomers
 from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
@@ -91,10 +92,22 @@ def repair(
         warnings = sidecars.leave_mixers([file for file in files if file.ranges_lost])
         warnings += sidecars.finish(plain)
         warnings += names.finish()
+        _check_fit(shards, targets, transaction)
         transaction.commit()
     emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]
     files = [replace(file, output=names.renamed.get(file.output, file.output)) for file in files]
     return replace(report, files=files, warnings=[*emptied, *warnings])
+
+
+def _check_fit(shards: Sequence[Shard], targets: Sequence[str], transaction: Transaction) -> None:
+    """What replaces a shard of a TFDS dataset is read once more, which spares every other repair the cost."""
+    newcomers = Newcomers(targets, transaction)
+    for shard, target in zip(shards, targets, strict=False):
+        is_read = target in newcomers.listed and shard.version
+        for found in SalvagingReader(shard, lambda size: None).read() if is_read else ():
+            if isinstance(found, Run):
+                newcomers.add(found.frames)
+    newcomers.check()
 
 
 def _save(_: None, task: _Task, cores: Cores, advance: Advance) -> _Saved:

@@ -109,9 +109,10 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
         return Verdict(matched, notes=tuple(notes))
 
     def resolve(self, name: str, draft: Draft | None = None) -> str:
-        """The first records say what a short name means. A list that they lack is looked for in the record."""
+        """The first records and the descriptions say what a short name means, or else the record does."""
         if name not in self._meanings:
-            self._meanings[name] = full_name(name, self.common_kinds, self.prefix)
+            members = [each for each, description in self.descriptions.items() if description.sequences]
+            self._meanings[name] = full_name(name, [*dict.fromkeys([*self.common_kinds, *members])], self.prefix)
         if self._meanings[name] in self.common_kinds or draft is None:
             return self._meanings[name]
         return full_name(name, draft.names(), self.prefix)

@@ -15,6 +15,7 @@ from tfredit.sidecars.tfds.renames import Changes, Indescribable, only_some
 from tfredit.sidecars.tfds.survey import Listed, Picture
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
+_STATED_FORMS = ("array", "image", "mask")
 _KEEP_STEPS = "Give each step equally many values. `tfredit steps` removes steps from all features at once"
 
 
@@ -68,6 +69,14 @@ def _follow_packing(tree: Tree, changes: Changes, packed: Descriptions) -> None:
         leaf.node.become_packed(packed[key], shape or () if is_shaped else (None,))
 
 
+def _can_be(description: Description, kind: str, shape: Shape) -> bool:
+    """Whether a list of this kind, which fills this shape, is what TFDS stores for such a feature."""
+    if description.form != "array":
+        return (kind, shape) == ("bytes", ())
+    is_storable = description.dtype not in ("complex64", "complex128")
+    return is_storable and list_kind(description) == kind and description.shape in (None, shape)
+
+
 def _advice(misfit: Misfit) -> str:
     if "numClasses" in misfit.rule:
         return "To renumber the classes, add --class-names follow. To add one, change numClasses and the labels file"
@@ -93,16 +102,20 @@ class _NewValues:
             raise Indescribable(f"{key!r} would be ragged, in a sequence within another", "Choose another name")
         place.put(tensor(kind, ()))
         leaf = self._tree.owners([key])[key]
-        stated = stated if stated and not stated.is_packed and list_kind(stated) == kind else None
+        stated = stated if stated and not stated.is_packed and stated.form in _STATED_FORMS else None
         shape = self._new_shape(leaf, stated)
-        if stated and stated.form in ("image", "mask") and not shape:
+        if stated and not _can_be(stated, kind, shape):
+            if stated.source == "user":
+                raise Indescribable(f"TFDS could not read the values of {key!r} as --as describes them", "Check both")
+            stated = None
+        if stated and stated.form != "array":
             leaf.node.become(
                 image(stated.shape or (None, None, 3), stated.dtype or "uint8", None, stated.form == "mask")
             )
             self.follow_images(key, leaf.node)
             return
         leaf.node.become_tensor(kind, shape)
-        if stated and stated.dtype and stated.form == "array":
+        if stated and stated.dtype:
             leaf.node.dtype = stated.dtype
 
     def describe(self, leaf: Branch, kind: str | None) -> Iterator[str]:
