@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -90,19 +90,22 @@ def repair(
             names.add(shard, file.output, file.records, result.staged, is_given=file.output == os.fspath(output))
         plain = {target: result.contents for target, result in zip(targets, results, strict=False) if result.is_plain}
         warnings = sidecars.leave_mixers([file for file in files if file.ranges_lost])
+        foreign = {
+            path: shard for shard, path in zip(shards, targets, strict=False) if path not in sidecars.tfds.members
+        }
+        _check_fit(foreign, transaction)
         warnings += sidecars.finish(plain)
         warnings += names.finish()
-        _check_fit(shards, targets, transaction)
         transaction.commit()
     emptied = [f"{file.path} has no intact record" for file in files if file.ranges_lost and not file.records]
     files = [replace(file, output=names.renamed.get(file.output, file.output)) for file in files]
     return replace(report, files=files, warnings=[*emptied, *warnings])
 
 
-def _check_fit(shards: Sequence[Shard], targets: Sequence[str], transaction: Transaction) -> None:
+def _check_fit(sources: Mapping[str, Shard], transaction: Transaction) -> None:
     """What replaces a shard of a TFDS dataset is read once more, which spares every other repair the cost."""
-    newcomers = Newcomers(targets, transaction)
-    for shard, target in zip(shards, targets, strict=False):
+    newcomers = Newcomers(sources, transaction)
+    for target, shard in sources.items():
         is_read = target in newcomers.listed and shard.version
         for found in SalvagingReader(shard, lambda size: None).read() if is_read else ():
             if isinstance(found, Run):

@@ -51,10 +51,10 @@ class RepairedDatasets:
                 self.missing += _missing_from(info, split)
             if has_folder:
                 self._add(info, splits, paths)
-        self._members = {path for dataset in self._datasets for path in dataset.targets.values()}
+        self.members = {path for dataset in self._datasets for path in dataset.targets.values()}
 
     def format_of(self, target: str, format: Format) -> Format:
-        if target not in self._members:
+        if target not in self.members:
             return format
         if format.compression not in (None, "none"):
             raise Error(f"TFDS cannot read {format.compression} shards", hint="Leave out --compression.", path=target)
