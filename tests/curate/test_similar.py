@@ -58,8 +58,10 @@ def test_flat_dark_and_lookalike_pictures_stay_apart(here):
         speck[number * 3, number * 37 % 90], stripes[:, :: number + 1] = 200, 255
         cutout = Image.new("RGBA", (200, 150))
         cutout.putalpha(scene(number).convert("L"))
+        visited = scene(0)
+        visited.paste("white", (x := number % 6 * 30, y := number // 6 * 28, x + 24, y + 24))
         pictures += [
-            *map(encoded, [speck, stripes, cutout, np.full((96, 96), number, np.uint8)]),
+            *map(encoded, [speck, stripes, cutout, visited, np.full((96, 96), number, np.uint8)]),
             encoded(generator.integers(0, 3, (96, 96), np.uint8)),
             encoded(np.asarray(scene(number).convert("L"), np.uint16) * 16 + 300),
             encoded(scene(0), "gif", save_all=True, append_images=[scene(number)]) if number < 3 else b"",

@@ -17,11 +17,11 @@ from tfredit.columns.lists import Array
 from tfredit.curate.repeats import Repeats, Span
 from tfredit.records.images import open_image
 
-_SIDE, _TERMS, _THUMBNAIL_SIDE = 64, 16, 8
+_SIDE, _TERMS, _THUMBNAIL_SIDE = 64, 16, 16
 _BITS = _TERMS * _TERMS
 _HASH_SIZE = _BITS // 8
 _MAX_DIFFERENT_BITS = 48
-_MAX_DIFFERENCE = 0.25  # between thumbnails, as a share of their contrast
+_MAX_DIFFERENCE = 0.5  # at any spot of the thumbnails, as a share of their contrast
 _MAX_COMPARED = 16  # in one band, which thousands of nearly equal pictures may share
 
 _COSINES = np.cos(np.pi / _SIDE * np.outer(np.arange(1, _TERMS + 1), np.arange(_SIDE) + 0.5))
@@ -67,11 +67,11 @@ def bands(fingerprints: Sequence[bytes]) -> Array:
 
 
 def look_alike(one: bytes, other: bytes) -> bool:
-    """The hash of a flat or dark picture says little. The less contrast it has, the closer the thumbnails must be."""
+    """The hash overlooks colour and single objects, and says little of a flat picture. The thumbnails see to those."""
     if (int.from_bytes(one[:_HASH_SIZE]) ^ int.from_bytes(other[:_HASH_SIZE])).bit_count() > _MAX_DIFFERENT_BITS:
         return False
     pair = np.frombuffer(one[_HASH_SIZE:] + other[_HASH_SIZE:], np.uint8).reshape(2, -1, 3).astype(float)
-    return bool(np.square(pair[0] - pair[1]).mean() <= _MAX_DIFFERENCE**2 * pair.var(axis=1).mean(axis=1).min())
+    return bool(np.abs(pair[0] - pair[1]).max() <= _MAX_DIFFERENCE * pair.std(axis=1).mean(axis=1).min())
 
 
 class Similar(Repeats):
