@@ -225,7 +225,9 @@ def random_edit(rng, model, leaves):
         edits["follow"] = lambda: (f"{line} follow", computed(swap, classes=followed, picked=range(99)))
         edits["by name"] = lambda: (f"relabel {name} {names[2]}={names[0]}{where}", computed(lambda ids: ids % 2))
     elif kind in ("Image", "LabeledImage"):
-        edits["resize"] = lambda: (f"resize {name} --to 3x2{where}", computed(lambda pixels: pixels[:2, :3]))
+        others = [each.name for each in leaves if each is not leaf and "Image" in type(each.feature).__name__]
+        leave = f" --leave {','.join(others)}" if others else ""  # Masks would follow.
+        edits["resize"] = lambda: (f"resize {name} --to 3x2{leave}{where}", computed(lambda pixels: pixels[:2, :3]))
     return edits[rng.choice(sorted(edits))]()
 
 
