@@ -9,26 +9,27 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from tfredit.engine.binding import bound_for_edit
 from tfredit.engine.checks import Guards, check
 from tfredit.engine.delivery import Delivery
 from tfredit.engine.destinations import Destination
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.extra_files import stage_extra_files
+from tfredit.engine.intent import intent_of
 from tfredit.engine.label_maps import label_map_after
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report, StepReport
 from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted
+from tfredit.ops.interfaces import ReadsFiles
 from tfredit.ops.operation import Operation
 from tfredit.ops.options import checked_count, parse_types
 from tfredit.ops.patch import Patch, leading_patch
-from tfredit.ops.places import DeletePlaces
 from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
-from tfredit.sidecars.follow import Foreseen, Intent
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
@@ -83,10 +84,8 @@ def edit(
         inputs = payload_inputs(plan, inputs)
     dataset = find_dataset(inputs)
     readers = [ShardReader(shard) for shard in dataset.shards]
-    if patching := leading_patch(plan.operations):
-        patching.check_shards(dataset.shards)
-    others = [patching.patch.file] if patching else []
-    others += [shard for each in plan.operations if isinstance(each, DeletePlaces) for shard in each.other_inputs]
+    patching = leading_patch(plan.operations)
+    others = [file for each in plan.operations if isinstance(each, ReadsFiles) for file in each.accept(dataset.shards)]
     with Transaction([*dataset.shards, *others], force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
@@ -96,10 +95,9 @@ def edit(
             )
         if patching and (changes := patching.sidecar_changes()):
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
-        found = [each.found_in(dataset.shards) if isinstance(each, DeletePlaces) else each for each in plan.operations]
-        plan = Plan(found, plan.where).for_input(parse_types(types), readers, as_)
-        intent = Intent(class_names, plan.runs_python, plan.packed(), plan.described_output(), partial(_foresee, plan))
-        watches = follower.watches([task.format.compression for task in tasks], intent)
+        found = [each.found_in(dataset.shards) if isinstance(each, ReadsFiles) else each for each in plan.operations]
+        plan = bound_for_edit(Plan(found, plan.where), parse_types(types), readers, as_)
+        watches = follower.watches([task.format.compression for task in tasks], intent_of(plan, class_names))
         tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
         extra_files = stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]
@@ -182,12 +180,6 @@ class _Run:
             samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
             outcome="Nothing was written.",
         )
-
-
-def _foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
-    from tfredit.engine.renumbering import foresee
-
-    return foresee(plan, key, count, files)
 
 
 def _saved_patch(

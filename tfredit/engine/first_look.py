@@ -4,25 +4,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 from tfredit.columns.batch import Batch
 from tfredit.engine.spellings import Spellings
 from tfredit.expr import Condition, Formula
 from tfredit.expr.expression import Subject
 from tfredit.kernel.types import Test
-from tfredit.ops.constants import check_list, check_text
-from tfredit.ops.interfaces import name_after, sought_by
+from tfredit.ops.interfaces import ChecksConstants, name_after, sought_by
 from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch
-from tfredit.ops.set import Set
 from tfredit.ops.where import Where, sought_in
 from tfredit.records.census import Census, common_kinds
 from tfredit.records.draft import Draft
 
 
 class FirstLook:
-    """`operations` are bound. A step sees the records as earlier ones left them, so only what those keep is judged."""
+    """`operations` are bound. Each sees the records as earlier ones left them, so only what those keep is judged."""
 
     def __init__(
         self, operations: Sequence[Operation], where: Where | None, batches: Sequence[Batch], census: Census
@@ -32,17 +31,8 @@ class FirstLook:
 
     def check_constants(self) -> None:
         for number, operation in enumerate(self._operations):
-            for assignment, texts in operation.typed_texts.items() if isinstance(operation, Set) else ():
-                name = self._in_input(assignment.name, number)
-                if name and assignment.name not in operation.types and self._kinds.get(name) == "bytes":
-                    check_text(assignment, texts, (value for each in self._drafts for value in each.read(name)[1]))
-            for assignment in (
-                operation.assignments if isinstance(operation, Set) and not (operation.where or self._where) else ()
-            ):
-                is_bare_list = len(assignment.constant) > 1 and not assignment.target.endswith("[:]")
-                is_one_value = not (assignment.description.is_packed or assignment.description.sequences)
-                if is_bare_list and is_one_value and (name := self._in_input(assignment.name, number)):
-                    check_list(assignment, name, self._drafts)
+            if isinstance(operation, ChecksConstants):
+                operation.check_constants(partial(self._first_lists, number), self._where is not None)
 
     def spellings(self, is_piped: bool) -> Spellings:
         """The texts that the edit lists, to be looked for unless the first records have them."""
@@ -55,6 +45,10 @@ class FirstLook:
         spellings = Spellings(listed, wanted, is_piped)
         batches = self._batches if spellings else ()
         return spellings.without([each for batch in batches for each in spellings.search_all(batch)])
+
+    def _first_lists(self, number: int, name: str) -> Iterator[list[Any]]:
+        if source := self._in_input(name, number):
+            yield from (draft.read(source)[1] for draft in self._drafts)
 
     def _lists(self) -> Iterator[tuple[Subject, set[bytes], bool]]:
         if self._where:
@@ -89,7 +83,7 @@ class FirstLook:
                 yield subject._replace(name=source), texts, not (may_miss or is_required)
 
     def _in_input(self, name: str, number: int) -> str | None:
-        """The input's name for the feature that a step calls `name`; None if an earlier step may have changed it."""
+        """The input's name for the feature that an operation calls `name`; None if it may have been changed."""
         for operation in reversed(self._operations[:number]):
             if operation.writes(name) or isinstance(operation, Patch):
                 return None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
 from tfredit.engine.editing import pieces
+from tfredit.engine.intent import descriptions_to_show, without_cut_frames
 from tfredit.engine.pieces import Piece
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Sample, sample_between
@@ -16,7 +17,6 @@ from tfredit.engine.stream import Cores
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import Buffer
 from tfredit.ops.patch import leading_patch
-from tfredit.records.descriptions import Descriptions
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.follow import Watch
@@ -80,7 +80,7 @@ def rewrite(
     """`approve` can fail the rewrite before its output is finished, which a stream cannot take back."""
     tally, cores = Tally(), cores.for_readers(task.readers)
     samples: list[Sample] = []
-    survey, watch = Survey(), _without_cut_frames(task.watch, plan)
+    survey, watch = Survey(), without_cut_frames(task.watch, plan)
     with ExitStack() as stack:
         output = _Output(task.output, task.format, task, cores, stack, task.watch.indexes)
         rejects = _Output(task.rejects, task.rejects_format, task, cores, stack)
@@ -96,7 +96,9 @@ def rewrite(
                     rejects.write(b"".join(piece.chunk.frames(record, record + 1) for record in piece.deleted()))
                 if task.output is None and len(samples) < MAX_SAMPLES:
                     rewrites = islice(piece.rewrites(frames), MAX_SAMPLES - len(samples))
-                    samples += (sample_between(_described(plan, watch), piece.chunk, *each) for each in rewrites)
+                    samples += (
+                        sample_between(descriptions_to_show(plan, watch), piece.chunk, *each) for each in rewrites
+                    )
                 if recorder:
                     recorder.take(piece, frames)
         if recorder:
@@ -120,25 +122,6 @@ def _pieces(plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance
     from tfredit.engine.patching import patched_pieces
 
     return patched_pieces(plan, task.readers, task.first_shard, task.first_index, cores, tally, advance)
-
-
-def _described(plan: Plan, watch: Watch) -> tuple[Descriptions, Descriptions]:
-    """Before and after. The names of classes that may be renumbered are not known until the end."""
-    before, after = plan.descriptions()
-    unknown = after.keys() if watch.descriptions is None else after.keys() & set(watch.renumbered)
-    return before, {**after, **{name: after[name]._replace(class_names=()) for name in unknown}}
-
-
-def _without_cut_frames(watch: Watch, plan: Plan) -> Watch:
-    """The frames that stay when steps are removed are not new, so only their number is judged."""
-    if not watch.descriptions:
-        return watch
-    cut = {
-        name: each._replace(form="bytes", dtype="string", shape=())
-        for name, each in watch.descriptions.items()
-        if each.form in ("image", "mask") and each.sequences and plan.only_cuts(name)
-    }
-    return watch._replace(descriptions={**watch.descriptions, **cut})
 
 
 def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:

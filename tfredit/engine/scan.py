@@ -9,6 +9,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, overload
 
 from tfredit.columns.batch import Batch, Features
+from tfredit.engine.binding import bound_for_scan
 from tfredit.engine.checks import check_names
 from tfredit.engine.describing import describe, stated_descriptions
 from tfredit.engine.executors.executor import Executor
@@ -67,7 +68,7 @@ class Scan:
         self.shards, self._features = [reader.shard for reader in self.readers], features
         self._plan, self._as = Plan([], Where.of(where)), as_
         if self._plan.needs_examples or as_:
-            self._plan = self._plan.bound_to(self.readers, as_)
+            self._plan = bound_for_scan(self._plan, self.readers, as_)
 
     @cached_property
     def descriptions(self) -> Descriptions:

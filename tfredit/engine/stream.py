@@ -18,7 +18,6 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.spellings import Searched
 from tfredit.errors import Error, Fallback
 from tfredit.kernel.types import Projection
-from tfredit.ops.map import MapBatches
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.reader import Chunk, ShardReader
@@ -121,7 +120,7 @@ def run_plan(
 ) -> Generator[tuple[Routed, R | None], None, None]:
     """Each chunk of the shards, whose first record has `index`, with the result for its groups if it has them."""
     pace = Pace(total_size(reader.shard for reader in readers))
-    if any(isinstance(each, MapBatches) for each in plan.operations):
+    if plan.maps_batches:
         from tfredit.engine.map_batches import routed_batches
 
         routed, processes = routed_batches(plan, readers, index, cores, on_columns), 1

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from tfredit.errors import Error
 from tfredit.ops.assignments import Assignment
 from tfredit.ops.syntax import Quoted
 from tfredit.records.content import content_of
-from tfredit.records.draft import Draft
 from tfredit.records.values import Word
 
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9_]{0,11}\Z")
@@ -44,9 +44,9 @@ def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterabl
             )
 
 
-def check_list(assignment: Assignment, name: str, sample: Sequence[Draft]) -> None:
-    """Refuse a list that looks meant to be dealt out, one value to each record. `name` is the feature's in `sample`."""
-    if sample and all(len(draft.read(name)[1]) == 1 for draft in sample):
+def check_list(assignment: Assignment, old_lists: Iterable[list[Any]]) -> None:
+    """Refuse a list that looks meant to be dealt out, one value to each record."""
+    if set(map(len, old_lists)) == {1}:
         raise Error(
             f"{assignment.name} has one value in each record, and every record would get the whole list of "
             f"{len(assignment.constant):,}",

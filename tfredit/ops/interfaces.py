@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.ops.operation import Operation
 from tfredit.ops.where import Where, sought_in
 from tfredit.records.census import Census
 from tfredit.records.descriptions import Descriptions
+from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
@@ -22,7 +23,7 @@ class Findings(NamedTuple):
     notes: Counter[Hashable]
     before: Census
     after: Census  # exact for the features that the plan writes
-    changed: Collection[str]  # the features that any step changed
+    changed: Collection[str]  # the features that any operation changed
     deleted: int  # by this operation
     marks: Collection[int]
     allow_no_match: bool  # for this operation, or for the whole edit
@@ -68,6 +69,24 @@ class SavesFiles(ABC):
     @abstractmethod
     def extra_files(self) -> Mapping[str, bytes]:
         """The content of files to commit with the edit, by path."""
+
+
+class ReadsFiles(ABC):
+    """It picks records by their place, so what it reads must stay as it is until the commit."""
+
+    @abstractmethod
+    def accept(self, shards: Sequence[Shard]) -> Sequence[Shard]:
+        """Refuse an input that it cannot take. Returns the other files that it reads."""
+
+    @abstractmethod
+    def found_in(self, shards: Sequence[Shard]) -> Operation:
+        """This operation for that input, once the outputs have been accepted. It may take a pass of its own."""
+
+
+class ChecksConstants(ABC):
+    @abstractmethod
+    def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
+        """Refuse mistakes that show in a feature's `first_lists`, of which there are none if they are not known."""
 
 
 class DependsOnPlan(ABC):

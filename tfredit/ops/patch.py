@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import NEVER, Test
+from tfredit.ops.interfaces import ReadsFiles
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.where import WhereLike
 from tfredit.records.draft import Draft
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from tfredit.patches.sidecars import SidecarChange
 
 
-class Patch(Operation):
+class Patch(Operation, ReadsFiles):
     """Applies the patch at `path`, or with `reverse` undoes it. It can only be the first operation of an edit.
 
     It addresses records by their place, so engine/patching.py carries it out, and `run` has nothing left to do.
@@ -62,7 +63,10 @@ class Patch(Operation):
     def sidecar_changes(self) -> list[SidecarChange]:
         return [change.reversed() if self.reverse else change for change in self.patch.sidecars]
 
-    def check_shards(self, shards: Sequence[Shard]) -> None:
+    def found_in(self, shards: Sequence[Shard]) -> Operation:
+        return self
+
+    def accept(self, shards: Sequence[Shard]) -> Sequence[Shard]:
         names, file = self.patch.shard_names, self.patch.file
         if file.size is None and any(shard.path == file.path for shard in shards):
             raise Error("the patch and the records cannot both come from here", hint="Name an input.", path=file.path)
@@ -73,14 +77,15 @@ class Patch(Operation):
                 hint="Name the shards that the edit was given: no others, and divided as they were then.",
                 path=file.path,
             )
+        return [file]
 
 
-def leading_patch(steps: Sequence[Operation]) -> Patch | None:
-    """The patch among `steps`. Its positions and old values describe the input, so no step can come before it."""
-    for number, step in enumerate(steps[1:], 2):
-        if isinstance(step, Patch):
+def leading_patch(operations: Sequence[Operation]) -> Patch | None:
+    """The patch among `operations`. Its positions and old values describe the input, so none can come before it."""
+    for number, operation in enumerate(operations[1:], 2):
+        if isinstance(operation, Patch):
             raise Error(
                 f"step {number} is a patch, which can only be the first step",
                 hint="Move it to the top, or apply it in an edit of its own.",
             )
-    return steps[0] if steps and isinstance(steps[0], Patch) else None
+    return operations[0] if operations and isinstance(operations[0], Patch) else None

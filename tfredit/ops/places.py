@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.expr import Condition, Formula
-from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.interfaces import ReadsFiles, RunsOnColumns
 from tfredit.ops.operation import DELETED, MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.records.draft import Draft
 from tfredit.storage.store import Shard
@@ -63,7 +63,7 @@ def _by_block(positions: Array) -> Iterable[tuple[int, Array]]:
         positions = positions[end:]
 
 
-class DeletePlaces(Operation, RunsOnColumns):
+class DeletePlaces(Operation, RunsOnColumns, ReadsFiles):
     """Removes the records that `find` chooses among the edit's shards. Finding none is success.
 
     The edit calls `find` once it has accepted its outputs, and commits only if neither those shards nor the
@@ -77,10 +77,13 @@ class DeletePlaces(Operation, RunsOnColumns):
     ) -> None:
         super().__init__(allow_no_match=True)
         self.verb = verb  # type: ignore[misc]
-        self.other_inputs, self._find, self._found = other_inputs, find, Places()
+        self._other_inputs, self._find, self._found = other_inputs, find, Places()
+
+    def accept(self, shards: Sequence[Shard]) -> Sequence[Shard]:
+        return self._other_inputs
 
     def found_in(self, shards: Sequence[Shard]) -> DeletePlaces:
-        """This operation for one input. It leaves `find` behind, so that it can go to other processes."""
+        """It leaves `find` behind, so that it can go to other processes."""
         for shard in shards:
             if shard.size is None:
                 hint = "Save the records to a file first, with -o."

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role
 from tfredit.ops.assignments import EACH, Assignment, Expr
-from tfredit.ops.constants import check_text, typed_texts
-from tfredit.ops.interfaces import Concludes, Findings, Redescribes, RunsOnColumns
+from tfredit.ops.constants import check_list, check_text, typed_texts
+from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, Redescribes, RunsOnColumns
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.sequences import FlatSequence, StepView, for_all_steps, is_for_each_step, put_steps, with_new_members
@@ -44,7 +45,7 @@ class LeftAlone(NamedTuple):
     target: str
 
 
-class Set(Operation, RunsOnColumns, Concludes, Redescribes):
+class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
     """Sets or adds features, all at once. A key is `name`, `name[0]` or `name[*]`."""
 
     verb = "set"
@@ -62,7 +63,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         self._names = {assignment.name for assignment in self.assignments}
         self._sequences: dict[Assignment, FlatSequence] = {}
         self._step_conditions: dict[Assignment, Condition] = {}
-        self.typed_texts = {each: texts for each in self.assignments if (texts := typed_texts(each))}
+        self._typed_texts = {each: texts for each in self.assignments if (texts := typed_texts(each))}
         targets = Counter((each.name, each.part if each.is_partial else None) for each in self.assignments)
         for (name, _), count in targets.items():
             if count > 1:
@@ -76,7 +77,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
         bound = super().bound(types, common_kinds)
         bound.descriptions = descriptions = with_new_members(self.descriptions, sorted(self._names))
         bound.assignments = [described(bound, each, each.name, descriptions) for each in self.assignments]
-        bound.typed_texts = {each: texts for each in bound.assignments if (texts := typed_texts(each))}
+        bound._typed_texts = {each: texts for each in bound.assignments if (texts := typed_texts(each))}
         members = filter(is_for_each_step, bound.assignments)
         bound._sequences = {each: FlatSequence(each.name, descriptions, common_kinds) for each in members}
         bound._step_conditions = {
@@ -87,6 +88,15 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
             and not (isinstance(each.part, int) and each.description.step_size == 1)
         }
         return bound
+
+    def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
+        for each, texts in self._typed_texts.items():
+            if each.name not in self.types and self.common_kinds.get(each.name) == "bytes":
+                check_text(each, texts, chain.from_iterable(first_lists(each.name)))
+        for each in () if self.where or narrowed else self.assignments:
+            is_bare_list = len(each.constant) > 1 and not each.target.endswith("[:]")
+            if is_bare_list and not (each.description.is_packed or each.description.sequences):
+                check_list(each, first_lists(each.name))
 
     def descriptions_after(self) -> Descriptions:
         return descriptions_after(self, [(each.name, each) for each in self.assignments], self.descriptions)
@@ -109,8 +119,8 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
                 if assignment.loses_whole_part and kind == "float":
                     by_step = [assignment.rounded(chosen)] * len(by_step)
                 # The first records have answered this already, if they have the feature.
-                if assignment.name not in self.common_kinds and assignment in self.typed_texts and not chosen:
-                    check_text(assignment, self.typed_texts[assignment], values_of(features[step]))
+                if assignment.name not in self.common_kinds and assignment in self._typed_texts and not chosen:
+                    check_text(assignment, self._typed_texts[assignment], values_of(features[step]))
                 if self._is_flat_sequence(assignment, draft):
                     put_steps(assignment, features[step], kind, by_step)
                 else:
@@ -188,7 +198,7 @@ class Set(Operation, RunsOnColumns, Concludes, Redescribes):
             return computed.fit(
                 kind_for(self, records, name, of_values if is_as_usual or computed.filled().all() else None)
             )
-        require(name in self.common_kinds or assignment not in self.typed_texts or records.kind(name) != "bytes")
+        require(name in self.common_kinds or assignment not in self._typed_texts or records.kind(name) != "bytes")
         kind = kind_for(self, records, name, common_kind(constant))
         if assignment.loses_whole_part and kind == "float":
             constant = assignment.rounded(self.types.get(name))
