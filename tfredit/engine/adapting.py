@@ -12,6 +12,7 @@ from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
 from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.interfaces import Renames, sought_by
+from tfredit.ops.items.operation import ItemOperation
 from tfredit.ops.map import MapBytes, MapMessage
 from tfredit.ops.patch import Patch
 from tfredit.ops.retype import Retype
@@ -72,11 +73,22 @@ def batch_for(plan: Plan, chunk: Chunk, index: int) -> Batch:
         return bool(plan.role(name)) or any(pattern.match(name) is not None for pattern in required)
 
     if chunk.adapter:
-        for names in {names for each in plan.expressions for names in each.paired}:
-            chunk.adapter.check_paired(chunk, names)
+        for names, target in dict.fromkeys(_pairings(plan)):
+            chunk.adapter.check_paired(chunk, names, target)
     if plan.maps_payloads:
         chunk = chunk._replace(adapter=WithPayload(chunk.adapter, plan.reads_features))
     return Batch(chunk, index, plan.needs_examples, is_wanted if plan.features else None)
+
+
+def _pairings(plan: Plan) -> Iterator[tuple[frozenset[str], str | None]]:
+    """The features whose values meet position by position, and the one that the results go into."""
+    operations = [each for each in plan.operations if not isinstance(each, ItemOperation)]  # Those see single items.
+    expressions = [*(plan.where.conditions if plan.where else ()), *(e for op in operations for e in op.expressions())]
+    targets = {id(each.formula): each.name for op in operations if isinstance(op, Set) for each in op.assignments}
+    for expression in expressions:
+        target = targets.get(id(expression))
+        for names, is_reduced in expression.paired:
+            yield names, None if is_reduced else target
 
 
 class MendedPiece(NamedTuple):

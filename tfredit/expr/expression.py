@@ -103,8 +103,8 @@ class _Expression:
         return widths(self._tree)
 
     @cached_property
-    def paired(self) -> set[frozenset[str]]:
-        return set(paired(self._tree))
+    def paired(self) -> list[tuple[frozenset[str], bool]]:
+        return list(paired(self._tree, self._is_condition))
 
     def decided_by_one(self, verdict: bool) -> set[str]:
         return set(decided_by_one(self._tree, verdict))

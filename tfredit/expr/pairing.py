@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from tfredit.expr.tree import And, Comparison, Feature, Node, Not, Or, is_call, is_reduction
 
 
-def paired(tree: Node) -> Iterator[frozenset[str]]:
-    """The groups of features whose values meet position by position."""
-    for node in tree.walk():
-        if (
-            is_reduction(node)
-            or isinstance(node, Comparison)
-            or (node is tree and not isinstance(node, And | Or | Not))
-        ):
-            yield frozenset(_whole_lists(node.children[0] if is_reduction(node) else node))
+def paired(node: Node, is_reduced: bool) -> Iterator[tuple[frozenset[str], bool]]:
+    """The groups of features whose values meet position by position, and whether one value or verdict comes of it."""
+    if is_reduced and isinstance(node, And | Or | Not):  # Each test of a condition has a verdict of its own.
+        for child in node.children:
+            yield from paired(child, is_reduced)
+        return
+    yield frozenset(_whole_lists(node)), is_reduced
+    yield from ((frozenset(_whole_lists(each.children[0])), True) for each in node.walk() if is_reduction(each))
 
 
 def decided_by_one(node: Node, verdict: bool) -> Iterator[str]:

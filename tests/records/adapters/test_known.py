@@ -92,6 +92,24 @@ def test_deleting_by_one_tag_does_not_take_others_along(cli, log):
     assert loaded() == _steps(log, lambda step: step == 0)
 
 
+def test_a_dataset_of_a_log_s_scalars(log):
+    scalars = tfredit.Dataset(LOG, where="tag=los", columns=["step", "value"])
+    assert list(scalars.to_pandas().itertuples(index=False, name=None)) == log["los"][1]
+    assert (len(scalars), scalars[3]["value"]) == (10, [1.5])
+
+
+def test_the_values_of_different_examples_are_not_mixed(cli, here):
+    examples = [tfredit.Record(each).to_bytes() for each in ({"grade": 0}, {"grade": 2, "sparse": 0.5})]
+    write("a", [b"".join(wire.delimited(1, each) for each in examples)])
+    assert "cannot be paired" in cli("count a --where 'any(examples/sparse > 0 and examples/grade = 0)'", code=2).err
+    assert "tfredit steps set" in cli("set 'examples/new:=examples/grade * 2' a -i", code=2).err
+    cli("steps set 'examples/new:=examples/grade * 2' a -i")
+    cli("set 'examples/new:=examples/new + examples/grade' 'examples/top:=max(examples/grade)' a -i")
+    cli("steps delete --where 'examples/sparse > 0 and examples/grade = 2' a -o b")
+    [record], [left] = tfredit.read("a"), tfredit.read("b")
+    assert (record["examples/new"], record["examples/top"], left["examples/grade"]) == ([[0], [6]], [[2], [2]], [[0]])
+
+
 @pytest.mark.parametrize("is_old", [True, False])
 def test_the_export_of_a_long_log_with_odd_events(cli, here, is_old):
     from tensorboard.compat.proto.event_pb2 import Event

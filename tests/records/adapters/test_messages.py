@@ -130,6 +130,25 @@ def test_refusals(run, trips, edit, said):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize("key", ["id", "time"])
+def test_a_wide_field_as_the_key_of_an_update(run, trips, protos, key):
+    Path("t.csv").write_text(f"{key},speed\n{getattr(trips[1], key)},9\n")
+    run(f"update --from t.csv --key {key} a -i")
+    assert [each.speed for each in parsed(protos.Trip, "a")] == [0, 9, 0]
+
+
+def test_large_ids_make_groups_of_their_own(run, trips):
+    shown = run("stats a --by id --of speed").out
+    assert str(2**64 - 1) in shown and str(2**64 - 2) in shown
+
+
+def test_split_by_a_field(run, here, protos):
+    write("a", [protos.Trip(id=number % 40, time=number).SerializeToString() for number in range(200)])
+    run("split x=0.5 y=0.5 a --key id -o out")
+    x, y = ([each.id for each in parsed(protos.Trip, f"out/{name}.tfrecord")] for name in "xy")
+    assert x and y and len(x + y) == 200 and set(x).isdisjoint(y)
+
+
 def test_diff_sees_all_that_differs_and_no_more(run, trips, protos):
     first, _, third = payloads("a")
     trips[0].stops[0].tags.pop()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import option, option_groups, words
+from tfredit.cli.options import MessageFlags, option, option_groups, words
 from tfredit.cli.terminal import progress_bar
 from tfredit.cli.words import inputs_from, take_edits
 from tfredit.cli.write_options import Shaping, Writing
@@ -19,6 +19,7 @@ def split_command(
     context: typer.Context,
     writing: Writing,
     shaping: Shaping,
+    messages: MessageFlags,
     arguments: Annotated[
         list[str] | None,
         words("NAME=SHARE... [INPUT]...", "The splits, with shares that add up to 1; then the inputs."),
@@ -53,7 +54,7 @@ def split_command(
     output, paths = writing.destination("splits/", is_binary=False), inputs_from(inputs, context.obj)
     with progress_bar(writing.quiet) as progress:
         result = split(
-            paths,
+            messages.of(paths),
             shares,
             output,
             key=key,

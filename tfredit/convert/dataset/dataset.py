@@ -65,6 +65,8 @@ class Dataset(Printable):
         self._full_scan, pipes = full_scan, ExitStack()
         weakref.finalize(self._selection, pipes.close)
         self._selection.keep_pipes(pipes)
+        if {"tag", "value", "run"}.intersection(self._selection.wanted.texts):  # An event has no such fields.
+            self._selection.take_scalars(pipes)
 
     @property
     def schema(self) -> Any:

@@ -53,8 +53,11 @@ def names_read(formulas: Iterable[Formula]) -> list[Pattern]:
     return [exactly(name) for formula in formulas for name in sorted(formula.reads)]
 
 
-def computed(formula: Formula, picked: Picked) -> list[Lists]:
-    """A list for each picked record, in one `Lists` for each type that the results have."""
+def computed(formula: Formula, picked: Picked, as_keys: bool = False) -> list[Lists]:
+    """A list for each picked record, in one `Lists` for each type that the results have.
+
+    `as_keys`, integers past int64 are not rounded to floats.
+    """
     import numpy as np
 
     from tfredit.columns.draft import ColumnDraft, Verdicts
@@ -67,10 +70,10 @@ def computed(formula: Formula, picked: Picked) -> list[Lists]:
         with suppress(Fallback, Error), np.errstate(all="ignore"):
             sheet = Sheet(picked.batch, picked.records, role)
             return [formula.values_in(ColumnDraft(sheet, sheet.alive, Verdicts(sheet)))]
-    return _record_by_record(formula, picked._replace(features=role))
+    return _record_by_record(formula, picked._replace(features=role), as_keys)
 
 
-def _record_by_record(formula: Formula, picked: Picked) -> list[Lists]:
+def _record_by_record(formula: Formula, picked: Picked, as_keys: bool) -> list[Lists]:
     import numpy as np
 
     from tfredit.columns.lists import Lists, array_of
@@ -85,8 +88,10 @@ def _record_by_record(formula: Formula, picked: Picked) -> list[Lists]:
     found = []
     for kind in sorted(filter(None, set(kinds))):
         own = [values if other == kind else [] for values, other in zip(results, kinds, strict=True)]
+        flat = [value for values in own for value in values]
         try:
-            values = array_of(kind, [value for values in own for value in values])
+            is_exact = as_keys and kind == "float" and all(isinstance(value, int) for value in flat)
+            values = np.array(flat, object) if is_exact else array_of(kind, flat)
         except Fallback:
             raise Error(f"a result is too large for a float, in `{formula.text}`") from None
         found.append(Lists(kind, values, np.array(list(map(len, own)), np.int64)))

@@ -212,7 +212,7 @@ def _elements(form: Form, values: list[bytes], stated: Description | None, unrea
 def _groups(by: Formula, picked: Picked) -> Iterator[tuple[GroupKey, Array]]:
     """The rows of each group. A record with several values is in the group of each."""
     has_value = np.zeros(len(picked.records), bool)
-    for lists in computed(by, picked):
+    for lists in computed(by, picked, as_keys=True):
         has_value |= lists.filled()
         with np.errstate(invalid="ignore"):
             values, groups = np.unique(lists.values, return_inverse=True)

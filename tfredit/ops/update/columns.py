@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from tfredit.errors import Error
+from tfredit.errors import Error, require
 from tfredit.expr import Formula
 from tfredit.kernel.types import Place
 from tfredit.ops.assignments import Assignment
@@ -19,6 +19,7 @@ from tfredit.records.content import as_text
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message
 from tfredit.records.names import plain_name
+from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import Kind, Word, natural_kind
 
 if TYPE_CHECKING:
@@ -37,14 +38,18 @@ class Key(NamedTuple):
     name: str
     column: int
     formula: Formula | None
+    is_wide: bool = False  # No column's type holds a double or a uint64, so they are matched as an export writes them.
 
     def read(self, draft: Draft) -> tuple[Kind | None, list[Any]]:
+        if self.is_wide:
+            return "bytes", [str(each).encode() for value in draft.read(self.name)[1] for each in wide_numbers(value)]
         if self.formula is None:
             return draft.read(self.name)
         values = self.formula.values(draft)
         return (natural_kind(values[0]), values) if values else (None, [])
 
     def read_columns(self, records: ColumnDraft) -> Lists:
+        require(not self.is_wide)
         return self.formula.values_in(records) if self.formula else records.read(self.name)
 
 

@@ -112,6 +112,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             bound._unasked = [target.name for target in bound._targets if target.name not in known]
         bound._targets = [target.described(bound) for target in bound._targets]
         held = {key.column: bound.descriptions.get(key.name, PLAIN) for key in self._keys}
+        bound._keys = [key._replace(is_wide=held[key.column].is_wide) for key in self._keys]
         held |= {target.column: target.of_value.description for target in bound._targets}
         if names := {column: each.class_names for column, each in held.items() if each.form == "class"}:
             bound._rows = self._rows.with_classes(names)
@@ -162,7 +163,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
     def tests(self) -> tuple[Test, ...]:
         tests: list[Test] = []
         for key, kind in zip(self._keys, self._key_kinds, strict=True):
-            if not all(self._key_kinds) or kind is None or (key.formula and key.name not in PLACES):
+            if not all(self._key_kinds) or kind is None or key.is_wide or (key.formula and key.name not in PLACES):
                 break
             index = self._index(tuple(filter(None, self._key_kinds)))
             values = index.every_key() if len(self._keys) == 1 else {parts[len(tests)] for parts in index.every_key()}

@@ -56,8 +56,11 @@ class Adapter:
     def check_name(self, name: str, text: bytes | None = None) -> None:
         """Refuse a feature that no record of this kind can have, or a `text` that it cannot hold."""
 
-    def check_paired(self, chunk: Chunk, names: Collection[str]) -> None:
-        """Refuse records in which the values at one position of these features do not belong together."""
+    def check_paired(self, chunk: Chunk, names: frozenset[str], target: str | None) -> None:
+        """Refuse records in which the values at one position of these features do not belong together.
+
+        `target` is the feature that is computed from them, if one is.
+        """
 
     def protected(self, chunk: Chunk) -> Sequence[int]:
         """The records that edits pass over."""

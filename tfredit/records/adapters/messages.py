@@ -81,8 +81,8 @@ class MessageAdapter(Adapter):
         if text is not None:
             field.check_text(text)
 
-    def check_paired(self, chunk: Chunk, names: Collection[str]) -> None:
-        for pair in combinations(map(self._field, sorted(names & self.kinds.keys())), 2):
+    def check_paired(self, chunk: Chunk, names: frozenset[str], target: str | None) -> None:
+        for pair in combinations(map(self._field, sorted(self.kinds.keys() & {*names, target or ""})), 2):
             one, other = ({*field.ancestors, field} for field in pair)
             uneven = [[each.path + COUNTS for each in own if each.is_uneven] for own in (one - other, other - one)]
             if not any(uneven) or not any(each.is_list for each in one & other):

@@ -11,7 +11,7 @@ from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.adapters.adapter import Adapter, Changes, Wanted, payloads_of
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, is_example, open_draft
-from tfredit.records.messages import Feature, Message, SequenceExample, kind_of
+from tfredit.records.messages import Feature, Message, SequenceExample, elements_of, kind_of
 from tfredit.records.reader import Chunk
 
 _EXAMPLE, _CONTEXT = 1, 2  # the fields of a list
@@ -34,6 +34,23 @@ class RankingLists(Adapter):
     def check_name(self, name: str, text: bytes | None = None) -> None:
         if not name.startswith((*_PREFIXES.values(), _COUNT)):
             raise Error(f"a ranking list has no feature {name!r}", hint=f"Write context/{name} or examples/{name}.")
+
+    def check_paired(self, chunk: Chunk, names: frozenset[str], target: str | None) -> None:
+        """`set` computes a feature that the examples have for each of them, and all else from all their values."""
+        lists = sorted(name for name in names if name.startswith(_PREFIXES[LISTS]))
+        is_per_example = bool(lists and target and target.startswith(_PREFIXES[LISTS]))
+        if len(lists) < 2 and not is_per_example:
+            return
+        for record, draft in enumerate(map(Draft, payloads_of(self.view(chunk)))):
+            if not all(name in draft for name in lists):
+                continue
+            if is_per_example and str(target) not in draft:
+                cause = f"no example here has {target} yet, and each would get the values of all"
+                raise chunk.locate(Error(cause, hint="Use `tfredit steps set`, which computes it for each."), record)
+            counts = {tuple(len(elements_of(step)) for step in draft.steps(name)) for name in lists}
+            if len(counts) > 1 and not is_per_example:
+                cause = f"{' and '.join(lists)} cannot be paired: the examples here have different numbers of them"
+                raise chunk.locate(Error(cause, hint="`tfredit steps` tests each example on its own."), record)
 
     def view(self, chunk: Chunk, wanted: Wanted = None, exact: bool = False) -> Chunk:
         views: list[bytes] = []
