@@ -32,7 +32,8 @@ def run(bench: Bench) -> Iterator[Table]:
         "Finding altered copies of photographs",
         f"`--similar` on {len(sets[0])} photographs from {photographs.CREDIT}, and on {len(sets[1])} tiles of 128×128 "
         "pixels cut from them. Recall is the share of copies that were grouped with their original. Precision is the "
-        "share of grouped pairs that come from equal pixels. The limits of `--similar` were chosen on these pictures.",
+        "share of grouped pairs that come from one original; heavy loss can turn different flat tiles into equal ones. "
+        "The limits of `--similar` were chosen on these pictures.",
         ["Copy", "Photographs: recall", "precision", "Tiles: recall", "precision"],
         [[name, *(cell for each in sets for cell in _scores(bench, each, name))] for name in photographs.ALTERATIONS],
     )

@@ -25,6 +25,7 @@ _MAX_DIFFERENCE = 0.5  # at any spot of the thumbnails, as a share of their cont
 _MAX_COMPARED = 16  # in one band, which thousands of nearly equal pictures may share
 
 _COSINES = np.cos(np.pi / _SIDE * np.outer(np.arange(1, _TERMS + 1), np.arange(_SIDE) + 0.5))
+_MEANS = np.eye(_THUMBNAIL_SIDE).repeat(_SIDE // _THUMBNAIL_SIDE, axis=1) * _THUMBNAIL_SIDE / _SIDE
 _BANDS = np.array(
     [sorted(range(_BITS), key=lambda bit: xxh3_64_intdigest(b"%d" % bit, band))[:28] for band in range(48)]
 )
@@ -47,10 +48,10 @@ def fingerprint(data: bytes) -> bytes:
     if is_deep:
         small = np.nan_to_num(small, posinf=0, neginf=0)
         small = np.abs(small) * 255 / (np.abs(small).max() or 1)
-    terms, cell = (_COSINES @ small.mean(axis=2) @ _COSINES.T).round(3), _SIDE // _THUMBNAIL_SIDE
+    terms = (_COSINES @ (small @ np.ones(3)) @ _COSINES.T).round(3)
     if np.count_nonzero(terms) < _BITS // 2:  # Plain colours and stripes would all have one hash.
         return _only_equal(np.asarray(resized).tobytes() if is_deep else small.tobytes())
-    thumbnail = small.reshape(_THUMBNAIL_SIDE, cell, _THUMBNAIL_SIDE, cell, 3).mean(axis=(1, 3))
+    thumbnail = _MEANS @ (_MEANS @ small.reshape(_SIDE, -1)).reshape(-1, _SIDE, 3)
     return bytes(np.append(np.packbits(terms > np.median(terms)), thumbnail.round().astype(np.uint8)))
 
 
