@@ -1,6 +1,7 @@
 """What tfredit takes for decodable is what TensorFlow decodes."""
 
 import random
+import struct
 
 import pytest
 
@@ -59,3 +60,27 @@ def test_what_pillow_alone_would_get_wrong(tf):
     jxl = bytes.fromhex("ff0aff070883040c004b2018")
     assert tensorflow_shape(tf, jxl) and decodes(jxl)
     assert tensorflow_shape(tf, jpeg[:-6] + b"\xff\xc2\0\x11") and decodes(jpeg[:-6] + b"\xff\xc2\0\x11")
+
+
+def gif(*frames, before=b""):
+    """With two colours. A frame is its place, its size and its pixels, each after a code that clears the table."""
+    data = b"GIF89a" + struct.pack("<HH3B", 2, 1, 0x80, 0, 0) + bytes(6) + before
+    for left, width, pixels in frames:
+        codes = sum((4 | pixel << 3) << 6 * at for at, pixel in enumerate([*pixels, 5])).to_bytes(3, "little")
+        data += b"," + struct.pack("<4HB", left, 0, width, 1, 0) + b"\2\3" + codes + b"\0"
+    return data + b";"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        gif((0, 2, [0, 1]), (0, 9, [0, 1])),
+        gif((0, 9, [0, 1]), (0, 2, [0, 1])),
+        gif((0, 2, [0, 1]), (1, 2, [0, 3])),
+        gif((0, 2, [0, 1]), (0, 2, [0, 3])),
+        gif((0, 2, [0, 3]), before=b"!\xf9\4\1\0\0\3\0"),
+    ],
+    ids=["later frame ends early", "first ends early", "odd colour cut off", "odd colour", "odd colour transparent"],
+)
+def test_damaged_frames_of_a_gif(tf, data):
+    assert decodes(data) == bool(tensorflow_shape(tf, data))

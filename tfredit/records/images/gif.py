@@ -6,34 +6,45 @@ import io
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 _MOST_CODES = 4096
+_CONTROL = b"\xf9"  # the extension that names the next frame's transparent colour, which needs no place in the palette
 
 
-class _EndsEarly(Exception):
-    """TensorFlow does not pass over this damage."""
+class _Frame(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+    lacks_colours: bool  # in its palette
 
 
 def check_frames(data: bytes, check_size: Callable[[int, int], None]) -> None:
-    fits = []
+    frames = []
     with suppress(ValueError, IndexError, struct.error):
-        for frame_fits in _frames(io.BytesIO(data), check_size):
-            fits.append(frame_fits)
-    if not fits or not all(fits):
+        for frame in _frames(io.BytesIO(data), check_size):
+            frames.append(frame)
+    if not frames:
+        raise ValueError
+    # TensorFlow cuts every frame to the largest, and does not look at the pixels that it cuts off.
+    width, height = max(each.width for each in frames), max(each.height for each in frames)
+    if any(
+        each.lacks_colours and each.left + each.width <= width and each.top + each.height <= height for each in frames
+    ):
         raise ValueError
 
 
-def _frames(file: io.BytesIO, check_size: Callable[[int, int], None]) -> Iterator[bool]:
-    """Whether the palette of each has all its colours."""
+def _frames(file: io.BytesIO, check_size: Callable[[int, int], None]) -> Iterator[_Frame]:
     from PIL.Image import frombytes
 
-    shared = _skip_palette(file, file.read(13)[10])
+    shared, control = _skip_palette(file, file.read(13)[10]), b""
     while (kind := file.read(1)) in (b"!", b","):
         if kind == b"!":
-            file.read(1)
-            _read_blocks(file)
+            label, body = file.read(1), _read_blocks(file)
+            control = control or body * (label == _CONTROL)
             continue
-        width, height, flags = struct.unpack("<4xHHB", file.read(9))
+        left, top, width, height, flags = struct.unpack("<4HB", file.read(9))
         colours, bits, start = _skip_palette(file, flags) or shared, file.read(1)[0], file.tell()
         codes = _read_blocks(file)
         if bits > 8 or not (width and height):
@@ -43,7 +54,8 @@ def _frames(file: io.BytesIO, check_size: Callable[[int, int], None]) -> Iterato
             pixels = frombytes("P", (width, height), file.getbuffer()[start : file.tell()], "gif", bits).tobytes()
         except ValueError:
             pixels = _decode_leniently(codes, bits, width * height)
-        yield not pixels.translate(None, bytes(range(colours)))
+        transparent, control = control[3:4] if control and control[0] & 1 else b"", b""
+        yield _Frame(left, top, width, height, bool(pixels.translate(None, bytes(range(colours)) + transparent)))
 
 
 def _skip_palette(file: io.BytesIO, flags: int) -> int:
@@ -73,10 +85,8 @@ def _decode_leniently(codes: bytes, bits: int, count: int) -> bytes:
         size = min(12, (free + 1).bit_length() if free > clear else bits + 1)
         code = int.from_bytes(codes[at // 8 : at // 8 + 3], "little") >> at % 8 & (1 << size) - 1
         at, free = at + size, free + 1
-        if at > 8 * len(codes):
+        if at > 8 * len(codes) or code == clear + 1:
             raise ValueError
-        if code == clear + 1:
-            raise _EndsEarly
         if code == clear:
             table, free, last = {}, clear, -1
             continue
