@@ -61,6 +61,11 @@ def test_a_png_that_is_too_long_is_shrunk(cli):
         ("image/height", "30", "0"),
         ("img_w", 40.0, 41.0),
         ("height", 30, 31),
+        ("image/channels", 3, 1),
+        ("depth", "3", "4"),
+        ("image/shape", [30, 40, 3], [40, 30, 3]),
+        ("image/shape", [3, 30, 40], [1, 30, 40]),
+        ("shape", [30, 40], [30, 41]),
         ("image/format", "JPG", "PNG"),
         ("image/format", "image/jpeg", "png"),
         ("image/key/sha256", hashlib.sha256(JPEG).hexdigest(), "0" * 64),
@@ -74,7 +79,7 @@ def test_stale_features(cli, name, right, stale):
 
 
 def test_features_about_something_else_are_no_fault():
-    record = {"image": JPEG, "thumb": encoded("PNG", size=(4, 3)), "image/channels": 1, "orig/width": 9, "w": 4}
+    record = {"image": JPEG, "thumb": encoded("PNG", size=(4, 3)), "image/depth": 8, "orig/width": 9, "w": 4}
     write("a.tfrecord", [record | {"height": value, "image/format": ""} for value in (30, 180, 175)])
     assert tfredit.verify("a.tfrecord", images=True).ok
 
@@ -147,3 +152,11 @@ def test_edges_of_the_wrong_type(cli):
 def test_one_box_may_have_two_classes():
     write("a.tfrecord", [scene("cat1", "pet2", **{"bbox/xmin": [0.5, 0.5]})])
     assert tfredit.verify("a.tfrecord", boxes=True).ok
+
+
+def test_three_channels_may_be_stated_for_a_few_grey_images(cli):
+    colour, grey = ({"image": data, "image/channels": 3} for data in (JPEG, encoded("JPEG", "L")))
+    write("a.tfrecord", [colour, colour, grey])
+    assert tfredit.verify("a.tfrecord", images=True).faults == []
+    write("a.tfrecord", [grey, grey])
+    assert len(mend(cli, images=True)) == 2

@@ -134,3 +134,57 @@ def test_a_jpeg_that_is_shrunk_while_it_is_decoded_does_not_shift(side):
     ramp = Image.linear_gradient("L").resize((203, 203))
     new, _ = resized({"image": encoded(ramp, "JPEG", quality=95)}, max_side=side, format="png")
     assert np.abs(np.array(opened(new["image"][0]), int) - np.array(ramp.resize((side, side)))).mean() < 1.2
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_mask_that_is_a_jpeg_is_known_by_its_pixels(cli, mode):
+    rows, columns = np.indices((96, 128))
+    disc = (rows - 40) ** 2 + (columns - 50) ** 2 < 900
+    photo = DRAW.integers(256, size=(96, 128), dtype=np.uint8)
+    pictures = {"image": photo, "target": disc * 255, "on_white": np.where(disc, photo, 255), "dark": photo // 32}
+    write("a.tfrecord", [{k: encoded(Image.fromarray(np.uint8(v)).convert(mode), "JPEG") for k, v in pictures.items()}])
+    assert "target has the image's size" in cli("resize image --to 37x29 a.tfrecord -i", 2).err
+    cli("resize image,target --to 37x29 a.tfrecord -i")
+    (new,) = read("a.tfrecord")
+    assert sizes(new) == {"image": (37, 29), "target": (37, 29), "on_white": (128, 96), "dark": (128, 96)}
+    assert not any(40 < value < 215 for value in opened(new["target"][0]).tobytes())
+
+
+@pytest.mark.parametrize(
+    ("features", "stated", "after"),
+    [
+        ({"click": [20, 10]}, "--as click=xy", [[5, 5]]),
+        ({"pose": [20, 10, 2, 8, 4, 1, 0, 0, 0]}, "--as pose=xyv", [[5, 5, 2, 2, 2, 1, 0, 0, 0]]),
+        ({"gaze_x": 20.0, "gaze_y": 10.0}, "--as gaze_x=x --as gaze_y=y", [[5], [5]]),
+        ({"Left": 20, "Top": 10}, "--as Left=x --as Top=y", [[5], [5]]),
+    ],
+)
+def test_points_under_any_name_are_refused_until_they_are_explained(cli, features, stated, after):
+    write("a.tfrecord", [{"image": PHOTO, **features}])
+    assert "may be in pixels" in cli("resize image --to 10x10 a.tfrecord -i", 2).err
+    cli(f"resize image --to 10x10 {stated} a.tfrecord -i")
+    assert [read("a.tfrecord")[0][name] for name in features] == after
+
+
+def test_other_numbers_are_not_taken_for_points(cli):
+    same = {"y": 12, "labels": [3, 17], "orig_size": [20, 40], "joints": [3.1, 0.2], "mean": [9.0, 20.0, 30.0]}
+    write("a.tfrecord", [{"image": PHOTO, "tags": tags, "gps": gps, **same} for tags, gps in
+                         [([9, 30], [9.0, 30.0]), ([9, 30, 12], [-33.0, 151.0])]])  # fmt: skip
+    cli("resize image --to 10x10 a.tfrecord -i")
+    assert read("a.tfrecord")[0]["gps"] == [9, 30]
+
+
+def test_what_may_lie_on_the_turned_image_is_refused(cli):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    turned = encoded(opened(PHOTO), "JPEG", exif=exif)
+    write("a.tfrecord", [{"image": turned, "bbox/xmax": 16.0}])
+    assert "EXIF" in cli("resize image --to 10x10 a.tfrecord -i", 2).err
+    cli("resize image --max-side 20 a.tfrecord -i")
+    assert read("a.tfrecord")[0]["bbox/xmax"] == [8]
+    write("a.tfrecord", [{"image": turned, "gt": encoded(halves("L", 0, 20, (20, 40)))}])
+    assert "EXIF" in cli("resize image --max-side 20 a.tfrecord -i", 2).err
+
+
+def test_a_shape_keeps_its_channels_first():
+    assert resized({"image": PHOTO, "image/shape": [3, 20, 40]}, "10x6")[0]["image/shape"] == [3, 6, 10]

@@ -1,4 +1,4 @@
-"""verify --images: the values that TensorFlow does not decode, and the sizes, formats and digests that are stale."""
+"""verify --images: the values that TensorFlow does not decode, and the stale sizes, formats and digests."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tfredit.expr.scanner import feature_name
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
 from tfredit.records.images.decoding import MAX_PIXELS, ImageTooLarge, UnreadableImage, foreign_format
-from tfredit.records.images.facts import DIGESTS, SIDES, Fact, Picture, facts_of, is_like, spelled
+from tfredit.records.images.facts import DIGESTS, SIDES, Fact, Picture, facts_of, is_like, parts_of, spelled
 from tfredit.records.images.headers import any_format, pixel_size
 from tfredit.records.images.png import MAX_SIDE
 from tfredit.records.messages import kind_of, steps_of, values_of
@@ -22,7 +22,8 @@ from tfredit.records.values import Kind
 from tfredit.sidecars.tfds.survey import Position
 
 _IMAGE_NAME = r"(?i)(.*[/_])?(image|img|jpe?g|png)s?([/_](encoded|raw|bytes|data))?"
-_CHECKED_FACTS = (*SIDES, "format", *DIGESTS)  # ImageNet's records state three channels even for a grey image.
+_CHECKED_FACTS = (*SIDES, "channels", "shape", "format", *DIGESTS)
+_GREY = "\0grey"  # ImageNet and VOC state three channels for their few grey images too, which are decoded to three.
 _TENSORFLOW_LIMIT = 2**29  # of a JPEG's samples, and of a PNG's pixels
 
 
@@ -84,11 +85,14 @@ class ImageFindings:
             if values in truths:
                 self._count(key, "right")
             elif truths[0] and is_like(fact.about, values):
+                pictures = images[names[0]]
+                in_colour = [each._replace(channels=3) if each.channels == 1 else each for each in pictures]
+                if values == spelled(fact.about, kind, values, in_colour):
+                    key += _GREY
                 self._count(key, "stale" if fact.is_sure else "unlike")
-                old, new = next(pair for pair in zip(values, truths[0], strict=True) if pair[0] != pair[1])
-                message = f"{fact.name} is {show_value(old)}, but the {fact.about} of {names[0]} is {show_value(new)}"
-                image = feature_name(names[0]) + "[0]" * (len(values) < len(images[names[0]]))
-                self._suspects(key).add("stale feature", message, _fact_hint(fact, image, kind, old), *place)
+                self._suspects(key).add(
+                    "stale feature", *_stale(fact, names[0], len(pictures), kind, values, truths[0]), *place
+                )
 
 
 def conclude_images(files: Sequence[tuple[ImageFindings, Faults]]) -> Iterator[str]:
@@ -99,6 +103,9 @@ def conclude_images(files: Sequence[tuple[ImageFindings, Faults]]) -> Iterator[s
             verdicts.setdefault(name, Counter()).update(each)
     images = {name for name, each in verdicts.items() if _holds_images(name, each)}
     facts = {name for name, each in verdicts.items() if each["stale"] or each["right"] > each["unlike"]}
+    for name in [name for name in facts if name.endswith(_GREY)]:
+        if verdicts.get(name.removesuffix(_GREY), Counter())["right"] >= verdicts[name].total():
+            facts.remove(name)
     for findings, faults in files:
         for name in sorted((images | facts) & findings.suspects.keys()):
             faults.extend(findings.suspects[name])
@@ -153,9 +160,22 @@ def _hint(template: str, name: str, are_several: bool) -> str:
     return template.format(name=quote(x), intact=quote(intact), damaged=quote(damaged), huge=quote(huge))
 
 
-def _fact_hint(fact: Fact, image: str, kind: Kind, like: Any) -> str:
-    formula = f"{fact.about}({image})"
-    if kind == "bytes":
-        formula = f"text({formula})" if fact.about in SIDES else f"upper({formula})" if like.isupper() else formula
-    name = feature_name(fact.name)
-    return f"`tfredit set {quote(f'{name}:={formula}')} --where {quote(f'has({name})')}` corrects it."
+def _stale(fact: Fact, image: str, frames: int, kind: Kind, values: list[Any], truth: list[Any]) -> tuple[str, str]:
+    """The message and the hint."""
+    count = len(values) // frames if len(values) > 3 and not len(values) % frames else len(values)
+    parts, name = parts_of(fact.about, values[:count]), feature_name(fact.name)
+    at = next(at for at, value in enumerate(values) if value != truth[at])
+    part, index = parts[at % len(parts)], f"[{at}]" * (len(parts) > 1)
+    verb = "are" if part == "channels" else "is"
+    message = (
+        f"{fact.name}{index} is {show_value(values[at])}, but the {part} of {image} {verb} {show_value(truth[at])}"
+    )
+    edits = []
+    for place, part in enumerate(parts):
+        formula = f"{part}({feature_name(image)}{'[0]' * (len(values) // len(parts) < frames)})"
+        if kind == "bytes" and part in (*SIDES, "channels"):
+            formula = f"text({formula})"
+        elif kind == "bytes" and values[at].isupper():
+            formula = f"upper({formula})"
+        edits.append(quote(f"{name}{f'[{place}]' * (len(parts) > 1)}:={formula}"))
+    return message, f"`tfredit set {' '.join(edits)} --where {quote(f'has({name})')}` corrects it."

@@ -1,33 +1,38 @@
-"""What else in a record lies in the pixel space of a resized image: masks, arrays and coordinates."""
+"""What else in a record lies in the pixel space of a resized image: masks and arrays."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import cycle, pairwise
+from itertools import pairwise
 from shlex import quote
 from typing import Any
 
 from tfredit.errors import Error
+from tfredit.expr.scanner import feature_name
 from tfredit.ops.resize.pixels import Size
-from tfredit.records.boxes import LIKE_PIXELS
 from tfredit.records.descriptions import Description, is_mask
+from tfredit.records.names import Names
 
 RAGGED = "/ragged_flat_values"  # TFDS's ending for the values of a sequence within another
 
 _LAYER_WORDS = frozenset(["depth", "disparity", "normal", "normals", "additional"])
+_LAYER_WORDS |= {"alpha", "matte", "trimap", "saliency", "heatmap", "flow"}
 _PICTURE_WORDS = frozenset(["image", "images", "img", "rgb", "encoded", "raw", "bytes", "data"])
-_OWNER = r"(?:b?box(?:es)?|keypoints?|landmarks?)"
-_AXES = {"w": "x", "width": "x", "left": "x", "right": "x", "h": "y", "height": "y", "top": "y", "bottom": "y"}
-_AXIS = re.compile(rf"(?:{_OWNER}[/_.](?:center_?|c)?([xy]|{'|'.join(_AXES)})[012]?|([xy])_?(?:min|max))s?\Z")
-_PACKED = re.compile(rf"(?<![a-z])(?:({_OWNER})|polygons?|segmentation|intrinsics|camera_matrix)\Z")
-_SIZE = re.compile(r"(?:\A|image|img|im)[/_.]?(?:size|resolution|dims)\Z")
 _FEWEST_PIXELS = 64  # A smaller count is too often a coincidence.
 
 
 class Doubt(Error):
     """A feature may be in the image's pixels. The hint is how to resize it too, if there is a way."""
+
+    def about(self, name: str) -> Error:
+        hint = f"{self.hint or ''} To keep it as it is, add --leave {quote(feature_name(name))}."
+        return Error(f"{name} {self.message}", hint=hint.lstrip())
+
+
+def name_both(names: Names, name: str) -> str:
+    return f"To resize it too, name both: {quote(f'{names},{feature_name(name)}')}."
 
 
 @lru_cache(4096)
@@ -79,53 +84,3 @@ def array_size(
         if depth and not rest and (is_likely or is_layer(name, None)):
             return width, height
     return None
-
-
-def axes_of(name: str, description: Description | None) -> str | None:
-    """What its values may measure in turn: x, y, an area (a) or nothing (v). Or a "box", a "size" or "?"."""
-    if description and description.form == "box":
-        form = description.box_format or "box"
-        return None if form.startswith("rel") else form.replace("wh", "xy")
-    return _axes_by_name(name.lower().removesuffix(RAGGED))
-
-
-@lru_cache(4096)
-def _axes_by_name(name: str) -> str | None:
-    if re.search(r"(?<![a-z])(3d|num|count|n)(?![a-z])", name):
-        return None
-    if found := _AXIS.search(name):  # A plain xmin may be a tile's place on a map.
-        return _AXES.get(found[1], found[1] or found[2]) if re.search(f"{_OWNER}|object", name) else "?"
-    if found := _PACKED.search(name):
-        return "box" if "box" in (found[1] or "") else "?"
-    return "a" if re.search(r"objects?/area\Z", name) else "size" if _SIZE.search(name) else None
-
-
-def in_pixels(coordinates: Mapping[str, list[Any]]) -> set[str]:
-    """One large value settles it for all the lists of a box."""
-    groups = {name: (name.rpartition("/")[0], name.endswith("area")) for name in coordinates}
-    large = {groups[name] for name, values in coordinates.items() if any(value > LIKE_PIXELS for value in values)}
-    return {name for name in coordinates if groups[name] in large}
-
-
-def scaled(name: str, values: list[Any], axes: str, sizes: Mapping[Size, Size], is_stated: bool) -> list[Any]:
-    """`is_stated` if a description gave the axes, and not the name."""
-    (old, new), *others = sizes.items()
-    scales = {"x": new[0] / old[0], "y": new[1] / old[1], "v": 1.0}
-    scales["a"] = scales["x"] * scales["y"]
-    keeps_aspect = abs(new[0] * old[1] - new[1] * old[0]) <= max(old) / 2  # to half a pixel
-    if axes == "size":
-        orders = [order for order, sides in (("xy", old), ("yx", old[::-1])) if tuple(values[:2]) == sides]
-        if not orders:
-            return values
-        axes = orders[0] + "v" if len(values) < 4 and (len(orders) == 1 or new[0] == new[1]) else "?"
-    elif axes == "box":  # With one scale, the order of the four does not matter.
-        axes = min("xy", key=scales.__getitem__) if keeps_aspect and not len(values) % 4 else "?"
-    is_far = axes != "a" and any(abs(value) > 2 * max(old) for value in values)
-    if others:
-        raise Doubt("seems to be in the pixels of images that differ in size")
-    if axes == "?" or (is_far and not is_stated):
-        example = quote(f"{name}={(found[2] or 'x') if (found := _AXIS.search(name.lower())) else 'xywh'}")
-        ways = "x, y, xy, yx, xyv, xyxy, yxyx or xywh"
-        raise Doubt("seems to be in pixels", hint=f"To scale it too, say what it holds, as in --as {example} ({ways}).")
-    results = [value * scales[axis] for value, axis in zip(values, cycle(axes))]
-    return list(map(round, results)) if isinstance(values[0], int) else results

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from shlex import quote
 from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error, plural
-from tfredit.expr.scanner import feature_name
 from tfredit.kernel.types import Role
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, Redescribes
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.resize.arrays import resized_shape
-from tfredit.ops.resize.companions import RAGGED
+from tfredit.ops.resize.companions import RAGGED, Doubt, name_both
+from tfredit.ops.resize.coordinates import how_to_scale
 from tfredit.ops.resize.pixels import Goal
-from tfredit.ops.resize.record import Guess, RawChannels, RecordResize, Remark
+from tfredit.ops.resize.record import Guess, Points, RawChannels, RecordResize, Remark
 from tfredit.records.descriptions import Descriptions, is_mask
 from tfredit.records.draft import Draft
 from tfredit.records.images import MAX_PIXELS
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 DEFAULT_QUALITY = 95
 
 _FORMATS = {"jpeg": "jpeg", "jpg": "jpeg", "png": "png", "raw": "raw", "decodable": "decodable"}
+_FOR_EACH_STRAY = 10  # records whose numbers fit the image, for each where they do not
 
 
 class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
@@ -129,11 +129,12 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
             if isinstance(note, Remark):
                 yield f"in {plural(count, 'record')}, {note.name} {note.text}"
             elif isinstance(note, Guess) and note.content == "mask" and note.name in photographs:
-                both, name = quote(f"{self.names},{feature_name(note.name)}"), quote(feature_name(note.name))
-                raise Error(
-                    f"{note.name} looks like a mask in {plural(count, 'record')}, and like a photograph in others",
-                    hint=f"To resize it too, name both: {both}. To keep it as it is, add --leave {name}.",
-                )
+                cause = f"looks like a mask in {plural(count, 'record')}, and like a photograph in others"
+                raise Doubt(cause, hint=name_both(self.names, note.name)).about(note.name)
+            elif isinstance(note, Points) and note.reach == "across":
+                if count > _FOR_EACH_STRAY * findings.notes[note._replace(reach="outside")]:
+                    cause = "may be in pixels: its values would be points across the image"
+                    raise Doubt(cause, hint=how_to_scale(note.name)).about(note.name)
             elif isinstance(note, RawChannels):
                 raw.setdefault(note.name, []).append(note.channels)
         for name, counts in raw.items():

@@ -59,7 +59,8 @@ def resize(data: bytes, goal: Goal) -> Resized:
         if not (is_foreign or goal.size or goal.max_side or goal.channels):
             return Resized(old := Picture(data, *(stated or (0, 0, 0)), name), old)
         goal = goal._replace(format="png" if is_foreign else None)
-    divisor = _divisor(stated[:2], goal) if stated and name == "jpeg" and not (is_foreign or goal.is_mask) else 1
+    is_exact = goal.is_mask or goal.blends is False
+    divisor = _divisor(stated[:2], goal) if stated and name == "jpeg" and not (is_foreign or is_exact) else 1
     image = open_jpeg(data, divisor) if divisor > 1 else open_image(data)
     old = Picture(data, *(stated[:2] if stated and divisor > 1 else image.size), _channels(image), name)
     size, form = goal.size_for(old.width, old.height), goal.format or old.format
@@ -85,7 +86,8 @@ def resize(data: bytes, goal: Goal) -> Resized:
             converted = merge(converted.mode, [band.resize(size, method) for band in converted.split()])
         else:
             converted = converted.resize(size, method, (0, 0, old.width / divisor, old.height / divisor))
-    encoded = converted.tobytes() if form == "raw" else _encoded(converted, form, goal.quality, orientation, profile)
+    quality = 100 if is_exact else goal.quality
+    encoded = converted.tobytes() if form == "raw" else _encoded(converted, form, quality, orientation, profile)
     new = Picture(encoded, *size, _channels(converted), form)
     return Resized(old, new, orientation in _TURNED_SIDEWAYS, tuple(losses))
 

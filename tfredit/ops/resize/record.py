@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.expr.scanner import feature_name
-from tfredit.ops.resize import companions
+from tfredit.ops.resize import companions, coordinates
 from tfredit.ops.resize.arrays import resize_arrays
-from tfredit.ops.resize.companions import Doubt, holds_floats, is_layer
-from tfredit.ops.resize.content import Content, content_of
+from tfredit.ops.resize.companions import Doubt, holds_floats, is_layer, name_both
+from tfredit.ops.resize.content import Content, content_of, is_lossy_mask
 from tfredit.ops.resize.pixels import Goal, Resized, Size, resize
 from tfredit.ops.resize.stated import updates
 from tfredit.records.boxes import OBJECT_PREFIX
@@ -47,6 +47,13 @@ class Guess(NamedTuple):
 
     name: str
     content: Content
+
+
+class Points(NamedTuple):
+    """A note: where numbers of an unknown meaning would lie in the image. Only many records can tell if they do."""
+
+    name: str
+    reach: coordinates.Reach
 
 
 class RecordResize:
@@ -103,9 +110,9 @@ class RecordResize:
             goal = goal._replace(is_mask=True, channels=goal.channels if only_masks else None)
         elif description and description.source == "user":
             goal = goal._replace(blends=True)
-        elif not is_alone and self._content(values) == "mask":
+        elif (content := None if is_alone else self._content(values)) == "mask":
             goal = goal._replace(is_mask=True, channels=None)
-        elif is_layer(name, description) and "additional" not in name:
+        elif content == "doubtful" or (is_layer(name, description) and "additional" not in name):
             goal = goal._replace(blends=False)
         with _resizing(name, values):
             images = [resize(value, goal) for value in values if value or name in self._names]
@@ -138,9 +145,11 @@ class RecordResize:
         """`sizes` are those of the images that were not named."""
         resized = dict(self._sizes)
         known = {size for each in resized.values() for size in each}
+        sideways = {each.old[1:3] for images in self._images.values() for each in images if each.is_sideways}
+        turned = {size[::-1] for size in sideways} - known
         everything = {name: set(each) for name, each in resized.items()} | sizes
         layers = {name for name in everything if is_layer(name, self._descriptions.get(name))}
-        unknown = [name for name in others if name not in layers and known.intersection(sizes.get(name, ()))]
+        unknown = [name for name in others if name not in layers and (known | turned) & sizes.get(name, set())]
         guesses = {name: self._guess(name, others[name]) for name in unknown}
         layers |= {name for name, content in guesses.items() if content != "photograph"}
         photographs = [name for name in everything if name not in layers] or list(resized)
@@ -154,25 +163,37 @@ class RecordResize:
             description = self._descriptions.get(name)
             with self._doubting(name):
                 if name in sizes:
+                    if name in layers and sizes[name] & turned and owners(name):
+                        raise Doubt(
+                            "has the size of the image as its EXIF tag turns it", hint=name_both(self._names, name)
+                        )
                     if name in layers and owners(name, sizes[name] & known):
                         self._follow_image(name, values, guesses.get(name))
                 elif size := companions.array_size(name, values, description, known, frames):
                     if owners(name, {size}):
                         self._follow_array(name, values, size)
-                elif not isinstance(values[0], bytes) and (found := companions.axes_of(name, description)):
+                elif isinstance(values[0], bytes):
+                    continue
+                elif found := coordinates.axes_of(name, description):
                     axes[name] = found
-        large = companions.in_pixels({name: others[name] for name in axes})
+                elif not description or description.form == "array":
+                    reach = coordinates.reach_of(name, values, others, max(known), frames)
+                    self.notes += [Points(name, reach)] if reach else []
+        large = coordinates.in_pixels({name: others[name] for name in axes})
         for name in axes:
             is_stated = name in self._descriptions and bool(self._descriptions[name].box_format)
             with self._doubting(name):
                 theirs = owners(name) if is_stated or name in large else []
                 moves = {old: new for each in theirs for old, new in resized[each].items()}
                 if any(old != new for old, new in moves.items()):
-                    self._planned[name] = companions.scaled(name, others[name], axes[name], moves, is_stated)
+                    is_sideways = not sideways.isdisjoint(moves)
+                    self._planned[name] = coordinates.scaled(
+                        name, others[name], axes[name], moves, is_stated, is_sideways
+                    )
 
     def _follow_image(self, name: str, values: list[bytes], guess: Content | None) -> None:
         if guess == "doubtful":
-            raise Doubt("has the image's size, and may be a mask", hint=self._naming(name))
+            raise Doubt("has the image's size, and may be a mask", hint=name_both(self._names, name))
         self._resize_images(name, values, self._follower)
 
     def _follow_array(self, name: str, values: list[Any], size: Size) -> None:
@@ -180,7 +201,7 @@ class RecordResize:
         depth = len(values[0] if is_bytes else values) // (size[0] * size[1])
         if name == _INSTANCE_MASKS and not (is_bytes or description):
             return self._resize_array(name)
-        hint = self._naming(name)
+        hint = name_both(self._names, name)
         if not (description and len(description.shape or ()) > 1) and (is_bytes or depth > 1):
             dtype = "uint8" if is_bytes else "int64" if isinstance(values[0], int) else "float32"
             hint += f" State its shape, as in --as {quote(f'{name}={spell_array(dtype, (*size[::-1], depth))}')}."
@@ -208,19 +229,16 @@ class RecordResize:
         found: set[Content] = set()
         for value in {values[0], values[len(values) // 2], values[-1]}:
             with suppress(UnreadableImage):
-                found.add("photograph" if image_format(value) == "JPEG" else content_of(open_image(value)))
+                image = open_image(value)
+                found.add("doubtful" if image.format == "JPEG" and is_lossy_mask(image) else content_of(image))
         return "photograph" if not found or "photograph" in found else "doubtful" if "doubtful" in found else "mask"
-
-    def _naming(self, name: str) -> str:
-        return f"To resize it too, name both: {quote(f'{self._names},{feature_name(name)}')}."
 
     @contextmanager
     def _doubting(self, name: str) -> Iterator[None]:
         try:
             yield
         except Doubt as doubt:
-            hint = f"{doubt.hint or ''} To keep it as it is, add --leave {quote(feature_name(name))}."
-            raise Error(f"{name} {doubt.message}", hint=hint.lstrip()) from None
+            raise doubt.about(name) from None
 
     def _write(self, name: str, values: list[Any]) -> None:
         """`values` are a list for each step, or those of all steps in a row."""

@@ -90,10 +90,18 @@ def spelled(about: str, kind: Kind, like: list[Any], pictures: Sequence[Picture]
     return None
 
 
+def parts_of(about: str, like: Sequence[Any]) -> Sequence[str]:
+    """What each value of a fact tells. A shape may have its channels first."""
+    if about != "shape":
+        return [about]
+    if len(like) == 3 and not isinstance(like[0], bytes) and like[0] in _COLORSPACES and like[2] > max(_COLORSPACES):
+        return ["channels", *SIDES]
+    return [*SIDES, "channels"][: max(2, len(like))]
+
+
 def _values(about: str, kind: Kind, like: list[Any], picture: Picture) -> list[Value]:
     if about in (*SIDES, "channels", "shape"):
-        shape = [picture.height, picture.width, picture.channels][: max(2, len(like))]
-        numbers = shape if about == "shape" else [getattr(picture, about)]
+        numbers = [getattr(picture, part) for part in parts_of(about, like)]
         return [*numbers] if kind == "int64" else [fit(Word(str(number)), kind) for number in numbers]
     if kind != "bytes":
         return []

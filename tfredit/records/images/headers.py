@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 _SIGNATURES = (
@@ -71,11 +72,24 @@ def jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
         at = found.end() + length
 
 
+def header_of(data: bytes) -> bytes:
+    """The first bytes of a PNG or a JPEG, which settle its `pixel_size`. Empty for anything else."""
+    with suppress(ValueError):
+        if (name := image_format(data)) in ("PNG", "JPEG"):
+            is_direct = name == "PNG" and data[25:26] != b"\3"  # Only a palette takes a channel from a later chunk.
+            return data[: 26 if is_direct else 8 + (_png_pixels_at if name == "PNG" else _jpeg_frame_at)(data)]
+    return b""
+
+
 def jpeg_frame(data: bytes) -> tuple[int, int, int, int]:
     """The marker, the height, the width and the components of the frame that libjpeg would decode."""
+    return struct.unpack_from(">B3xHHB", data, _jpeg_frame_at(data) - 1)
+
+
+def _jpeg_frame_at(data: bytes) -> int:
     for marker, at, _ in jpeg_segments(data):
         if marker in _JPEG_FRAMES:
-            return struct.unpack_from(">B3xHHB", data, at - 1)
+            return at
         if marker in (_JPEG_END, JPEG_SCAN):
             break
     raise ValueError
@@ -90,10 +104,16 @@ def _png(data: bytes) -> PixelSize:
     name, width, height, _, colour = struct.unpack_from(">4sIIBB", data, 12)
     if name != b"IHDR":
         raise ValueError
+    has_alpha = colour == 3 and data.startswith(b"tRNS", _png_pixels_at(data) + 4)
+    return PixelSize(width, height, _PNG_CHANNELS[colour] + has_alpha)
+
+
+def _png_pixels_at(data: bytes) -> int:
+    """The place of the first chunk with pixels, or with their transparency."""
     at = 8
-    while (name := data[at + 4 : at + 8]) not in (b"IDAT", b"tRNS", b""):
+    while data[at + 4 : at + 8] not in (b"IDAT", b"tRNS", b""):
         at += 12 + int.from_bytes(data[at : at + 4])
-    return PixelSize(width, height, _PNG_CHANNELS[colour] + (name == b"tRNS" and colour == 3))
+    return at
 
 
 def _gif(data: bytes) -> PixelSize:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import struct
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -16,15 +15,13 @@ from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Column
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.dtypes import DTYPES
-from tfredit.records.images import image_format
+from tfredit.records.images.headers import header_of, image_format, pixel_size
 from tfredit.records.tensors import tensor_header
 from tfredit.sidecars.tfds.lists import list_size
 from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait, Uneven
 
 Array = NDArray[Any]
 
-_PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
-_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _ENDINGS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
 _INFLATED_AT_ONCE = 1024 * 1024
 
@@ -197,29 +194,13 @@ def _pictures(values: Iterator[memoryview]) -> Iterator[Trait]:
             yield trait
             continue
         data = bytes(value)
-        name, (head, height, width, channels) = image_format(data), _header(data)
+        name, size, head = image_format(data), pixel_size(data), header_of(data)
+        width, height, channels = size or (None, None, None)
         ending = _ENDINGS.get(name or "", b"")
         if not name:
             trait = Flaw("bytes that are no image")
-        elif ending and not (head and data.find(ending, len(head)) >= 0):
+        elif ending and not (size and data.find(ending, len(head)) >= 0):
             head, trait = b"", Flaw(f"a {name} image that is damaged or cut short")
         else:
             trait = Picture(name, height, width, channels)
         yield trait
-
-
-def _header(data: bytes) -> tuple[bytes, int | None, int | None, int | None]:
-    """The bytes that settle the height, the width and the channels of a PNG or a JPEG, and those."""
-    if data.startswith(b"\x89PNG") and len(data) > 26:
-        width, height, _, colour = struct.unpack_from(">IIBB", data, 16)
-        return data[:26], height, width, _PNG_CHANNELS.get(colour)
-    if data.startswith(b"BM") and len(data) > 26:
-        width, height = struct.unpack_from("<ii", data, 18)
-        return b"", abs(height), width, None
-    at = 2 if data.startswith(b"\xff\xd8") else len(data)
-    while 0 <= (at := data.find(b"\xff", at)) <= len(data) - 10:
-        if data[at + 1] in _JPEG_FRAMES:
-            height, width, channels = struct.unpack_from(">HHB", data, at + 5)
-            return data[: at + 10], height, width, channels
-        at += 1 if data[at + 1] in (0, 0xFF) else 2 + int.from_bytes(data[at + 2 : at + 4])
-    return b"", None, None, None
