@@ -340,3 +340,11 @@ def test_an_output_folder_gets_no_map_that_is_untrue(cli, command, ids):
     err = cli(f"{command} data -o out").err
     assert Path("out/graph.pbtxt").exists() and Path("out/m.pbtxt").exists() == bool(ids) != ("is left out" in err)
     assert not ids or " ".join(f"{name}{at}" for name, at in read_label_map("out/m.pbtxt").ids.items()) == ids
+
+
+def test_a_function_of_batches_that_changes_ids_leaves_the_map_out():
+    Path("data").mkdir()
+    shutil.copy("m.pbtxt", "data")
+    write("data/a.tfrecord", [{"label": 1}, {"label": 2}])
+    report = tfredit.edit("data", ops.MapBatches(lambda batch: {"label": batch["label"] + 1}), output="out")
+    assert not Path("out/m.pbtxt").exists() and "is left out" in report.warnings[0]

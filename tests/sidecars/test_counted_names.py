@@ -121,6 +121,17 @@ def test_names_follow_in_a_bucket(cli, bucket):
     assert bucket.describe("d/train00-4.tfrec") == bucket.describe("d/train01-5.tfrec")
 
 
+@on("moto")
+def test_names_in_a_bucket_follow_any_operation_that_removes_records(bucket):
+    for name, data in snapshot("d").items():
+        bucket.put(f"d/{name}", data)
+    first = tfredit.ops.MapBytes(lambda payload: tfredit.DELETE, where="index() = 1")
+    tfredit.edit(f"{bucket.url}/d", first, output=f"{bucket.url}/mapped")
+    assert sorted(bucket.names("mapped/")) == ["mapped/train00-4.tfrec", "mapped/train01-5.tfrec"]
+    tfredit.sample(f"{bucket.url}/d", 9, f"{bucket.url}/few")
+    assert sorted(name[-7] for name in bucket.names("few/")) == ["4", "5"]
+
+
 def test_a_repaired_shard_is_named_by_what_was_saved(cli):
     cli("index d")
     os.truncate("d/train01-5.tfrec", os.path.getsize("d/train01-5.tfrec") - 3)

@@ -6,9 +6,6 @@ from tfredit.engine.destinations import Destination
 from tfredit.engine.plan import Plan
 from tfredit.engine.rewrite import Rewritten, Task
 from tfredit.errors import Error
-from tfredit.ops.filter import Delete, Filter
-from tfredit.ops.map import Map
-from tfredit.ops.patch import Patch
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Dataset
@@ -30,9 +27,7 @@ class Delivery:
         self._is_dry_run, self._taken = destination.dry_run, 0
 
     def prepared(self, tasks: list[Task], plan: Plan, on_cluster: bool) -> list[Task]:
-        if not self._is_dry_run and any(
-            isinstance(operation, Delete | Filter | Map | Patch) for operation in plan.operations
-        ):
+        if not self._is_dry_run and any(each.changes_count for each in plan.operations):
             self._names.expect_new_counts([*self._outputs, *self._rejects])
         if on_cluster and self._names.stages_on_disk:
             raise Error(

@@ -9,7 +9,6 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.ops.boxes.operation import BoxOperation
-from tfredit.ops.map import Map
 from tfredit.ops.operation import Operation
 from tfredit.ops.relabel import Relabel
 from tfredit.ops.set import Set
@@ -45,5 +44,5 @@ def label_map_after(plan: Plan, tally: Tally, file: Shard) -> bytes | None:
 
 def _changes_whole_classes(operation: Operation, changed: Collection[str]) -> bool:
     """With a condition, it corrects single records, and the ids keep their meaning."""
-    is_written = any(isinstance(operation, Map) or operation.writes(name) for name in changed)
-    return is_written and isinstance(operation, Set | Relabel | Map) and not operation.where
+    is_by_rule = operation.calls_function or isinstance(operation, Set | Relabel)
+    return is_by_rule and not operation.where and any(map(operation.writes, changed))

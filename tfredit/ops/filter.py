@@ -22,7 +22,7 @@ _MISSING = "a feature was missing"
 
 
 class _ByCondition(Operation, RunsOnColumns, Concludes):
-    edits_features = False
+    edits_features, changes_count = False, True
     where: Where
 
     def __init__(

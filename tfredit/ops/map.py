@@ -26,7 +26,7 @@ class Map(Operation, Concludes):
     """Calls `function` with each Record. It returns that record, another (a dict will do), or `tfredit.DELETE`."""
 
     verb = "map"
-    calls_function = True
+    calls_function = changes_count = True
 
     def __init__(self, function: Callable[[Any], object], **options: Unpack[Options]) -> None:
         super().__init__(**options)
@@ -109,7 +109,7 @@ class MapBytes(Operation):
     """Calls `function` with the bytes of each record, of any kind. It returns bytes, or `tfredit.DELETE`."""
 
     verb = "map bytes"
-    calls_function = True
+    calls_function = changes_count = True
 
     def __init__(
         self,

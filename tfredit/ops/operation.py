@@ -46,6 +46,7 @@ class Operation:
     verb: ClassVar[str]
     edits_features: ClassVar[bool] = True
     calls_function: ClassVar[bool] = False  # a user's, which needs every record, whole
+    changes_count = False  # whether it may remove or add records
 
     def __init__(
         self,

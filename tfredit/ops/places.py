@@ -70,7 +70,7 @@ class DeletePlaces(Operation, RunsOnColumns, ReadsFiles):
     `other_inputs` have changed since.
     """
 
-    edits_features = False
+    edits_features, changes_count = False, True
 
     def __init__(
         self, verb: str, find: Callable[[Sequence[Shard]], Places], other_inputs: Sequence[Shard] = ()

@@ -115,7 +115,7 @@ class _StepRemoval(StepOperation, ItemRemoval):
         as_: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(where=where, prefix=prefix, expect=expect, allow_no_match=allow_no_match, as_=as_)
-        self.drop_empty = drop_empty
+        self.drop_empty = self.changes_count = drop_empty
 
     @classmethod
     def recipe_options(cls, step: RecipeStep) -> dict[str, Any]:
