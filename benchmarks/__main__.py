@@ -33,9 +33,9 @@ def main() -> None:
     if unknown := set(given.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()}")
     with tempfile.TemporaryDirectory() as temporary:
+        folder, size = (given.folder or Path(temporary)).resolve(), int(given.gigabytes * workloads.GB)
+        bench = Bench(folder, size, given.runs, given.peer_runs)
         for suite in given.suites or SUITES:
-            folder, size = (given.folder or Path(temporary)).resolve(), int(given.gigabytes * workloads.GB)
-            bench = Bench(folder, size, given.runs, given.peer_runs)
             text = "\n".join(map(str, import_module(f"benchmarks.suites.{suite}").run(bench)))
             bench.clear()
             print(text, flush=True)

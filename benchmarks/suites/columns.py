@@ -46,16 +46,17 @@ def _against_the_parser(bench: Bench) -> Table:
     source, parser = bench.workload("tabular"), bench.parser()
     table, back, first, second = (bench.scratch / name for name in ("table.parquet", "back", "first", "second"))
     prepare("reshard", source, "--shuffle", "--seed", 1, "-o", first)
-    prepare("reshard", source, "--shuffle", "--seed", 2, "-o", second)
+    prepare("set", "label=33", "--where", "index() % 100 = 0", source, "-o", back)
+    prepare("reshard", back, "--shuffle", "--seed", 2, "-o", second)
     work = [
         ("`export` to Parquet", ["export", source, "-o", table], table, parser.to_parquet, 0.67),
         ("`import` from Parquet", ["import", table, "-o", back], back, parser.to_parquet, 0.67),
         ("`stats`", ["stats", source], None, parser.parsing, 1),
-        ("`diff --key` of two shuffles", ["diff", "--key", "filename", first, second], None, parser.parsing, 2),
+        ("`diff --key`, shuffled, 1% changed", ["diff", "--key", "filename", first, second], None, parser.parsing, 2),
     ]
     rows = []
     for name, words, output, theirs, target in work:
-        own = bench.time(tfredit(*words), output, runs=min(3, bench.runs))
+        own = bench.time(tfredit(*words), output, runs=min(3, bench.runs), code=int(words[0] == "diff"))
         rows.append([name, str(own), f"{theirs:.2f} s", f"**{own.seconds / theirs:.2f}**", str(target)])
     require_same(source, back)
     return Table(

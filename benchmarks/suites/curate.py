@@ -23,8 +23,8 @@ def run(bench: Bench) -> Iterator[Table]:
     yield Table(
         "Removing duplicates",
         "`dedupe`, where one record in a hundred is a repeat: time and peak memory, at a tenth and in full. "
-        "A copy counts as at least a quarter of the time that `tf.io.parse_example` takes for tabular.",
-        ["Workload", "A tenth", "Full size", "Ratio of times", "Times the copy"],
+        "The targets for images, tabular and tiny are 3, 5 and 12.",
+        ["Workload", "A tenth", "Full size", "Ratio of times", "÷ copy", "÷ floor"],
         rows,
     )
     sets = [photographs.whole(), list(photographs.tiles())]
@@ -85,7 +85,8 @@ def _row(bench: Bench, name: str, timings: list[tuple[Timing, Timing]]) -> list[
         str(small),
         str(full),
         f"{full.seconds / small.seconds:.1f}",
-        f"{full.seconds / bench.floor(copy):.1f}",
+        f"{full.seconds / copy.seconds:.1f}",
+        f"**{full.seconds / bench.floor(copy):.1f}**",
     ]
 
 

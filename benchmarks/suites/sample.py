@@ -18,12 +18,12 @@ def run(bench: Bench) -> Iterator[Table]:
         source = bench.workload(name)
         for words in SAMPLES:
             timing, copy = bench.time_beside_copies(tfredit("sample", *words, source, "-o", output), output, source)
-            ratio = f"{timing.seconds / bench.floor(copy):.1f}×"
-            rows.append([f"`sample {' '.join(words)}`", name, str(timing), ratio, f"{target}×"])
+            ratios = f"{timing.seconds / copy.seconds:.1f}", f"**{timing.seconds / bench.floor(copy):.1f}**"
+            rows.append([f"`sample {' '.join(words)}`", name, str(timing), *ratios, str(target)])
     yield Table(
         "Samples",
         f"A tenth of {bench.size / GB:g} GB. The input is read twice: to count, and to write.",
-        ["Command", "Records", "Time, peak memory", "Against the copy", "Target"],
+        ["Command", "Records", "Time", "÷ copy", "÷ floor", "Target"],
         rows,
     )
     rows, folder = [], bench.scratch / "splits"
@@ -34,7 +34,7 @@ def run(bench: Bench) -> Iterator[Table]:
         )
         rows.append([f"`{' '.join(words)}`", name, str(small), str(large), f"{large.seconds / small.seconds:.1f}×"])
     yield Table(
-        "Ten times the records",
+        "Samples of ten times the records",
         "Time should grow no faster than the input, and memory should not grow.",
         ["Command", "Records", f"{bench.size / GB / 10:g} GB", f"{bench.size / GB:g} GB", "Time grew"],
         rows,
