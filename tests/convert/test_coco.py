@@ -289,3 +289,11 @@ def test_records_that_coco_cannot_hold(cli, change, said):
     records({}, change)
     assert said in cli(EXPORT, code=2).err
     assert not Path("out").exists()
+
+
+def test_features_are_left_out_only_on_request(cli):
+    records({"difficult": [1], "image/channels": [3], "image/note": [b""]})
+    before, error = snapshot(), cli(EXPORT, code=2).err
+    assert "no place for the features 'image/object/difficult'\n" in error and snapshot() == before
+    cli(f"{EXPORT} --columns {error.split()[-1]}")
+    assert len(COCO("out/coco.json").anns) == 1

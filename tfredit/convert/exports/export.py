@@ -44,8 +44,6 @@ def export(
     """
     path, shards = as_output(output), find_dataset(inputs).shards
     format = _choose_format(path, format)
-    if format == "coco" and columns is not None:
-        raise Error("--columns does not apply to COCO, whose fields are fixed", hint="Leave it out.")
     if format != "coco" and label_map is not None:
         raise Error("--label-map applies only to --format coco", hint="Leave it out.")
     selection, threads = Selection(shards, where, Wanted(columns), as_), threads_for(jobs)
@@ -61,7 +59,7 @@ def export(
         elif format == "coco":
             from tfredit.convert.exports.to_coco import write_coco
 
-            staged, records, warnings = write_coco(job, None if label_map is None else os.fspath(label_map))
+            staged, records, warnings = *write_coco(job, None if label_map is None else os.fspath(label_map)), []
         else:
             from tfredit.convert.exports.to_table import write_table
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 from math import isfinite
+from shlex import quote
 from typing import Any, NamedTuple
 
 from tfredit.convert import detection as layout
@@ -19,6 +20,8 @@ from tfredit.errors import Error
 from tfredit.records.boxes import LIKE_PIXELS, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_size
+from tfredit.records.images.facts import facts_of
+from tfredit.records.messages import values_of
 from tfredit.records.values import format_float, to_float32
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.commit.slots import Staged
@@ -36,8 +39,8 @@ class _Class(NamedTuple):
     id: int | None
 
 
-def write_coco(job: Job, label_map: str | None) -> tuple[Staged, int, list[str]]:
-    """Also the number of records, and warnings. Ids are known only at the end, so annotations wait as text."""
+def write_coco(job: Job, label_map: str | None) -> tuple[Staged, int]:
+    """Also the number of records. Ids are known only at the end, so annotations wait as text."""
     paths = [shard.path for shard in job.selection.shards]
     coco, given = _Document(job.blobs), None if label_map is None else read_label_map(label_map)
     with closing(job.selection.map(lambda picked: picked, 1, job.meter())) as batches:
@@ -45,18 +48,31 @@ def write_coco(job: Job, label_map: str | None) -> tuple[Staged, int, list[str]]
             for draft, doubt in with_doubts(picked, picked.records):
                 if doubt:
                     raise in_doubt(draft, doubt)
+                for name in [name for name in draft.names() if name not in job.selection.wanted]:
+                    draft.remove(name)
                 try:
                     coco.add(draft)
                 except Error as error:
                     raise error.at(draft.file, draft.position) from None
     if coco.images and layout.EDGES[0] not in coco.features:
         raise Error(f"no record has {layout.EDGES[0]}", hint="COCO is written from the Object Detection layout.")
+    if coco.images:
+        job.selection.wanted.check_found(coco.features)
+    _refuse_loss(coco.features, coco.filled)
     ids, names = _categories(list(coco.classes), given or _map_beside(paths, list(coco.classes)))
     with job.slot.open() as file, file.compressed_as_named():
         for text in coco.texts(ids, names):
             file.write(text.encode())
-    lost = ", ".join(map(repr, sorted(coco.features - layout.COCO.keys())))
-    return file.staged, len(coco.images), [f"COCO has no place for the features {lost:.1000}"] if lost else []
+    return file.staged, len(coco.images)
+
+
+def _refuse_loss(features: set[str], filled: set[str]) -> None:
+    """What the image itself tells, such as its channels or its digest, is not lost."""
+    told = {fact.name for fact in facts_of(layout.IMAGE, filled, [layout.IMAGE]) if fact.is_sure}
+    if lost := ", ".join(map(repr, sorted(filled - layout.COCO.keys() - told))):
+        kept = quote(",".join(sorted(features & layout.COCO.keys())))
+        hint = f"To leave them out, add --columns {kept}"
+        raise Error(f"COCO has no place for the features {lost:.1000}", hint=hint)
 
 
 class _Document:
@@ -64,6 +80,7 @@ class _Document:
         self._blobs = blobs
         self.images: list[dict[str, Any]] = []
         self.features: set[str] = set()
+        self.filled: set[str] = set()  # those that have a value somewhere
         self.classes: dict[_Class, list[str] | None] = {}  # with the names of their keypoints
         self._annotations: list[tuple[int, _Class, str]] = []
         self._size, self._reach_outside = 0, False
@@ -72,6 +89,9 @@ class _Document:
         if any(name.startswith(OBJECT_PREFIX) for name in draft.lists):
             raise Error("the boxes are in feature lists, as for a video", hint="COCO has one image for each record.")
         self.features.update(draft.names())
+        for name in set(draft.names()) - self.filled:
+            if any(value != b"" for step in draft.steps(name) for value in values_of(step)):
+                self.filled.add(name)
         for name in layout.COCO.keys() - {layout.MASK}:
             kind, values = draft.read(name)
             if values and kind != layout.COCO[name] and name not in (*layout.NOTED_TEXTS, layout.AREA):
