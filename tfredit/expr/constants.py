@@ -44,6 +44,13 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def spelled_number(value: object) -> int | float | None:
+    """The number that a constant is, or that a Word spells."""
+    if isinstance(value, Word) and is_number(value.text):
+        return int(value.text) if value.text.lstrip("+-").isdigit() else float(value.text)
+    return value if isinstance(value, int | float) else None
+
+
 def own_value(constant: Constant) -> tuple[Type, Value]:
     """A number or a quoted text, where nothing else gives it a type."""
     if constant.quoted:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Formula
-from tfredit.expr.constants import is_number
+from tfredit.expr.constants import is_number, spelled_number
 from tfredit.expr.parser import INDEX, parse_index
 from tfredit.records.descriptions import ANY_TENSOR, PLAIN, Description, Descriptions, Shape, flat_position
 from tfredit.records.dtypes import DTYPES, integer_range
@@ -79,7 +79,7 @@ class Assignment:
             common_kind(self.constant)  # refuses what no feature can hold
             if isinstance(value, list) and self.is_partial:
                 raise Error(f"{self.target} takes one value, not a list", hint=f"Write {self.name}=[...].")
-            self.loses_whole_part = any(changes_whole_part(number_in(each)) for each in self.constant)
+            self.loses_whole_part = any(_loses_whole_part(each) for each in self.constant)
             self.part = AS_LIST if isinstance(value, list) else self.part
 
     def described(
@@ -113,11 +113,11 @@ class Assignment:
     def rounded(self, chosen: Kind | None) -> list[Any]:
         """For a float feature, a constant that `loses_whole_part`: that takes the user's choice of the type."""
         if chosen:
-            return [float(number) if (number := number_in(value)) else value for value in self.constant]
-        value = next(value for value in self.constant if changes_whole_part(number_in(value)))
+            return [float(number) if (number := spelled_number(value)) else value for value in self.constant]
+        value = next(value for value in self.constant if _loses_whole_part(value))
         raise ConversionError(
             f"cannot set {self.target}: a float keeps about 7 digits, and would turn {value} into "
-            f"{to_float32(float(number_in(value))):.0f}",
+            f"{to_float32(float(spelled_number(value) or 0)):.0f}",
             hint=f"Add --type {self.name}=float to round it. An int64 or bytes feature can hold every digit.",
         )
 
@@ -127,7 +127,7 @@ class Assignment:
         try:
             dtype = str(self.description.dtype) if self._has_narrow_dtype(kind) else None
             if dtype == "uint64":
-                return _as_signed([number_in(value) or value for value in values])
+                return _as_signed([spelled_number(value) or value for value in values])
             fitted = fit_all(values, kind)
             return _in_dtype(fitted, dtype) if dtype else fitted
         except ConversionError as error:
@@ -243,11 +243,8 @@ class Assignment:
         )
 
 
-def number_in(value: object) -> int | float:
-    """The number that a constant is or spells; else 0."""
-    if isinstance(value, Word) and is_number(value.text):
-        return int(value.text) if value.text.lstrip("+-").isdigit() else float(value.text)
-    return value if isinstance(value, int | float) else 0
+def _loses_whole_part(constant: object) -> bool:
+    return changes_whole_part(spelled_number(constant) or 0)
 
 
 def _word(value: object) -> str | None:

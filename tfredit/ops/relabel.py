@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural, require
-from tfredit.expr.constants import is_number
+from tfredit.expr.constants import spelled_number
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
 from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
-from tfredit.ops.syntax import parse_scalar, split_edits
+from tfredit.ops.value_map import MAX_TYPED_PAIRS, ValueMap, key_of, sought_texts, watched_pairs
 from tfredit.ops.where import sought_in
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.census import names_in
-from tfredit.records.descriptions import Descriptions
+from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, kind_of, store, values_of
-from tfredit.records.names import Names, Pattern, plain_name
+from tfredit.records.names import Names, Pattern
 from tfredit.records.python_values import plain
-from tfredit.records.spelling import fold
 from tfredit.records.tensors import wide_numbers
-from tfredit.records.values import ConversionError, Kind, Value, Word, fit
+from tfredit.records.values import ConversionError, Kind, Word, fit
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
 
 MAX_CLASSES = 10_000_000
-_MAX_TYPED_PAIRS = 30
-_TEXT = (Word, str, bytes)
 
 
 class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
@@ -65,8 +62,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         self.names = Names(feature)
         self.pairs = [] if map is None else [(plain(old), plain(new)) for old, new in as_pairs(map, "{0: 1}")]
         self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
-        self._tables: dict[tuple[str, Kind, Kind], dict[object, Value]] = {}
-        self._keys: dict[tuple[str, Kind], dict[object, list[int]]] = {}  # where each is among the watched pairs
+        self._maps: dict[tuple[str, Kind, Kind], ValueMap] = {}
         self._lookups: dict[tuple[str, Kind, Kind], tuple[Lookup, Lists]] = {}
         self._touches_all = bool(offset or to_one_hot or from_one_hot)
         if unmapped not in ("keep", "error"):
@@ -99,7 +95,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
 
     def described(self, descriptions: Descriptions) -> Self:
         described = super().described(descriptions)
-        described._tables, described._keys, described._lookups = {}, {}, {}
+        described._maps, described._lookups = {}, {}
         return described
 
     def apply(self, draft: Draft) -> Verdict:
@@ -143,7 +139,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
     def conclude(self, findings: Findings) -> Iterator[str]:
         for name, count in findings.notes.items():
             yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
-        if unused := [old for at, (old, _) in enumerate(self._watched_pairs()) if at not in findings.marks]:
+        if unused := [old for at, (old, _) in enumerate(watched_pairs(self.pairs)) if at not in findings.marks]:
             yield f"the map has {', '.join(map(repr, unused))}, which no value of {self.names} was"
         for name in filter(self.writes, sorted(findings.changed)):
             for ending, other in ((CLASS_ID, CLASS_TEXT), (CLASS_TEXT, CLASS_ID)):
@@ -153,10 +149,6 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
                         f"{name} changed but {twin} did not, and with a label map the text overrides the id. "
                         "`tfredit boxes relabel` keeps the two in step."
                     )
-
-    def _watched_pairs(self) -> list[tuple[Any, Any]]:
-        """A short map was probably typed, so a key that nothing matches may be a slip."""
-        return self.pairs if len(self.pairs) <= _MAX_TYPED_PAIRS else []
 
     def _relabel(self, feature: Message, chosen: Kind | None, name: str, marks: set[int]) -> tuple[int, int]:
         """Change one Feature. Returns how many of its values were changed, and how many the map lacks."""
@@ -169,14 +161,14 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             source, values = "int64", [_position_of_one(values)] if values else []
         kind = "int64" if self.to_one_hot and (chosen or source == "bytes") else chosen or source
         if self.pairs:
-            table = self._table(source, kind, name)
-            keys = self._keys[name, source]
-            marks.update(at for value in values for at in keys.get(_key(value), ()))
-            missed = [value for value in values if _key(value) not in table]
+            value_map = self._map(name, source, kind)
+            table, keys = value_map.table, value_map.watched
+            marks.update(at for value in values for at in keys.get(key_of(value), ()))
+            missed = [value for value in values if key_of(value) not in table]
             if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
                 reason = "" if self.unmapped == "error" else f", and cannot stay in a list of {kind}"
                 raise ConversionError(f"{show_value(missed[0])} is not in the map{reason}", hint="Add it to the map.")
-            values, unmapped = [table.get(_key(value), value) for value in values], len(missed)
+            values, unmapped = [table.get(key_of(value), value) for value in values], len(missed)
         if self.offset and kind == "bytes":
             raise ConversionError("it is bytes, and an offset needs numbers", hint="Use `tfredit retype` first.")
         values = [fit(value + self.offset if self.offset else value, kind) for value in values]
@@ -200,7 +192,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         values, table = wide_numbers(stored), dict(pairs)
         if len(table) < len(set(pairs)):
             raise ConversionError("the map gives a number two new values", hint="Keep one of them.")
-        marks.update(at for at, (old, _) in enumerate(pairs[:_MAX_TYPED_PAIRS]) if old in values)
+        marks.update(at for at, (old, _) in enumerate(pairs[:MAX_TYPED_PAIRS]) if old in values)
         missed = [value for value in values if table and value not in table]
         if missed and self.unmapped == "error":
             raise ConversionError(f"{missed[0]} is not in the map", hint="Add it to the map.")
@@ -227,7 +219,8 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         from tfredit.columns.lists import Lists, array_of
         from tfredit.columns.lookup import NOT_FOUND, Lookup
 
-        table = self._table(source, kind, name)
+        value_map = self._map(name, source, kind)
+        table = value_map.table
         require("nan" not in table)
         if (name, source, kind) not in self._lookups:
             self._lookups[name, source, kind] = (
@@ -238,7 +231,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         places = lookup.find(lists.values)
         is_found, mapped = places != NOT_FOUND, Lists(kind, new.values.take(places))
         records.only(lists.any(is_found)).match()
-        if watched := self._keys[name, source]:
+        if watched := value_map.watched:
             records.mark(
                 at for key, is_used in zip(table, lookup.used(places), strict=True) if is_used for at in watched[key]
             )
@@ -256,59 +249,16 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             calculate(lists, "+", Lists.repeat("int64", [self.offset], len(lists))) if self.offset else lists.widened()
         ).fit(kind)
 
-    def _table(self, source: Kind, target: Kind, name: str) -> dict[object, Value]:
-        if (name, source, target) not in self._tables:
-            table: dict[object, Value] = {}
-            for old, new in self.pairs:
-                key = _key(fit(self._as_id(old, source, name), source))
-                new = self._as_id(new, target, name)
-                try:
-                    value = fit(new, target)
-                except ConversionError as error:
-                    error.hint = error.hint or f"To change the type, add --type {name}=TYPE."
-                    raise
-                if _key(table.setdefault(key, value)) != _key(value):
-                    raise ConversionError(f"the map gives {old!r} two new values", hint="Keep one of them.")
-            keys: dict[object, list[int]] = {}
-            for at, (old, _) in enumerate(self._watched_pairs()):
-                keys.setdefault(_key(fit(self._as_id(old, source, name), source)), []).append(at)
-            self._keys[name, source], self._tables[name, source, target] = keys, table
-        return self._tables[name, source, target]
-
-    def _as_id(self, value: Any, kind: Kind, name: str) -> Any:
-        """The name of a class stands for its id, and a bare number is an id even if a class is called so."""
-        description = self.descriptions.get(name) if kind != "bytes" else None
-        is_id = not isinstance(value, _TEXT) or (isinstance(value, Word) and is_number(value.text))
-        if is_id or not description or not description.value_names:
-            return value
-        return description.number_of(cast(bytes, fit(value, "bytes")).decode(errors="replace"), name)
-
-
-def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:
-    return [(parse_scalar(plain_name(old)), parse_scalar(new)) for old, new in split_edits(words)]
-
-
-def sought_texts(pairs: Iterable[tuple[object, object]]) -> list[bytes]:
-    """The keys of a map that are text. A pair such as Cat=cat knows of both spellings, and is content with either."""
-    texts: list[Any] = []
-    for old, new in pairs:
-        if isinstance(old, _TEXT):
-            texts.append(fit(old, "bytes"))
-            if isinstance(new, _TEXT) and fold(other := cast(bytes, fit(new, "bytes"))) == fold(texts[-1]):
-                texts.append(other)
-    return texts
+    def _map(self, name: str, source: Kind, target: Kind) -> ValueMap:
+        if (key := (name, source, target)) not in self._maps:
+            self._maps[key] = ValueMap(self.pairs, name, self.descriptions.get(name, PLAIN), source, target)
+        return self._maps[key]
 
 
 def _number(value: object) -> int | float:
-    if isinstance(value, Word) and is_number(value.text):
-        return int(value.text) if value.text.lstrip("+-").isdigit() else float(value.text)
-    if not isinstance(value, int | float):
+    if (number := spelled_number(value)) is None:
         raise ConversionError(f"{value!r:.60} is not a number")
-    return value
-
-
-def _key(value: Value) -> object:
-    return value if value == value else "nan"
+    return number
 
 
 def _position_of_one(values: list[Any]) -> int:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import accumulate, pairwise
 from typing import Any
 
-from tfredit.expr.constants import is_number
-from tfredit.ops.assignments import Assignment, number_in
+from tfredit.expr.constants import spelled_number
+from tfredit.ops.assignments import Assignment
 from tfredit.records.elements import as_array, read_elements, real_array, repack
 from tfredit.records.values import ConversionError, Word
 
@@ -50,4 +50,4 @@ def _element(constant: object, dtype: str | None) -> object:
         return constant
     if dtype in ("string", "float32"):
         return constant.as_kind("bytes" if dtype == "string" else "float")
-    return number_in(constant) if is_number(constant.text) else constant.as_kind("float")
+    return constant.as_kind("float") if (number := spelled_number(constant)) is None else number

@@ -5,44 +5,30 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from tfredit.errors import Error, Fallback, plural, require
+from tfredit.errors import Error, Fallback, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role
-from tfredit.ops.assignments import EACH, Assignment, Expr
+from tfredit.ops.assignments import EACH, Assignment
 from tfredit.ops.constants import check_list, check_text, typed_texts
 from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, Redescribes, RunsOnColumns
+from tfredit.ops.new_features import LeftAlone, check_inferred, infer, kind_for
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
+from tfredit.ops.parsing import recipe_values
 from tfredit.ops.sequences import FlatSequence, StepView, for_all_steps, is_for_each_step, put_steps, with_new_members
-from tfredit.ops.syntax import parse_value, read_file, split_edit
 from tfredit.ops.targets import described, descriptions_after, stated_kind
-from tfredit.records.census import common_kinds, kinds_by_name, names_in
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, has_nan, kind_of, values_of
-from tfredit.records.names import Pattern, exactly, misspellings
+from tfredit.records.names import Pattern, exactly
 from tfredit.records.values import KINDS, Kind, common_kind, fit_all
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
     from tfredit.columns.lists import Lists
     from tfredit.ops.recipes.step import RecipeStep
-    from tfredit.tables.options import TableOptions
-
-
-class Inferred(NamedTuple):
-    """A note: a record did not show the feature's type, so this one was chosen."""
-
-    name: str
-    kind: Kind
-
-
-class LeftAlone(NamedTuple):
-    """A note: a formula lacked a feature."""
-
-    target: str
 
 
 class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
@@ -218,97 +204,3 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         return check_inferred(findings)
-
-
-def infer(operation: Operation, draft: Draft, name: str, of_values: Kind | None, notes: list[object]) -> Kind:
-    """The type for a Feature that has none, with a note for `check_inferred`."""
-    kind = draft.read(name)[0] or operation.common_kinds.get(name) or of_values
-    if kind is None:
-        raise Error(f"an empty list does not show the type of {name!r}", hint=f"Add --type {name}=TYPE.")
-    notes.append(Inferred(name, kind))
-    return kind
-
-
-def kind_for(operation: Operation, records: ColumnDraft, name: str, of_values: Kind | None) -> Kind:
-    """The one type that new values get in all these records, with the notes of `infer`."""
-    if name in operation.types:
-        return operation.types[name]
-    kinds = {records.kind(name)} - {None}
-    if len(untyped := records.only(~records.is_typed(name))):
-        kinds.add(inferred := operation.common_kinds.get(name) or of_values)
-        untyped.note(inferred and Inferred(name, inferred))
-    if (kind := kinds.pop()) is None or kinds:
-        raise Fallback
-    return kind
-
-
-def check_inferred(findings: Findings, prefix: str | None = None) -> Iterator[str]:
-    """Refuse a chosen type that other records contradict, and a misspelled new name. Says what was left alone."""
-    kinds = kinds_by_name(findings.after)
-    inferred = sorted(note for note in findings.notes if isinstance(note, Inferred))
-    for name, kind in inferred:
-        for other, count in kinds.get(name, {}).items():
-            if other != kind and kind in kinds[name]:  # Otherwise a later step has retyped it.
-                raise Error(
-                    f"{name!r} was added as {kind}, but it is {other} in {plural(count, 'record')}",
-                    hint=f"Choose its type with --type {name}={other}.",
-                )
-    check_new_names([name for name, _ in inferred], findings, prefix)
-    for note, count in findings.notes.items():
-        if isinstance(note, LeftAlone):
-            yield f"{note.target} was left alone in {plural(count, 'record')}, where its formula lacks a feature"
-
-
-def check_new_names(names: Iterable[str], findings: Findings, prefix: str | None = None) -> None:
-    """Refuse a new feature that misspells one which stays. A list under `prefix` also goes by its endings."""
-    kinds, kept = common_kinds(findings.after), names_in(findings.after)
-    new = (set(names) & kept) - names_in(findings.before)
-    known = {name: name for name in kept - new}
-    for name in list(known) if prefix else ():
-        if prefix and name.startswith(prefix):
-            parts = name.removeprefix(prefix).split("/")
-            known |= {prefix + "/".join(parts[start:]): name for start in range(1, len(parts))}
-    for name, meant in sorted(misspellings(new, known).items()):
-        raise Error(
-            f"no record has a feature {name!r}, and it looks like a misspelling",
-            hint=f"Did you mean {known[meant]!r}? To add it as a new feature, "
-            f"give its type: --type {name}={kinds.get(name, 'TYPE')}.",
-        )
-
-
-def parse_assignments(
-    words: Iterable[str], folder: str = "", table_options: TableOptions | None = None
-) -> list[tuple[str, object]]:
-    """`label=3` and `label:=label + 1` as the items of a mapping for Set."""
-    return [
-        (target[:-1], Expr(Formula(text, folder=folder, table_options=table_options)))
-        if target.endswith(":")
-        else (target, parse_value(text, folder))
-        for target, text in map(split_edit, words)
-    ]
-
-
-def recipe_values(step: RecipeStep) -> list[tuple[str, object]]:
-    if isinstance(step.argument, dict):
-        for key in step.argument.keys() & {"where", "expect", "allow_no_match", "if_missing"}:
-            raise Error(
-                f"{key} is indented under {step.verb}, where it would be set as a feature",
-                hint=f'Line it up with {step.verb}. A feature of that name is written "{{{key}}}".',
-            )
-        return [(target, _recipe_value(value, step)) for target, value in step.argument.items()]
-    return parse_assignments(step.texts(), step.folder, step.table_options())
-
-
-def _recipe_value(value: object, step: RecipeStep) -> object:
-    if value is None:
-        raise Error("a value is empty", hint='Write "" for the empty string, or [] for an empty list.')
-    if isinstance(value, list):
-        return [_recipe_value(item, step) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if list(value) == ["expr"]:
-        text = step.as_text(value["expr"], "expr")
-        return Expr(Formula(text, folder=step.folder, table_options=step.table_options()))
-    if list(value) == ["file"]:
-        return read_file(step.as_path(value["file"], "file"))
-    raise Error("a value cannot be a mapping", hint="Write {expr: label + 1} to compute it, or {file: new.jpg}.")

@@ -12,9 +12,10 @@ from tfredit.ops.assignments import WHOLE, Assignment
 from tfredit.ops.interfaces import Findings, Redescribes
 from tfredit.ops.items.operation import Change, ItemOperation, Views
 from tfredit.ops.items.view import Ending
+from tfredit.ops.new_features import LeftAlone, check_inferred, infer
 from tfredit.ops.operation import as_pairs
+from tfredit.ops.parsing import recipe_values
 from tfredit.ops.sequences import with_new_members
-from tfredit.ops.set import LeftAlone, check_inferred, infer, recipe_values
 from tfredit.ops.targets import described, descriptions_after, stated_kind
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.items import Items
