@@ -42,7 +42,7 @@ class Batch:
     @classmethod
     def of_frames(cls, frames: Buffer, offsets: Sequence[int] | None = None) -> Batch:
         """For frames that have no place in a file."""
-        return cls(Chunk(cast(bytearray, frames), offsets or kernel.scan(frames)[0], "", 0, 0, 0))
+        return cls(Chunk(cast(bytearray, frames), offsets) if offsets else Chunk.of(frames))
 
     def __len__(self) -> int:
         return self.chunk.records

@@ -212,9 +212,7 @@ class Assignment:
         return positions
 
     def _has_narrow_dtype(self, kind: Kind) -> bool:
-        """Whether its elements cannot be all that a list of `kind` can."""
-        dtype = self.description.dtype if self.description.form == "array" else None
-        return dtype in DTYPES and DTYPES[dtype].kind == kind and dtype not in ("int64", "float32", "float64", "string")
+        return (dtype := self.description.narrow_dtype) is not None and DTYPES[dtype].kind == kind
 
     def check_whole(self, old_count: int, new_count: int) -> None:
         """One value for several could mean each of them, or a list of one."""

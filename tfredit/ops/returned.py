@@ -19,7 +19,6 @@ from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.records.arrays import cast
 from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.record import Record
 from tfredit.records.values import KINDS, ConversionError, encode_text
 
@@ -122,8 +121,7 @@ class Returned(Operation, RunsOnColumns):
     def _in_dtype(self, name: str, values: Any) -> Any:
         """A list that is described with a dtype holds only what that can, and a uint64 by its bits."""
         described = self.descriptions.get(name, PLAIN)
-        dtype = described.dtype if described.form == "array" and not described.is_packed else None
-        if dtype not in DTYPES or dtype in ("int64", "float32", "float64", "string") or name in self.types:
+        if not (dtype := described.narrow_dtype) or described.is_packed or name in self.types:
             return values
         try:
             values = cast(np.asarray(values), dtype)

@@ -14,7 +14,7 @@ from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.records.descriptions import PLAIN, Description, Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.dtypes import parse_real_dtype
+from tfredit.records.dtypes import LIST_DTYPES, parse_real_dtype
 from tfredit.records.messages import Message, float_bits, kind_of, store, values_of
 from tfredit.records.names import Pattern
 from tfredit.records.tensors import tensor_header
@@ -106,8 +106,7 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
             if kind and self.packing:
                 after[name] = self.packing._replace(source=old.source, shape=shape, sequences=old.sequences)
             elif kind and name in after and kind != self.common_kinds.get(name) and not (self.where and old.is_packed):
-                dtype = {"float": "float32", "int64": "int64", "bytes": "string"}[kind]
-                after[name] = Description("array", "content", dtype, shape, sequences=old.sequences)
+                after[name] = Description("array", "content", LIST_DTYPES[kind], shape, sequences=old.sequences)
             elif kind and name in after:
                 after[name] = old.widened(kind)
         return after

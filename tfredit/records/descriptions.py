@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast, get_args
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.content import as_text, is_zlib, wav_header
-from tfredit.records.dtypes import DTYPES
+from tfredit.records.dtypes import DTYPES, LIST_DTYPES
 from tfredit.records.images import image_format
 from tfredit.records.tensors import tensor_header
 from tfredit.records.values import ConversionError, Kind
@@ -53,6 +53,12 @@ class Description(NamedTuple):
         return self.source == "schema" and self.is_packed
 
     @property
+    def narrow_dtype(self) -> str | None:
+        """The dtype of an array, if its elements cannot be all that a list of their kind can."""
+        is_narrow = self.dtype in DTYPES and self.dtype not in (*LIST_DTYPES.values(), "float64")
+        return self.dtype if self.form == "array" and is_narrow else None
+
+    @property
     def values_per_step(self) -> int | None:
         """How many values of the stored list make one step or, outside a sequence, the feature."""
         if self.form == "unknown":
@@ -93,7 +99,7 @@ class Description(NamedTuple):
         """For a list of uint8s, say, that is to hold all that a list of its `kind` can."""
         is_list = self.form == "array" and not self.is_packed and self.dtype in DTYPES
         if is_list and self.dtype not in ("uint64", "float64", "string") and DTYPES[str(self.dtype)].kind == kind:
-            return self._replace(dtype="float32" if kind == "float" else "int64")
+            return self._replace(dtype=LIST_DTYPES[kind])
         return self
 
     def of_value(self, data: bytes) -> Description:

@@ -33,6 +33,7 @@ DTYPES = {
     "complex128": Dtype(18, 16, None, "dcomplex_val"),
     "string": Dtype(7, 0, "bytes", "string_val"),
 }
+LIST_DTYPES = {"int64": "int64", "float": "float32", "bytes": "string"}  # of the elements of each kind of list
 REAL_DTYPES = [name for name, dtype in DTYPES.items() if dtype.kind in ("int64", "float")]
 
 

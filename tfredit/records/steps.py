@@ -12,6 +12,7 @@ from itertools import accumulate
 from tfredit.errors import plural
 from tfredit.records.descriptions import Description, Descriptions, Shape
 from tfredit.records.draft import Draft
+from tfredit.records.dtypes import LIST_DTYPES
 from tfredit.records.items import Items
 from tfredit.records.messages import Message, values_of
 from tfredit.records.values import Kind
@@ -21,7 +22,6 @@ IS_FIRST, IS_LAST = "is_first", "is_last"
 FLAT_VALUES, ROW_LENGTHS = "/ragged_flat_values", "/ragged_row_lengths_"
 
 _RAGGED = re.compile(rf"(.*)(?:{FLAT_VALUES}|{ROW_LENGTHS}(\d{{1,3}}))", re.DOTALL)
-_DTYPES: Mapping[Kind | None, str] = {"float": "float32", "int64": "int64", "bytes": "string"}
 FLAGS = (IS_FIRST, IS_LAST, "is_terminal")
 
 
@@ -99,7 +99,7 @@ def describe_steps(episodes: Iterable[Draft], known: Descriptions) -> Descriptio
         (kind, width), *others = layouts
         shape: Shape = (None,) if others or not width.is_integer() else () if width == 1 else (int(width),)
         is_flag = kind == "int64" and name.removeprefix(RLDS_PREFIX) in FLAGS
-        description = Description("array", "content", "bool" if is_flag else _DTYPES[kind], shape)
+        description = Description("array", "content", "bool" if is_flag else LIST_DTYPES[str(kind)], shape)
         if kind == "bytes" and not shape:
             description = known.get(name, Description("bytes", "content"))
         described[name] = description._replace(sequences=(RLDS_PREFIX[:-1],))

@@ -13,7 +13,7 @@ from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_o
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, Column
 from tfredit.records.descriptions import Description
-from tfredit.records.dtypes import DTYPES
+from tfredit.records.dtypes import DTYPES, LIST_DTYPES
 from tfredit.records.python_values import KIND_OF_DTYPE
 from tfredit.records.reader import Chunk
 from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, to_float32
@@ -52,7 +52,7 @@ def _describe(array: Array, kind: Kind) -> Description | None:
     if _is_raw(array, kind):
         return None if dtype == "uint32" else Description("array", "content", dtype, shape, "raw")
     if kind != DTYPES[dtype].kind or dtype == "float64":
-        dtype = {"int64": "int64", "float": "float32", "bytes": "string"}[kind]
+        dtype = LIST_DTYPES[kind]
     return Description("array", "content", dtype, shape)
 
 

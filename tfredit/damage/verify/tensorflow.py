@@ -9,9 +9,9 @@ from typing import Any
 from tfredit.errors import import_extra, plural
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.census import Census
+from tfredit.records.dtypes import LIST_DTYPES
 from tfredit.storage.compression import Compression
 
-_DTYPES = {"bytes": "string", "float": "float32", "int64": "int64"}
 _BATCH_SIZE = 64
 
 
@@ -20,8 +20,8 @@ def rejections(payloads: Sequence[bytes], census: Census) -> Iterator[tuple[int,
     tf = import_extra("tensorflow", "tensorflow")
     specs: dict[int, dict[str, Any]] = {CONTEXT: {}, LISTS: {}}
     for (section, name, kind), _ in census.most_common():
-        if name and kind in _DTYPES:
-            specs[section].setdefault(name, tf.io.VarLenFeature(getattr(tf, _DTYPES[kind])))
+        if name and kind in LIST_DTYPES:
+            specs[section].setdefault(name, tf.io.VarLenFeature(getattr(tf, LIST_DTYPES[kind])))
     # TensorFlow refuses to parse no features.
     context = specs[CONTEXT] or {"any": tf.io.VarLenFeature(tf.string)}
 

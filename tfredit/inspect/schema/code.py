@@ -9,8 +9,8 @@ from typing import NamedTuple
 from tfredit.errors import plural
 from tfredit.inspect.schema.decoding import MIXED_TENSOR_PARSER, Decoding, decoding
 from tfredit.inspect.schema.result import FeatureSchema, Structure
+from tfredit.records.dtypes import LIST_DTYPES
 
-_DTYPES = {"int64": "int64", "float": "float32", "bytes": "string"}
 _COMPRESSION_TYPES = {"none": "", "gzip": "GZIP", "zlib": "ZLIB"}
 
 
@@ -29,7 +29,7 @@ class Spec(NamedTuple):
 
 def spec_of(feature: FeatureSchema) -> Spec:
     """A feature that is ever missing is sparse: a default would pass for data, and fails on a typed empty list."""
-    dtype, length = _DTYPES[next(iter(feature.types), "bytes")], feature.max_length
+    dtype, length = LIST_DTYPES[next(iter(feature.types), "bytes")], feature.max_length
     has_gaps = feature.no_type or feature.empty_list or (feature.no_key and not feature.is_list)
     if has_gaps or length is None or length != feature.min_length:
         return Spec("VarLenFeature", dtype)

@@ -16,14 +16,13 @@ from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.carried import Files, with_layout
 from tfredit.sidecars.follow import Intent
 from tfredit.sidecars.tfds.classes import Renumbering
-from tfredit.sidecars.tfds.features import FEATURES, Features
+from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, follow_renames
 from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.tfds.values import follow_values
 from tfredit.storage.files import basename, join, read_bytes
 
-_ALSO_TFDS = ("metadata.json", "LICENSE")
 _ONLY_TFRECORD = "Name only the TFRecord shards as the input, and write them to a new folder with -o."
 
 
@@ -119,7 +118,7 @@ class TfdsEdit:
                 updates.put(join(folder, name), data, may_replace=bool(staying) and name == TFDS_INFO)
             elif there and (file := self._neighbours.find(folder, name)):
                 updates.remove(file)
-        for file in () if is_whole else self._neighbours.find_all(self.info.folder, _ALSO_TFDS):
+        for file in () if is_whole else self._neighbours.find_all(self.info.folder, NOTES):
             updates.put(join(folder, basename(file.path)), read_bytes(file), may_replace=False)
         if absent := [name for name in absent if all(name != split.name for split in staying)]:
             warnings.append(f"{join(folder, TFDS_INFO)} leaves out what the input did not hold: {', '.join(absent)}.")

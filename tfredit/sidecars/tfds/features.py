@@ -12,6 +12,7 @@ from tfredit.sidecars.tfds.tree import Tree
 from tfredit.storage.files import basename, read_bytes
 
 FEATURES = "features.json"
+NOTES = ("metadata.json", "LICENSE")  # the files of a dataset that say nothing of its records
 
 
 class Features:

@@ -9,8 +9,9 @@ from tfredit.errors import Error
 from tfredit.kernel.types import FRAME_OVERHEAD
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.tfds.catalogue import Catalogue
+from tfredit.sidecars.tfds.features import NOTES
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
-from tfredit.sidecars.tfds.metadata import NOTES, Metadata, to_json
+from tfredit.sidecars.tfds.metadata import Metadata, to_json
 from tfredit.sidecars.tfds.nodes import Json
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import join, resolve

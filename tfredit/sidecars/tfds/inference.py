@@ -15,12 +15,12 @@ from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT, Column
 from tfredit.records.content import count_contents
 from tfredit.records.descriptions import Description, Descriptions, Shape
+from tfredit.records.dtypes import LIST_DTYPES
 from tfredit.records.images import image_format, open_image
 from tfredit.records.steps import FLAGS, IS_FIRST, RLDS_PREFIX
 from tfredit.sidecars.tfds.metadata import Leaves, spell
 from tfredit.threads import threaded_map
 
-_DTYPES = {"int64": "int64", "float": "float32", "bytes": "string", None: "string"}
 _CHANNELS = {"1": 1, "L": 1, "I": 1, "I;16": 1, "LA": 4, "RGBA": 4}  # by Pillow's mode; the others have 3
 _IS_FIRST = RLDS_PREFIX + IS_FIRST
 _PNG_BIT_DEPTH = 24  # its offset
@@ -154,7 +154,7 @@ class Inference:
         elif not self._declared and seen.records < self.records and seen.lengths == {1}:
             self.warnings.append(f"some records lack {name!r}, so TFDS will give it as a list, which may be empty")
         shape = () if lengths == {1} else (max(lengths) or None,) if len(lengths) == 1 else (None,)
-        return Description("array", "content", _DTYPES[seen.kind], shape)
+        return Description("array", "content", LIST_DTYPES[seen.kind or "bytes"], shape)
 
     def _widened(self) -> Iterator[tuple[tuple[str], Description]]:
         for name, old in self._declared.items():
@@ -171,7 +171,7 @@ class Inference:
             new = self._describe(name, seen)
             if old.form == new.form == "image":
                 yield (name,), common_image(old, new)
-            elif old.form == "image" or old.dtype != _DTYPES[seen.kind]:
+            elif old.form == "image" or old.dtype != LIST_DTYPES[seen.kind or "bytes"]:
                 hint = "Make them equal with `tfredit retype`, or with --type in an import."
                 raise Error(f"{name!r} is {spell(old)} in the dataset, but {spell(new)} in the new records", hint=hint)
             elif old.shape != (() if new.form == "image" else new.shape):
@@ -184,7 +184,7 @@ def is_inferable(description: Description) -> bool:
         return False
     if description.form == "image":
         return description.dtype != "float32"
-    is_list = description.dtype in _DTYPES.values() and len(description.shape or ()) < 2
+    is_list = description.dtype in LIST_DTYPES.values() and len(description.shape or ()) < 2
     return description.form in ("array", "text") and is_list
 
 

@@ -10,7 +10,7 @@ from tfredit.errors import Error
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds import nodes
-from tfredit.sidecars.tfds.features import FEATURES, Features
+from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
 from tfredit.sidecars.tfds.fit import misfits
 from tfredit.sidecars.tfds.info import DatasetInfo
 from tfredit.sidecars.tfds.nodes import Json
@@ -21,7 +21,6 @@ from tfredit.storage.files import basename, join, read_bytes
 # By the keys that lead to each feature. A key may hold slashes itself, so its name in a record would not do.
 Leaves: TypeAlias = Mapping[tuple[str, ...], Description]
 
-NOTES = ("metadata.json", "LICENSE")
 
 _PACKAGE = "tensorflow_datasets.core.features"
 _ENCODINGS = {"list": "none", "raw": "bytes", "zlib": "zlib"}

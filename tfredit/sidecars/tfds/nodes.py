@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from tfredit.records.descriptions import Description, Shape
+from tfredit.records.dtypes import LIST_DTYPES
 
 Json: TypeAlias = dict[str, Any]
 
@@ -18,7 +19,6 @@ _PACKAGE = "tensorflow_datasets.core.features"
 _NOT_CONTENT = ("pythonClassName", "description", "valueRange")
 _DEFAULT_DTYPES = {"BBoxFeature": "float32", "Video": "uint8", "LabeledImage": "uint8"}
 _STORAGES: dict[str, Literal["list", "raw", "zlib"]] = {"none": "list", "bytes": "raw", "zlib": "zlib"}
-_DTYPE_OF_KIND = {"int64": "int64", "float": "float32", "bytes": "string"}
 
 
 class Node:
@@ -173,7 +173,7 @@ def kind_of_dtype(dtype: str | None) -> str:
 
 
 def tensor(kind: str, shape: Shape) -> Json:
-    content = {"shape": _shape_message(shape), "dtype": _DTYPE_OF_KIND[kind], "encoding": "none"}
+    content = {"shape": _shape_message(shape), "dtype": LIST_DTYPES[kind], "encoding": "none"}
     return {"pythonClassName": f"{_PACKAGE}.tensor_feature.Tensor", "tensor": content}
 
 
