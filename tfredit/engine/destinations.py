@@ -10,7 +10,8 @@ from tfredit.engine.rewrite import Task
 from tfredit.errors import Error, plural
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
-from tfredit.sidecars.follow import Bystander, Follower, Placement
+from tfredit.sidecars.companions import Placement
+from tfredit.sidecars.follow import Bystander, Follower
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Transaction
 from tfredit.storage.discovery.datasets import Dataset

@@ -12,7 +12,7 @@ from tfredit.ops.items.removal import ItemRemoval
 from tfredit.ops.patch import Patch
 from tfredit.ops.sequences import with_new_members
 from tfredit.records.descriptions import Description, Descriptions
-from tfredit.sidecars.follow import Foreseen, Intent, Watch
+from tfredit.sidecars.watch import Foreseen, Intent, Watch
 
 
 def intent_of(plan: Plan, class_names: str | None) -> Intent:

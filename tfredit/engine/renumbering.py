@@ -20,7 +20,7 @@ from tfredit.ops.set import Set
 from tfredit.records.draft import Draft
 from tfredit.records.messages import SequenceExample, store
 from tfredit.records.values import Word
-from tfredit.sidecars.follow import Foreseen
+from tfredit.sidecars.watch import Foreseen
 
 
 def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:

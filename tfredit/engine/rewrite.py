@@ -19,10 +19,10 @@ from tfredit.kernel.types import Buffer
 from tfredit.ops.patch import leading_patch
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
-from tfredit.sidecars.follow import Watch
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.mixers import Counts
 from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.watch import Watch
 from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.compression import Compression
 from tfredit.storage.progress import Advance

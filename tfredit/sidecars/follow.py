@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error
-from tfredit.sidecars.beside import LABEL_MAP_NAME, TFDS_INFO, Neighbours, Updates
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
+from tfredit.sidecars.companions import Companions, Placement
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import Counts, check_mixers, find_mixers
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
+from tfredit.sidecars.watch import Intent, Watch
 from tfredit.storage.commit.transaction import Staged, Transaction
 from tfredit.storage.discovery.datasets import Dataset
 from tfredit.storage.files import basename, join, parent, read_bytes, resolve
@@ -19,7 +21,6 @@ from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.patches.sidecars import SidecarChange
-    from tfredit.records.descriptions import Descriptions
     from tfredit.sidecars.carried import Carrier, Files
     from tfredit.sidecars.tfds.edit import TfdsEdit
     from tfredit.sidecars.tfds.features import Features
@@ -27,41 +28,6 @@ if TYPE_CHECKING:
     from tfredit.sidecars.tfds.survey import Survey
 
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
-
-
-class Placement(NamedTuple):
-    """Where the shards of an edit go. Without `targets` they stay in place; `folder` is set if they go to one."""
-
-    targets: Sequence[str] | None
-    folder: str | None
-
-
-class Watch(NamedTuple):
-    """What the rewrite of one shard does for its sidecars."""
-
-    indexes: tuple[IndexSlot, ...] = ()
-    descriptions: Descriptions | None = None  # of a TFDS dataset, for a survey of what is written
-    packed: Descriptions | None = None
-    new: Descriptions | None = None
-    renumbered: tuple[str, ...] = ()  # the features whose old and new ids matter
-    is_foreign: bool = False  # whether the records come from elsewhere, so that all must be surveyed
-
-
-class Foreseen(NamedTuple):
-    """What the operations do to a class feature's ids, whatever the record: pairs of an old one and a new one."""
-
-    pairs: set[tuple[int, int]]
-    is_by_number: bool
-
-
-class Intent(NamedTuple):
-    """What the records that an edit writes cannot tell about it."""
-
-    class_names: str | None  # the user's choice
-    by_function: bool
-    packed: Descriptions  # of the features that it packs anew, by their keys in the output
-    after: Descriptions  # of all features in the output, which only new ones need
-    foresee: Callable[[str, int, Sequence[str]], Foreseen]  # for a key, its number of classes, and a file of each split
 
 
 class _Shard(NamedTuple):
@@ -82,29 +48,28 @@ class Follower:
         self._neighbours = Neighbours([*sources, *(placement.targets or ())])
         self._catalogue = Catalogue(self._neighbours)
         self._updates = Updates(transaction, self._neighbours, dry_run)
+        self._companions = Companions(dataset, placement, self._neighbours, self._updates)
         self._shards: list[_Shard] = []
         self._edits: dict[DatasetInfo, TfdsEdit] = {}
         self._homes: dict[DatasetInfo, str] = {}  # where each dataset's metadata goes, if not in place
         self._overwritten: dict[DatasetInfo, dict[str, tuple[int, int]]] = {}
-        self._not_copied: set[str] = set()
         self._warnings: dict[str, None] = {}
         self._counts: list[Counts] = []
         self._has_changed = False
         self._given: Mapping[DatasetInfo, Files] = {}
-        self._label_maps_written: dict[str, bytes | None] = {}
 
     @property
     def has_metadata(self) -> bool:
         """Whether there may be `changes` besides those of extra files."""
-        return bool(self._edits or self._label_maps_written)
+        return bool(self._edits or self._companions.label_maps_written)
 
     def prescribe(self, changes: Sequence[SidecarChange], is_whole: bool) -> None:
         """Make the changes that a patch carries, before all else. The edit `is_whole` if it is just that patch."""
         carrier = self._carrier()
         carrier.prescribe(changes, is_whole)
         self._given = carrier.tfds
-        self._label_maps_written = carrier.put_label_maps(self._updates, *self._placement)
-        self._not_copied.update(carrier.replaced)
+        self._companions.label_maps_written = carrier.put_label_maps(self._updates, *self._placement)
+        self._companions.left_out.update(carrier.replaced)
         self._warnings |= carrier.warnings
 
     def changes(self, extra_files: Files) -> list[SidecarChange]:
@@ -113,7 +78,7 @@ class Follower:
         changes = list(carrier.tfds_changes({info: edit.files for info, edit in self._edits.items()}))
         if targets is None or folder is not None:
             paths = targets or [shard.path for shard in self._dataset.shards]
-            changes += carrier.label_map_changes({**self._label_maps_written, **extra_files}, paths)
+            changes += carrier.label_map_changes({**self._companions.label_maps_written, **extra_files}, paths)
         return changes
 
     def watches(self, compressions: Sequence[str | None], intent: Intent) -> list[Watch]:
@@ -131,7 +96,7 @@ class Follower:
 
             edit = self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
             edit.expect(intent, list(files.values()))
-            self._not_copied.update(join(info.folder, name) for name in edit.own_files())
+            self._companions.left_out.update(join(info.folder, name) for name in edit.own_files())
         return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
 
     def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged], survey: Survey | None) -> None:
@@ -150,27 +115,7 @@ class Follower:
             self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
 
     def revise_label_maps(self, revised: Callable[[Shard], bytes | None]) -> None:
-        """Give an output folder the `revised` content of each map: empty if it stays, and None if it must go."""
-        if (folder := self._placement.folder) is None:
-            for _, file in self._label_maps() if self._placement.targets is None else ():
-                if not self._updates.is_taken(file.path) and revised(file) is None:
-                    self._warnings[f"the edit changed classes, and {file.path} stays as it was. Check its ids."] = None
-            return
-        files = dict(self._label_maps()) | {file.name: file for file in self._dataset.companions()}
-        for name, file in files.items():
-            path = join(folder, name)
-            if not name.lower().endswith(".pbtxt") or file.path in self._not_copied:
-                continue
-            if self._updates.is_taken(path):
-                self._not_copied.add(file.path)
-            elif (content := revised(file)) is None:
-                self._not_copied.add(file.path)
-                advice = "Copy it if the classes kept their ids; `tfredit boxes relabel --label-map` changes a map too."
-                self._warnings[f"{name} is left out of the output, since the edit changed classes. {advice}"] = None
-            elif content:
-                self._not_copied.add(file.path)
-                self._updates.put(path, content, may_replace=False)
-                self._label_maps_written[path] = content
+        self._warnings |= dict.fromkeys(self._companions.revise_label_maps(revised))
 
     def finish(self) -> list[str]:
         """Stage the sidecars, or refuse the edit. Returns warnings."""
@@ -190,7 +135,7 @@ class Follower:
             from tfredit.sidecars.tfds.edit import overwrite_counts
 
             overwrite_counts(info, shards, self._updates)
-        self._fill_folder()
+        self._companions.fill_folder()
         return warnings
 
     def _carrier(self) -> Carrier:
@@ -228,7 +173,9 @@ class Follower:
             # The input's own index stays, even if a.idx could be that of the output a.record too.
             kept = {resolve(file.path) for file in own}
             found = {path: file for path, file in self._indexes_at(places).items() if resolve(path) not in kept}
-            self._not_copied.update(file.path for file in [*own, self._neighbours.checksum(shard.path)] if file)
+            self._companions.left_out.update(
+                file.path for file in [*own, self._neighbours.checksum(shard.path)] if file
+            )
             source = source if source and source.info in self._homes else None
             overwritten = None if source else self._member_at(places)
             shards.append(_Shard(places, (indexes if has_folder else {}) | found, source, overwritten))
@@ -248,7 +195,7 @@ class Follower:
             if is_whole and len(homes) == 1 and (home := homes.pop()) is not None:
                 self._homes[info] = parent(home + TFDS_INFO)
             else:
-                self._not_copied.add(info.path)
+                self._companions.left_out.add(info.path)
                 self._warnings[f"The output has no {TFDS_INFO}: it holds only a part of a split of {info.path}."] = None
 
     def _indexes_at(self, places: Sequence[str]) -> dict[str, Shard | None]:
@@ -275,30 +222,6 @@ class Follower:
 
         return Features.of(shard.overwritten.info, self._neighbours)
 
-    def _fill_folder(self) -> None:
-        """Make an output folder a complete dataset."""
-        folder = self._placement.folder
-        if folder is None:
-            return
-        companions = self._dataset.companions()
-        skipped = self._not_copied | {join(parent(path), f".{basename(path)}.crc") for path in self._not_copied}
-        for file in companions:
-            if file.path not in skipped:
-                self._updates.copy(file, join(folder, file.name))
-        names = {file.name for file in companions}
-        for name, file in self._label_maps():
-            if name not in names and file.path not in self._not_copied:
-                names.add(name)
-                self._updates.put(join(folder, name), read_bytes(file), may_replace=False)
-
-    def _label_maps(self) -> Iterator[tuple[str, Shard]]:
-        """Those beside the shards of a glob or a shard set, by their names in the output."""
-        shards = self._dataset.shards if self._dataset.is_set else ()
-        for source, target in dict.fromkeys((parent(shard.path), parent(shard.name)) for shard in shards):
-            for file in self._neighbours.files_in(source):
-                if re.fullmatch(LABEL_MAP_NAME, basename(file.path)):
-                    yield join(target, basename(file.path)), file
-
 
 class Bystander(Follower):
     """Leaves the sidecars alone, and keeps them out of a new folder."""
@@ -318,12 +241,14 @@ class Bystander(Follower):
     def finish(self) -> list[str]:
         paths, targets = [shard.path for shard in self._dataset.shards if shard.version], self._placement.targets
         if self._placement.folder is not None:
-            self._not_copied |= {file.path for path in paths for file in self._sidecars_of(path)}
-            self._not_copied |= {file.path for file in find_mixers(paths)}
             others = [file.path for file in self._dataset.companions()]
             homes = {parent(path) for path in others if basename(path) == TFDS_INFO}
-            self._not_copied |= {p for p in others if parent(p) in homes and re.fullmatch(_TFDS_FILE, basename(p))}
-            self._fill_folder()
+            self._companions.left_out.update(
+                (file.path for path in paths for file in self._sidecars_of(path)),
+                (file.path for file in find_mixers(paths)),
+                (path for path in others if parent(path) in homes and re.fullmatch(_TFDS_FILE, basename(path))),
+            )
+            self._companions.fill_folder()
         for path in (paths if self._has_changed else ()) if targets is None else targets:
             for file in [*self._neighbours.find_all(parent(path), [TFDS_INFO]), *self._sidecars_of(path)]:
                 return [f"Sidecars such as {file.path} stay as they are, and may no longer be true."]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from tfredit.sidecars.follow import Intent
 from tfredit.sidecars.tfds.features import Features
 from tfredit.sidecars.tfds.renames import Changes, Indescribable
+from tfredit.sidecars.watch import Intent
 
 Pairs = Collection[tuple[int, int]]  # of an old id and a new one
 

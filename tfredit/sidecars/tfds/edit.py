@@ -14,13 +14,13 @@ from tfredit.kernel.types import LISTS
 from tfredit.records.descriptions import Descriptions
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.carried import Files, with_layout
-from tfredit.sidecars.follow import Intent
 from tfredit.sidecars.tfds.classes import Renumbering
 from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, follow_renames
 from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.tfds.values import follow_values
+from tfredit.sidecars.watch import Intent
 from tfredit.storage.files import basename, join, read_bytes
 
 _ONLY_TFRECORD = "Name only the TFRecord shards as the input, and write them to a new folder with -o."

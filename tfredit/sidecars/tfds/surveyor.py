@@ -12,9 +12,9 @@ from tfredit import kernel
 from tfredit.changes.schema import SchemaChange
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Buffer
-from tfredit.sidecars.follow import Watch
 from tfredit.sidecars.tfds.measuring import Lists, measure, read_lists
 from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.watch import Watch
 
 # The position of a record, and its payload before and after. None where there is no record.
 Rewrite = tuple[int, bytes | memoryview | None, bytes | memoryview | None]
