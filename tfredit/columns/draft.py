@@ -8,7 +8,7 @@ import numpy as np
 
 from tfredit.columns.lists import Array, Lists, Mask, scatter
 from tfredit.columns.packed import Packed
-from tfredit.columns.sheet import Sheet, Slot
+from tfredit.columns.sheet import FeatureState, Sheet
 from tfredit.errors import require
 from tfredit.kernel.types import Role
 from tfredit.records.descriptions import Description
@@ -31,7 +31,7 @@ class ColumnDraft:
         self._sheet, self.mask, self._verdicts = sheet, mask, verdicts
         self._count = np.count_nonzero(mask)
         self._nonzero: Array | None = None
-        self._packed: dict[tuple[Slot, Description], Packed] = {}
+        self._packed: dict[tuple[FeatureState, Description], Packed] = {}
         self.file = sheet.batch.chunk.path
 
     def __len__(self) -> int:
@@ -59,34 +59,34 @@ class ColumnDraft:
 
     def names(self) -> list[str]:
         """The names that any of the records has."""
-        return sorted(name for name, slot in self._sheet.slots.items() if (slot.present & self.mask).any())
+        return sorted(name for name, state in self._sheet.states.items() if (state.present & self.mask).any())
 
     def has(self, name: str) -> Mask:
         require(self._sheet.role(name))
-        return self._own(self._sheet.slot(name).present)
+        return self._own(self._sheet.state(name).present)
 
     def is_typed(self, name: str) -> Mask:
-        return self._own(self._sheet.slot(name).typed)
+        return self._own(self._sheet.state(name).typed)
 
     def kind(self, name: str) -> Kind | None:
         """The type that the feature has wherever it has one."""
-        slot = self._sheet.slot(name)
-        return slot.kind if (slot.typed & self.mask).any() else None
+        state = self._sheet.state(name)
+        return state.kind if (state.typed & self.mask).any() else None
 
     def read(self, name: str) -> Lists:
         require(self._sheet.role(name) == Role.VALUE)
-        return self._sheet.slot(name).lists.only(self.mask)
+        return self._sheet.state(name).lists.only(self.mask)
 
     def packed(self, name: str, description: Description) -> Packed:
         """The arrays in its values, which are unpacked only once for reading and for writing."""
-        key = self._sheet.slot(name), description
+        key = self._sheet.state(name), description
         if key not in self._packed:
             self._packed[key] = Packed(self.read(name), description)
         return self._packed[key]
 
     def touch(self, name: str) -> None:
         """As `Draft.edit` of a feature that is there, which need not change."""
-        self._sheet.change(name, self.mask, self._sheet.slot(name))
+        self._sheet.change(name, self.mask, self._sheet.state(name))
 
     def write(self, name: str, lists: Lists, exact: bool = False) -> None:
         """Give each record its list, which already fits its kind. Unless `exact`, a NaN may keep its old bits."""
@@ -94,32 +94,32 @@ class ColumnDraft:
             require(self._sheet.role(name) == Role.VALUE)
             if lists.kind == "float" and not exact:
                 lists = lists.keeping_nans(self.read(name))
-            self._put(name, lists.kind, self.mask, lists, written=self._sheet.slot(name).written | self.mask)
+            self._put(name, lists.kind, self.mask, lists, written=self._sheet.state(name).written | self.mask)
 
     def remove(self, name: str) -> None:
-        slot, others = self._sheet.slot(name), ~self.mask
-        origin = _where(self.mask & slot.moved, self._sheet.absent.origin, slot.origin)
+        state, others = self._sheet.state(name), ~self.mask
+        origin = _where(self.mask & state.moved, self._sheet.absent.origin, state.origin)
         lists = self._sheet.absent.lists
-        if (slot.typed & others).any():
-            lists = slot.lists.only(others).among(others)
-        changes = {"present": slot.present & others, "typed": slot.typed & others, "lists": lists, "origin": origin}
-        self._sheet.change(name, self.mask, slot.but(**changes))
+        if (state.typed & others).any():
+            lists = state.lists.only(others).among(others)
+        changes = {"present": state.present & others, "typed": state.typed & others, "lists": lists, "origin": origin}
+        self._sheet.change(name, self.mask, state.but(**changes))
 
     def rename(self, new_names: Mapping[str, str]) -> None:
         """Rename features all at once, wherever they are. Each new name is free there, or is itself renamed."""
         sheet = self._sheet
-        lifted = [(self.only(self.has(old)), old, new, sheet.slot(old)) for old, new in new_names.items()]
-        for records, old, _, slot in lifted:
-            sheet.slots[old] = slot.but(moved=slot.moved | records.mask)
+        lifted = [(self.only(self.has(old)), old, new, sheet.state(old)) for old, new in new_names.items()]
+        for records, old, _, state in lifted:
+            sheet.states[old] = state.but(moved=state.moved | records.mask)
             records.remove(old)
-        for records, _, new, slot in lifted:
-            there, mask = sheet.slot(new), records.mask
-            changes = {"origin": _where(mask, slot.origin, there.origin), "moved": there.moved | mask}
-            changes["written"] = _where(mask, slot.written, there.written)
-            if np.array_equal(mask & sheet.alive, (slot.present | there.present) & sheet.alive):
-                sheet.change(new, mask, slot.but(**changes))
+        for records, _, new, state in lifted:
+            there, mask = sheet.state(new), records.mask
+            changes = {"origin": _where(mask, state.origin, there.origin), "moved": there.moved | mask}
+            changes["written"] = _where(mask, state.written, there.written)
+            if np.array_equal(mask & sheet.alive, (state.present | there.present) & sheet.alive):
+                sheet.change(new, mask, state.but(**changes))
             else:
-                records._put(new, slot.kind, slot.typed & mask, slot.lists.only(mask), **changes)
+                records._put(new, state.kind, state.typed & mask, state.lists.only(mask), **changes)
 
     def match(self) -> None:
         self._verdicts.matched = self._verdicts.matched | self.mask
@@ -137,15 +137,15 @@ class ColumnDraft:
     def _put(self, name: str, kind: Kind | None, typed: Mask, lists: Lists, **changes: object) -> None:
         """`typed` is a mask of the sheet."""
         sheet, mask = self._sheet, self.mask
-        slot = sheet.slot(name)
-        stays = slot.typed & ~mask & sheet.alive
+        state = sheet.state(name)
+        stays = state.typed & ~mask & sheet.alive
         if stays.any():
-            require(slot.kind == kind or not typed.any())
-            kind, lists = slot.kind, slot.lists.replaced(mask, lists)
+            require(state.kind == kind or not typed.any())
+            kind, lists = state.kind, state.lists.replaced(mask, lists)
         else:
             lists = lists.among(mask)
-        changes |= {"kind": kind, "present": slot.present | mask, "typed": stays | typed, "lists": lists}
-        sheet.change(name, mask, slot.but(**changes))
+        changes |= {"kind": kind, "present": state.present | mask, "typed": stays | typed, "lists": lists}
+        sheet.change(name, mask, state.but(**changes))
 
     def _own(self, each: Array) -> Array:
         return each if len(self) == len(each) else each.take(self._rows())

@@ -18,8 +18,8 @@ NEW = -1  # the origin of a feature that takes no original's place
 _MAX_CELLS = 1 << 20  # names times records, which sparse features would make quadratic
 
 
-class Slot:
-    """What every record has under one name, at one moment. An edit makes a new slot."""
+class FeatureState:
+    """What every record has under one name, at one moment. An edit makes a new state."""
 
     def __init__(
         self, kind: Kind | None, present: Mask, typed: Mask, lists: Lists | Column, origin: Array, moved: Mask,
@@ -30,7 +30,7 @@ class Slot:
         self.origin = origin  # the number of the original feature whose place in the record it takes
         self.moved = moved  # by a rename, to or from here
         self.written = written
-        self._differences: dict[Slot, Mask] = {}
+        self._differences: dict[FeatureState, Mask] = {}
 
     @property
     def lists(self) -> Lists:
@@ -38,9 +38,9 @@ class Slot:
             self._lists = Lists.decode(self._lists, len(self.present))
         return self._lists
 
-    def but(self, **changes: object) -> Slot:
+    def but(self, **changes: object) -> FeatureState:
         own = {name: getattr(self, name) for name in ("kind", "present", "typed", "origin", "moved", "written")}
-        return Slot(**own | {"lists": self._lists} | changes)  # type: ignore[arg-type]
+        return FeatureState(**own | {"lists": self._lists} | changes)  # type: ignore[arg-type]
 
     def by_kind(self, records: Mask) -> Iterator[tuple[Kind | None, Mask]]:
         parts = (self.kind, records & self.typed), (None, records & ~self.typed)
@@ -54,7 +54,7 @@ class Slot:
             yield origin, left & (self.origin == origin)
             left = left & (self.origin != origin)
 
-    def differs(self, other: Slot) -> Mask:
+    def differs(self, other: FeatureState) -> Mask:
         """Where the Features differ, if both are present."""
         if other not in self._differences:
             differs = self.typed != other.typed if self.kind == other.kind else self.typed | other.typed
@@ -79,47 +79,47 @@ class Sheet:
         count = len(self.records)
         require(count * sum(role(name) != Role.ABSENT for _, name, _ in batch.canonical_census) <= _MAX_CELLS)
         self.nowhere = np.zeros(count, bool)
-        self.absent = Slot(None, self.nowhere, self.nowhere, Lists.empty(count), np.full(count, NEW, np.int16),
+        self.absent = FeatureState(None, self.nowhere, self.nowhere, Lists.empty(count), np.full(count, NEW, np.int16),
                            self.nowhere, self.nowhere)  # fmt: skip
-        self.originals: dict[str, Slot] = {}
+        self.originals: dict[str, FeatureState] = {}
         for column in batch.columns(role, self.records.data):
             self._add(column)
-        self.slots = dict(self.originals)
+        self.states = dict(self.originals)
         self.alive = ~self.nowhere
         self.touches: list[Touch] = []
         self.touched: dict[str, Mask] = {}
 
-    def slot(self, name: str) -> Slot:
-        return self.slots.get(name, self.absent)
+    def state(self, name: str) -> FeatureState:
+        return self.states.get(name, self.absent)
 
     def numbers(self, mask: Mask) -> memoryview:
         """Of these records, in their chunk."""
         return (self.records if mask.all() else self.records.compress(mask)).data
 
-    def change(self, name: str, records: Mask, slot: Slot) -> None:
+    def change(self, name: str, records: Mask, state: FeatureState) -> None:
         before = self.touched.get(name, self.nowhere)
         self.touches.append(Touch(name, records & ~before))
-        self.touched[name], self.slots[name] = before | records, slot
+        self.touched[name], self.states[name] = before | records, state
         require(len(self.touches) * len(records) <= 4 * _MAX_CELLS)
 
-    def changed_since(self, earlier: Mapping[str, Slot]) -> Mask:
+    def changed_since(self, earlier: Mapping[str, FeatureState]) -> Mask:
         changed = self.nowhere
-        for name, slot in self.slots.items():
-            if slot is not (old := earlier.get(name, self.absent)):
-                changed = changed | (slot.present != old.present)
-                if (both := slot.present & old.present).any():
-                    changed |= both & ((slot.origin != old.origin) | slot.differs(old))
+        for name, state in self.states.items():
+            if state is not (old := earlier.get(name, self.absent)):
+                changed = changed | (state.present != old.present)
+                if (both := state.present & old.present).any():
+                    changed |= both & ((state.origin != old.origin) | state.differs(old))
         return changed
 
     def _add(self, column: Column) -> None:
-        slot = self.originals.get(column.name)
-        number = len(self.originals) if slot is None else int(slot.origin.max())
-        slot = slot or self.absent
-        require(column.section == CONTEXT and not (column.kind and slot.kind))
+        state = self.originals.get(column.name)
+        number = len(self.originals) if state is None else int(state.origin.max())
+        state = state or self.absent
+        require(column.section == CONTEXT and not (column.kind and state.kind))
         has = ~self.nowhere
         if len(column.rows) < len(has):
             has = scatter(self.nowhere.copy(), np.asarray(column.rows), np.ones(1, bool))
-        present = slot.present | has
+        present = state.present | has
         typed = {"kind": column.kind, "typed": has, "lists": column} if column.kind else {}
         origin = present * np.int16(number - NEW) + np.int16(NEW)
-        self.originals[column.name] = slot.but(present=present, origin=origin, **typed)
+        self.originals[column.name] = state.but(present=present, origin=origin, **typed)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tfredit.engine.binding import bound_for_edit
-from tfredit.engine.checks import Guards, check
+from tfredit.engine.checks import Guards
 from tfredit.engine.delivery import Delivery
 from tfredit.engine.destinations import Destination
 from tfredit.engine.executors.executor import Executor
@@ -18,10 +18,9 @@ from tfredit.engine.extra_files import stage_extra_files
 from tfredit.engine.intent import intent_of
 from tfredit.engine.label_maps import label_map_after
 from tfredit.engine.plan import Plan
-from tfredit.engine.report import Report, StepReport
-from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
-from tfredit.engine.tally import Tally
-from tfredit.errors import Error, NotCommitted
+from tfredit.engine.report import Report
+from tfredit.engine.run import Run
+from tfredit.errors import Error
 from tfredit.ops.interfaces import ReadsFiles
 from tfredit.ops.operation import Operation
 from tfredit.ops.options import checked_count, parse_types
@@ -32,7 +31,7 @@ from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
-from tfredit.storage.progress import Advance, Progress, meter
+from tfredit.storage.progress import Progress, meter
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
@@ -103,7 +102,7 @@ def edit(
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]
         delivery = Delivery(destination, dataset, transaction, sidecars)
         tasks = delivery.prepared(tasks, plan, cluster is not None)
-        run = _Run(plan, guards, readers)
+        run = Run(plan, guards, readers)
         has_sidecars = follower.has_metadata or bool(extra_files)
         with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None, has_sidecars) as saved:
             tasks = [task._replace(saves_patch=True, patch=saved.scratch) for task in tasks] if saved else tasks
@@ -129,57 +128,6 @@ def edit(
 def patch(file: Path, inputs: Inputs, *, reverse: bool = False, **options: Any) -> Report:
     """Apply the patch in `file`, or undo it. `options` are those of `edit`."""
     return edit(inputs, Patch(file, reverse=reverse), **options)
-
-
-class _Run:
-    """Gathers the results of the shards."""
-
-    def __init__(self, plan: Plan, guards: Guards, readers: Sequence[ShardReader]) -> None:
-        self._plan, self._guards, self._readers = plan, guards, readers
-        self.tally = Tally()
-        self._results: list[Rewritten] = []
-
-    def rewrite_all(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
-        with closing(self._results_of(tasks, executor, advance)) as results:
-            for result in results:
-                self.tally += result.tally
-                self._results.append(result._replace(tally=Tally(), survey=None, fragment=None))
-                yield result
-
-    def approve(self, tally: Tally | None = None) -> Report:
-        tally = tally or self.tally
-        report = self._report(tally)
-        try:
-            warnings = check(self._plan, tally, self._guards, self._readers)
-        except NotCommitted as error:
-            error.report = replace(report, written=0, files_changed=0)
-            raise
-        return replace(report, warnings=list(warnings))
-
-    def _results_of(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
-        plan = self._plan
-        if any(slot and slot.is_stream for slot in (tasks[0].output, tasks[0].rejects)):
-            if executor.cluster is not None:
-                raise Error("a cluster cannot write to a stream", hint="Give -o a folder, or leave out --cluster.")
-            yield rewrite(plan, tasks[0], executor.cores, advance, self.approve)
-        else:
-            shards = [reader.shard for reader in self._readers]
-            yield from executor.map_numbered(rewrite, plan, tasks, shards, advance, lambda result: result.tally)
-
-    def _report(self, tally: Tally) -> Report:
-        counts = ("matched", "changed", "deleted")
-        return Report(
-            **{name: tally.totals[name] for name in ("read", "added", *counts)},
-            written=tally.written,
-            files_changed=sum(result.has_changed for result in self._results),
-            steps=[
-                StepReport(operation=operation.verb, **{name: tally.by_operation[number, name] for name in counts})
-                for number, operation in enumerate(self._plan.operations)
-            ],
-            warnings=[],
-            samples=[each for result in self._results for each in result.samples][:MAX_SAMPLES],
-            outcome="Nothing was written.",
-        )
 
 
 def _saved_patch(

@@ -11,7 +11,7 @@ from tfredit.storage.outputs import is_stream, plain_name
 
 
 def stage_extra_files(plan: Plan, transaction: Transaction, dry_run: bool) -> dict[str, bytes]:
-    """Add them to the commit, and return them. Of several steps that write one file, the last counts."""
+    """Add them to the commit, and return them. Of several that write one file, the last counts."""
     savers = [operation for operation in plan.operations if isinstance(operation, SavesFiles)]
     files = {path: content for saver in savers for path, content in saver.extra_files().items()}
     for path, content in files.items():

@@ -1,7 +1,7 @@
 """The pass of a plan with `MapBatches`.
 
-Its function is called first, in the caller's thread, with the records as the earlier steps leave them. Each chunk then
-gets a plan of its own, in which `Returned` stores the results as any other step would, on columns or in groups.
+Its function is called first, in the caller's thread, with the records as the earlier operations leave them. Each chunk
+then gets a plan of its own, in which `Returned` stores the results as any other would, on columns or in groups.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from tfredit.engine.flat import survey as surveys
 from tfredit.engine.flat.batching import in_sizes
 from tfredit.engine.flat.columns import Decoded
 from tfredit.engine.flat.doubts import columns_beyond_doubt
-from tfredit.engine.flat.survey import Survey, TypesTooNarrow, check_headings
+from tfredit.engine.flat.survey import TableTypes, TypesTooNarrow, check_headings
 from tfredit.engine.flat.to_arrow import arrow_schema, record_batch
 from tfredit.engine.flat.to_numpy import to_arrays
 from tfredit.engine.flat.wanted import Wanted
@@ -183,8 +183,8 @@ def _results(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> 
     return joined_columns(results, counts)
 
 
-def _survey(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> Survey:
-    survey = Survey(wanted, operation.descriptions)
+def _survey(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> TableTypes:
+    survey = TableTypes(wanted, operation.descriptions)
     for each in group:
         survey.add(each.picked, each.decoded)
     for name in wanted.missing(survey.names()):

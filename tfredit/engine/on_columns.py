@@ -9,7 +9,7 @@ import numpy as np
 
 from tfredit.columns.draft import ColumnDraft, Verdicts
 from tfredit.columns.lists import Mask
-from tfredit.columns.sheet import NEW, Sheet, Slot
+from tfredit.columns.sheet import NEW, FeatureState, Sheet
 from tfredit.engine.pieces import ColumnPiece
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
@@ -18,14 +18,14 @@ from tfredit.kernel.types import CONTEXT, MAX_NEW_BYTES, ColumnSplice
 from tfredit.ops.interfaces import RunsOnColumns
 
 
-class Change(NamedTuple):
-    """A Splice for some records of a sheet, with the slots that it goes from and to."""
+class _Change(NamedTuple):
+    """A Splice for some records of a sheet, with the states that it goes from and to."""
 
     old: str | None
     new: str | None
     records: Mask
-    before: Slot
-    after: Slot
+    before: FeatureState
+    after: FeatureState
     has_values: bool
 
 
@@ -63,7 +63,7 @@ def _run_operations(plan: Plan, sheet: Sheet, tally: Tally) -> Mask:
         records = ColumnDraft(sheet, picked, Verdicts(sheet))
         in_doubt = records.only(plan.where.hangs_on_lack(records, is_picked=True)).mask
     for number, operation in enumerate(plan.operations):
-        verdicts, before = Verdicts(sheet), dict(sheet.slots)
+        verdicts, before = Verdicts(sheet), dict(sheet.states)
         if len(records := ColumnDraft(sheet, picked & sheet.alive, verdicts)):
             cast(RunsOnColumns, operation).run_columns(records)
         sheet.alive = sheet.alive & ~verdicts.deleted
@@ -78,38 +78,40 @@ def _run_operations(plan: Plan, sheet: Sheet, tally: Tally) -> Mask:
     return ~sheet.alive
 
 
-def _changes(sheet: Sheet) -> Iterator[Change]:
+def _changes(sheet: Sheet) -> Iterator[_Change]:
     """As `Draft.splices`."""
     names = list(sheet.originals)
     carried_on: dict[str, Mask] = {}
     for name in sheet.touched:
-        slot = sheet.slots[name]
-        for origin, records in slot.by_origin(sheet.alive):
+        state = sheet.states[name]
+        for origin, records in state.by_origin(sheet.alive):
             old, original = names[origin], sheet.originals[names[origin]]
             carried_on[old] = carried_on.get(old, sheet.nowhere) | records
-            differs = records & slot.written
+            differs = records & state.written
             if differs.any():
-                differs &= slot.differs(original)
-            yield Change(old, name, differs, original, slot, True)
+                differs &= state.differs(original)
+            yield _Change(old, name, differs, original, state, True)
             if old != name:
-                yield Change(old, name, records & ~differs, original, slot, False)
+                yield _Change(old, name, records & ~differs, original, state, False)
     for name in sheet.touched:
         if name in sheet.originals:
             original = sheet.originals[name]
             gone = original.present & sheet.alive & ~carried_on.get(name, sheet.nowhere)
-            yield Change(name, None, gone, original, sheet.absent, False)
+            yield _Change(name, None, gone, original, sheet.absent, False)
     for name, records in sheet.touches:
-        slot = sheet.slots[name]
-        yield Change(None, name, records & sheet.alive & slot.present & (slot.origin == NEW), sheet.absent, slot, True)
+        state = sheet.states[name]
+        yield _Change(
+            None, name, records & sheet.alive & state.present & (state.origin == NEW), sheet.absent, state, True
+        )
 
 
-def _count_schema(plan: Plan, sheet: Sheet, changes: Sequence[Change], deleted: Mask, tally: Tally) -> None:
+def _count_schema(plan: Plan, sheet: Sheet, changes: Sequence[_Change], deleted: Mask, tally: Tally) -> None:
     for old, new, records, before, after, _ in changes:
         for old_kind, some in before.by_kind(records):
             for new_kind, fewer in after.by_kind(some):
                 tally.schema_changes[CONTEXT, old, old_kind, new, new_kind] += _count(fewer)
-    for name, slot in sheet.originals.items() if plan.edits_features and deleted.any() else ():
-        for kind, records in slot.by_kind(slot.present & deleted):
+    for name, state in sheet.originals.items() if plan.edits_features and deleted.any() else ():
+        for kind, records in state.by_kind(state.present & deleted):
             tally.deleted_census[CONTEXT, name, kind] += _count(records)
     if len(plan.operations) > 1:
         tally.touched.update({name: _count(records) for name, records in sheet.touched.items() if records.any()})

@@ -1,6 +1,6 @@
 """The pass of a plan that starts with a patch. It stands in for `editing.pieces`, so other plans pay nothing for it.
 
-Later steps see the records that the patch touches one by one, and the stretches between them as chunks of their own.
+Later operations see the records that the patch touches one by one, and each stretch between them as a chunk.
 """
 
 from __future__ import annotations
@@ -164,7 +164,7 @@ class _Patching:
         return draft
 
     def _finished(self, edit: Edit) -> Edit | None:
-        """The edit after the later steps, or None if nothing comes of it. Counts it."""
+        """The edit after the later operations, or None if nothing comes of it. Counts it."""
         position, old, new = edit
         trace: Trace = ((0, MATCHED if new else DELETED, bool(old and new)),)
         touched: tuple[str, ...] = ()

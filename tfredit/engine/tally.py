@@ -12,14 +12,14 @@ from tfredit.engine.plan import Trace
 from tfredit.engine.spellings import Found
 from tfredit.records.census import Census
 
-# What happened to a record: its trace, its changes of schema, and the names that its steps came near.
+# What happened to a record: its trace, its changes of schema, and the names that its operations came near.
 Case: TypeAlias = tuple[Trace, tuple[SchemaChange, ...], tuple[str, ...]]
 
 _MOST_MARKS_WAITING = 1 << 18
 
 
 class Marks:
-    """The numbers that each step has ticked off. They wait in a list, since a set fills much faster all at once."""
+    """The numbers that each operation has ticked off. They wait in a list, since a set fills faster all at once."""
 
     def __init__(self) -> None:
         self._distinct: defaultdict[int, set[int]] = defaultdict(set)
@@ -41,15 +41,14 @@ class Marks:
 
 class Tally:
     def __init__(self) -> None:
-        self.totals: Counter[str] = (
-            Counter()
-        )  # read, matched, changed, deleted, added, protected; searched for spellings
+        # read, matched, changed, deleted, added, protected, and searched for spellings
+        self.totals: Counter[str] = Counter()
         self.by_operation: Counter[tuple[int, str]] = Counter()  # matched, changed, deleted
         self.notes: Counter[tuple[int, Hashable]] = Counter()
         self.census: Census = Counter()  # of the input
         self.deleted_census: Census = Counter()
         self.schema_changes: Counter[SchemaChange] = Counter()
-        self.touched: Counter[str] = Counter()  # names that a step may have made, even if a later one removed them
+        self.touched: Counter[str] = Counter()  # what an operation may have made, even if a later removed it
         self.marks = Marks()
         self.spellings: Found = set()
 

@@ -130,7 +130,7 @@ def usual_type(node: Node) -> Type:
         return own_value(node)[0]
     if isinstance(node, Feature):
         dtype = node.description.dtype if node.description and node.is_decoded else None
-        return type_of_dtype(dtype) if dtype else node.usual_kind
+        return type_of_dtype(dtype) if dtype else node.common_kind
     if is_call(node, *CUTS):
         return usual_type(node.children[0])
     types = list(map(usual_type, node.children))

@@ -227,7 +227,7 @@ class Formula(_Expression):
         return values or ([] if values is EMPTY else None)
 
     @cached_property
-    def usual_kind(self) -> Kind | None:
+    def default_kind(self) -> Kind | None:
         type_ = usual_type(self._tree)
         return type_ if type_ in (None, "int64", "bytes") else "float"
 

@@ -25,7 +25,7 @@ _SEE_BYTES = ("size", "sha256", "sha1", "md5", "hash", "decodes", "width", "heig
 def describe_tree(tree: Node, descriptions: Mapping[str, Description | None], kinds: Mapping[str, Kind]) -> None:
     for node in tree.walk():
         if isinstance(node, Feature):
-            node.description, node.usual_kind = descriptions.get(node.name), kinds.get(node.name)
+            node.description, node.common_kind = descriptions.get(node.name), kinds.get(node.name)
             is_copied = node is tree and node.item is None
             node.may_be_tensor = node.name in descriptions and not (node.description or is_copied)
     for node in tree.walk():

@@ -29,7 +29,7 @@ class Feature(Node):
         self.name = name
         self.item = item
         self.description: Description | None = None
-        self.usual_kind: Kind | None = None
+        self.common_kind: Kind | None = None
         self.may_be_tensor = False  # Nothing describes it, so each value speaks for itself.
 
     @property

@@ -89,7 +89,7 @@ class MapBatches(Operation, Concludes, DependsOnPlan):
         self.survey: Any = None  # The types of the columns, which the engine chooses once for each bound copy.
 
     def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Operation:
-        """The earlier steps run twice: to show the function its records, and to edit them."""
+        """The earlier operations run twice: to show the function its records, and to edit them."""
         for each in earlier:
             runs_python = each.calls_function or (each.where and each.where.functions)
             if isinstance(each, Patch) or (runs_python and not isinstance(each, MapBatches)):

@@ -1,4 +1,4 @@
-"""What the function of a `MapBatches` returns, and the step that stores it."""
+"""What the function of a `MapBatches` returns, and the operation that stores it."""
 
 from __future__ import annotations
 

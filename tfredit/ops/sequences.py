@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tfredit.columns.lists import Lists
 
 
-class StepView:
+class FeatureListView:
     """A record for a formula to read: each feature list stands for its `step`, if one is given, and NaNs are exact."""
 
     def __init__(self, draft: Draft, step: int | None) -> None:

@@ -17,7 +17,14 @@ from tfredit.ops.new_features import LeftAlone, check_inferred, infer, kind_for
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.parsing import recipe_values
-from tfredit.ops.sequences import FlatSequence, StepView, for_all_steps, is_for_each_step, put_steps, with_new_members
+from tfredit.ops.sequences import (
+    FeatureListView,
+    FlatSequence,
+    for_all_steps,
+    is_for_each_step,
+    put_steps,
+    with_new_members,
+)
 from tfredit.ops.targets import described, descriptions_after, stated_kind
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
@@ -119,7 +126,7 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
 
     def _infer(self, assignment: Assignment, draft: Draft, by_step: list[list[Any]], notes: list[object]) -> Kind:
         values = [value for values in by_step for value in values] or assignment.constant
-        kind = common_kind(values) or (assignment.formula.usual_kind if assignment.formula else None)
+        kind = common_kind(values) or (assignment.formula.default_kind if assignment.formula else None)
         return stated_kind(assignment.description) or infer(self, draft, assignment.name, kind, notes)
 
     def _values(self, assignment: Assignment, draft: Draft) -> dict[int, list[Any] | None]:
@@ -141,9 +148,9 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
             return {0: sequence.computed(formula, draft, count)}
         if formula is None:
             return dict.fromkeys(steps, assignment.constant)
-        computed = {step: formula.values(StepView(draft, step) if is_list else draft) for step in steps}
+        computed = {step: formula.values(FeatureListView(draft, step) if is_list else draft) for step in steps}
         if formula.is_copy and not is_list and has_nan(computed.get(0) or ()):
-            return {0: formula.values(StepView(draft, None))}
+            return {0: formula.values(FeatureListView(draft, None))}
         return computed
 
     def apply_columns(self, records: ColumnDraft) -> None:
@@ -180,9 +187,9 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
             return computed.widened()
         if computed is not None:
             of_values: Kind = computed.kind if computed.kind in KINDS else "float"
-            is_as_usual = assignment.formula and assignment.formula.usual_kind == of_values
+            is_default = assignment.formula and assignment.formula.default_kind == of_values
             return computed.fit(
-                kind_for(self, records, name, of_values if is_as_usual or computed.filled().all() else None)
+                kind_for(self, records, name, of_values if is_default or computed.filled().all() else None)
             )
         require(name in self.common_kinds or assignment not in self._typed_texts or records.kind(name) != "bytes")
         kind = kind_for(self, records, name, common_kind(constant))

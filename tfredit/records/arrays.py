@@ -100,7 +100,7 @@ def cast(array: Array, dtype: str) -> Array:
         else:
             wrong = (result != array) | (result.astype(array.dtype) != array)
     if wrong.any():
-        raise _misfit(array[wrong].flat[0].item(), dtype)
+        raise _does_not_fit(array[wrong].flat[0].item(), dtype)
     return result
 
 
@@ -240,7 +240,7 @@ def _cast_objects(array: Array, dtype: str) -> Array:
             return cast(array.astype(np.int64), dtype)
     for item in items:
         if not isinstance(item, bytes | str if dtype == "string" else int | float):
-            raise _misfit(item, dtype)
+            raise _does_not_fit(item, dtype)
     if dtype == "string":
         return np.array([each.encode() if isinstance(each, str) else each for each in items], object).reshape(
             array.shape
@@ -253,12 +253,12 @@ def _cast_objects(array: Array, dtype: str) -> Array:
             low = 0 if dtype == "uint64" else -(2**63)
             fits = not is_whole or (low <= item < low + 2**64 and item == int(item))
         if not fits:
-            raise _misfit(item, dtype)
+            raise _does_not_fit(item, dtype)
     wide = np.array(items, np.float64 if not is_whole else np.uint64 if dtype == "uint64" else np.int64)
     return cast(wide.reshape(array.shape), dtype)
 
 
-def _misfit(value: object, dtype: str) -> ConversionError:
+def _does_not_fit(value: object, dtype: str) -> ConversionError:
     shown = f"an integer of {value.bit_length()} bits" if isinstance(value, int) and abs(value) > 1e60 else repr(value)
     return ConversionError(f"{shown:.60} does not fit {dtype}")
 

@@ -26,7 +26,7 @@ from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 if TYPE_CHECKING:
     from tfredit.convert.dataset.random_access import RandomAccess
-    from tfredit.engine.flat.survey import Survey
+    from tfredit.engine.flat.survey import TableTypes
 
 _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
@@ -164,7 +164,7 @@ class Dataset(Printable):
         )
 
     @cached_property
-    def _survey(self) -> Survey:
+    def _survey(self) -> TableTypes:
         from tfredit.engine.flat.survey import check_headings
 
         self._selection.check_unchanged()

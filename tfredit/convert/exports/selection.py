@@ -26,7 +26,7 @@ from tfredit.storage.store import Shard
 from tfredit.threads import MAX_THREADS, in_order
 
 if TYPE_CHECKING:
-    from tfredit.engine.flat.survey import Survey
+    from tfredit.engine.flat.survey import TableTypes
 
 T = TypeVar("T")
 
@@ -91,10 +91,10 @@ class Selection:
 
     def survey(
         self, descriptions: Descriptions, full_scan: bool, jobs: int | None = None, advance: Advance = lambda size: None
-    ) -> Survey:
-        from tfredit.engine.flat.survey import Survey
+    ) -> TableTypes:
+        from tfredit.engine.flat.survey import TableTypes
 
-        survey = Survey(self.wanted, descriptions)
+        survey = TableTypes(self.wanted, descriptions)
         with closing(self.map(lambda picked: (picked, columns_beyond_doubt(picked)), jobs, advance)) as batches:
             for picked, decoded in batches:
                 survey.add(picked, decoded)

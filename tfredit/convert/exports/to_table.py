@@ -13,7 +13,7 @@ from tfredit.convert.exports import to_csv
 from tfredit.convert.exports.job import Job
 from tfredit.engine.flat.columns import Decoded, FlatColumn, Key
 from tfredit.engine.flat.shapes import array_in
-from tfredit.engine.flat.survey import Survey, TypesTooNarrow, check_headings
+from tfredit.engine.flat.survey import TableTypes, TypesTooNarrow, check_headings
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT
@@ -67,7 +67,7 @@ def _write_parquet(job: Job, descriptions: Descriptions, full_scan: bool) -> tup
     return file.staged, rows
 
 
-def _columns(survey: Survey, goes_to_files: Callable[[FlatColumn], bool]) -> list[FlatColumn]:
+def _columns(survey: TableTypes, goes_to_files: Callable[[FlatColumn], bool]) -> list[FlatColumn]:
     if not survey.records:
         raise Error("there is no record, so a table would have no columns", hint="Check the input and the condition.")
     if not survey.columns:
@@ -78,7 +78,11 @@ def _columns(survey: Survey, goes_to_files: Callable[[FlatColumn], bool]) -> lis
 
 
 def _converted(
-    convert: Callable[[Decoded, int], T], survey: Survey, columns: list[FlatColumn], blobs: Blobs | None, picked: Picked
+    convert: Callable[[Decoded, int], T],
+    survey: TableTypes,
+    columns: list[FlatColumn],
+    blobs: Blobs | None,
+    picked: Picked,
 ) -> T:
     decoded = survey.decode(picked)
     if blobs:

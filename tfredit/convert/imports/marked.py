@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from tfredit.convert.imports.fields import Field
 from tfredit.convert.imports.from_arrow import kind_and_depth
 from tfredit.convert.imports.request import Request
-from tfredit.engine.flat.marks import Marks
+from tfredit.engine.flat.marks import ExportMarks
 from tfredit.errors import Error
 from tfredit.records.dtypes import DTYPES
 from tfredit.tables.arrow import ArrowTable
@@ -16,7 +16,7 @@ from tfredit.tables.arrow import ArrowTable
 def marked_fields(table: ArrowTable, columns: Mapping[str, int], request: Request) -> dict[str, Field]:
     """`columns` gives the column of each feature."""
     path = table.columns[0].path
-    marks, fields = Marks.of(table.schema, path), {}
+    marks, fields = ExportMarks.of(table.schema, path), {}
     for name, at in columns.items():
         heading, type = str(table.columns[at].name), table.types[at]
         has_steps, array = heading in marks.feature_lists, marks.arrays.get(heading)

@@ -18,7 +18,7 @@ from tfredit.records.boxes import (
 )
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
-from tfredit.sidecars.tfds.survey import Position
+from tfredit.sidecars.tfds.survey import Location
 
 Class: TypeAlias = tuple[str, bytes, int]  # a prefix, a text and an id
 
@@ -28,9 +28,9 @@ class ClassFindings:
 
     def __init__(self) -> None:
         self.counts: Counter[Class] = Counter()
-        self.firsts: dict[Class, Position] = {}
+        self.firsts: dict[Class, Location] = {}
 
-    def look_at(self, draft: Draft, rules: BoxRules, place: Position) -> None:
+    def look_at(self, draft: Draft, rules: BoxRules, place: Location) -> None:
         for prefix in rules.prefixes() if rules.label_map is None else ():
             for objects in objects_in(draft, prefix):
                 for text, number in zip(objects.column(CLASS_TEXT), objects.column(CLASS_ID), strict=True):

@@ -19,7 +19,7 @@ from tfredit.records.images.headers import any_format, pixel_size
 from tfredit.records.images.png import MAX_SIDE
 from tfredit.records.messages import kind_of, steps_of, values_of
 from tfredit.records.values import Kind
-from tfredit.sidecars.tfds.survey import Position
+from tfredit.sidecars.tfds.survey import Location
 
 _IMAGE_NAME = r"(?i)(.*[/_])?(image|img|jpe?g|png)s?([/_](encoded|raw|bytes|data))?"
 _CHECKED_FACTS = (*SIDES, "channels", "shape", "format", *DIGESTS)
@@ -41,7 +41,7 @@ class ImageFindings:
         self.verdicts: dict[str, Counter[str]] = {}
         self.suspects: dict[str, Faults] = {}
 
-    def look_at(self, draft: Draft, place: Position) -> None:
+    def look_at(self, draft: Draft, place: Location) -> None:
         images: dict[str, list[Picture | None]] = {}
         for _, name, entry in draft.entries():
             values = [value for step in steps_of(entry) if kind_of(step) == "bytes" for value in values_of(step)]
@@ -69,7 +69,7 @@ class ImageFindings:
     def _suspects(self, name: str) -> Faults:
         return self.suspects.get(name) or self.suspects.setdefault(name, Faults(self._path))
 
-    def _check_facts(self, draft: Draft, images: Mapping[str, list[Any]], place: Position) -> None:
+    def _check_facts(self, draft: Draft, images: Mapping[str, list[Any]], place: Location) -> None:
         """A feature that may be about several images is right if it fits one."""
         subjects: dict[Fact, list[str]] = {}
         for image in images:

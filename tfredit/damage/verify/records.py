@@ -18,7 +18,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.forms import describe_payload, examine, is_example
 from tfredit.records.images.facts import parse_fact
-from tfredit.sidecars.tfds.survey import Position, Survey
+from tfredit.sidecars.tfds.survey import Location, Survey
 
 Key: TypeAlias = tuple[int, str, str | None]  # of a census
 
@@ -42,9 +42,9 @@ class Inventory:
         self.survey = Survey()
         self.records = 0
         self.census: Census = Counter()
-        self.firsts: dict[Key, Position] = {}
+        self.firsts: dict[Key, Location] = {}
         self.others = 0  # records that are not Examples
-        self.first_other: tuple[str, Position] | None = None
+        self.first_other: tuple[str, Location] | None = None
 
     def extend(self, later: Inventory) -> None:
         self.faults.extend(later.faults)

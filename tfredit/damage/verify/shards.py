@@ -23,7 +23,7 @@ from tfredit.errors import describe_place, import_extra, plural
 from tfredit.ops.boxes.faults import BoxRules
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions, tfds_features
-from tfredit.sidecars.tfds.survey import Position, Survey
+from tfredit.sidecars.tfds.survey import Location, Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.discovery.mixing import rival_sets
@@ -42,7 +42,7 @@ _COUNT_HINT = "Training code adds these numbers up. Fetch the shard again if it 
 _LOST_HINT = "Restore it, or name the files one by one to check a part of the set."
 _MOST_LOST = 1000
 _RETYPE_HINT = "tf.io.parse_example reads only one type. `tfredit retype` unites them."
-_MISFIT_HINT = (
+_MISMATCH_HINT = (
     "Later records may too. Correct or delete them, or restore the features.json that they were written with."
 )
 _MIX_HINT = (
@@ -189,7 +189,7 @@ def _describe(loss: Loss) -> str:
     return f"{loss.cause} ({plural(size, 'compressed byte' if loss.compressed else 'byte')})" if size else loss.cause
 
 
-def _add_mix(contents: Inventory, looks: str, first_other: Position) -> None:
+def _add_mix(contents: Inventory, looks: str, first_other: Location) -> None:
     examples = contents.records - contents.others
     if contents.others <= examples:
         message, place = f"this record is not an Example: it looks like {looks}", first_other
@@ -204,10 +204,10 @@ def _add_mix(contents: Inventory, looks: str, first_other: Position) -> None:
 
 def _add_misfits(contents: Inventory, tree: Tree) -> None:
     """Report the first record that breaks each rule of features.json."""
-    from tfredit.sidecars.tfds.fit import misfits
+    from tfredit.sidecars.tfds.fit import mismatches
 
-    for misfit in misfits(tree, contents.survey):
-        contents.faults.add("features.json", misfit.sentence("holds"), _MISFIT_HINT, *misfit.place)
+    for mismatch in mismatches(tree, contents.survey):
+        contents.faults.add("features.json", mismatch.sentence("holds"), _MISMATCH_HINT, *mismatch.place)
     if contents.first_other and not contents.census:
         looks, place = contents.first_other
         contents.faults.add("features.json", f"TFDS reads only Examples, and this looks like {looks}", None, *place)
@@ -217,7 +217,7 @@ def _add_misfits(contents: Inventory, tree: Tree) -> None:
 def _add_mixed_types(files: Sequence[Inventory]) -> None:
     """Report the first record with each type but a feature's most common."""
     kinds: dict[tuple[int, str], Counter[str]] = {}
-    firsts: dict[tuple[int, str, str], tuple[Faults, Position]] = {}
+    firsts: dict[tuple[int, str, str], tuple[Faults, Location]] = {}
     for file in files:
         for (section, name, kind), count in file.census.items():
             if kind:

@@ -20,12 +20,12 @@ FILE_COLUMN = "@file"
 _KEY = b"tfredit"
 
 
-class Marks(NamedTuple):
+class ExportMarks(NamedTuple):
     feature_lists: Collection[str]
     arrays: Descriptions
 
     @classmethod
-    def of(cls, schema: Any, path: str | None) -> Marks:
+    def of(cls, schema: Any, path: str | None) -> ExportMarks:
         try:
             marks = json.loads((schema.metadata or {}).get(_KEY, "{}"))
             arrays = {heading: parse_description(spec) for heading, spec in marks.get("arrays", {}).items()}

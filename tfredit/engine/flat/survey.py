@@ -22,7 +22,7 @@ class TypesTooNarrow(Error):
     """A record needs other columns than the first ones did."""
 
 
-class Survey:
+class TableTypes:
     def __init__(self, wanted: Wanted, descriptions: Descriptions) -> None:
         self._wanted, self._descriptions = wanted, descriptions
         self._found, self._filled = dict[Key, FlatColumn](), Counter[Key]()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfredit.engine.flat.columns import Decoded, FlatColumn
-from tfredit.engine.flat.marks import Marks
+from tfredit.engine.flat.marks import ExportMarks
 from tfredit.engine.flat.shapes import arrays_of, element_type
 from tfredit.errors import import_extra
 from tfredit.kernel.types import STEPS, Column
@@ -19,7 +19,7 @@ pa = import_extra("pyarrow", "tables")
 
 def arrow_schema(columns: Sequence[FlatColumn]) -> Any:
     arrays = {each.heading: each.array for each in columns if each.array and each.array.dtype and each.kind}
-    marks = Marks([each.heading for each in columns if each.has_steps], arrays)
+    marks = ExportMarks([each.heading for each in columns if each.has_steps], arrays)
     return pa.schema([(each.heading, arrow_type(each)) for each in columns], marks.metadata())
 
 

@@ -53,7 +53,7 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
         if prefix is not None and (not isinstance(prefix, str) or not prefix or "*" in prefix):
             raise Error(f"{prefix!r} is not a prefix", hint="Give the start of the names, such as objects/.")
         self.prefix = prefix + "/" * prefix[-1].isalnum() if prefix else ""
-        self._meanings: dict[str, str] = {}
+        self._full_names: dict[str, str] = {}
 
     @classmethod
     def recipe_options(cls, step: RecipeStep) -> dict[str, Any]:
@@ -76,7 +76,7 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
 
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
         bound = super().bound(types, common_kinds)
-        bound._meanings = {}
+        bound._full_names = {}
         for name, description in self.descriptions.items():
             if description.source == "user" and (whole := bound.resolve(name)) != name:
                 raise Error(f"--as needs the whole name of {name}", hint=f"Write --as {whole}=SPEC.")
@@ -110,11 +110,11 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
 
     def resolve(self, name: str, draft: Draft | None = None) -> str:
         """The first records and the descriptions say what a short name means, or else the record does."""
-        if name not in self._meanings:
+        if name not in self._full_names:
             members = [each for each, description in self.descriptions.items() if description.sequences]
-            self._meanings[name] = full_name(name, [*dict.fromkeys([*self.common_kinds, *members])], self.prefix)
-        if self._meanings[name] in self.common_kinds or draft is None:
-            return self._meanings[name]
+            self._full_names[name] = full_name(name, [*dict.fromkeys([*self.common_kinds, *members])], self.prefix)
+        if self._full_names[name] in self.common_kinds or draft is None:
+            return self._full_names[name]
         return full_name(name, draft.names(), self.prefix)
 
     def sought(self) -> list[tuple[str, bytes]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tfredit.errors import Error
 from tfredit.records.descriptions import Description
 from tfredit.sidecars.beside import Neighbours
-from tfredit.sidecars.tfds.fit import misfits
+from tfredit.sidecars.tfds.fit import mismatches
 from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, unexpected_content
 from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.tfds.tree import Tree
@@ -48,8 +48,8 @@ class Features:
 
     def check(self, survey: Survey) -> None:
         """Refuse records from elsewhere that TFDS could not read as these features."""
-        for misfit in misfits(self.tree, survey):
-            raise Error(misfit.sentence("would hold"), hint="Write to another folder.", path=self.path)
+        for mismatch in mismatches(self.tree, survey):
+            raise Error(mismatch.sentence("would hold"), hint="Write to another folder.", path=self.path)
 
 
 def class_names(labels_file: bytes) -> tuple[str, ...]:

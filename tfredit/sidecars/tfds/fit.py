@@ -11,29 +11,29 @@ from tfredit.errors import plural
 from tfredit.records.descriptions import Description
 from tfredit.records.dtypes import DTYPES
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
-from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait, Uneven
+from tfredit.sidecars.tfds.survey import Extreme, Flaw, ImageHeader, Listed, Location, PackedSize, Survey, Trait, Uneven
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
 
-class Misfit(NamedTuple):
+class Mismatch(NamedTuple):
     """`key` holds `found`, which `rule` forbids."""
 
     key: str
     found: str
     rule: str
-    place: Position
+    place: Location
 
     def sentence(self, verb: str) -> str:
         return f"{self.key!r} {verb} {self.found}" + (f", but {self.rule}" if self.rule else "")
 
 
-def misfits(tree: Tree, survey: Survey) -> Iterator[Misfit]:
+def mismatches(tree: Tree, survey: Survey) -> Iterator[Mismatch]:
     """One for each rule that a feature breaks."""
     seen = set()
-    for misfit in (*_of_values(tree, survey), *_of_steps(tree, survey)):
-        if (cause := (misfit.key, re.sub(r"\d+", "", misfit.rule or misfit.found))) not in seen:
+    for mismatch in (*_of_values(tree, survey), *_of_steps(tree, survey)):
+        if (cause := (mismatch.key, re.sub(r"\d+", "", mismatch.rule or mismatch.found))) not in seen:
             seen.add(cause)
-            yield misfit
+            yield mismatch
 
 
 def fits_length(leaf: Branch, description: Description, listed: Listed) -> bool:
@@ -63,7 +63,7 @@ class StepCounter:
         return {key: lengths[key] / size for key, size in self._sizes.items() if key in lengths}
 
 
-def _of_steps(tree: Tree, survey: Survey) -> Iterator[Misfit]:
+def _of_steps(tree: Tree, survey: Survey) -> Iterator[Mismatch]:
     for counter in map(StepCounter, sequence_members(tree).values()):
         for profile, place in survey.profiles.items():
             counts = counter(dict(profile))
@@ -72,16 +72,16 @@ def _of_steps(tree: Tree, survey: Survey) -> Iterator[Misfit]:
             for key, count in counts.items():
                 if count != counts[usual] and count.is_integer():
                     rule = f"it is out of step with {usual!r}, which has {counts[usual]:g}"
-                    yield Misfit(key, plural(int(count), "step"), rule, place)
+                    yield Mismatch(key, plural(int(count), "step"), rule, place)
 
 
-def _of_values(tree: Tree, survey: Survey) -> Iterator[Misfit]:
+def _of_values(tree: Tree, survey: Survey) -> Iterator[Mismatch]:
     for key, leaf in tree.owners(survey.traits).items():
         if leaf.is_known:
             description = leaf.descriptions()[key]
             for trait, place in sorted(survey.traits[key].items(), key=lambda item: item[1]):
                 if broken := _broken_rule(leaf, key, description, trait):
-                    yield Misfit(key, *broken, place)
+                    yield Mismatch(key, *broken, place)
 
 
 def _broken_rule(leaf: Branch, key: str, description: Description, trait: Trait) -> tuple[str, str] | None:
@@ -99,10 +99,10 @@ def _broken_rule(leaf: Branch, key: str, description: Description, trait: Trait)
             return None if -1 <= value < count else (str(value), f"its numClasses is {count}")  # -1 means unknown.
         case Extreme(value) if list_kind(description) == "int64" and not _holds(description.dtype or "", value):
             return str(value), f"its dtype is {description.dtype}"
-        case Packed(size) if description.storage != "list" and description.dtype in DTYPES:
+        case PackedSize(size) if description.storage != "list" and description.dtype in DTYPES:
             if not divides(fixed_size(shape) * DTYPES[description.dtype].size, size, None in shape):
                 return plural(size, "byte"), f"it is a {description.dtype} of shape {shape}"
-        case Picture() if is_image:
+        case ImageHeader() if is_image:
             return _broken_image_rule(description, trait)
         case Uneven() if [each.name for each in leaf.sequences] == ["Sequence"] and leaf.node.description.shape:
             return "elements of different sizes in one record", "TFDS stacks those of a Sequence"
@@ -118,7 +118,7 @@ def _holds(dtype: str, value: int) -> bool:
     return dtype != "bool" or value in (0, 1)
 
 
-def _broken_image_rule(description: Description, picture: Picture) -> tuple[str, str] | None:
+def _broken_image_rule(description: Description, picture: ImageHeader) -> tuple[str, str] | None:
     """TFDS converts the channels of an image to those of the shape, where TensorFlow can."""
     found, shape = f"a {picture.format} image", description.shape or (None,) * 3
     if picture.format not in (("GIF", "WebP") if len(shape) > 3 else ("PNG", "JPEG", "BMP")):

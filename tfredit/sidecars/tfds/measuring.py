@@ -18,7 +18,7 @@ from tfredit.records.dtypes import DTYPES
 from tfredit.records.images.headers import header_of, image_format, pixel_size
 from tfredit.records.tensors import tensor_header
 from tfredit.sidecars.tfds.lists import list_size
-from tfredit.sidecars.tfds.survey import Extreme, Flaw, Listed, Packed, Picture, Position, Survey, Trait, Uneven
+from tfredit.sidecars.tfds.survey import Extreme, Flaw, ImageHeader, Listed, Location, PackedSize, Survey, Trait, Uneven
 
 Array = NDArray[Any]
 
@@ -26,7 +26,7 @@ _ENDINGS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
 _INFLATED_AT_ONCE = 1024 * 1024
 
 
-class Lists(NamedTuple):
+class KeyColumns(NamedTuple):
     """One key in some records. `columns` has one for each type."""
 
     columns: list[Column]
@@ -40,8 +40,8 @@ class Lists(NamedTuple):
         return np.asarray(column.values) if column else np.empty(0, np.int64)
 
 
-def read_lists(batch: Batch, records: Sequence[int] | None, keys: Collection[str]) -> dict[str, Lists]:
-    found = {key: Lists([], np.zeros(len(batch if records is None else records), np.int64)) for key in keys}
+def read_keys(batch: Batch, records: Sequence[int] | None, keys: Collection[str]) -> dict[str, KeyColumns]:
+    found = {key: KeyColumns([], np.zeros(len(batch if records is None else records), np.int64)) for key in keys}
     for column in batch.columns(found.__contains__, records):
         if column.section == CONTEXT and column.kind:
             found[column.name].columns.append(column)
@@ -54,12 +54,12 @@ def measure(
     records: Sequence[int],
     descriptions: Descriptions,
     keys: Collection[str],
-    place: Callable[[int], Position] = lambda record: (record, 0),
+    place: Callable[[int], Location] = lambda record: (record, 0),
 ) -> Survey:
     """The survey of these keys. Others are read only as far as they have to agree with them."""
     stems = set(map(_stem, keys))
     keys = {*keys, *(key for key in descriptions if _stem(key) in stems)}
-    lists = read_lists(batch, records, keys | _witnesses(descriptions, keys))
+    lists = read_keys(batch, records, keys | _witnesses(descriptions, keys))
     survey = Survey()
     for key in sorted(keys):
         survey.records[key], traits = len(records), survey.traits.setdefault(key, {})
@@ -91,7 +91,7 @@ def _witnesses(descriptions: Descriptions, keys: Collection[str]) -> set[str]:
     return set({sequence: key for _, key, sequence in sorted(members) if has_new or sequence in concerned}.values())
 
 
-def _traits(key: str, lists: Mapping[str, Lists], descriptions: Descriptions) -> Iterator[tuple[Trait, int]]:
+def _traits(key: str, lists: Mapping[str, KeyColumns], descriptions: Descriptions) -> Iterator[tuple[Trait, int]]:
     """With the row that has each."""
     own, description = lists[key], descriptions.get(key)
     is_missing = np.ones(len(own.lengths), bool)
@@ -116,7 +116,7 @@ def _row_of(column: Column, value: Any) -> int:
     return column.rows[int(np.searchsorted(column.offsets, value, "right")) - 1]
 
 
-def _check_rows(key: str, description: Description, lists: Mapping[str, Lists]) -> Iterator[tuple[Trait, int]]:
+def _check_rows(key: str, description: Description, lists: Mapping[str, KeyColumns]) -> Iterator[tuple[Trait, int]]:
     """A ragged part has as many elements as the row lengths above it add up to."""
     above = f"{key.rpartition('/')[0]}/ragged_row_lengths_{len(description.sequences) - 2}"
     if above in lists and len(rows := lists[above].integers()) == (counts := lists[above].lengths).sum():
@@ -125,7 +125,7 @@ def _check_rows(key: str, description: Description, lists: Mapping[str, Lists]) 
             yield Flaw(f"another number of values than {above!r} asks for"), row
 
 
-def _contents(key: str, column: Column, description: Description, lists: Mapping[str, Lists]) -> dict[Trait, int]:
+def _contents(key: str, column: Column, description: Description, lists: Mapping[str, KeyColumns]) -> dict[Trait, int]:
     """With the number of the first value that has each."""
     assert column.bounds is not None
     values = (column.values[start:end] for start, end in pairwise(column.bounds))
@@ -147,7 +147,7 @@ def _contents(key: str, column: Column, description: Description, lists: Mapping
         if (description.shape or ()).count(None) > 1:
             found = _check_shapes(key, sizes, description, lists)
         else:
-            found = {Packed(int(size)): at for size, at in zip(*np.unique(sizes, return_index=True), strict=True)}
+            found = {PackedSize(int(size)): at for size, at in zip(*np.unique(sizes, return_index=True), strict=True)}
     else:
         return {}
     if not description.sequences or not len(differ := np.flatnonzero(sizes[1:] != sizes[:-1]) + 1):
@@ -157,10 +157,12 @@ def _contents(key: str, column: Column, description: Description, lists: Mapping
 
 
 def _without_size(trait: Trait) -> Trait:
-    return trait._replace(height=None, width=None) if isinstance(trait, Picture) else trait
+    return trait._replace(height=None, width=None) if isinstance(trait, ImageHeader) else trait
 
 
-def _check_shapes(key: str, sizes: Array, description: Description, lists: Mapping[str, Lists]) -> dict[Trait, int]:
+def _check_shapes(
+    key: str, sizes: Array, description: Description, lists: Mapping[str, KeyColumns]
+) -> dict[Trait, int]:
     """An array with several unknown dimensions has its shape in another key."""
     assert description.shape and description.dtype
     other, rank = re.sub(r"value((/ragged_flat_values)?)$", r"shape\1", key), len(description.shape)
@@ -202,5 +204,5 @@ def _pictures(values: Iterator[memoryview]) -> Iterator[Trait]:
         elif ending and not (size and data.find(ending, len(head)) >= 0):
             head, trait = b"", Flaw(f"a {name} image that is damaged or cut short")
         else:
-            trait = Picture(name, height, width, channels)
+            trait = ImageHeader(name, height, width, channels)
         yield trait

@@ -11,7 +11,7 @@ from tfredit.records.descriptions import Description, spell_array
 from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds import nodes
 from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
-from tfredit.sidecars.tfds.fit import misfits
+from tfredit.sidecars.tfds.fit import mismatches
 from tfredit.sidecars.tfds.info import DatasetInfo
 from tfredit.sidecars.tfds.nodes import Json
 from tfredit.sidecars.tfds.survey import Survey
@@ -100,9 +100,9 @@ class Metadata:
     def check_fit(self, surveys: Mapping[str, Survey]) -> None:
         """Refuse records that the features do not describe. `surveys` are by the file that they come from."""
         for path, survey in surveys.items():
-            for misfit in misfits(self._tree(), survey):
+            for mismatch in mismatches(self._tree(), survey):
                 hint = f"Make the records fit {join(self.folder, FEATURES)}, or write them to a folder of their own."
-                raise Error(misfit.sentence("holds"), hint=hint, path=path or None, record=misfit.place[0])
+                raise Error(mismatch.sentence("holds"), hint=hint, path=path or None, record=mismatch.place[0])
 
     def _tree(self) -> Tree:
         return Tree(self.info.get("features") or json.loads(self.files[FEATURES]))

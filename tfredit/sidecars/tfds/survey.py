@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple, Self, TypeAlias
 
-Position: TypeAlias = tuple[int, int]  # a record and its offset
+Location: TypeAlias = tuple[int, int]  # a record and its offset
 
 
 class Listed(NamedTuple):
@@ -24,13 +24,13 @@ class Extreme(NamedTuple):
     value: int
 
 
-class Packed(NamedTuple):
+class PackedSize(NamedTuple):
     """An array of so many bytes, once it is inflated."""
 
     size: int
 
 
-class Picture(NamedTuple):
+class ImageHeader(NamedTuple):
     """None for what is not known, or does not matter."""
 
     format: str
@@ -49,7 +49,7 @@ class Uneven(NamedTuple):
     """The images or arrays of one record differ in size."""
 
 
-Trait: TypeAlias = Listed | Extreme | Packed | Picture | Flaw | Uneven
+Trait: TypeAlias = Listed | Extreme | PackedSize | ImageHeader | Flaw | Uneven
 # The lengths of one record's features that may lie in a sequence, by key.
 Profile: TypeAlias = frozenset[tuple[str, int]]
 
@@ -59,8 +59,8 @@ class Survey:
 
     def __init__(self) -> None:
         self.records: Counter[str] = Counter()  # how many were surveyed for each key
-        self.traits: dict[str, dict[Trait, Position]] = {}
-        self.profiles: dict[Profile, Position] = {}
+        self.traits: dict[str, dict[Trait, Location]] = {}
+        self.profiles: dict[Profile, Location] = {}
         # How often a value vanished under one key and appeared under another, which is how a function renames.
         self.moves: Counter[tuple[str, str]] = Counter()
         # For each key of the input that may be renumbered, the pairs of an old id and a new one.

@@ -12,7 +12,7 @@ from tfredit import kernel
 from tfredit.changes.schema import SchemaChange
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Buffer
-from tfredit.sidecars.tfds.measuring import Lists, measure, read_lists
+from tfredit.sidecars.tfds.measuring import KeyColumns, measure, read_keys
 from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.watch import Watch
 
@@ -48,19 +48,19 @@ def survey_piece(
     if moves or targets:
         changed = [(bytes(old), bytes(new)) for _, old, new in rewrites() if old is not None and new is not None]
         before, after = (
-            read_lists(Batch.of_frames(kernel.frame([pair[side] for pair in changed])), None, names)
+            read_keys(Batch.of_frames(kernel.frame([pair[side] for pair in changed])), None, names)
             for side, names in enumerate(
                 ({*targets, *(old for old, _ in moves)}, {*targets.values(), *(new for _, new in moves)})
             )
         )
         survey.moves.update({(old, new): _copies(before[old], after[new]) for old, new in moves})
-        everything = read_lists(batch, None, set(targets.values()))
+        everything = read_keys(batch, None, set(targets.values()))
         for old, new in targets.items():
             survey.ids.update((old, *pair) for pair in _id_pairs(before[old], after[new], everything[new]))
     return survey
 
 
-def _copies(old: Lists, new: Lists) -> int:
+def _copies(old: KeyColumns, new: KeyColumns) -> int:
     """In how many records the feature has its values under the new key, provided that it has in all."""
     are_equal = [(each.kind, *(part and part.tobytes() for part in each[3:])) for each in old.columns] == [
         (each.kind, *(part and part.tobytes() for part in each[3:])) for each in new.columns
@@ -68,7 +68,7 @@ def _copies(old: Lists, new: Lists) -> int:
     return sum(len(column.rows) for column in new.columns) if are_equal else 0
 
 
-def _id_pairs(old: Lists, new: Lists, everything: Lists) -> Iterator[tuple[int, int]]:
+def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Iterator[tuple[int, int]]:
     """`old` and `new` are of the records that changed. One that lost or gained values does not tell."""
     unchanged = Counter(everything.integers().tolist()) - Counter(new.integers().tolist())
     yield from zip(unchanged, unchanged, strict=True)

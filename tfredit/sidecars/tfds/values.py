@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from tfredit.changes.schema import census_after
 from tfredit.records.census import kinds_by_name
 from tfredit.records.descriptions import Description, Descriptions, Shape
-from tfredit.sidecars.tfds.fit import Misfit, StepCounter, fits_length, misfits, sequence_members
+from tfredit.sidecars.tfds.fit import Mismatch, StepCounter, fits_length, mismatches, sequence_members
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
 from tfredit.sidecars.tfds.nodes import Node, image, tensor
 from tfredit.sidecars.tfds.renames import Changes, Indescribable, only_some
-from tfredit.sidecars.tfds.survey import Listed, Picture
+from tfredit.sidecars.tfds.survey import ImageHeader, Listed
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
 _STATED_FORMS = ("array", "image", "mask")
@@ -48,8 +48,8 @@ def follow_values(
             _follow_packing(tree, changes, {key: description} if description and description.is_packed else {})
     if not tree.leaves() and fates:
         raise Indescribable("no feature would be left", "Keep at least one")
-    for misfit in misfits(tree, changes.survey):
-        raise Indescribable(misfit.sentence("would hold"), _advice(misfit))
+    for mismatch in mismatches(tree, changes.survey):
+        raise Indescribable(mismatch.sentence("would hold"), _advice(mismatch))
 
 
 def _follow_packing(tree: Tree, changes: Changes, packed: Descriptions) -> None:
@@ -77,12 +77,14 @@ def _can_be(description: Description, kind: str, shape: Shape) -> bool:
     return is_storable and list_kind(description) == kind and description.shape in (None, shape)
 
 
-def _advice(misfit: Misfit) -> str:
-    if "numClasses" in misfit.rule:
+def _advice(mismatch: Mismatch) -> str:
+    if "numClasses" in mismatch.rule:
         return "To renumber the classes, add --class-names follow. To add one, change numClasses and the labels file"
-    if "dtype" in misfit.rule:
+    if "dtype" in mismatch.rule:
         return "Change the dtype in this file first"
-    return _KEEP_STEPS if "step" in misfit.found else "Write values that fit the feature, or drop it and add a new one"
+    return (
+        _KEEP_STEPS if "step" in mismatch.found else "Write values that fit the feature, or drop it and add a new one"
+    )
 
 
 class _NewValues:
@@ -188,7 +190,7 @@ class _NewValues:
         return () if sizes <= {1} else (int(min(sizes)) or None if len(sizes) == 1 else None,)
 
     def follow_images(self, key: str, node: Node) -> None:
-        pictures = [trait for trait in self._survey.traits[key] if isinstance(trait, Picture)]
+        pictures = [trait for trait in self._survey.traits[key] if isinstance(trait, ImageHeader)]
         if not pictures:
             return
         height, width, channels = node.shape
