@@ -76,6 +76,14 @@ def test_a_stream_that_fails_writes_nothing(here):
     assert not snapshot()
 
 
+def test_a_map_is_two_lists(cli):
+    table = pa.table({"m": pa.array([[("z", 0)], [("a", 1), ("b", 2)], None], pa.map_(pa.string(), pa.int32()))})
+    pq.write_table(table[1:], "a.parquet")
+    cli("import a.parquet -o a")
+    tfredit.import_(table[1:].to_reader(), "b")
+    assert read("a") == read("b") == [{"m/key": [b"a", b"b"], "m/value": [1, 2]}, {}]
+
+
 def test_each_field_of_a_struct_is_a_column(cli):
     objects = pa.list_(pa.struct({"id": "int32", "box": pa.list_(pa.float32(), 2)}))
     table = {

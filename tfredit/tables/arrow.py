@@ -155,13 +155,17 @@ def is_list(type: Any) -> bool:
 
 
 def stored_type(type: Any) -> Any:
+    if pa.types.is_map(type):
+        return pa.list_(pa.struct([type.key_field.with_name("key"), type.item_field.with_name("value")]))
     if pa.types.is_dictionary(type):
         return stored_type(type.value_type)
     return stored_type(type.storage_type) if isinstance(type, pa.BaseExtensionType) else _VIEWS.get(str(type), type)
 
 
 def stored(array: Any) -> Any:
-    """Without the dictionary, the extension or the view that wraps its values."""
+    """Without the dictionary, the extension or the view that wraps its values. A map is a list of its entries."""
+    if pa.types.is_map(array.type):
+        return array.view(stored_type(array.type))
     if str(array.type) in _VIEWS:
         return array.cast(_VIEWS[str(array.type)])
     if isinstance(array, pa.DictionaryArray):

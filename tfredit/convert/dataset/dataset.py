@@ -121,10 +121,8 @@ class Dataset(Printable):
         batch = self._random_access.read(number % count)
         if batch.chunk.adapter or batch.noncanonical or not self._selection.wanted.is_all:
             return next(self._records(Picked(batch, range(1), self._selection.features)))
-        payload, place = batch.chunk.payload(0), (batch.chunk.path, batch.chunk.position, batch.index)
-        del batch  # The message then gets its memory, which is still in the processor's cache.
-        draft = Draft(payload)  # A projection would cost as much again.
-        draft.file, draft.position, draft.index = place
+        draft = Draft(batch.chunk.payload(0))  # A projection would cost as much again.
+        draft.file, draft.position, draft.index = batch.chunk.path, batch.chunk.position, batch.index
         return _Item._of(draft, {}, self._descriptions)
 
     def __iter__(self) -> Generator[Record, None, None]:
