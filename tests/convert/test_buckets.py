@@ -32,3 +32,20 @@ def test_a_sample_and_a_stratified_split_in_a_bucket(bucket, here):
         tfredit.split(given, {"x": 0.5, "y": 0.5}, folder, stratify="label")
         tfredit.sample(given, 5, f"{folder}/z.tfrecord", by="label")
     assert payloads(f"{bucket.url}/out") == payloads("local") and len(payloads("local")) == 17
+
+
+@on("moto", "gcs")
+def test_duplicates_and_leaks_in_a_bucket(bucket, here):
+    source, data = FIXTURES / "a.tfrecord", f"{bucket.url}/data"
+    for name in "train-0.tfrecord", "train-1.tfrecord.gz":
+        tfredit.reshard(source, f"{data}/{name}")
+    tfredit.sample(source, 4, f"{data}/test.tfrecord")
+    (pair,) = tfredit.overlap(data, key="filename", html=f"{bucket.url}/leaks.html").pairs
+    assert (pair.a, pair.a_records, pair.b_records) == ("test", 4, 8)
+
+    tfredit.dedupe(f"{data}/train-*", output=f"{bucket.url}/one.tfrecord")
+    tfredit.dedupe(f"{data}/train-*", in_place=True, rejects=f"{bucket.url}/gone.tfrecord")
+    for name in "one.tfrecord", "gone.tfrecord", "data/train-*":
+        assert payloads(f"{bucket.url}/{name}") == payloads(source)
+    assert tfredit.dedupe(f"{data}/train-*", against=f"{data}/test.tfrecord", in_place=True).deleted == 4
+    assert tfredit.overlap(data, similar="image").disjoint

@@ -153,3 +153,9 @@ def test_a_folder_stands_for_its_splits(cli):
     cli("dedupe 'd/1.0.0/*-train.*' --against 'd/1.0.0/*-test*' -i")
     assert json.loads(cli("overlap d/1.0.0 --json").out)["records"] == {"test": 2, "test2": 1, "train": 2}
     cli("verify d/1.0.0")
+
+
+def test_a_condition_that_matches_nothing_is_no_proof_that_nothing_is_shared(cli):
+    for name in "ab":
+        write(f"{name}.tfrecord", [{"label": 1}])
+    assert "nothing was compared" in cli("overlap a.tfrecord b.tfrecord --where label=7", code=2).err

@@ -32,7 +32,7 @@ Where = Annotated[
 ]
 Output = Annotated[
     str | None,
-    option("--output", "-o", metavar="OUT", help="A new file; a folder for a dataset; - for standard output."),
+    option("--output", "-o", metavar="OUT", help="A new file, a folder for shards, or - for standard output."),
 ]
 Force = Annotated[bool, option("--force", help="Replace an output that exists.")]
 Types = Annotated[

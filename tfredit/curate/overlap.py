@@ -89,6 +89,8 @@ def overlap(
         reviewing(search, as_, html, force) as review,
         search.run([where] * len(names), as_, jobs, progress) as repeats,
     ):
+        if where and not any(search.counts):
+            raise Error("no record matches the condition, so nothing was compared", hint="Check --where.")
         for (a, in_a), (b, in_b) in combinations(zip(names, search.spans, strict=True), 2):
             a_records, b_records = repeats.link(in_a, in_b), repeats.link(in_b, in_a)
             groups, found = review.groups(repeats, f"{a} and {b}", limit), repeats.count_groups()

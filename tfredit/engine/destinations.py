@@ -1,10 +1,11 @@
-"""Where the records of an edit go: one task for each shard, with its outputs reserved."""
+"""Where the records of an edit go: one task for each file that is written, with its outputs reserved."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tfredit.engine.joining import refuse_clashing_maps
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
 from tfredit.errors import Error, plural
@@ -15,9 +16,10 @@ from tfredit.sidecars.follow import Bystander, Follower
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Transaction
 from tfredit.storage.discovery.datasets import Dataset
-from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
+from tfredit.storage.discovery.mixing import refuse_mixed_splits, refuse_older_sets, refuse_within_input
 from tfredit.storage.discovery.naming import stem_and_total
-from tfredit.storage.outputs import is_standard_output, is_stream, output_is_folder, output_paths
+from tfredit.storage.outputs import is_standard_output, is_stream, joins_shards, output_is_folder, output_paths
+from tfredit.storage.paths import basename
 
 
 class Destination(NamedTuple):
@@ -53,7 +55,14 @@ class Destination(NamedTuple):
         )
 
     def tasks(self, dataset: Dataset, readers: Sequence[ShardReader], transaction: Transaction) -> list[Task]:
-        groups = [readers] if self.is_stream else [[reader] for reader in readers]
+        is_joined = joins_shards(dataset, self.output)
+        groups = [readers] if is_joined else [[reader] for reader in readers]
+        if is_joined and self.rejects is not None and output_is_folder(dataset, self.rejects):
+            hint = "Give --rejects a name such as rejects.tfrecord."
+            raise Error("the records go to one file, so their rejects must too", hint=hint, path=self.rejects)
+        if is_joined and not self.is_stream:
+            refuse_mixed_splits(dataset)
+            refuse_clashing_maps(dataset.shards)
         if self.rejects is not None and is_stream(self.rejects) and (self.is_stream or len(groups) > 1):
             raise Error("the rejects need a place of their own", hint="Give --rejects a file or a folder.")
         formats, rejects_formats = (self._formats(path, dataset) for path in (self.output, self.rejects))
@@ -72,6 +81,11 @@ class Destination(NamedTuple):
         placement = Placement(None, None)
         if self.output is not None:
             folder = self.output if output_is_folder(dataset, self.output) else None
+            if joins_shards(dataset, self.output):
+                # One shard stands for all. A namesake of the output comes first, so that it keeps its index.
+                stem = basename(self.output).partition(".")[0] + "."
+                first = min(dataset.shards, key=lambda shard: not shard.name.startswith(stem))
+                dataset = Dataset((first,), is_set=False)
             placement = Placement(self.paths(self.output, dataset), folder)
         return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run, allow_empty)
 
@@ -80,7 +94,7 @@ class Destination(NamedTuple):
         return retire_sidecars(replaced, transaction)
 
     def paths(self, path: str, dataset: Dataset) -> list[str]:
-        return [path] if self.is_stream else output_paths(dataset, path, self.format.compression)
+        return output_paths(dataset, path, self.format.compression)
 
     def _formats(self, path: str | None, dataset: Dataset) -> list[Format]:
         if path is not None:
@@ -91,10 +105,13 @@ class Destination(NamedTuple):
         return [self.format] * len(dataset.shards)
 
     def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
-        targets = [] if path is None else self.paths(path, dataset)
+        targets = [] if path is None else list(dict.fromkeys(self.paths(path, dataset)))
         if path and (output_is_folder(dataset, path) or stem_and_total(path)[1]):  # One file is not worth a listing.
             refuse_older_sets(targets, dataset.shards)
         refuse_within_input(targets, dataset)
         if self.dry_run:
             transaction.check_all_free(targets)
-        return [None] * len(dataset.shards) if self.dry_run or not targets else transaction.create_all(targets)
+        if self.dry_run or not targets:
+            return [None] * len(dataset.shards)
+        slots = transaction.create_all(targets)
+        return slots * len(dataset.shards) if len(slots) == 1 else slots

@@ -42,9 +42,11 @@ class Run:
 
     def _results_of(self, tasks: list[Task], executor: Executor, advance: Advance) -> Generator[Rewritten, None, None]:
         plan = self._plan
-        if any(slot and slot.is_stream for slot in (tasks[0].output, tasks[0].rejects)):
+        is_stream = any(slot and slot.is_stream for slot in (tasks[0].output, tasks[0].rejects))
+        if is_stream or len(tasks[0].readers) > 1:
             if executor.cluster is not None:
-                raise Error("a cluster cannot write to a stream", hint="Give -o a folder, or leave out --cluster.")
+                what = "write to a stream" if is_stream else "join shards into one file"
+                raise Error(f"a cluster cannot {what}", hint="Give -o a folder, or leave out --cluster.")
             yield rewrite(plan, tasks[0], executor.cores, advance, self.approve)
         else:
             shards = [reader.shard for reader in self._readers]

@@ -11,7 +11,7 @@ from tfredit.sidecars.beside import INDEX_FOLDER, INDEX_SUFFIXES, Neighbours, Up
 from tfredit.sidecars.indexes import IndexSlot, write_index
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Dataset, Inputs, Shard, find_dataset
-from tfredit.storage.outputs import is_stream, output_is_folder, output_paths, plain_name
+from tfredit.storage.outputs import joins_shards, output_is_folder, output_paths, plain_name
 from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.progress import Progress, meter
 
@@ -60,7 +60,7 @@ def index(
 
 
 def _output_paths(dataset: Dataset, output: str) -> list[str]:
-    if is_stream(output) and len(dataset.shards) > 1:
+    if joins_shards(dataset, output):
         raise Error("each shard needs an index of its own", hint="Give -o a folder, or leave it out.")
     suffix = INDEX_SUFFIXES[0] if output_is_folder(dataset, output) else ""
     return [path + suffix for path in output_paths(dataset, output)]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 _COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}
+_RECORD_FILE = r"(?i)\.(tf_?rec(ord)?s?|records?|tfr|tfe|tfexamples?)(-\d+-of-\d+)?$"
 _OTHER_FORMAT = (
     r"(?i)\.(parquet|csv|tsv|jsonl?|ndjson|array_record|xlsx|arrow|np[yz]|zip|tar|tgz|zstd?|bz2|xz|lz4|snappy)"
     r"(@\d+|-\d+-of-\d+)?(\.gz)?$"
@@ -101,18 +102,30 @@ def names_folder(path: str) -> bool:
 
 
 def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
+    """A set goes to a folder, unless the name is that of a file of records."""
     path = os.fspath(output)
-    return not is_stream(path) and (dataset.is_set or path.endswith("/") or is_folder(path))
+    if is_stream(path):
+        return False
+    if dataset.is_set:
+        return not (re.search(_RECORD_FILE, path) or compression_in_name(path)) or names_folder(path)
+    return path.endswith("/") or is_folder(path)
+
+
+def joins_shards(dataset: Dataset, output: str | None) -> bool:
+    return output is not None and len(dataset.shards) > 1 and not output_is_folder(dataset, output)
 
 
 def output_paths(dataset: Dataset, output: str | os.PathLike[str], compression: Compression | None = None) -> list[str]:
-    """The target of each shard. Shards that go to a stream all have the same one.
+    """The target of each shard. Shards that go to one file or stream all have the same one.
 
     In a folder a shard keeps its name, less an ending that `compression` would make untrue.
     """
     path = as_output(output)
     if not path:
         raise Error("the output's name is empty", hint="Give -o a file or a folder.")
+    if not is_stream(path) and re.search(r"@\d+(\.[^/]*)?$", path) and dataset.is_set and not names_folder(path):
+        hint = "Name a folder or one file. `tfredit reshard` changes the number of shards."
+        raise Error("this names a new set of shards, but the shards keep their number and names", hint=hint, path=path)
     if not output_is_folder(dataset, path):
         return [path] * len(dataset.shards)
     _check_folder(path)
@@ -132,16 +145,11 @@ def output_paths(dataset: Dataset, output: str | os.PathLike[str], compression: 
 
 
 def _check_folder(path: str) -> None:
-    merge = "or merge the shards into one file with `tfredit reshard`."
     if _names_file(path):
-        raise Error("the output must be a folder, but this is a file", hint=f"Name a folder, {merge}", path=path)
-    if (compression_in_name(path) or re.search(_OTHER_FORMAT, path)) and not names_folder(path):
+        hint = "Name a folder, or a file that ends in .tfrecord."
+        raise Error("the output must be a folder, but this is a file", hint=hint, path=path)
+    if re.search(_OTHER_FORMAT, path) and not names_folder(path):
         _refuse_other_format(path)
-        raise Error(
-            "the output must be a folder, but this is the name of a compressed file",
-            hint=f"Name a folder and add --compression {compression_in_name(path)}, {merge}",
-            path=path,
-        )
 
 
 def _names_file(path: str) -> bool:

@@ -16,7 +16,7 @@ from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.stream import Cores
-from tfredit.errors import NotCommitted
+from tfredit.errors import Error, NotCommitted
 from tfredit.records.damage import REPAIR_HINT
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.counted_names import CountedNames
@@ -26,7 +26,7 @@ from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
-from tfredit.storage.outputs import is_stream, output_paths
+from tfredit.storage.outputs import is_stream, joins_shards, output_paths
 from tfredit.storage.progress import Advance, Progress, meter
 
 MAX_RANGES_LISTED = 100_000  # for each file
@@ -61,6 +61,9 @@ def repair(
     """Write the intact records of `inputs` to `output`. If there is none, nothing is written: `NotCommitted`."""
     format, dataset = Format.parse(compression, level), find_dataset(inputs, may_lack=is_listed)
     shards, targets = dataset.shards, output_paths(dataset, output, format.compression)
+    if joins_shards(dataset, os.fspath(output)) and not is_stream(targets[0]):
+        hint = "Name a folder. `tfredit reshard` then makes one file of it."
+        raise Error("each shard is repaired into a file of its own", hint=hint, path=targets[0])
     formats = [format.for_output(target, shard.path) for target, shard in zip(targets, shards, strict=True)]
     executor, advance = Executor(jobs), meter(progress, shards)
     with Transaction(shards, force) as transaction:
