@@ -106,4 +106,4 @@ def reach_of(name: str, values: list[Any], names: Collection[str], size: Size, f
         return "outside"
     if not (min(values) >= -max(size) / 10 and max(values) <= max(size) * 1.1):
         return "outside"
-    return "across" if max(values) > max(min(size) / 4, _MOST_RADIANS) else "corner"
+    return "across" if max(values) > max(0 if has_partner else min(size) / 4, _MOST_RADIANS) else "corner"

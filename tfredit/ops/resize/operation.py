@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error, plural
@@ -123,6 +124,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
         return f"has a value of {self.names}"
 
     def conclude(self, findings: Findings) -> Iterator[str]:
+        _refuse_points(findings.notes)
         raw: dict[str, list[int]] = {}
         photographs = {each.name for each in findings.notes if isinstance(each, Guess) and each.content == "photograph"}
         for note, count in findings.notes.items():
@@ -131,16 +133,22 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
             elif isinstance(note, Guess) and note.content == "mask" and note.name in photographs:
                 cause = f"looks like a mask in {plural(count, 'record')}, and like a photograph in others"
                 raise Doubt(cause, hint=name_both(self.names, note.name)).about(note.name)
-            elif isinstance(note, Points) and note.reach == "across":
-                if count > _FOR_EACH_STRAY * findings.notes[note._replace(reach="outside")]:
-                    cause = "may be in pixels: its values would be points across the image"
-                    raise Doubt(cause, hint=how_to_scale(note.name)).about(note.name)
             elif isinstance(note, RawChannels):
                 raw.setdefault(note.name, []).append(note.channels)
         for name, counts in raw.items():
             if len(counts) > 1:
                 listed = " or ".join(map(str, sorted(counts)))
                 yield f"the raw pixels of {name} have {listed} channels. --channels gives them all the same."
+
+
+def _refuse_points(notes: Counter[Hashable]) -> None:
+    across = [note for note in notes if isinstance(note, Points) and note.reach == "across"]
+    likely = [each.name for each in across if notes[each] > _FOR_EACH_STRAY * notes[Points(each.name, "outside")]]
+    if likely:
+        first, *others = sorted(likely)
+        cause = "may be in pixels: its values would be points across the image"
+        cause += f", as would those of {', '.join(others):.300}" * bool(others)
+        raise Doubt(cause, hint=how_to_scale(first)).about(first)
 
 
 def _parse_size(to: object) -> tuple[int, int]:
