@@ -76,7 +76,7 @@ def test_other_labels_and_classes_are_not_compared(cli):
     cli("reshard a b -o all.tfrecord")
 
 
-def test_an_edit_in_place_names_the_map_that_it_may_have_made_untrue(cli):
+def test_an_edit_in_place_names_the_map_that_other_shards_may_share(cli):
     detection_set("a", {"cat": 1, "dog": 2}, has_texts=False)
     assert "label_map" not in cli("boxes set difficult=0 a -i").err
-    assert "a/label_map.pbtxt stays as it was" in cli(f"relabel {IDS} 1=2 2=1 a -i").err
+    assert "a/label_map.pbtxt stays as it was" in cli(f"relabel {IDS} 1=2 2=1 --class-names follow 'a/t*' -i").err

@@ -160,3 +160,9 @@ def test_three_channels_may_be_stated_for_a_few_grey_images(cli):
     assert tfredit.verify("a.tfrecord", images=True).faults == []
     write("a.tfrecord", [grey, grey])
     assert len(mend(cli, images=True)) == 2
+
+
+def test_the_classes_of_the_image_move_up_with_those_of_its_objects(cli):
+    write("a.tfrecord", [scene("cat0", "dog1") | {"image/class/label": [0, 1]}])
+    mend(cli, boxes=True)
+    assert read("a.tfrecord")[0]["image/class/label"] == [1, 2]

@@ -324,27 +324,62 @@ def test_set_replaces_lists_that_are_not_aligned(cli, maps):
     [
         ("boxes delete -w text=dog --compact --label-map data/m.pbtxt --save-label-map new.pbtxt", "cat1 bird2 fish3"),
         ("boxes relabel cat=pet --label-map m.pbtxt --save-label-map new.pbtxt", "pet1 dog2 bird3 fish4"),
-        ("boxes relabel cat=pet", None),
-        ("boxes set text=pet --where text=cat", None),
+        ("boxes relabel cat=pet", "pet1 dog2 bird3 fish4"),
+        ("boxes set text=pet --where text=cat", "pet1 dog2 bird3 fish4"),
+        ("boxes set text=pet label=7 --where text=cat", "cat1 dog2 bird3 fish4 pet7"),
+        (f"relabel {OBJECT_PREFIX}class/text cat=pet", "pet1 dog2 bird3 fish4"),
+        (f"relabel {OBJECT_PREFIX}class/label 3=1", "cat1 dog2 bird3 fish4"),
+        (f"relabel {OBJECT_PREFIX}class/label --offset 1 --class-names follow", "cat2 dog3 bird4 fish5"),
+        (f"relabel {OBJECT_PREFIX}class/label 1=2 2=1 --class-names keep", "cat1 dog2 bird3 fish4"),
         (f"relabel {OBJECT_PREFIX}class/label --offset 1", None),
         ("boxes delete -w text=dog", "cat1 dog2 bird3 fish4"),
         ("boxes set text=cat label=1", "cat1 dog2 bird3 fish4"),
         (f"set {OBJECT_PREFIX}class/label=1 --where 'index() = 1'", "cat1 dog2 bird3 fish4"),
     ],
 )
-def test_an_output_folder_gets_no_map_that_is_untrue(cli, command, ids):
+def test_a_folder_has_no_map_that_is_untrue(cli, command, ids):
     Path("data").mkdir()
     for name in ("a.tfrecord", "m.pbtxt"):
         shutil.copy(name, "data")
     Path("data/graph.pbtxt").write_text("node { }")
-    err = cli(f"{command} data -o out").err
-    assert Path("out/graph.pbtxt").exists() and Path("out/m.pbtxt").exists() == bool(ids) != ("is left out" in err)
-    assert not ids or " ".join(f"{name}{at}" for name, at in read_label_map("out/m.pbtxt").ids.items()) == ids
+    before = snapshot()
+    if not ids:
+        assert "--class-names" in cli(f"{command} data -o out", 2).err + cli(f"{command} data -i", 2).err
+        assert snapshot() == before
+        return
+    cli(f"{command} data -o out")
+    assert Path("out/graph.pbtxt").exists()
+    assert " ".join(f"{name}{at}" for name, at in read_label_map("out/m.pbtxt").ids.items()) == ids
+    cli(f"{command} data -i")
+    assert read_label_map("data/m.pbtxt").ids == (IDS if "--save" in command else read_label_map("out/m.pbtxt").ids)
 
 
-def test_a_function_of_batches_that_changes_ids_leaves_the_map_out():
+def test_a_map_follows_ids_alone_but_not_a_function(cli):
+    write("data/a.tfrecord", [scene("cat", "dog", class__text=None)])
+    shutil.copy("m.pbtxt", "data")
+    cli("boxes relabel 1=2 2=1 data -i", 2)
+    cli("boxes relabel 1=2 2=1 data -i --class-names follow")
+    assert read_label_map("data/m.pbtxt").ids == IDS | {"cat": 2, "dog": 1}
+
+    def shift(record):
+        record[f"{OBJECT_PREFIX}class/label"] = [8, 9]
+        return record
+
+    with pytest.raises(tfredit.Error, match="cannot follow"):
+        tfredit.edit("data", ops.Map(shift), output="out")
+    tfredit.edit("data", ops.Map(shift), output="out", sidecars=False)
+    assert [path.name for path in Path("out").iterdir()] == ["a.tfrecord"]
+
+
+def test_a_function_of_batches_that_changes_ids_is_refused_beside_a_map():
     Path("data").mkdir()
     shutil.copy("m.pbtxt", "data")
     write("data/a.tfrecord", [{"label": 1}, {"label": 2}])
-    report = tfredit.edit("data", ops.MapBatches(lambda batch: {"label": batch["label"] + 1}), output="out")
-    assert not Path("out/m.pbtxt").exists() and "is left out" in report.warnings[0]
+    with pytest.raises(tfredit.Error, match="cannot follow"):
+        tfredit.edit("data", ops.MapBatches(lambda batch: {"label": batch["label"] + 1}), output="out")
+
+
+def test_a_formula_does_not_renumber_objects_and_leave_the_classes_of_the_image(cli):
+    write("a.tfrecord", [scene("cat", "dog", class__text=None) | {"image/class/label": [1, 2]}])
+    assert "image/class/label would keep" in cli(f"boxes set 'class/label:=class/label + 1' {IN_PLACE}", 2).err
+    cli(f"boxes set class/label=1 {IN_PLACE}")

@@ -53,7 +53,9 @@ class Editing(NamedTuple):
     class_names: Annotated[
         str | None,
         option(
-            "--class-names", metavar="follow|keep", help="When a TFDS label's ids change: move its names too, or not."
+            "--class-names",
+            metavar="follow|keep",
+            help="When ids change: move the names in TFDS or a label map, or not.",
         ),
     ] = None
     jobs: options.Jobs = None

@@ -68,7 +68,7 @@ def edit(
 
     `save_patch` names a file for what changed, which `ops.Patch` applies or undoes. A dry run writes only that file.
     `as_` says what features hold, as in {"emb": "float32[4,6]"}.
-    `class_names` says whether those of a TFDS dataset "follow" ids that change by number, or "keep" their places.
+    `class_names` says whether those in TFDS or a label map "follow" ids that change by number, or "keep" their places.
     """
     format = Format.parse(compression, level)
     destination = Destination(_text(output), in_place, dry_run, _text(rejects), format, _text(save_patch))
@@ -115,7 +115,7 @@ def edit(
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
-            follower.revise_label_maps(partial(label_map_after, plan, run.tally))
+            follower.revise_label_maps(partial(label_map_after, plan, run.tally, class_names), bool(extra_files))
             report.warnings.extend(follower.finish())
             if saved and has_sidecars:
                 saved.sidecars = follower.changes(extra_files)

@@ -27,27 +27,28 @@ class Companions:
         self.left_out: set[str] = set()
         self.label_maps_written: dict[str, bytes | None] = {}
 
-    def revise_label_maps(self, revised: Callable[[Shard], bytes | None]) -> Iterator[str]:
+    def revise_label_maps(self, revised: Callable[[Shard], bytes | None], in_place_too: bool) -> Iterator[str]:
         """The `revised` content of a map is empty if it stays, and None if it must go. Yields warnings."""
-        if (folder := self._placement.folder) is None:
-            for _, file in self._label_maps() if self._placement.targets is None else ():
-                if not self._updates.is_taken(file.path) and revised(file) is None:
-                    yield f"the edit changed classes, and {file.path} stays as it was. Check its ids."
+        targets, folder = self._placement
+        files = {file.name: file for file in self._dataset.companions()}
+        if folder is not None:
+            files = dict(self._label_maps()) | files
+        elif targets is not None or not in_place_too:
             return
-        files = dict(self._label_maps()) | {file.name: file for file in self._dataset.companions()}
+        else:
+            own = {file.path for file in files.values()}
+            for _, file in self._label_maps():
+                if file.path not in own and revised(file):
+                    yield f"{file.path} stays as it was, since other shards may share it. Correct it after the last."
         for name, file in files.items():
-            path = join(folder, name)
+            path = file.path if folder is None else join(folder, name)
             if not name.lower().endswith(".pbtxt") or file.path in self.left_out:
                 continue
-            if self._updates.is_taken(path):
+            if self._updates.is_taken(path) or (content := revised(file)) is None:
                 self.left_out.add(file.path)
-            elif (content := revised(file)) is None:
-                self.left_out.add(file.path)
-                advice = "Copy it if the classes kept their ids; `tfredit boxes relabel --label-map` changes a map too."
-                yield f"{name} is left out of the output, since the edit changed classes. {advice}"
             elif content:
                 self.left_out.add(file.path)
-                self._updates.put(path, content, may_replace=False)
+                self._updates.put(path, content, may_replace=folder is None)
                 self.label_maps_written[path] = content
 
     def fill_folder(self) -> None:

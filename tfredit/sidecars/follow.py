@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
@@ -114,8 +115,9 @@ class Follower:
             info, name = shard.overwritten
             self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
 
-    def revise_label_maps(self, revised: Callable[[Shard], bytes | None]) -> None:
-        self._warnings |= dict.fromkeys(self._companions.revise_label_maps(revised))
+    def revise_label_maps(self, revised: Callable[[Shard], bytes | None], is_saved: bool) -> None:
+        """If a new map `is_saved` anyway, the old one stays in place: the next split starts from it."""
+        self._warnings |= dict.fromkeys(self._companions.revise_label_maps(revised, in_place_too=not is_saved))
 
     def finish(self) -> list[str]:
         """Stage the sidecars, or refuse the edit. Returns warnings."""
@@ -231,6 +233,14 @@ class Bystander(Follower):
 
     def changes(self, extra_files: Files) -> list[SidecarChange]:
         return []
+
+    def revise_label_maps(self, revised: Callable[[Shard], bytes | None], is_saved: bool) -> None:
+        def or_left_out(file: Shard) -> bytes | None:
+            with suppress(Error):
+                return revised(file)
+            return None
+
+        super().revise_label_maps(or_left_out, is_saved=True)
 
     def watches(self, compressions: Sequence[str | None], intent: Intent) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)

@@ -63,12 +63,13 @@ class Classes:
         """A class for which the old map would be wrong."""
         return next((name for name, number in self.new.classes.items() if self.old.classes.get(name) != number), None)
 
-    def map_after(self, label_map: LabelMap, notes: Collection[Hashable], is_saved: bool) -> LabelMap | None:
-        """The new map takes the place of the old. Another stays unless ids changed to ones that it does not have."""
+    def map_after(self, label_map: LabelMap, notes: Collection[Hashable], is_saved: bool) -> LabelMap:
+        """The new map takes the place of the old, and of any other for these classes whose ids no longer hold."""
         if label_map.classes == self.old.classes:
             return self.new if is_saved else label_map
         has_changed = self.outdates_file() is not None or _CORRECTED in notes
-        return None if has_changed and not self.new.classes.items() <= label_map.ids.items() else label_map
+        is_true = self.new.classes.items() <= label_map.ids.items() or self.old.ids.keys().isdisjoint(label_map.ids)
+        return self.new if has_changed and not is_true else label_map
 
     def fill_in(self, objects: Objects) -> None:
         """Let expressions read whichever of the two lists the record lacks."""

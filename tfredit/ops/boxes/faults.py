@@ -128,8 +128,9 @@ def _class_faults(objects: Objects, rules: BoxRules, command: str) -> Iterator[F
         elif class_id == 0 and label_map and 0 in label_map.values():
             hint = f"`{relabel} --compact --save-label-map new.pbtxt` numbers the classes from 1."
         elif class_id == 0:
-            name = feature_name(objects.prefix + CLASS_ID)
-            hint = f"`tfredit set {quote(f'{name}:={name} + 1')}` moves all ids up. Run it on every split."
+            # The classes of the whole image are numbered by the same map.
+            name = f"image/*{CLASS_ID}" if objects.prefix == OBJECT_PREFIX else feature_name(objects.prefix + CLASS_ID)
+            hint = f"`tfredit relabel {quote(name)} --offset 1` moves all ids up. Run it on every split."
         if class_id < 1:
             yield f"object {number} has the class id {class_id}, but ids start at 1: 0 is the background", hint
         elif label_map is not None and class_id not in label_map.values():

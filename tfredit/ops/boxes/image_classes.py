@@ -13,6 +13,7 @@ from tfredit.records.values import encode_text
 _PREFIX = "image/class/"
 _TEXTS, _IDS = _PREFIX + "text", _PREFIX + "label"
 _ABSENT, _NOT_EXHAUSTIVE = "image/neg_category_ids", "image/not_exhaustive_category_ids"
+ID_LISTS = (_IDS, _ABSENT, _NOT_EXHAUSTIVE)
 
 
 def is_image_level(name: str) -> bool:

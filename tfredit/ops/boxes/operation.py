@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, S
 from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 from tfredit.errors import Error, did_you_mean
-from tfredit.ops.boxes.classes import CLASS_KINDS, Classed, Classes, class_warnings, holds_for_class, pairs_in
+from tfredit.ops.boxes.classes import CLASS_KINDS, Classes, class_warnings, holds_for_class, pairs_in
 from tfredit.ops.boxes.image_classes import ImageClasses, is_image_level
 from tfredit.ops.interfaces import DependsOnPlan, Findings, SavesFiles
 from tfredit.ops.items.operation import Change, ItemOperation
@@ -165,16 +165,9 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
             return {}
         return {self.save_label_map: encode_text(self.classes.new.to_text())}
 
-    def map_after(self, label_map: LabelMap, notes: Collection[Hashable], changed: Collection[str]) -> LabelMap | None:
-        """What becomes of a map that was true before, by the notes and the changed features of a whole pass."""
-        if self.classes:
-            return self.classes.map_after(label_map, notes, self._is_saved)
-        if not (self.changes_classes and any(self.prefix + name in changed for name in CLASS_KINDS)):
-            return label_map
-        if pairs := [note for note in notes if isinstance(note, Classed)]:
-            is_true = all(label_map.ids.get(class_name(new[0])) == new[1] for old, new, _ in pairs if old != new)
-            return label_map if is_true else None
-        return None if self.picks_all() else label_map
+    def map_after(self, label_map: LabelMap, notes: Collection[Hashable]) -> LabelMap:
+        """What its own label map makes of one that was true before, by the notes of a whole pass."""
+        return self.classes.map_after(label_map, notes, self._is_saved) if self.classes else label_map
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         text_list = self.prefix + CLASS_TEXT
