@@ -37,7 +37,7 @@ def _describe_messages() -> list[Any]:
 _Entry, _NormalForm = _describe_messages()
 
 
-class Change(NamedTuple):
+class FeatureChange(NamedTuple):
     """One feature on both sides, as a serialised Feature or FeatureList; None where the record lacks it."""
 
     name: str
@@ -50,7 +50,9 @@ class Change(NamedTuple):
         return None if self.old is None else parse(self.old), None if self.new is None else parse(self.new)
 
 
-def changes_between(old: bytes, new: bytes, excuses: Callable[[Change], bool] | None = None) -> list[Change] | None:
+def changes_between(
+    old: bytes, new: bytes, excuses: Callable[[FeatureChange], bool] | None = None
+) -> list[FeatureChange] | None:
     """How two normal forms differ; None if they do not. The list is empty if no feature tells them apart."""
     if old == new:
         return None
@@ -71,10 +73,10 @@ def feature_hashes(form: bytes) -> Sequence[int]:
     return array("q", [*map(hash, record.context.entries[:] + record.lists.entries[:])])
 
 
-def _changes_in(section: int, before: list[bytes], after: list[bytes]) -> list[Change]:
+def _changes_in(section: int, before: list[bytes], after: list[bytes]) -> list[FeatureChange]:
     gone = {entry.key: entry.value for entry in map(_Entry.FromString, set(before).difference(after))}
     changes = [
-        Change(entry.key, section, gone.pop(entry.key, None), entry.value)
+        FeatureChange(entry.key, section, gone.pop(entry.key, None), entry.value)
         for entry in map(_Entry.FromString, set(after).difference(before))
     ]
-    return changes + [Change(name, section, value, None) for name, value in gone.items()] if gone else changes
+    return changes + [FeatureChange(name, section, value, None) for name, value in gone.items()] if gone else changes

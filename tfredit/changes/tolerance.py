@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from tfredit.changes.features import Change
+from tfredit.changes.features import FeatureChange
 from tfredit.changes.packed import Described, unpacked
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.messages import Message, kind_of, steps_of, values_of
@@ -20,7 +20,7 @@ class Tolerance:
     old: Descriptions
     new: Descriptions
 
-    def __call__(self, change: Change) -> bool:
+    def __call__(self, change: FeatureChange) -> bool:
         """Whether the feature differs only by floats that are close."""
         old, new = change.entries()
         if old is None or new is None:

@@ -66,12 +66,7 @@ def check_canonical(section: int, value: memoryview) -> None:
 
 def field_head(number: int, size: int) -> bytes:
     """The tag and the length before a body of `size` bytes."""
-    head = bytearray([number << 3 | wire.DELIMITED])
-    while size >= 0x80:
-        head.append(size & 0x7F | 0x80)
-        size >>= 7
-    head.append(size)
-    return bytes(head)
+    return bytes([number << 3 | wire.DELIMITED]) + wire.varint(size)
 
 
 def fingerprint(data: Data) -> bytes:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_CLASSES = 200_000
 
 
-class Classes:
+class ClassNumbers:
     """Numbers the values that records have in the features `names`, as they are met. Having none is a class too.
 
     A list counts as one value, so a one-hot label works.

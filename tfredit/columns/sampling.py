@@ -40,5 +40,5 @@ def census_of(batches: Iterable[Batch]) -> Census:
     return census
 
 
-def sample(readers: Iterable[ShardReader]) -> Census:
+def first_census(readers: Iterable[ShardReader]) -> Census:
     return census_of(first_batches(readers))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from tfredit.changes.features import Change
+from tfredit.changes.features import FeatureChange
 from tfredit.changes.packed import Described
 from tfredit.compare.result import Transition, TypeChange
 from tfredit.kernel.types import CONTEXT
@@ -37,9 +37,9 @@ class FeatureCounts:
         self._types: Counter[tuple[str, str, str]] = Counter()
         self._labels: defaultdict[str, Counter[tuple[Value, Value]]] = defaultdict(Counter)
         self._not_labels = {OTHER_FEATURES}
-        self._pending: defaultdict[Change, int] = defaultdict(int)  # so that a frequent change is parsed once
+        self._pending: defaultdict[FeatureChange, int] = defaultdict(int)  # so that a frequent change is parsed once
 
-    def add(self, changes: Iterable[Change], records: int) -> None:
+    def add(self, changes: Iterable[FeatureChange], records: int) -> None:
         counted = set()
         for change in changes:
             name, section, old, new = change
@@ -73,7 +73,7 @@ class FeatureCounts:
             if counts
         }
 
-    def _add_labels(self, change: Change, old: bytes, new: bytes, records: int) -> None:
+    def _add_labels(self, change: FeatureChange, old: bytes, new: bytes, records: int) -> None:
         if all(value[:1] in (_BYTES, _INT64) and len(value) <= _MAX_LABELS_SIZE for value in (old, new)):
             self._pending[change] += records
             if len(self._pending) > _MAX_PENDING:

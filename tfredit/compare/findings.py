@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, Protocol
 
 from tfredit.changes.comparison import Comparison
-from tfredit.changes.features import Change, changes_between
+from tfredit.changes.features import FeatureChange, changes_between
 from tfredit.compare.by_feature import FeatureCounts
 from tfredit.compare.cursor import Block, Found
 from tfredit.compare.result import Diff, Difference, Location
@@ -18,7 +18,7 @@ from tfredit.records.descriptions import Descriptions
 
 
 class Patch(Protocol):
-    def change(self, old: Found, new: Found, changes: Sequence[Change]) -> None: ...
+    def change(self, old: Found, new: Found, changes: Sequence[FeatureChange]) -> None: ...
 
     def remove(self, old: Found) -> None: ...
 
@@ -45,7 +45,7 @@ class Findings:
         """How many of the next `records` differences are to be reported."""
         return records if self.patch else min(records, self._limit - len(self._listed))
 
-    def count_pair(self, old: bytes, new: bytes, records: int = 1) -> list[Change] | None:
+    def count_pair(self, old: bytes, new: bytes, records: int = 1) -> list[FeatureChange] | None:
         changes = changes_between(old, new, self.tolerance)
         if changes is None:
             self.unchanged += records
@@ -65,7 +65,7 @@ class Findings:
             if changes is not None and self.wants_records:
                 self.report_changed(old.found(record), new.found(record), changes)
 
-    def report_changed(self, old: Found, new: Found, changes: list[Change]) -> None:
+    def report_changed(self, old: Found, new: Found, changes: list[FeatureChange]) -> None:
         self._list("changed", old, new)
         if self.patch:
             self.patch.change(old, new, changes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfredit.changes.features import Change, Keep
+from tfredit.changes.features import FeatureChange, Keep
 from tfredit.compare.cursor import Found
 from tfredit.compare.sides import Side
 from tfredit.errors import Error
@@ -22,7 +22,7 @@ class Patching:
     def __init__(self, writer: PatchWriter, old: Side, is_partial: bool) -> None:
         self._writer, self._old, self._is_partial = writer, old, is_partial
 
-    def change(self, old: Found, new: Found, changes: Sequence[Change]) -> None:
+    def change(self, old: Found, new: Found, changes: Sequence[FeatureChange]) -> None:
         payload = new.payload
         if self._is_partial and (old.adapter or new.adapter):
             raise Error("a patch of messages holds whole records", hint="Leave out --ignore, --atol and --rtol.")

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from tfredit.columns.batch import Batch
-from tfredit.columns.classes import Classes
+from tfredit.columns.classes import ClassNumbers
 from tfredit.columns.lists import Array
 from tfredit.engine.scan import Picked, Scan
 from tfredit.kernel.types import Projection
@@ -25,7 +25,7 @@ _BLOCK = 1 << 16
 class Population:
     """The records that a scan picks. `scratch` holds each one's class number plus 1, and 0 for all others."""
 
-    def __init__(self, scan: Scan, classes: Classes, scratch: IO[bytes]) -> None:
+    def __init__(self, scan: Scan, classes: ClassNumbers, scratch: IO[bytes]) -> None:
         self._scan, self._classes, self._scratch = scan, classes, scratch
         self._lengths = dict.fromkeys((shard.path for shard in scan.shards), 0)
         self._sizes: Array = np.zeros(2, np.int64)

@@ -12,7 +12,7 @@ from fractions import Fraction
 from tempfile import TemporaryFile
 from typing import Any
 
-from tfredit.columns.classes import Classes
+from tfredit.columns.classes import ClassNumbers
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
 from tfredit.engine.scan import Scan
@@ -54,7 +54,7 @@ def sample(
     wanted, seed = None if size is None and balance else parse_size(size), check_seed(seed)
 
     def find(shards: Sequence[Shard]) -> Places:
-        classes = Classes(names)
+        classes = ClassNumbers(names)
         with os_errors("use a temporary file", "TMPDIR"), TemporaryFile() as file:
             population = Population(Scan(shards, where, names.__contains__, as_), classes, file)
             sizes = population.survey(jobs, meter(progress, shards))
@@ -104,7 +104,7 @@ def _in_proportion(count: int, sizes: list[int], seed: int) -> list[int]:
     return quotas
 
 
-def _balanced(count: int, sizes: list[int], classes: Classes, seed: int) -> list[int]:
+def _balanced(count: int, sizes: list[int], classes: ClassNumbers, seed: int) -> list[int]:
     """Equally many, and one more for some where `count` does not divide."""
     if classes.lacking:
         lacking = plural(sum(sizes[number] for number in classes.lacking), "record")

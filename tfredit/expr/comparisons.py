@@ -15,9 +15,9 @@ from tfredit.expr.operands import (
     Operand,
     Predicate,
     Source,
+    Truth,
     Type,
     Typed,
-    Verdict,
     aligned,
     at_precision,
     compile_pattern,
@@ -42,7 +42,7 @@ def comparison_flags(node: Comparison, operands: Sequence[Operand]) -> Flags:
     return lambda source: [flag is not negated for flag in flags] if (flags := found(source)) else unknown(flags)
 
 
-def unknown(no_values: list[Any]) -> list[Verdict]:
+def unknown(no_values: list[Any]) -> list[Truth]:
     return [] if no_values is EMPTY else [None]
 
 
@@ -53,7 +53,7 @@ def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predi
     if isinstance(node, Among):
         sets = ByType(partial(members, node))
 
-        def among(source: Source) -> Verdict:
+        def among(source: Source) -> Truth:
             type_, values = subject(source)
             return sets[type_].isdisjoint(values) is negated if values or values is EMPTY else None
 
@@ -62,7 +62,7 @@ def comparison_predicate(node: Comparison, operands: Sequence[Operand]) -> Predi
     if isinstance(node, Bound):
         limits, compare = ByType(partial(limit, node)), OPERATORS[node.symbol]
 
-        def bounded(source: Source) -> Verdict:
+        def bounded(source: Source) -> Truth:
             type_, values = subject(source)
             for value in values:
                 if compare(value, limits[type_]):

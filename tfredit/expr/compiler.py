@@ -19,9 +19,9 @@ from tfredit.expr.operands import (
     Operand,
     Predicate,
     Source,
+    Truth,
     Type,
     Typed,
-    Verdict,
     aligned,
     as_type,
     combine,
@@ -95,7 +95,7 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
     if is_call(node, "len"):
         call = _length(operands[0], () if counts_missing else may_be_missing(node))
     elif is_call(node, "sum") and any(list_makers(node.children[0])):
-        call = _sum(_combined(node, given_operands(1)), operands[0], widest(usual_type(node)))
+        call = _sum(_combined(node, given_operands(1)), operands[0], widest(common_type(node)))
     else:
         call = _combined(node, operands)
     return of_all_steps(call) if spans_steps(node) else call
@@ -108,9 +108,9 @@ def _combined(node: Node, operands: Sequence[Any]) -> Callable[[Any], Typed]:
     if node.function in CUTS:
         return compile_cut(node, operands, None if spans_steps(node) else stride(node))
     if node.function in JOINS:
-        return compile_join(node, operands, usual_type(node))
+        return compile_join(node, operands, common_type(node))
     if node.function == "if":
-        return compile_if(node, operands, usual_type(node))
+        return compile_if(node, operands, common_type(node))
     return _PLACES.get(node.function) or compile_call(node, operands)
 
 
@@ -122,7 +122,7 @@ def _at_positions(node: Node, counts_missing: bool) -> Callable[[Positions], Typ
     return _combined(node, [_at_positions(child, counts_missing) for child in node.children])
 
 
-def usual_type(node: Node) -> Type:
+def common_type(node: Node) -> Type:
     """The type of `node` in a record like the first ones, whichever branch it takes. None if that is not known."""
     if is_condition(node) or is_call(node, "len", *_PLACES):
         return "bytes" if is_call(node, "file") else "int64"
@@ -132,8 +132,8 @@ def usual_type(node: Node) -> Type:
         dtype = node.description.dtype if node.description and node.is_decoded else None
         return type_of_dtype(dtype) if dtype else node.common_kind
     if is_call(node, *CUTS):
-        return usual_type(node.children[0])
-    types = list(map(usual_type, node.children))
+        return common_type(node.children[0])
+    types = list(map(common_type, node.children))
     if is_call(node, "if", *JOINS):
         known = set(types[1:] if is_call(node, "if") else types[::2] if is_call(node, "pad") else types) - {None}
         return None if not known else "bytes" if "bytes" in known else widest(*known)
@@ -152,13 +152,13 @@ def compile_predicate(node: Node) -> Predicate:
     if isinstance(node, Not):
         return lambda source: not parts[0](source)
 
-    def both(source: Source) -> Verdict:
+    def both(source: Source) -> Truth:
         for part in parts:  # noqa: SIM110 (a generator would double the time)
             if not part(source):
                 return False
         return True
 
-    def either(source: Source) -> Verdict:
+    def either(source: Source) -> Truth:
         for part in parts:  # noqa: SIM110
             if part(source):
                 return True
@@ -180,7 +180,7 @@ def compile_verdict(node: Node) -> Predicate:
         return lambda source: combine((part(source) for part in parts), decisive)
     predicate = _simple_predicate(node)
 
-    def verdict(source: Source) -> Verdict:
+    def verdict(source: Source) -> Truth:
         try:
             return predicate(source)
         except FAILURES:
@@ -199,7 +199,7 @@ def _simple_predicate(node: Node) -> Predicate:
     flags = _flags(node if node.function == "decodes" else node.children[0])
     decisive = node.function != "all"
 
-    def verdict(source: Source) -> Verdict:
+    def verdict(source: Source) -> Truth:
         return combine(flags(source), decisive)
 
     return of_all_steps(verdict) if spans_steps(node) else verdict
@@ -222,8 +222,8 @@ def _flags(node: Node) -> Flags:
 
 
 def _joined_flags(parts: Sequence[Flags], decisive: bool) -> Flags:
-    def joined(source: Source) -> Sequence[Verdict]:
-        flags: Sequence[Verdict] = [not decisive]
+    def joined(source: Source) -> Sequence[Truth]:
+        flags: Sequence[Truth] = [not decisive]
         for part in parts:
             # Every part runs, because it may set the length; but an earlier part can guard it: y != 0 and x / y > 1.
             try:
@@ -236,7 +236,7 @@ def _joined_flags(parts: Sequence[Flags], decisive: bool) -> Flags:
     return joined
 
 
-def _opposite(verdict: Verdict) -> Verdict:
+def _opposite(verdict: Truth) -> Truth:
     return None if verdict is None else not verdict
 
 
@@ -256,8 +256,8 @@ def _length(operand: Operand, needed: Sequence[str]) -> Operand:
     return length
 
 
-def _sum(add: Callable[[Any], Typed], operand: Operand, usual: Type) -> Operand:
-    return lambda source: (usual, as_type(usual, [0])) if (found := operand(source))[1] is EMPTY else add([found])
+def _sum(add: Callable[[Any], Typed], operand: Operand, common: Type) -> Operand:
+    return lambda source: (common, as_type(common, [0])) if (found := operand(source))[1] is EMPTY else add([found])
 
 
 def _sides(node: Comparison) -> list[Operand]:

@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tfredit.errors import Error
-from tfredit.expr.compiler import FAILURES, compile_operand, compile_predicate, compile_verdict, usual_type
+from tfredit.expr.compiler import FAILURES, common_type, compile_operand, compile_predicate, compile_verdict
 from tfredit.expr.features import Width, describe_tree, spans_steps, step_size, widths
 from tfredit.expr.functions import call_on_texts
 from tfredit.expr.negatives import NegativeTests
@@ -228,7 +228,7 @@ class Formula(_Expression):
 
     @cached_property
     def default_kind(self) -> Kind | None:
-        type_ = usual_type(self._tree)
+        type_ = common_type(self._tree)
         return type_ if type_ in (None, "int64", "bytes") else "float"
 
     def values_in(self, records: ColumnDraft) -> Lists:

@@ -32,8 +32,8 @@ def compile_cut(node: Call, operands: Sequence[Operand], stride: int | None) -> 
     return cut
 
 
-def compile_join(node: Call, operands: Sequence[Operand], usual: Type) -> Operand:
-    """`pad`, `chain` or `coalesce`. Integers become fractions if their `usual` type is one."""
+def compile_join(node: Call, operands: Sequence[Operand], common: Type) -> Operand:
+    """`pad`, `chain` or `coalesce`. Integers become fractions if their `common` type is one."""
 
     def pad(source: Source) -> Typed:
         (type_, values), count, filler = (operand(source) for operand in operands)
@@ -41,7 +41,7 @@ def compile_join(node: Call, operands: Sequence[Operand], usual: Type) -> Operan
             return MISSING
         if (length := _whole(count, "pad()")) < 0 or len(filler[1]) > 1:
             raise Error("pad() takes a length of 0 or more, and one value to fill with", hint="Write pad(ids, 512, 0).")
-        type_, (*values, value) = _joined(node, [(type_, values[:length]), filler], usual)
+        type_, (*values, value) = _joined(node, [(type_, values[:length]), filler], common)
         _check_size(length, (length - len(values)) * len(value) if type_ == "bytes" else 0)
         return type_, values + [value] * (length - len(values)) or EMPTY
 
@@ -50,7 +50,7 @@ def compile_join(node: Call, operands: Sequence[Operand], usual: Type) -> Operan
         for operand in operands:
             parts.append(operand(source))
             _check_size(count := count + len(parts[-1][1]))
-        return _joined(node, parts, usual)
+        return _joined(node, parts, common)
 
     def coalesce(source: Source) -> Typed:
         parts = []
@@ -58,7 +58,7 @@ def compile_join(node: Call, operands: Sequence[Operand], usual: Type) -> Operan
             parts.append(operand(source))
             if parts[-1][1]:
                 break
-        return _joined(node, parts, usual)
+        return _joined(node, parts, common)
 
     return {"pad": pad, "chain": chain, "coalesce": coalesce}[node.function]
 
@@ -76,7 +76,7 @@ class Positions(NamedTuple):
         return type_, values
 
 
-def compile_if(node: Call, operands: Sequence[Callable[[Positions], Typed]], usual: Type) -> Callable[..., Typed]:
+def compile_if(node: Call, operands: Sequence[Callable[[Positions], Typed]], common: Type) -> Callable[..., Typed]:
     condition, yes, no = operands
 
     def choose(positions: Positions) -> Typed:
@@ -84,7 +84,7 @@ def compile_if(node: Call, operands: Sequence[Callable[[Positions], Typed]], usu
         if not flags:
             return nothing(flags)
         if len(flags) == 1:
-            return _joined(node, [(yes if flags[0] else no)(positions)], usual)
+            return _joined(node, [(yes if flags[0] else no)(positions)], common)
         parts: list[Typed] = []
         for branch, mask in (yes, flags), (no, [not flag for flag in flags]):
             if any(mask):
@@ -92,21 +92,21 @@ def compile_if(node: Call, operands: Sequence[Callable[[Positions], Typed]], usu
                 if not values:
                     return MISSING
                 parts.append((type_, list(aligned(values, range(sum(mask)))[0])))
-        type_, values = _joined(node, parts, usual)
+        type_, values = _joined(node, parts, common)
         taken = iter(values[sum(flags) :]), iter(values)
         return type_, [next(taken[flag]) for flag in flags]
 
     return choose
 
 
-def _joined(node: Call, parts: Sequence[Typed], usual: Type) -> Typed:
+def _joined(node: Call, parts: Sequence[Typed], common: Type) -> Typed:
     types = {type_ for type_, values in parts if values}
     if not types:
         return (None, EMPTY) if any(values is EMPTY for _, values in parts) else MISSING
     if "bytes" in types and len(types) > 1:
         hint = "Put text in quotes, or convert with int(), float() or text()."
         raise Error(f"{node.function}() cannot make one list of bytes and numbers", hint=hint)
-    type_ = "bytes" if "bytes" in types else widest(usual, *types)
+    type_ = "bytes" if "bytes" in types else widest(common, *types)
     return type_, [value for own, values in parts for value in (values if own == type_ else as_type(type_, values))]
 
 

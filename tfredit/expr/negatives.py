@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.expr.compiler import compile_operand, compile_verdict
-from tfredit.expr.operands import Source, Verdict, combine
+from tfredit.expr.operands import Source, Truth, combine
 from tfredit.expr.scanner import feature_name
 from tfredit.expr.tree import And, Call, Comparison, Feature, Node, Not, Or
 
@@ -56,7 +56,7 @@ class NegativeTests:
 
         return compile_open(self._tree, {test: [each for each, _ in pairs] for test, pairs in self._features.items()})
 
-    def _judge(self, node: Node, source: Source) -> tuple[Verdict, OpenTest | None]:
+    def _judge(self, node: Node, source: Source) -> tuple[Truth, OpenTest | None]:
         if isinstance(node, And | Or):
             verdicts, causes = zip(*(self._judge(child, source) for child in node.children), strict=True)
             verdict = combine(verdicts, decisive=isinstance(node, Or))

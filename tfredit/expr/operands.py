@@ -42,9 +42,9 @@ Typed: TypeAlias = tuple[Type, list[Any]]
 Operand: TypeAlias = Callable[[Source], Typed]
 
 # True or False, or None where a missing feature leaves it open.
-Verdict: TypeAlias = bool | None
-Predicate: TypeAlias = Callable[[Source], Verdict]
-Flags: TypeAlias = Callable[[Source], Sequence[Verdict]]
+Truth: TypeAlias = bool | None
+Predicate: TypeAlias = Callable[[Source], Truth]
+Flags: TypeAlias = Callable[[Source], Sequence[Truth]]
 
 MISSING: Typed = (None, [])
 # This very object stands for a list that a formula has left empty. That is a result, which no other lack of values is.
@@ -75,9 +75,9 @@ def aligned(*lists: Sequence[Any]) -> list[Sequence[Any]]:
     return [values if len(values) == length else [values[0]] * length for values in lists]
 
 
-def combine(verdicts: Iterable[Verdict], decisive: bool) -> Verdict:
+def combine(verdicts: Iterable[Truth], decisive: bool) -> Truth:
     """`or` if True is decisive, `and` if False is."""
-    result: Verdict = not decisive
+    result: Truth = not decisive
     for verdict in verdicts:
         if verdict is decisive:
             return decisive

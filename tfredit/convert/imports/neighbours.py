@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from tfredit.columns.sampling import sample
+from tfredit.columns.sampling import first_census
 from tfredit.convert.shards.sharding import Target
 from tfredit.errors import Error
 from tfredit.records.census import Census, kinds_by_name, names_in
@@ -55,4 +55,4 @@ def _samples(target: Target) -> Iterator[tuple[Shard, Census]]:
                 sets.setdefault(naming.set_name(shard.name), shard)
     for shard in list(sets.values())[:_MOST_SETS_SAMPLED]:
         with suppress(Error):
-            yield shard, sample([ShardReader(shard)])
+            yield shard, first_census([ShardReader(shard)])

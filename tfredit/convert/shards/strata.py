@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import islice
 
 from tfredit.columns.batch import Batch
-from tfredit.columns.classes import Classes
+from tfredit.columns.classes import ClassNumbers
 from tfredit.convert.shards.chooser import Chooser
 from tfredit.records.reader import Chunk
 from tfredit.storage.scratch import scratch_database
@@ -30,7 +30,7 @@ class Strata:
     """A group is the records with one key or, without a key, equal records. It lasts as long as `stack`."""
 
     def __init__(self, chooser: Chooser, names: Sequence[str], chunks: Iterable[Chunk], stack: ExitStack) -> None:
-        self._chooser, self._classes, self._sizes = chooser, Classes(names), Counter[int]()
+        self._chooser, self._classes, self._sizes = chooser, ClassNumbers(names), Counter[int]()
         self._database = database = stack.enter_context(scratch_database("stratifying", ""))
         database.executescript("CREATE TABLE records (hash, class); CREATE TABLE moves (hash, part)")
         for batch in map(Batch, chunks):

@@ -15,7 +15,7 @@ from tfredit.expr.columnar.arithmetic import calculate
 from tfredit.expr.columnar.comparisons import compile_comparison
 from tfredit.expr.columnar.functions import compile_call
 from tfredit.expr.columnar.lists import chained, chosen, padded, picked, sliced
-from tfredit.expr.compiler import asks_for_none, usual_type
+from tfredit.expr.compiler import asks_for_none, common_type
 from tfredit.expr.constants import own_value
 from tfredit.expr.features import stride
 from tfredit.expr.functions import basename
@@ -43,7 +43,7 @@ from tfredit.records.values import encode_text
 Operand: TypeAlias = Callable[[ColumnDraft], Lists]
 Predicate: TypeAlias = Callable[[ColumnDraft], Mask]
 Result: TypeAlias = Callable[[ColumnDraft], tuple[Lists, Mask]]
-Verdicts: TypeAlias = Callable[[ColumnDraft], Array]
+Truths: TypeAlias = Callable[[ColumnDraft], Array]
 
 # In this order, `and` is the least of its parts, `or` the greatest, and `not` the difference from TRUE.
 FALSE, UNKNOWN, TRUE = np.int8(0), np.int8(1), np.int8(2)
@@ -86,9 +86,9 @@ def compile_result(node: Node, counts_missing: bool) -> Result:
         operand = compile_operand(node, counts_missing)
         return lambda records: ((found := operand(records)), found.filled())
     assert isinstance(node, Call)
-    name, usual, parts = (
+    name, common, parts = (
         node.function,
-        usual_type(node),
+        common_type(node),
         [compile_result(each, counts_missing) for each in node.children],
     )
 
@@ -102,7 +102,7 @@ def compile_result(node: Node, counts_missing: bool) -> Result:
             return Lists.empty(len(records)), known
         if name == "slice":
             return sliced(x, others[0], others[1], int(others[2].values[0])).among(known), known
-        made = padded(x, others[0], others[1], usual) if name == "pad" else picked(x, others[0])
+        made = padded(x, others[0], others[1], common) if name == "pad" else picked(x, others[0])
         return made.among(known), known
 
     def join(records: ColumnDraft) -> tuple[Lists, Mask]:
@@ -111,14 +111,14 @@ def compile_result(node: Node, counts_missing: bool) -> Result:
             values, is_known = _only_for(asked, part, records)
             found.append(values)
             known, asked = known | is_known, asked & ~values.filled() if name == "coalesce" else asked
-        return chained(found, usual), known
+        return chained(found, common), known
 
     def choose(records: ColumnDraft) -> tuple[Lists, Mask]:
         flags = parts[0](records)[0]
         rows = [flags.any(flags.values == flag) for flag in (1, 0)]
         (yes, yes_known), (no, no_known) = map(_only_for, rows, parts[1:], [records] * 2)
         require(not (rows[0] & rows[1] & ~(yes.filled() & no.filled())).any())
-        return chosen(flags, [yes, no], rows, usual), yes_known | no_known
+        return chosen(flags, [yes, no], rows, common), yes_known | no_known
 
     return choose if name == "if" else join if name in ("chain", "coalesce") else cut
 
@@ -153,7 +153,7 @@ def _reduction(node: Node, counts_missing: bool) -> Operand:
         found, known = result(records)
         if name != "sum" or not (is_empty := known & ~found.filled()).any():
             return call(found)
-        return call(found).replaced(is_empty, Lists.repeat(widest(usual_type(node)), [0], int(is_empty.sum())))
+        return call(found).replaced(is_empty, Lists.repeat(widest(common_type(node)), [0], int(is_empty.sum())))
 
     return reduced
 
@@ -177,7 +177,7 @@ def compile_predicate(node: Node) -> Predicate:
     return joined
 
 
-def compile_verdicts(node: Node) -> Verdicts:
+def compile_verdicts(node: Node) -> Truths:
     if not isinstance(node, And | Or | Not):
         return _simple_verdicts(node)
     parts = list(map(compile_verdicts, node.children))
@@ -205,7 +205,7 @@ def _feature(node: Feature) -> Operand:
     return read
 
 
-def _simple_verdicts(node: Node) -> Verdicts:
+def _simple_verdicts(node: Node) -> Truths:
     if isinstance(node, Comparison):
         matches = _matches(node)
 

@@ -27,19 +27,19 @@ def picked(x: Lists, flags: Lists) -> Lists:
     return Lists(x.kind, x.values[mask], x.with_values(None, mask.astype(np.int64)).reduce(np.add).values)
 
 
-def padded(x: Lists, count: Lists, filler: Lists, usual: Type) -> Lists:
+def padded(x: Lists, count: Lists, filler: Lists, common: Type) -> Lists:
     lengths = _integers(count)
     require(filler.lengths is None and (lengths >= 0).all() and 8 * magnitude(lengths) * len(x) <= MAX_NEW_BYTES)
-    x, filler = alike([x, filler], usual)
+    x, filler = alike([x, filler], common)
     kept = np.minimum(x.sizes(), lengths)
     result = Lists(filler.kind, filler.values.repeat(lengths), lengths)
     result.values[_places(result.starts(), kept)] = x.values[_places(x.starts(), kept)]
     return result
 
 
-def chained(parts: Sequence[Lists], usual: Type) -> Lists:
+def chained(parts: Sequence[Lists], common: Type) -> Lists:
     require(8 * sum(len(part.values) for part in parts) <= MAX_NEW_BYTES)
-    parts = alike(parts, usual)
+    parts = alike(parts, common)
     lengths = np.sum([part.sizes() for part in parts], axis=0)
     result = Lists(parts[0].kind, np.empty(lengths.sum(), parts[0].values.dtype), lengths)
     starts = result.starts()
@@ -49,9 +49,9 @@ def chained(parts: Sequence[Lists], usual: Type) -> Lists:
     return result
 
 
-def chosen(flags: Lists, branches: Sequence[Lists], rows: Sequence[Mask], usual: Type) -> Lists:
+def chosen(flags: Lists, branches: Sequence[Lists], rows: Sequence[Mask], common: Type) -> Lists:
     """Each branch has lists only in the `rows` that take it somewhere."""
-    yes, no = alike(branches, usual)
+    yes, no = alike(branches, common)
     yes, no = no.replaced(rows[0], yes.only(rows[0])), yes.replaced(rows[1], no.only(rows[1]))
     if not (several := flags.sizes() > 1).any():
         return yes
@@ -61,9 +61,9 @@ def chosen(flags: Lists, branches: Sequence[Lists], rows: Sequence[Mask], usual:
     return yes.replaced(several, flags.with_values(yes.kind, np.where(flags.values, *values)))
 
 
-def alike(parts: Sequence[Lists], usual: Type) -> list[Lists]:
+def alike(parts: Sequence[Lists], common: Type) -> list[Lists]:
     """At one type, which must not depend on which of them a record has."""
-    kinds = {"bytes" if part.kind == "bytes" else widest(usual, part.kind) for part in parts if len(part.values)}
+    kinds = {"bytes" if part.kind == "bytes" else widest(common, part.kind) for part in parts if len(part.values)}
     require(len(kinds) < 2)
     kind = next(iter(kinds), "int64")
     dtype = {"bytes": object, "int64": np.int64}.get(kind or "", float)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfredit.columns.draft import ColumnDraft
 from tfredit.columns.lists import Array, Mask, scatter
-from tfredit.expr.columnar.compiler import FALSE, UNKNOWN, Predicate, Verdicts, compile_operand, compile_verdicts
+from tfredit.expr.columnar.compiler import FALSE, UNKNOWN, Predicate, Truths, compile_operand, compile_verdicts
 from tfredit.expr.tree import CUTS, And, Feature, Node, Or, is_call
 
 
@@ -24,7 +24,7 @@ def compile_undecided(tree: Node) -> Predicate:
 def compile_open(tree: Node, compared: Mapping[Node, Iterable[Feature]]) -> Predicate:
     """Where it is unknown, if only these tests can be, and only for lack of these features."""
 
-    def judge(node: Node) -> Verdicts:
+    def judge(node: Node) -> Truths:
         if isinstance(node, And | Or):
             parts, combine = list(map(judge, node.children)), np.minimum if isinstance(node, And) else np.maximum
             return lambda records: reduce(combine, (part(records) for part in parts))
@@ -39,7 +39,7 @@ def compile_open(tree: Node, compared: Mapping[Node, Iterable[Feature]]) -> Pred
     return _where_unknown(judge(tree), (feature for features in compared.values() for feature in features))
 
 
-def _where_unknown(verdicts: Verdicts, features: Iterable[Feature]) -> Predicate:
+def _where_unknown(verdicts: Truths, features: Iterable[Feature]) -> Predicate:
     lacks = _lacks(features)
 
     def unknown(records: ColumnDraft) -> Mask:

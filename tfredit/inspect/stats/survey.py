@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from tfredit.columns.sampling import sample
+from tfredit.columns.sampling import first_census
 from tfredit.engine.describing import stated_descriptions
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error
@@ -63,7 +63,7 @@ def stats(
     if top is not None and (not isinstance(top, int) or top < 0):
         raise Error(f"top must be 0 or more, not {top!r}")
     scan = Scan(find_dataset(inputs).shards, where, as_=as_)
-    known = names_in(sample(scan.readers)) if texts or by is not None else set()
+    known = names_in(first_census(scan.readers)) if texts or by is not None else set()
     subjects = {text: parse_subject(text, known) for text in texts}
     names = Names(text for text, each in subjects.items() if isinstance(each, Pattern)) if texts else None
     formulas = [each.described(scan.descriptions) for each in subjects.values() if isinstance(each, Formula)]
