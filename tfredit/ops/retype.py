@@ -146,14 +146,14 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
         return source != "bytes" and _differ(values, converted)
 
     def _convert_arrays(self, feature: Message, kind: Kind, description: Description) -> bool:
-        from tfredit.ops import packing
+        from tfredit.ops.packing import arrays_in, store_listed, store_packed
 
-        arrays = packing.arrays_in(feature, description, self.from_raw)
+        arrays = arrays_in(feature, description, self.from_raw)
         if self.packing:
-            return packing.store_packed(feature, arrays, self.packing, self.lossy)
+            return store_packed(feature, arrays, self.packing, self.lossy)
         if len(arrays) > 1 and not (self.lossy or description.sequences):
             raise ConversionError(f"its {len(arrays)} values would run together in one list", hint=LOSSY)
-        return packing.store_listed(feature, arrays, kind, self.lossy)
+        return store_listed(feature, arrays, kind, self.lossy)
 
     def _convert_columns(self, records: ColumnDraft, name: str, kind: Kind) -> None:
         from tfredit.columns.lists import array_of, map_values
