@@ -383,3 +383,12 @@ def test_a_formula_does_not_renumber_objects_and_leave_the_classes_of_the_image(
     write("a.tfrecord", [scene("cat", "dog", class__text=None) | {"image/class/label": [1, 2]}])
     assert "image/class/label would keep" in cli(f"boxes set 'class/label:=class/label + 1' {IN_PLACE}", 2).err
     cli(f"boxes set class/label=1 {IN_PLACE}")
+
+
+def test_a_patch_undoes_what_became_of_a_folders_map(cli):
+    write("data/a.tfrecord", [scene("cat", "dog")])
+    shutil.copy("m.pbtxt", "data/label_map.pbtxt")
+    cli("boxes relabel cat=pet data -i --save-patch p.patch")
+    assert "pet" in read_label_map("data/label_map.pbtxt").ids
+    cli("patch p.patch --reverse data -i")
+    assert Path("data/label_map.pbtxt").read_text() == Path("m.pbtxt").read_text()

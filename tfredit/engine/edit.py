@@ -103,7 +103,8 @@ def edit(
         delivery = Delivery(destination, dataset, transaction, sidecars)
         tasks = delivery.prepared(tasks, plan, cluster is not None)
         run = Run(plan, guards, readers)
-        has_sidecars = follower.has_metadata or bool(extra_files)
+        has_maps = any(file.name.lower().endswith(".pbtxt") for file in dataset.companions())
+        has_sidecars = follower.has_metadata or has_maps or bool(extra_files)
         with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None, has_sidecars) as saved:
             tasks = [task._replace(saves_patch=True, patch=saved.scratch) for task in tasks] if saved else tasks
             executor = Executor(jobs, cluster, plan, sorted({folder for task in tasks for folder in task.workspaces()}))

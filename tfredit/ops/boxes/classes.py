@@ -166,7 +166,7 @@ def class_warnings(notes: Counter[Hashable]) -> Iterator[str]:
     texts = {note.old[0] for note in classed}
     for old, new, _ in (note for note in classed if note.is_half):
         if new[0] not in texts:
-            yield "the class text changed but the id did not. Rename the class in your label map too."
+            yield "the class text changed but the id did not. Rename the class in any label map kept elsewhere."
         elif not had_clash:  # Mending records whose text and id disagree changes just one of them.
             raise Error(
                 f"{show_value(old[0])} with the id {old[1]} would become {show_value(new[0])} with the id {new[1]}, "
