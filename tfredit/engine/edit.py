@@ -19,6 +19,7 @@ from tfredit.engine.intent import intent_of
 from tfredit.engine.label_maps import label_map_after
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report
+from tfredit.engine.rewrite import Task
 from tfredit.engine.run import Run
 from tfredit.errors import Error
 from tfredit.ops.interfaces import ReadsFiles
@@ -29,6 +30,7 @@ from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format
+from tfredit.sidecars.follow import Follower
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
@@ -88,16 +90,11 @@ def edit(
     with Transaction([*dataset.shards, *others], force) as transaction:
         tasks = destination.tasks(dataset, readers, transaction)
         follower = destination.follower(dataset, transaction, sidecars, allow_empty)
-        if plan.maps_payloads and follower.has_metadata:
-            raise Error(
-                "TFDS's metadata cannot follow an edit of whole records", hint="Use ops.Map, or sidecars=False."
-            )
         if patching and (changes := patching.sidecar_changes()):
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
         found = [each.found_in(dataset.shards) if isinstance(each, ReadsFiles) else each for each in plan.operations]
         plan = bound_for_edit(Plan(found, plan.where), parse_types(types), readers, as_)
-        watches = follower.watches([task.format.compression for task in tasks], intent_of(plan, class_names))
-        tasks = [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
+        tasks = _watched(tasks, plan, follower, class_names)
         extra_files = stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]
         delivery = Delivery(destination, dataset, transaction, sidecars)
@@ -129,6 +126,13 @@ def edit(
 def patch(file: Path, inputs: Inputs, *, reverse: bool = False, **options: Any) -> Report:
     """Apply the patch in `file`, or undo it. `options` are those of `edit`."""
     return edit(inputs, Patch(file, reverse=reverse), **options)
+
+
+def _watched(tasks: list[Task], plan: Plan, follower: Follower, class_names: str | None) -> list[Task]:
+    watches = follower.watches([task.format.compression for task in tasks], intent_of(plan, class_names))
+    if plan.maps_payloads and follower.has_metadata:
+        raise Error("TFDS's metadata cannot follow an edit of whole records", hint="Use ops.Map, or sidecars=False.")
+    return [task._replace(watch=watch) for task, watch in zip(tasks, watches, strict=False)]
 
 
 def _saved_patch(

@@ -61,7 +61,7 @@ class Follower:
 
     @property
     def has_metadata(self) -> bool:
-        """Whether there may be `changes` besides those of extra files."""
+        """Whether there may be `changes` besides those of extra files. It is known after `watches`."""
         return bool(self._edits or self._companions.label_maps_written)
 
     def prescribe(self, changes: Sequence[SidecarChange], is_whole: bool) -> None:

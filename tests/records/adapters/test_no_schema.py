@@ -47,6 +47,15 @@ def test_raw_records_are_read_and_mapped(here):
         tfredit.edit("a", ops.MapBytes(bytes.decode), dry_run=True)
 
 
+def test_the_bytes_of_a_tfds_dataset_are_not_mapped(here):
+    tfredit.reshard(write("a", pets(3)), "d/1.0.0/", tfds="d", split="train")
+    rename = ops.MapBytes(lambda data: data.replace(b"label", b"class"))
+    for destination in ({"in_place": True}, {"output": "out/1.0.0/"}):
+        with pytest.raises(tfredit.Error, match="metadata cannot follow"):
+            tfredit.edit("d/1.0.0", rename, **destination)
+    assert tfredit.verify("d/1.0.0").ok
+
+
 def test_the_bytes_of_examples_are_mapped_by_a_condition(here):
     write("a", pets(3))
     tfredit.edit("a", ops.MapBytes(lambda data: data.replace(b"jpg", b"png"), where="label=1"), in_place=True)
