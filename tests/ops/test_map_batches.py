@@ -123,3 +123,22 @@ def test_refusals():
     with pytest.raises(tfredit.Error, match=r"record 40.*'id' is a list of int64 here"):
         edit(ops.MapBatches(dict))
     assert edit(ops.MapBatches(dict), ops.Map(dict), as_={"id": "int64[?]"}).matched == 41
+
+
+def test_a_single_number_becomes_a_list_only_if_that_is_said():
+    def scores(batch):
+        return {"id": np.zeros((len(batch["x"]), 3), int)}
+
+    with pytest.raises(tfredit.Error, match=r"(?s)returned 3 for each.*types=\{'id': 'int64'\}"):
+        edit(ops.MapBatches(scores, ["x"]))
+    edit(ops.MapBatches(scores, ["x"], types={"id": "int64"}))
+    assert column("id") == [[0, 0, 0]] * 40
+
+
+def test_hints_are_about_batches():
+    with pytest.raises(tfredit.Error, match="give MapBatches types="):
+        edit(ops.MapBatches(lambda batch: {"id": batch["x"]}, ["x"]))
+    write("in", [*RECORDS, {"late": 1}])
+    with pytest.raises(tfredit.Error, match=r"where='has\(late\)'"):
+        edit(ops.MapBatches(dict, ["late"]))
+    assert edit(ops.MapBatches(dict, ["late"], where="has(late)")).matched == 1

@@ -188,7 +188,8 @@ def _survey(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> T
     for each in group:
         survey.add(each.picked, each.decoded)
     for name in wanted.missing(survey.names()):
-        hint = did_you_mean(name, operation.common_kinds) or f"Pick the records that do: where='has({name})'."
+        slip = None if name in operation.common_kinds else did_you_mean(name, operation.common_kinds)
+        hint = slip or f"Pick the records that do: where='has({name})'."
         raise Error(f"columns names {name!r}, which none of the first records has", hint=hint)
     if not survey.columns:
         raise Error("the first records have no feature that a column could hold", hint="Use ops.Map.")

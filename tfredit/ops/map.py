@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, SupportsIndex, Unpack
 
 from google.protobuf.message import DecodeError
 
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE, Removal
-from tfredit.ops.interfaces import Concludes, DependsOnPlan, Findings
+from tfredit.ops.interfaces import ChecksConstants, Concludes, DependsOnPlan, Findings
 from tfredit.ops.new_features import check_inferred, check_new_names
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.options import Options
@@ -66,7 +66,7 @@ class Map(Operation, Concludes):
         return True
 
 
-class MapBatches(Operation, Concludes, DependsOnPlan):
+class MapBatches(Operation, ChecksConstants, Concludes, DependsOnPlan):
     """Calls `function` with up to `size` records, as a dict of NumPy arrays like those of `Dataset.batches`.
 
     It returns the columns that it changes or adds.
@@ -87,6 +87,12 @@ class MapBatches(Operation, Concludes, DependsOnPlan):
             raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
         self.function, self.columns, self.size = _checked(function, self), columns, operator.index(size)
         self.survey: Any = None  # The types of the columns, which the engine chooses once for each bound copy.
+        self.single_valued: frozenset[str] = frozenset()  # in each of the first records
+
+    def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
+        """What the function returns is not known yet, so `Returned` does the checking."""
+        numbers = (name for name, kind in self.common_kinds.items() if kind != "bytes" and name not in self.types)
+        self.single_valued = frozenset(name for name in numbers if set(map(len, first_lists(name))) == {1})
 
     def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Operation:
         """The earlier operations run twice: to show the function its records, and to edit them."""

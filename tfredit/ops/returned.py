@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -14,6 +15,7 @@ from tfredit.columns.lists import Array, Lists, Mask, array_of
 from tfredit.errors import Error, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.ops.interfaces import RunsOnColumns
+from tfredit.ops.map import MapBatches
 from tfredit.ops.new_features import Inferred, kind_for
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.records.arrays import cast
@@ -46,10 +48,11 @@ def joined_columns(results: Sequence[Mapping[str, Array]], counts: Sequence[int]
 class Returned(Operation, RunsOnColumns):
     """Stands in for a bound `MapBatches` in one chunk, whose records at these `positions` its function has seen."""
 
-    def __init__(self, original: Operation, positions: Array, columns: Mapping[str, Array]) -> None:
+    def __init__(self, original: MapBatches, positions: Array, columns: Mapping[str, Array]) -> None:
         super().__init__()
         self.types, self.common_kinds, self.descriptions = original.types, original.common_kinds, original.descriptions
         self._positions, self._columns = positions, columns
+        self._single_valued = original.single_valued
 
     def apply(self, draft: Draft) -> Verdict:
         if (row := self._rows.get(draft.position)) is None:
@@ -59,7 +62,12 @@ class Returned(Operation, RunsOnColumns):
             if column[row] is not None:
                 self._check_shape(name, getattr(column[row], "shape", ()))
                 is_typed = name in self.types or (name in record and record.type(name))
-                record.set(name, self._in_dtype(name, column[row]), self.types.get(name))
+                try:
+                    record.set(name, self._in_dtype(name, column[row]), self.types.get(name))
+                except ConversionError as error:
+                    if "record.set" in (error.hint or ""):
+                        error.hint = f"To change the type, give MapBatches types={{{name!r}: ...}}."
+                    raise
                 if not is_typed and (kind := record.type(name)) in KINDS:
                     notes.append(Inferred(name, kind))
         return Verdict(True, notes=tuple(notes)) if notes else MATCHED
@@ -112,6 +120,12 @@ class Returned(Operation, RunsOnColumns):
     def _check_shape(self, name: str, shape: tuple[int, ...]) -> None:
         """A list is stored flat, so nothing later would notice that axes were swapped."""
         described = self.descriptions.get(name, PLAIN)
+        if name in self._single_valued and math.prod(shape) > 1:
+            raise ConversionError(
+                f"{name} has one value in each record, and the function returned {math.prod(shape):,} for each",
+                hint=f"Reduce them, as argmax(axis=1) does. To store lists, add types={{{name!r}: "
+                f"{self.common_kinds[name]!r}}}.",
+            )
         if len(shape) > 1 and described.form in ("array", "box") and described.source != "content":
             sizes = zip(reversed(described.shape or ()), reversed(shape), strict=False)
             if any(wanted not in (None, size) for wanted, size in sizes):
