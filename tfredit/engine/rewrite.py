@@ -20,7 +20,7 @@ from tfredit.ops.patch import leading_patch
 from tfredit.records.reader import ShardReader
 from tfredit.records.sink import Format, Sink
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
-from tfredit.sidecars.mixers import Counts
+from tfredit.sidecars.mixers import RecordCounts
 from tfredit.sidecars.tfds.survey import Survey
 from tfredit.sidecars.watch import Watch
 from tfredit.storage.commit.transaction import Slot, Staged
@@ -65,8 +65,8 @@ class Rewritten(NamedTuple):
     survey: Survey | None = None
     fragment: Fragment | None = None
 
-    def counts(self) -> Counts:
-        return Counts(self.tally.written, self.tally.totals["deleted"], self.tally.totals["added"])
+    def counts(self) -> RecordCounts:
+        return RecordCounts(self.tally.written, self.tally.totals["deleted"], self.tally.totals["added"])
 
     def changes(self) -> ShardChanges:
         tally, compression = self.tally, self.compression or "none"

@@ -12,7 +12,7 @@ from tfredit.errors import Error
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.companions import Companions, Placement
 from tfredit.sidecars.indexes import IndexSlot
-from tfredit.sidecars.mixers import Counts, check_mixers, find_mixers
+from tfredit.sidecars.mixers import RecordCounts, check_mixers, find_mixers
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
 from tfredit.sidecars.watch import Intent, Watch
 from tfredit.storage.commit.transaction import Staged, Transaction
@@ -55,7 +55,7 @@ class Follower:
         self._homes: dict[DatasetInfo, str] = {}  # where each dataset's metadata goes, if not in place
         self._overwritten: dict[DatasetInfo, dict[str, tuple[int, int]]] = {}
         self._warnings: dict[str, None] = {}
-        self._counts: list[Counts] = []
+        self._counts: list[RecordCounts] = []
         self._has_changed = False
         self._given: Mapping[DatasetInfo, Files] = {}
 
@@ -100,7 +100,9 @@ class Follower:
             self._companions.left_out.update(join(info.folder, name) for name in edit.own_files())
         return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
 
-    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged], survey: Survey | None) -> None:
+    def take(
+        self, changes: ShardChanges, counts: RecordCounts, indexes: Sequence[Staged], survey: Survey | None
+    ) -> None:
         shard = self._shards[len(self._counts)]
         self._counts.append(counts)
         if changes.has_changed or self._placement.targets is not None:
@@ -245,7 +247,9 @@ class Bystander(Follower):
     def watches(self, compressions: Sequence[str | None], intent: Intent) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)
 
-    def take(self, changes: ShardChanges, counts: Counts, indexes: Sequence[Staged], survey: Survey | None) -> None:
+    def take(
+        self, changes: ShardChanges, counts: RecordCounts, indexes: Sequence[Staged], survey: Survey | None
+    ) -> None:
         self._has_changed |= changes.has_changed
 
     def finish(self) -> list[str]:

@@ -18,7 +18,7 @@ _AFTER_PREFIX = r"(?i)([-_]?\d+-of-\d+|[-_]?\d{5,})?(\.[a-z]\w*)*$"
 _MOST_BYTES = 1024 * 1024
 
 
-class Counts(NamedTuple):
+class RecordCounts(NamedTuple):
     """What an edit did to the records of one shard."""
 
     written: int
@@ -30,12 +30,12 @@ class Counts(NamedTuple):
         return bool(self.deleted or self.added)
 
 
-def check_mixers(shards: Iterable[tuple[Sequence[str], Counts]], neighbours: Neighbours) -> dict[Shard, int]:
+def check_mixers(shards: Iterable[tuple[Sequence[str], RecordCounts]], neighbours: Neighbours) -> dict[Shard, int]:
     """Refuse an edit that moves the patches of shards with these paths, unless it puts back all that were missing.
 
     Returns the mixers that have all their patches, each with the number of its first shard.
     """
-    described: dict[Shard, dict[int, Counts]] = {}
+    described: dict[Shard, dict[int, RecordCounts]] = {}
     for number, (paths, counts) in enumerate(shards):
         for file in (file for path in paths for file in _candidates(path, neighbours)):
             described.setdefault(file, {})[number] = counts
