@@ -46,4 +46,4 @@ def tf():
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 300)
-    monkeypatch.setattr("tfredit.engine.stream._BYTES_WORTH_THREADS", 0)
+    monkeypatch.setattr("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0)

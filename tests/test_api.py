@@ -163,7 +163,7 @@ def test_the_writer_leaves_no_stale_index(here):
 
 
 def test_jobs_never_change_the_bytes(here, monkeypatch, small_chunks):
-    monkeypatch.setattr("tfredit.engine.pace.Pace.calls_for_workers", lambda pace: True)
+    monkeypatch.setattr("tfredit.engine.paths.pace.Pace.calls_for_workers", lambda pace: True)
     shards = [write(f"part-{number}", pets(50), compression="gzip") for number in range(3)]
     factor, progress = 2, []
     plan = [ops.Set({"score": ops.Expr("score * 2")}), ops.Map(lambda r: {**r, "n": r.position * factor})]

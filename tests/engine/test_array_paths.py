@@ -55,7 +55,7 @@ def inputs(draw):
 def test_columns_give_the_same_for_described_features(tmp_path, given, target, formula, condition):
     records, description = given
     plan = [ops.Filter(condition) if condition else ops.Set({target: ops.Expr(formula)})]
-    with mock.patch("tfredit.engine.describing.tfds_descriptions", lambda shards: {"t": description}):
+    with mock.patch("tfredit.engine.binding.describing.tfds_descriptions", lambda shards: {"t": description}):
         same_on_columns(tmp_path, records, plan)
 
 
@@ -63,6 +63,6 @@ def test_columns_give_the_same_for_described_features(tmp_path, given, target, f
 def test_arithmetic_on_arrays_runs_on_columns(tmp_path, storage, sequences):
     description = Description("array", "tfds", "float32", (None,) if not sequences else (), storage, (), sequences)
     records = [{"t": from_array(np.arange(size), description)[1]} for size in (2, 3, 2)]
-    with mock.patch("tfredit.engine.describing.tfds_descriptions", lambda shards: {"t": description}):
+    with mock.patch("tfredit.engine.binding.describing.tfds_descriptions", lambda shards: {"t": description}):
         (report, _, _), on_columns = same_on_columns(tmp_path, records, [ops.Set({"t": ops.Expr("t * 2")})])
     assert (report.changed, on_columns) == (3, True)

@@ -1,6 +1,6 @@
 import pytest
 
-from tfredit.engine.pace import Pace
+from tfredit.engine.paths.pace import Pace
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,9 @@ from tfredit.engine.pace import Pace
 )
 def test_when_workers_are_worth_it(monkeypatch, size, deciding, other, groups, expected):
     clocks = {"thread_time": iter([0, deciding]), "perf_counter": iter([0, deciding + other])}
-    monkeypatch.setattr("tfredit.engine.pace.time", type("Clocks", (), {k: v.__next__ for k, v in clocks.items()}))
+    monkeypatch.setattr(
+        "tfredit.engine.paths.pace.time", type("Clocks", (), {k: v.__next__ for k, v in clocks.items()})
+    )
     pace = Pace(size)
     with pace.deciding(100, groups):
         pass

@@ -14,7 +14,7 @@ from tests import forms, strategies
 from tests.engine.cases import draw_case
 from tests.support import payloads, read, write
 from tfredit import kernel, ops
-from tfredit.engine import on_columns
+from tfredit.engine.paths import on_columns
 from tfredit.kernel import twin
 from tfredit.ops.operation import Operation
 from tfredit.ops.registry import OPERATIONS
@@ -30,7 +30,7 @@ def plain_path():
 
 
 def columns_from(groups):
-    return mock.patch.multiple("tfredit.engine.pace", _GROUPS_WORTH_COLUMNS=groups, _GROUPS_WORTH_NUMPY=groups)
+    return mock.patch.multiple("tfredit.engine.paths.pace", _GROUPS_WORTH_COLUMNS=groups, _GROUPS_WORTH_NUMPY=groups)
 
 
 @contextmanager
@@ -80,9 +80,9 @@ def test_same_bytes_counts_and_first_error(
         with (
             mock.patch("tfredit.records.reader.CHUNK_SIZE", chunk_size),
             columns_from(groups),
-            mock.patch("tfredit.engine.stream._BYTES_WORTH_THREADS", 0),
-            mock.patch("tfredit.engine.decide.MAX_NEW_BYTES", new_bytes),
-            mock.patch("tfredit.engine.editing.MAX_NEW_BYTES", new_bytes),
+            mock.patch("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0),
+            mock.patch("tfredit.engine.paths.decide.MAX_NEW_BYTES", new_bytes),
+            mock.patch("tfredit.engine.paths.editing.MAX_NEW_BYTES", new_bytes),
         ):
             assert result_of(plan, tmp_path, jobs=jobs, **options) == expected
     event("error" if isinstance(expected, str) else f"changed: {bool(expected[0].changed or expected[0].deleted)}")

@@ -197,7 +197,7 @@ EPISODE = {
 @pytest.fixture
 def episode(here):
     write("a", [EPISODE])
-    with mock.patch("tfredit.engine.describing.tfds_descriptions", lambda shards: TFDS):
+    with mock.patch("tfredit.engine.binding.describing.tfds_descriptions", lambda shards: TFDS):
         yield
 
 

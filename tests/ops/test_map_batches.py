@@ -13,10 +13,10 @@ RECORDS = [{"id": n, "x": n / 2, "name": f"{n}.jpg", "ids": list(range(1 + n % 3
 @pytest.fixture(autouse=True, params=["drafts", "columns"])
 def path(request, here, monkeypatch):
     if request.param == "columns":
-        monkeypatch.setattr("tfredit.engine.pace._GROUPS_WORTH_COLUMNS", 0)
-        monkeypatch.setattr("tfredit.engine.pace._GROUPS_WORTH_NUMPY", 0)
+        monkeypatch.setattr("tfredit.engine.paths.pace._GROUPS_WORTH_COLUMNS", 0)
+        monkeypatch.setattr("tfredit.engine.paths.pace._GROUPS_WORTH_NUMPY", 0)
     monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 700)
-    monkeypatch.setattr("tfredit.engine.stream._BYTES_WORTH_THREADS", 0)
+    monkeypatch.setattr("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0)
     monkeypatch.setattr("tfredit.engine.flat.survey.SURVEYED_BYTES", 1000)
     write("in", RECORDS)
 

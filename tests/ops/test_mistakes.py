@@ -14,7 +14,7 @@ import tfredit
 from tests.strategies import SIGNALLING_NAN
 from tests.support import entry, example, floats, integers, payloads, read, snapshot, spawn, steps, texts, write
 from tfredit import ops
-from tfredit.engine.spellings import Spellings
+from tfredit.engine.checks.spellings import Spellings
 
 JPEG = b"\xff\xd8\xff\xe0\0\x10JFIF\0"
 CAFE_NFD = unicodedata.normalize("NFD", "café")

@@ -154,7 +154,7 @@ def test_refusals_change_nothing(cli, value, options, message):
 def test_worker_processes_give_the_same_bytes(cli, small_chunks, monkeypatch):
     write("a.tfrecord", [{"image": encoded(halves(size=(40, 20 + number)), "JPEG")} for number in range(12)])
     cli("resize image --to 9x9 a.tfrecord -o one.tfrecord -j 1")
-    monkeypatch.setattr("tfredit.engine.pace.Pace.calls_for_workers", lambda pace: True)
+    monkeypatch.setattr("tfredit.engine.paths.pace.Pace.calls_for_workers", lambda pace: True)
     cli("resize image --to 9x9 a.tfrecord -o two.tfrecord -j 2")
     assert payloads("one.tfrecord") == payloads("two.tfrecord")
 

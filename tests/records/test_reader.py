@@ -94,7 +94,7 @@ def test_refusals_name_the_cause_and_leave_nothing(cli, data, cause):
 @pytest.mark.parametrize("compression", ["gzip", "zlib"])
 def test_compressed_output_is_one_stream_whatever_the_jobs(here, monkeypatch, compression):
     monkeypatch.setattr("tfredit.storage.deflate.BLOCK_SIZE", 40_000)
-    monkeypatch.setattr("tfredit.engine.stream._BYTES_WORTH_THREADS", 0)
+    monkeypatch.setattr("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0)
     generator = random.Random(0)
     source = write("a", [{"text": generator.randbytes(400).hex(), "n": 1} for _ in range(400)])
     outputs = set()

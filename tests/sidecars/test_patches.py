@@ -58,7 +58,7 @@ def original(here, built_pets):
 
 @pytest.mark.parametrize("edit", ["drop image", "rename label=class", "set extra=1"])
 def test_an_edit_into_a_folder_is_undone_into_another(cli, original, edit, monkeypatch):
-    monkeypatch.setattr("tfredit.engine.recording._MAX_WAITING_BYTES", 500)
+    monkeypatch.setattr("tfredit.engine.outputs.recording._MAX_WAITING_BYTES", 500)
     cli(f"{edit} d -o edited --save-patch p")
     assert lines("p")[0]["version"] == 2
     cli("patch p --reverse edited -o back --save-patch again")

@@ -4,7 +4,7 @@ from tests.support import pets, write
 
 def test_a_large_patch_is_saved_to_a_bucket_and_read_from_it_shard_by_shard(cli, here, bucket, monkeypatch):
     monkeypatch.setattr("tfredit.patches.text.MAX_HELD_BYTES", 0)
-    monkeypatch.setattr("tfredit.engine.recording._BUFFER_SIZE", 500)
+    monkeypatch.setattr("tfredit.engine.outputs.recording._BUFFER_SIZE", 500)
     for name in "ab":
         write(f"d/{name}.tfrecord", pets(12))
     old = tree(here / "d")

@@ -7,8 +7,8 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from tfredit.columns.batch import Batch
-from tfredit.engine.checks import suggest_names
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
+from tfredit.engine.checks.approval import suggest_names
 from tfredit.errors import Error, describe_place
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.names import Pattern, exactly

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfredit.columns.batch import Batch
 from tfredit.curate.groups import Group, Member
 from tfredit.curate.search import Search
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.pages.cards import IDENTIFIER
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_entry

@@ -11,7 +11,7 @@ import numpy as np
 from tfredit.columns.lists import Array
 from tfredit.curate.groups import Criterion
 from tfredit.curate.repeats import DIGEST_SIZE, Repeats, Signatures, Span
-from tfredit.engine.checks import suggest_names
+from tfredit.engine.checks.approval import suggest_names
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
 from tfredit.expr.scanner import brace

@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tfredit.engine.binding import bound_for_edit
-from tfredit.engine.checks import Guards
-from tfredit.engine.delivery import Delivery
-from tfredit.engine.destinations import Destination
+from tfredit.engine.binding.plans import bound_for_edit
+from tfredit.engine.checks.approval import Guards
 from tfredit.engine.executors.executor import Executor
-from tfredit.engine.extra_files import stage_extra_files
-from tfredit.engine.intent import intent_of
-from tfredit.engine.label_maps import label_map_after
+from tfredit.engine.outputs.delivery import Delivery
+from tfredit.engine.outputs.destinations import Destination
+from tfredit.engine.outputs.extra_files import stage_extra_files
+from tfredit.engine.outputs.intent import intent_of
+from tfredit.engine.outputs.label_maps import label_map_after
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
@@ -37,7 +37,7 @@ from tfredit.storage.progress import Progress, meter
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
-    from tfredit.engine.recording import SavedPatch
+    from tfredit.engine.outputs.recording import SavedPatch
 
 Path = str | os.PathLike[str]
 
@@ -80,7 +80,7 @@ def edit(
     plan = Plan(_as_operations(operations), Where.of(where))
     guards = Guards(checked_count(expect), allow_no_match, allow_empty)
     if plan.maps_payloads:
-        from tfredit.engine.adapting import payload_inputs
+        from tfredit.engine.paths.adapting import payload_inputs
 
         inputs = payload_inputs(plan, inputs)
     dataset = find_dataset(inputs)
@@ -140,7 +140,7 @@ def _saved_patch(
 ) -> AbstractContextManager[SavedPatch | None]:
     if path is None:
         return nullcontext()
-    from tfredit.engine.recording import saving_patch
+    from tfredit.engine.outputs.recording import saving_patch
 
     return saving_patch(path, shards, transaction, on_cluster, has_sidecars)
 

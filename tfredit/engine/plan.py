@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from tfredit import kernel
-from tfredit.engine.pace import Allowance
-from tfredit.engine.spellings import Spellings
+from tfredit.engine.checks.spellings import Spellings
+from tfredit.engine.paths.pace import Allowance
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.interfaces import RunsOnColumns, name_after

@@ -8,12 +8,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
-from tfredit.engine.editing import pieces
-from tfredit.engine.intent import descriptions_to_show, without_cut_frames
-from tfredit.engine.pieces import Piece
+from tfredit.engine.outputs.intent import descriptions_to_show, without_cut_frames
+from tfredit.engine.paths.editing import pieces
+from tfredit.engine.paths.pieces import Piece
+from tfredit.engine.paths.stream import Cores
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Sample, sample_between
-from tfredit.engine.stream import Cores
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import Buffer
 from tfredit.ops.patch import leading_patch
@@ -29,7 +29,7 @@ from tfredit.storage.progress import Advance
 from tfredit.threads import threaded_map
 
 if TYPE_CHECKING:
-    from tfredit.engine.recording import Fragment, Recorder
+    from tfredit.engine.outputs.recording import Fragment, Recorder
 
 MAX_SAMPLES = 5
 _SPLICING_THREADS = 2  # they keep up with the rest, and each more holds a chunk with all its outcomes
@@ -119,7 +119,7 @@ def rewrite(
 def _pieces(plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance) -> Generator[Piece, None, None]:
     if not leading_patch(plan.operations):
         return pieces(plan, task.readers, task.first_index, cores, tally, advance)
-    from tfredit.engine.patching import patched_pieces
+    from tfredit.engine.paths.patching import patched_pieces
 
     return patched_pieces(plan, task.readers, task.first_shard, task.first_index, cores, tally, advance)
 
@@ -134,7 +134,7 @@ def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:
 def _recorder(task: Task, stack: ExitStack) -> Recorder | None:
     if not task.saves_patch:
         return None
-    from tfredit.engine.recording import Recorder
+    from tfredit.engine.outputs.recording import Recorder
 
     return Recorder(task.patch, [reader.shard.path for reader in task.readers], task.first_shard, stack)
 

@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from tfredit.engine.checks import Guards, check
+from tfredit.engine.checks.approval import Guards, check
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report, StepReport

@@ -9,12 +9,12 @@ from itertools import compress
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, overload
 
 from tfredit.columns.batch import Batch, Features
-from tfredit.engine.binding import bound_for_scan
-from tfredit.engine.checks import check_names
-from tfredit.engine.describing import describe, stated_descriptions
+from tfredit.engine.binding.describing import describe, stated_descriptions
+from tfredit.engine.binding.plans import bound_for_scan
+from tfredit.engine.checks.approval import check_names
 from tfredit.engine.executors.executor import Executor
+from tfredit.engine.paths.stream import Cores, Groups, Routed, map_chunks, run_plan
 from tfredit.engine.plan import Plan
-from tfredit.engine.stream import Cores, Groups, Routed, map_chunks, run_plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.kernel.types import Column
@@ -181,7 +181,7 @@ def _picks(
     plan: Plan, features: Features, readers: Sequence[ShardReader], index: int, cores: Cores, tally: Tally
 ) -> Generator[tuple[Batch, Sequence[int]], None, None]:
     def on_columns(plan: Plan, sheet: Sheet) -> Sequence[int]:
-        from tfredit.engine.on_columns import pick_on_columns
+        from tfredit.engine.paths.on_columns import pick_on_columns
 
         return pick_on_columns(plan, sheet)
 

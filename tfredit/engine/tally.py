@@ -8,8 +8,8 @@ from typing import Self, TypeAlias
 
 from tfredit.changes.schema import SchemaChange
 from tfredit.columns.batch import Batch
+from tfredit.engine.checks.spellings import Found
 from tfredit.engine.plan import Trace
-from tfredit.engine.spellings import Found
 from tfredit.records.census import Census
 
 # What happened to a record: its trace, its changes of schema, and the names that its operations came near.

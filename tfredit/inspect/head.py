@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import islice, repeat
 
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
 from tfredit.inspect.summary import check_chosen

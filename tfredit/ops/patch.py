@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Patch(Operation, ReadsFiles):
     """Applies the patch at `path`, or with `reverse` undoes it. It can only be the first operation of an edit.
 
-    It addresses records by their place, so engine/patching.py carries it out, and `run` has nothing left to do.
+    It addresses records by their place, so engine/paths/patching.py carries it out, and `run` has nothing left to do.
     """
 
     verb = "patch"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from tfredit.columns.batch import Batch, Features
 from tfredit.columns.sampling import first_adapter
 from tfredit.convert.shards.runs import Spool
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.flat.doubts import columns_beyond_doubt
 from tfredit.engine.flat.wanted import Wanted

@@ -15,7 +15,7 @@ from tfredit.damage.repair.tfds import is_listed
 from tfredit.damage.salvage.findings import Loss, Run
 from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.engine.executors.executor import Executor
-from tfredit.engine.stream import Cores
+from tfredit.engine.paths.stream import Cores
 from tfredit.errors import Error, NotCommitted
 from tfredit.records.damage import REPAIR_HINT
 from tfredit.records.sink import Format, Sink

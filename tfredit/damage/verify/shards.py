@@ -18,7 +18,7 @@ from tfredit.damage.verify.names import misleading_names, mixed_sets, wrong_coun
 from tfredit.damage.verify.records import Checks, Inspection, Inventory
 from tfredit.damage.verify.report import Fault, Faults, Verification
 from tfredit.engine.executors.executor import Executor
-from tfredit.engine.stream import Cores
+from tfredit.engine.paths.stream import Cores
 from tfredit.errors import describe_place, import_extra, plural
 from tfredit.ops.boxes.faults import BoxRules
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars

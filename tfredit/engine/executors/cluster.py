@@ -22,7 +22,7 @@ from itertools import islice
 from typing import Any, Self
 
 from tfredit.engine.executors.workers import pickled
-from tfredit.engine.stream import Cores
+from tfredit.engine.paths.stream import Cores
 from tfredit.errors import Error, import_extra
 from tfredit.import_path import HOME, is_current_folder
 from tfredit.storage.files import find_file, is_folder, is_remote, is_unchanged

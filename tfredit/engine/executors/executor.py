@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Protocol, Self, TypeAlias, TypeVar
 
+from tfredit.engine.paths.stream import Cores
 from tfredit.engine.plan import Plan
-from tfredit.engine.stream import Cores
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.kernel.types import Place

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from tfredit.columns.sampling import first_adapter
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
 from tfredit.inspect.schema.code import parser_source

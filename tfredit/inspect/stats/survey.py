@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from tfredit.columns.sampling import first_census
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error
 from tfredit.expr import Formula

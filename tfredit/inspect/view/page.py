@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from tfredit.engine.describing import stated_descriptions
+from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error, describe_place, plural
 from tfredit.ops.where import Where, WhereLike

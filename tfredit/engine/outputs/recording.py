@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from tfredit.engine.pieces import Piece
+from tfredit.engine.paths.pieces import Piece
 from tfredit.errors import os_errors
 from tfredit.kernel.types import Buffer
 from tfredit.patches.contents import Contents

@@ -13,9 +13,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from tfredit.columns.batch import Batch
-from tfredit.engine.pace import Pace
+from tfredit.engine.checks.spellings import Searched
+from tfredit.engine.paths.pace import Pace
 from tfredit.engine.plan import Plan
-from tfredit.engine.spellings import Searched
 from tfredit.errors import Error, Fallback
 from tfredit.kernel.types import Projection
 from tfredit.records.draft import Draft
@@ -87,7 +87,7 @@ class Routed(NamedTuple):
 def route(plan: Plan, chunk: Chunk, index: int, on_columns: OnColumns | None, batch: Batch | None = None) -> Routed:
     """Few groups are quicker in Python than columns are, and need no NumPy."""
     if plan.maps_payloads or chunk.adapter:
-        from tfredit.engine.adapting import batch_for
+        from tfredit.engine.paths.adapting import batch_for
 
         batch = batch_for(plan, chunk, index)
     elif batch is None:
@@ -121,7 +121,7 @@ def run_plan(
     """Each chunk of the shards, whose first record has `index`, with the result for its groups if it has them."""
     pace = Pace(total_size(reader.shard for reader in readers))
     if plan.maps_batches:
-        from tfredit.engine.map_batches import routed_batches
+        from tfredit.engine.paths.map_batches import routed_batches
 
         routed, processes = routed_batches(plan, readers, index, cores, on_columns), 1
     else:

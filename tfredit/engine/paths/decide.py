@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias, cast
 from google.protobuf.message import EncodeError
 
 from tfredit.changes.schema import SchemaChange, schema_change
+from tfredit.engine.paths.stream import Groups
 from tfredit.engine.plan import Plan, Trace
-from tfredit.engine.stream import Groups
 from tfredit.engine.tally import Case, Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire
@@ -57,7 +57,7 @@ class _Decider:
         may_recur = not plan.places and not plan.runs_python and len(weights) <= _MAX_REMEMBERED
         decide_on: Callable[[int], _Decision] = self._recall if may_recur else self._run_plan
         if plan.runs_python:
-            from tfredit.engine.map_lazily import is_worth_it, lazy_decider
+            from tfredit.engine.paths.map_lazily import is_worth_it, lazy_decider
 
             if is_worth_it(plan, self._groups):
                 decide_on = lazy_decider(plan.operations[0], self._groups, self._decision)

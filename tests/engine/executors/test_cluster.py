@@ -14,8 +14,9 @@ from tests.servers.launch import free_ports
 from tests.servers.ray_cluster import ray_cluster
 from tests.support import payloads, pets, read, snapshot, spawn, write
 from tfredit import ops
-from tfredit.engine import edit, recording
+from tfredit.engine import edit
 from tfredit.engine.executors.cluster import Cluster
+from tfredit.engine.outputs import recording
 from tfredit.storage.discovery.datasets import find_dataset
 
 ray = pytest.importorskip("ray")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfredit.changes.schema import census_after
-from tfredit.engine.near_misses import near_misses
+from tfredit.engine.checks.near_misses import near_misses
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted, did_you_mean, plural

@@ -6,10 +6,10 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from tfredit.engine.decide import Decisions, decide
-from tfredit.engine.pieces import GroupPiece, Piece
+from tfredit.engine.paths.decide import Decisions, decide
+from tfredit.engine.paths.pieces import GroupPiece, Piece
+from tfredit.engine.paths.stream import Cores, Routed, route, run_plan
 from tfredit.engine.plan import Plan
-from tfredit.engine.stream import Cores, Routed, route, run_plan
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import MAX_NEW_BYTES, Outcome
 from tfredit.records.reader import Chunk, ShardReader
@@ -35,7 +35,7 @@ def pieces(
             tally.count_read(routed.batch)
             found = _pieces_of(routed.plan, routed, decisions, tally)
             if routed.batch.chunk.adapter:
-                from tfredit.engine.adapting import mended
+                from tfredit.engine.paths.adapting import mended
 
                 found = mended(plan, routed.batch.chunk, found, menders, tally)
             yield from found
@@ -43,7 +43,7 @@ def pieces(
 
 
 def _on_columns(plan: Plan, sheet: Sheet) -> tuple[Piece, Tally]:
-    from tfredit.engine.on_columns import edit_on_columns
+    from tfredit.engine.paths.on_columns import edit_on_columns
 
     return edit_on_columns(plan, sheet)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfredit.engine.destinations import Destination
-from tfredit.engine.joining import JoinedFile
+from tfredit.engine.outputs.destinations import Destination
+from tfredit.engine.outputs.joining import JoinedFile
 from tfredit.engine.plan import Plan
 from tfredit.engine.rewrite import Rewritten, Task
 from tfredit.errors import Error

@@ -17,7 +17,6 @@ import numpy as np
 from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.columns.draft import ColumnDraft
-from tfredit.engine.editing import pieces_of_chunk
 from tfredit.engine.flat import survey as surveys
 from tfredit.engine.flat.batching import in_sizes
 from tfredit.engine.flat.columns import Decoded
@@ -26,9 +25,10 @@ from tfredit.engine.flat.survey import TableTypes, TypesTooNarrow, check_heading
 from tfredit.engine.flat.to_arrow import arrow_schema, record_batch
 from tfredit.engine.flat.to_numpy import to_arrays
 from tfredit.engine.flat.wanted import Wanted
+from tfredit.engine.paths.editing import pieces_of_chunk
+from tfredit.engine.paths.stream import Cores, OnColumns, Routed, map_chunks, route
 from tfredit.engine.plan import Plan
 from tfredit.engine.scan import Picked
-from tfredit.engine.stream import Cores, OnColumns, Routed, map_chunks, route
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Test

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from tfredit.columns.batch import Batch
 from tfredit.columns.sampling import census_of, first_batches
-from tfredit.engine.describing import describe, first_values, overridden
-from tfredit.engine.first_look import FirstLook
+from tfredit.engine.binding.describing import describe, first_values, overridden
+from tfredit.engine.binding.first_look import FirstLook
 from tfredit.engine.plan import Plan
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, Role
@@ -50,7 +50,7 @@ def _first_batches(plan: Plan, readers: Sequence[ShardReader]) -> list[Batch]:
     needs_sample = plan.reads_features if plan.maps_payloads else plan.needs_examples
     batches = list(first_batches(readers)) if needs_sample else []
     if batches and (adapter := batches[0].chunk.adapter):
-        from tfredit.engine.adapting import check_against
+        from tfredit.engine.paths.adapting import check_against
 
         check_against(adapter, plan)
     return batches

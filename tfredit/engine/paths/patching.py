@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
-from tfredit.engine.editing import pieces_of_chunk
-from tfredit.engine.pieces import Piece, Rewrite
+from tfredit.engine.paths.editing import pieces_of_chunk
+from tfredit.engine.paths.pieces import Piece, Rewrite
+from tfredit.engine.paths.stream import Cores, map_chunks
 from tfredit.engine.plan import Plan, Trace
-from tfredit.engine.stream import Cores, map_chunks
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
 from tfredit.kernel import wire

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
-from tfredit.engine.pieces import Piece, Rewrite
+from tfredit.engine.paths.pieces import Piece, Rewrite
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
 from tfredit.ops.filter import Delete, Filter

@@ -11,8 +11,8 @@ from typing import Any
 from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.columns.cells import to_cells
+from tfredit.engine.paths.stream import Groups
 from tfredit.engine.plan import Plan, Trace
-from tfredit.engine.stream import Groups
 from tfredit.kernel.types import CONTEXT, DELETE, Removal, Splice
 from tfredit.ops.map import Map
 from tfredit.ops.operation import MATCHED

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from tfredit.engine.binding import descriptions_around
+from tfredit.engine.binding.plans import descriptions_around
 from tfredit.engine.plan import Plan
 from tfredit.ops.interfaces import Redescribes, name_after
 from tfredit.ops.items.removal import ItemRemoval
@@ -64,6 +64,6 @@ def _packed(plan: Plan) -> Descriptions:
 
 
 def _foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
-    from tfredit.engine.renumbering import foresee
+    from tfredit.engine.outputs.renumbering import foresee
 
     return foresee(plan, key, count, files)

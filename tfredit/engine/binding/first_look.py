@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from tfredit.columns.batch import Batch
-from tfredit.engine.spellings import Spellings
+from tfredit.engine.checks.spellings import Spellings
 from tfredit.expr import Condition, Formula
 from tfredit.expr.expression import Subject
 from tfredit.kernel.types import Test

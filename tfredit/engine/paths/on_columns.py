@@ -10,7 +10,7 @@ import numpy as np
 from tfredit.columns.draft import ColumnDraft, Verdicts
 from tfredit.columns.lists import Mask
 from tfredit.columns.sheet import NEW, FeatureState, Sheet
-from tfredit.engine.pieces import ColumnPiece
+from tfredit.engine.paths.pieces import ColumnPiece
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import require

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfredit.engine.joining import refuse_clashing_maps
+from tfredit.engine.outputs.joining import refuse_clashing_maps
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
 from tfredit.errors import Error, plural
