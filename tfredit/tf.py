@@ -8,7 +8,7 @@ from typing import Any
 from tfredit.errors import Error, import_extra
 from tfredit.inspect.schema.code import Spec, files_for_tensorflow, has_lists, omissions, readable, spec_of
 from tfredit.inspect.schema.survey import Schema, schema
-from tfredit.ops.map import Map
+from tfredit.ops.map.operation import Map
 from tfredit.ops.operation import Verdict
 from tfredit.ops.where import call
 from tfredit.records.draft import Draft

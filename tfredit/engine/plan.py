@@ -12,7 +12,7 @@ from tfredit.engine.paths.pace import Allowance
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import DELETE, Removal, Role, Splice
 from tfredit.ops.interfaces import RunsOnColumns, name_after
-from tfredit.ops.map import MapBatches, MapBytes
+from tfredit.ops.map.operation import MapBatches, MapBytes
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where
 from tfredit.records.draft import Draft

@@ -10,17 +10,17 @@ from tfredit.ops.drop import Drop as Drop
 from tfredit.ops.drop import Keep as Keep
 from tfredit.ops.filter import Delete as Delete
 from tfredit.ops.filter import Filter as Filter
-from tfredit.ops.map import Map as Map
-from tfredit.ops.map import MapBatches as MapBatches
-from tfredit.ops.map import MapBytes as MapBytes
-from tfredit.ops.map import MapMessage as MapMessage
+from tfredit.ops.map.operation import Map as Map
+from tfredit.ops.map.operation import MapBatches as MapBatches
+from tfredit.ops.map.operation import MapBytes as MapBytes
+from tfredit.ops.map.operation import MapMessage as MapMessage
 from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch as Patch
-from tfredit.ops.relabel import Relabel as Relabel
+from tfredit.ops.relabel.operation import Relabel as Relabel
 from tfredit.ops.rename import Rename as Rename
 from tfredit.ops.resize.operation import Resize as Resize
-from tfredit.ops.retype import Retype as Retype
-from tfredit.ops.set import Set as Set
+from tfredit.ops.retype.operation import Retype as Retype
+from tfredit.ops.set.operation import Set as Set
 from tfredit.ops.steps import StepsDelete as StepsDelete
 from tfredit.ops.steps import StepsFilter as StepsFilter
 from tfredit.ops.steps import StepsSet as StepsSet

@@ -8,8 +8,8 @@ from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits
 from tfredit.ops.boxes.operation import MapOptions
-from tfredit.ops.parsing import parse_assignments
-from tfredit.ops.value_map import parse_pairs
+from tfredit.ops.relabel.value_map import parse_pairs
+from tfredit.ops.set.parsing import parse_assignments
 from tfredit.records.boxes import OBJECT_PREFIX
 
 boxes_command = new_app(

@@ -7,7 +7,7 @@ from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits, take_features
 from tfredit.errors import Error
-from tfredit.ops.value_map import parse_pairs
+from tfredit.ops.relabel.value_map import parse_pairs
 from tfredit.records.names import split_names
 
 

@@ -6,7 +6,7 @@ from tfredit import ops
 from tfredit.cli.edit_options import Editing, edits_then_inputs
 from tfredit.cli.options import TableFlags, option, option_groups
 from tfredit.cli.words import take_edits
-from tfredit.ops.parsing import parse_assignments
+from tfredit.ops.set.parsing import parse_assignments
 
 
 @option_groups

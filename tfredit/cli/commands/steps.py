@@ -7,7 +7,7 @@ from tfredit.cli.app import Command, new_app
 from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits
-from tfredit.ops.parsing import parse_assignments
+from tfredit.ops.set.parsing import parse_assignments
 
 steps_command = new_app(
     """Edit single steps of RLDS episodes, other TFDS sequences and SequenceExamples.

@@ -10,7 +10,7 @@ from tfredit.engine.plan import Plan
 from tfredit.ops.interfaces import Redescribes, name_after
 from tfredit.ops.items.removal import ItemRemoval
 from tfredit.ops.patch import Patch
-from tfredit.ops.sequences import with_new_members
+from tfredit.ops.set.sequences import with_new_members
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.sidecars.watch import Foreseen, Intent, Watch
 

@@ -14,8 +14,8 @@ from tfredit.ops.boxes.classes import Classed
 from tfredit.ops.boxes.operation import BoxOperation
 from tfredit.ops.items.operation import ItemOperation
 from tfredit.ops.operation import Operation
-from tfredit.ops.relabel import Relabel
-from tfredit.ops.set import Set
+from tfredit.ops.relabel.operation import Relabel
+from tfredit.ops.set.operation import Set
 from tfredit.records.boxes import class_name
 from tfredit.records.draft import Draft
 from tfredit.records.messages import SequenceExample, store

@@ -15,8 +15,8 @@ from tfredit.ops.interfaces import name_after
 from tfredit.ops.items.operation import ItemOperation
 from tfredit.ops.items.setting import Setting
 from tfredit.ops.operation import Operation
-from tfredit.ops.relabel import Relabel
-from tfredit.ops.set import Set
+from tfredit.ops.relabel.operation import Relabel
+from tfredit.ops.set.operation import Set
 from tfredit.records.draft import Draft
 from tfredit.records.messages import SequenceExample, store
 from tfredit.records.values import Word

@@ -13,10 +13,10 @@ from tfredit.kernel.types import Buffer
 from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.interfaces import Renames, sought_by
 from tfredit.ops.items.operation import ItemOperation
-from tfredit.ops.map import MapBytes, MapMessage
+from tfredit.ops.map.operation import MapBytes, MapMessage
 from tfredit.ops.patch import Patch
-from tfredit.ops.retype import Retype
-from tfredit.ops.set import Set
+from tfredit.ops.retype.operation import Retype
+from tfredit.ops.set.operation import Set
 from tfredit.ops.where import sought_in
 from tfredit.records.adapters.adapter import Adapter, Mender, payloads_of
 from tfredit.records.adapters.inputs import messages

@@ -33,9 +33,9 @@ from tfredit.engine.tally import Tally
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Test
 from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.map import MapBatches
+from tfredit.ops.map.operation import MapBatches
+from tfredit.ops.map.returned import Returned, checked_columns, joined_columns
 from tfredit.ops.operation import DELETED, UNMATCHED, Operation, Verdict
-from tfredit.ops.returned import Returned, checked_columns, joined_columns
 from tfredit.ops.where import Where, call
 from tfredit.records.draft import Draft
 from tfredit.records.reader import Chunk, ShardReader

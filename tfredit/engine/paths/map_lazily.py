@@ -14,7 +14,7 @@ from tfredit.columns.cells import to_cells
 from tfredit.engine.paths.stream import Groups
 from tfredit.engine.plan import Plan, Trace
 from tfredit.kernel.types import CONTEXT, DELETE, Removal, Splice
-from tfredit.ops.map import Map
+from tfredit.ops.map.operation import Map
 from tfredit.ops.operation import MATCHED
 from tfredit.ops.where import call
 from tfredit.records.descriptions import PLAIN

@@ -12,7 +12,7 @@ from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, Path
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, Views
 from tfredit.ops.operation import as_pairs
-from tfredit.ops.value_map import parse_pairs, sought_texts
+from tfredit.ops.relabel.value_map import parse_pairs, sought_texts
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, class_name
 from tfredit.records.display import show_value
 from tfredit.records.python_values import plain

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
-from tfredit.ops.assignments import WHOLE, Assignment
 from tfredit.ops.interfaces import Findings, Redescribes
 from tfredit.ops.items.operation import Change, ItemOperation, Views
 from tfredit.ops.items.view import Ending
-from tfredit.ops.new_features import LeftAlone, check_inferred, infer
 from tfredit.ops.operation import as_pairs
-from tfredit.ops.parsing import recipe_values
-from tfredit.ops.sequences import with_new_members
-from tfredit.ops.targets import described, descriptions_after, stated_kind
+from tfredit.ops.set.assignments import WHOLE, Assignment
+from tfredit.ops.set.new_features import LeftAlone, check_inferred, infer
+from tfredit.ops.set.parsing import recipe_values
+from tfredit.ops.set.sequences import with_new_members
+from tfredit.ops.set.targets import described, descriptions_after, stated_kind
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.items import Items
 from tfredit.records.messages import Feature, store, values_of

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from tfredit.errors import Error, require
 from tfredit.expr import Formula
 from tfredit.kernel.types import Place
-from tfredit.ops.assignments import Assignment
 from tfredit.ops.operation import Operation
-from tfredit.ops.sequences import FlatSequence, is_for_each_step, put_steps, with_new_members
+from tfredit.ops.set.assignments import Assignment
+from tfredit.ops.set.sequences import FlatSequence, is_for_each_step, put_steps, with_new_members
+from tfredit.ops.set.targets import described
 from tfredit.ops.syntax import split_edit
-from tfredit.ops.targets import described
 from tfredit.records.content import as_text
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message

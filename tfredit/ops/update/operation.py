@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from tfredit.errors import Error, Fallback, NotCommitted, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
-from tfredit.ops.assignments import EACH
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
-from tfredit.ops.new_features import check_inferred, infer, kind_for
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.options import Options
+from tfredit.ops.set.assignments import EACH
+from tfredit.ops.set.new_features import check_inferred, infer, kind_for
 from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
 from tfredit.ops.where import sought_in
 from tfredit.records.census import names_in

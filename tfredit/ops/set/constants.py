@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfredit.errors import Error
-from tfredit.ops.assignments import Assignment
+from tfredit.ops.set.assignments import Assignment
 from tfredit.ops.syntax import Quoted
 from tfredit.records.content import content_of
 from tfredit.records.values import Word

@@ -15,9 +15,9 @@ from tfredit.columns.lists import Array, Lists, Mask, array_of
 from tfredit.errors import Error, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.ops.interfaces import RunsOnColumns
-from tfredit.ops.map import MapBatches
-from tfredit.ops.new_features import Inferred, kind_for
+from tfredit.ops.map.operation import MapBatches
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
+from tfredit.ops.set.new_features import Inferred, kind_for
 from tfredit.records.arrays import cast
 from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft

@@ -11,7 +11,7 @@ from tfredit.expr.constants import spelled_number
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
 from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
-from tfredit.ops.value_map import MAX_TYPED_PAIRS, ValueMap, key_of, sought_texts, watched_pairs
+from tfredit.ops.relabel.value_map import MAX_TYPED_PAIRS, ValueMap, key_of, sought_texts, watched_pairs
 from tfredit.ops.where import sought_in
 from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.census import names_in

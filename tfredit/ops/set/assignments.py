@@ -144,7 +144,7 @@ class Assignment:
     def put(self, feature: Message, kind: Kind, values: list[Any], steps: int = 1) -> None:
         """Change `feature`, which is to be of `kind`. It has so many `steps`, which share `values` evenly."""
         if kind == "bytes" and (onto := self.onto(feature.bytes_list.value)).description.is_packed:
-            from tfredit.ops.repacking import repacked
+            from tfredit.ops.set.repacking import repacked
 
             store(feature, kind, repacked(onto, values_of(feature), values))
             return

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.ops.test_resize import encoded, halves, opened, resized
+from tests.ops.resize.test_resize import encoded, halves, opened, resized
 from tests.support import read, snapshot, write
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -11,10 +11,10 @@ from google.protobuf.message import DecodeError
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE, Removal
 from tfredit.ops.interfaces import ChecksConstants, Concludes, DependsOnPlan, Findings
-from tfredit.ops.new_features import check_inferred, check_new_names
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.patch import Patch
+from tfredit.ops.set.new_features import check_inferred, check_new_names
 from tfredit.ops.where import WhereLike, call
 from tfredit.records.draft import Draft
 from tfredit.records.forms import PAYLOAD, open_draft

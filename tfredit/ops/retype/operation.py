@@ -146,7 +146,7 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
         return source != "bytes" and _differ(values, converted)
 
     def _convert_arrays(self, feature: Message, kind: Kind, description: Description) -> bool:
-        from tfredit.ops.packing import arrays_in, store_listed, store_packed
+        from tfredit.ops.retype.packing import arrays_in, store_listed, store_packed
 
         arrays = arrays_in(feature, description, self.from_raw)
         if self.packing:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tfredit.ops.assignments import Assignment
 from tfredit.ops.operation import Operation
+from tfredit.ops.set.assignments import Assignment
 from tfredit.records.descriptions import PLAIN, Description, Descriptions
 from tfredit.records.dtypes import DTYPES
 from tfredit.records.values import Kind, Word

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, plural, require
 from tfredit.expr import Condition, Formula
-from tfredit.ops.assignments import AS_LIST, EACH, WHOLE, Assignment
+from tfredit.ops.set.assignments import AS_LIST, EACH, WHOLE, Assignment
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, exact_values_of, kind_of, store, values_of
@@ -133,7 +133,7 @@ def put_steps(assignment: Assignment, feature: Message, kind: Kind, by_step: Seq
         cause = f"it has {plural(len(old), 'value')} for {plural(len(by_step), 'step')}"
         raise Error(f"cannot set {assignment.target}: {cause}")
     elif is_packed:
-        from tfredit.ops.repacking import repacked
+        from tfredit.ops.set.repacking import repacked
 
         pairs = zip(old if len(old) == len(by_step) else [b""] * len(by_step), by_step, strict=True)
         store(feature, kind, [repacked(assignment, [value], new)[0] for value, new in pairs])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
 from tfredit.expr import Formula
-from tfredit.ops.assignments import Expr
+from tfredit.ops.set.assignments import Expr
 from tfredit.ops.syntax import parse_value, read_file, split_edit
 
 if TYPE_CHECKING:

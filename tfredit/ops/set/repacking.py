@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from tfredit.expr.constants import spelled_number
-from tfredit.ops.assignments import Assignment
+from tfredit.ops.set.assignments import Assignment
 from tfredit.records.elements import as_array, read_elements, real_array, repack
 from tfredit.records.values import ConversionError, Word
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from tfredit.errors import Error, Fallback, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role
-from tfredit.ops.assignments import EACH, Assignment
-from tfredit.ops.constants import check_list, check_text, typed_texts
 from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, Redescribes, RunsOnColumns
-from tfredit.ops.new_features import LeftAlone, check_inferred, infer, kind_for
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
-from tfredit.ops.parsing import recipe_values
-from tfredit.ops.sequences import (
+from tfredit.ops.set.assignments import EACH, Assignment
+from tfredit.ops.set.constants import check_list, check_text, typed_texts
+from tfredit.ops.set.new_features import LeftAlone, check_inferred, infer, kind_for
+from tfredit.ops.set.parsing import recipe_values
+from tfredit.ops.set.sequences import (
     FeatureListView,
     FlatSequence,
     for_all_steps,
@@ -25,7 +25,7 @@ from tfredit.ops.sequences import (
     put_steps,
     with_new_members,
 )
-from tfredit.ops.targets import described, descriptions_after, stated_kind
+from tfredit.ops.set.targets import described, descriptions_after, stated_kind
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, has_nan, kind_of, values_of
