@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tfredit
 from tfredit.kernel import wire
-from tfredit.records.python_values import to_entry
+from tfredit.records.python.values import to_entry
 
 GB = 1_000_000_000
 NAMES = ("images", "tabular", "tiny")

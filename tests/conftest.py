@@ -45,5 +45,5 @@ def tf():
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 300)
+    monkeypatch.setattr("tfredit.records.frames.reader.CHUNK_SIZE", 300)
     monkeypatch.setattr("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import tfredit
 from tfredit.cli.main import run
 from tfredit.kernel.wire import delimited
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.storage.discovery.datasets import find_dataset
 
 ROOT = Path(__file__).parent.parent

@@ -40,7 +40,7 @@ from tfredit.inspect.view.page import View as View
 from tfredit.inspect.view.page import view as view
 from tfredit.kernel.types import DELETE as DELETE
 from tfredit.records.adapters.inputs import messages as messages
-from tfredit.records.record import Record as Record
+from tfredit.records.python.record import Record as Record
 from tfredit.sidecars.indexing import IndexReport as IndexReport
 from tfredit.sidecars.indexing import index as index
 from tfredit.storage.commit.recovery import Recovery as Recovery

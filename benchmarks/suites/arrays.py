@@ -9,7 +9,7 @@ import numpy as np
 
 import tfredit as library
 from benchmarks.harness import Bench, Table, tfredit
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.descriptions import parse_description
 
 SHAPES = {"Embeddings": (512,), "Spectrograms": (None, 80), "Volumes": (64, 64, 64)}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Bench, Table, Timing, tfredit
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.storage.discovery.datasets import find_dataset
 
 

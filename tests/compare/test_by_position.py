@@ -44,7 +44,7 @@ def counts(old, new, **options):
 @pytest.fixture(autouse=True)
 def small_window(here, monkeypatch):
     monkeypatch.setattr(by_position, "WINDOW_RECORDS", 100)
-    monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 3000)
+    monkeypatch.setattr("tfredit.records.frames.reader.CHUNK_SIZE", 3000)
 
 
 def drawn(count, classes):

@@ -8,7 +8,7 @@ import pytest
 import tfredit
 from tests.support import entry, example, integers, steps, write
 from tfredit.changes.matching import match_in_order
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.descriptions import Description
 
 pytestmark = pytest.mark.usefixtures("here")

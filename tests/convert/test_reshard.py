@@ -150,7 +150,7 @@ def test_shuffle_depends_on_the_seed_alone(monkeypatch):
     assert expected[:3] == [b"record 078", b"record 008", b"record 056"]
     tfredit.reshard("a.tfrecord", "one", shuffle=True, seed=7, jobs=1)
     tfredit.reshard("a.tfrecord", "cut/", shards=5)
-    monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 1 << 20)
+    monkeypatch.setattr("tfredit.records.frames.reader.CHUNK_SIZE", 1 << 20)
     monkeypatch.setattr("tfredit.convert.shards.shuffle._LARGEST_SORTED", 0)
     tfredit.reshard("cut", "several/", shuffle=True, seed=7, shards=3, jobs=2)
     tfredit.reshard("a.tfrecord", "other", shuffle=True)

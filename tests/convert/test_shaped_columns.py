@@ -8,7 +8,7 @@ import pytest
 
 import tfredit
 from tests.support import read, write
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.descriptions import Description
 
 GRID = np.arange(6).reshape(2, 3)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tfredit
-from tests.records.odd_images import encoded, png
+from tests.records.images.odd_images import encoded, png
 from tests.support import read, write
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests.engine.test_paths import same_on_columns
 from tfredit import kernel, ops
-from tfredit.records.arrays import from_array
+from tfredit.records.arrays.codec import from_array
+from tfredit.records.arrays.dtypes import DTYPES, REAL_DTYPES
 from tfredit.records.descriptions import Description
-from tfredit.records.dtypes import DTYPES, REAL_DTYPES
 
 pytestmark = pytest.mark.skipif(not kernel.COMPILED, reason="the compiled kernel is not in use")
 

@@ -78,7 +78,7 @@ def test_same_bytes_counts_and_first_error(
         with plain_path():
             expected = result_of(plan, tmp_path, jobs=1, **options)
         with (
-            mock.patch("tfredit.records.reader.CHUNK_SIZE", chunk_size),
+            mock.patch("tfredit.records.frames.reader.CHUNK_SIZE", chunk_size),
             columns_from(groups),
             mock.patch("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0),
             mock.patch("tfredit.engine.paths.decide.MAX_NEW_BYTES", new_bytes),
@@ -110,7 +110,7 @@ def test_every_registered_operation_gives_the_same(tmp_path, operation_class):
             plan = [draw_case(data, operation_class, tmp_path)]
             with plain_path():
                 expected = result_of(plan, tmp_path, jobs=1)
-            with columns_from(0), mock.patch("tfredit.records.reader.CHUNK_SIZE", 700):
+            with columns_from(0), mock.patch("tfredit.records.frames.reader.CHUNK_SIZE", 700):
                 assert result_of(plan, tmp_path, jobs=1) == expected
             changes.append(not isinstance(expected, str) and expected[0].changed + expected[0].deleted)
 

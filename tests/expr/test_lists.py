@@ -11,7 +11,7 @@ from tests.support import read, write
 from tfredit import ops
 from tfredit.errors import Error
 from tfredit.expr import Condition, Formula
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.descriptions import parse_description
 
 RESULTS = {

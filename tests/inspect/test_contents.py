@@ -16,7 +16,7 @@ from PIL import Image
 import tfredit
 from tests.inspect.test_view import thumbnails
 from tests.support import entry, example, payloads, pets, read, spawn, steps, texts, write
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.display import ANY_TENSOR
 from tfredit.records.images import pixel_size
 

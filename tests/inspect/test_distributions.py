@@ -17,7 +17,7 @@ from tests.inspect import odd_records
 from tests.support import entry, example, integers, pets, write
 from tfredit.kernel import twin
 from tfredit.kernel.wire import delimited
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.display import ANY_TENSOR
 from tfredit.records.values import to_float32
 

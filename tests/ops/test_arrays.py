@@ -13,7 +13,7 @@ import pytest
 import tfredit
 from tests.support import read, snapshot, write
 from tfredit import ops
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.descriptions import Description, parse_description
 
 GRID = np.arange(6, dtype="f4").reshape(2, 3)

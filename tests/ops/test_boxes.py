@@ -7,7 +7,7 @@ import tfredit
 from tests.support import FIXTURES, entry, example, floats, integers, payloads, read, snapshot, steps, write
 from tfredit import ops
 from tfredit.documents.label_map import LabelMap, read_label_map
-from tfredit.records.boxes import OBJECT_PREFIX
+from tfredit.records.items.boxes import OBJECT_PREFIX
 
 IDS = {"cat": 1, "dog": 2, "bird": 3, "fish": 4}
 MAPS = "--label-map m.pbtxt --save-label-map new.pbtxt"

@@ -8,7 +8,7 @@ import pytest
 import tfredit
 from tests.support import pets as some_records
 from tests.support import snapshot, write
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import find_dataset

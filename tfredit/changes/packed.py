@@ -8,7 +8,7 @@ from tfredit.records.descriptions import Description, describe_value, spell_arra
 from tfredit.records.values import ConversionError
 
 if TYPE_CHECKING:
-    from tfredit.records.arrays import Array
+    from tfredit.records.arrays.codec import Array
 
 Described: TypeAlias = tuple[Description | None, Description | None]  # a feature on the old side and on the new
 
@@ -54,7 +54,7 @@ def unpacked(value: object, description: Description | None) -> Unpacked | None:
     """None too for bytes that do not fit their description, which then count as bytes."""
     if not (isinstance(value, bytes) and (packing := packing_of(value, description))):
         return None
-    from tfredit.records.arrays import unpack
+    from tfredit.records.arrays.codec import unpack
 
     try:
         return Unpacked(packing.dtype or "uint8", unpack(value, packing))

@@ -13,14 +13,14 @@ from tfredit.changes.features import Keep
 from tfredit.changes.matching import Box, Pairs, Row, match_in_order, match_objects
 from tfredit.changes.packed import Described
 from tfredit.changes.tolerance import Tolerance
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, objects_in
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.display import escape
 from tfredit.records.draft import Draft
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, objects_in
+from tfredit.records.items.steps import steps_in
 from tfredit.records.messages import Feature, Message, store
-from tfredit.records.steps import steps_in
 
 MAX_ITEMS = 200
 _MAX_LABEL = 60

@@ -17,9 +17,9 @@ from tfredit.kernel.types import DELETE, Buffer, CensusKey, Column, ColumnSplice
 from tfredit.records.census import Census, census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.normal_form import digest, normal_form
 from tfredit.records.ordering import sorted_by_name
-from tfredit.records.reader import Chunk
 
 # How much is wanted of the feature of each name. True stands for its value, and None for whole records.
 Features: TypeAlias = Callable[[str], Role | bool] | None

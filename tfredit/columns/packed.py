@@ -11,11 +11,11 @@ from tfredit import kernel
 from tfredit.columns.lists import Array, Lists, array_of, magnitude
 from tfredit.errors import require
 from tfredit.kernel.types import MAX_NEW_BYTES
-from tfredit.records.arrays import cast, from_bytes, to_bits
+from tfredit.records.arrays.codec import cast, from_bytes, to_bits
+from tfredit.records.arrays.dtypes import DTYPES, REAL_DTYPES
+from tfredit.records.arrays.elements import keeping_nans, real_array, repack
+from tfredit.records.arrays.tensors import tensor_prefix
 from tfredit.records.descriptions import Description
-from tfredit.records.dtypes import DTYPES, REAL_DTYPES
-from tfredit.records.elements import keeping_nans, real_array, repack
-from tfredit.records.tensors import tensor_prefix
 from tfredit.records.values import INT64_MAX
 
 

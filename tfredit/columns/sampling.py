@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tfredit.columns.batch import Batch
 from tfredit.records.census import Census
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 
 if TYPE_CHECKING:
     from tfredit.records.adapters.adapter import Adapter

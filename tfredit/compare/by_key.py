@@ -18,7 +18,7 @@ from tfredit.compare.findings import Findings
 from tfredit.compare.near import pair_near
 from tfredit.compare.sides import Side
 from tfredit.compare.spill import Replay, spill
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 from tfredit.threads import threaded_map, usable_cores
 
 _DIGEST_SIZE = 16

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.features import Keep
 from tfredit.columns.batch import Batch
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.normal_form import digest
-from tfredit.records.reader import Chunk
 
 if TYPE_CHECKING:
     from tfredit.records.adapters.adapter import Adapter

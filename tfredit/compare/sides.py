@@ -11,8 +11,8 @@ from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.checks.approval import suggest_names
 from tfredit.errors import Error, describe_place
 from tfredit.records.descriptions import Descriptions
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.names import Pattern, exactly
-from tfredit.records.reader import Chunk, ShardReader
 from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import find_file
 from tfredit.storage.progress import Advance

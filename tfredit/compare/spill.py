@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, closing
 
 from tfredit import kernel
 from tfredit.compare.sides import Side
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 from tfredit.storage.scratch import scratch_database
 
 

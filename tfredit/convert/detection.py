@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.images import image_format
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.values import Kind
 
 IMAGE, WIDTH, HEIGHT = "image/encoded", "image/width", "image/height"

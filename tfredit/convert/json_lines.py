@@ -25,11 +25,11 @@ from tfredit.engine.flat.wanted import Wanted
 from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_format
 from tfredit.records.messages import Message, kind_of_entry, steps_of
-from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import encode_text
 
 if TYPE_CHECKING:

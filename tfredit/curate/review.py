@@ -16,8 +16,8 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.normal_form import digest
-from tfredit.records.reader import ShardReader
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard

@@ -28,8 +28,8 @@ from tfredit.ops.options import checked_count, parse_types
 from tfredit.ops.patch import Patch, leading_patch
 from tfredit.ops.recipes.reading import read_recipe
 from tfredit.ops.where import Where, WhereLike
-from tfredit.records.reader import ShardReader
-from tfredit.records.sink import Format
+from tfredit.records.frames.reader import ShardReader
+from tfredit.records.frames.sink import Format
 from tfredit.sidecars.follow import Follower
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset

@@ -10,8 +10,8 @@ from tfredit.changes.lines import change_lines
 from tfredit.errors import describe_place, plural
 from tfredit.kernel.types import Buffer
 from tfredit.records.descriptions import Descriptions
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.lines import Line, Printable
-from tfredit.records.reader import Chunk
 
 if TYPE_CHECKING:
     from tfredit.changes.sequences import SequenceChange

@@ -17,8 +17,8 @@ from tfredit.engine.report import Sample, sample_between
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import Buffer
 from tfredit.ops.patch import leading_patch
-from tfredit.records.reader import ShardReader
-from tfredit.records.sink import Format, Sink
+from tfredit.records.frames.reader import ShardReader
+from tfredit.records.frames.sink import Format, Sink
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.mixers import RecordCounts
 from tfredit.sidecars.tfds.survey import Survey

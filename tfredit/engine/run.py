@@ -13,7 +13,7 @@ from tfredit.engine.report import Report, StepReport
 from tfredit.engine.rewrite import MAX_SAMPLES, Rewritten, Task, rewrite
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.storage.progress import Advance
 
 

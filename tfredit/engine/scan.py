@@ -22,8 +22,8 @@ from tfredit.ops.where import Where, WhereLike
 from tfredit.records.census import census_keys
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.reader import ShardReader
-from tfredit.records.record import Record
+from tfredit.records.frames.reader import ShardReader
+from tfredit.records.python.record import Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.store import Shard

@@ -10,8 +10,8 @@ from tfredit.errors import Error
 from tfredit.expr.constants import is_number, own_value
 from tfredit.expr.operands import HALVES, MISSING, Operand, Source, Typed, type_of_dtype, widest
 from tfredit.expr.tree import Among, Call, Constant, Feature, Node, is_call, is_reduction
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import ANY_TENSOR, Description, flat_position
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import Kind
 
 T = TypeVar("T")
@@ -152,7 +152,7 @@ def _decoded(name: str, description: Description, item: int | Sequence[int] | No
             return kind, [value % 2**64 for value in stored] if description.dtype == "uint64" else stored
         if not description.is_packed or kind != "bytes":
             return next((half for half in HALVES if (half, kind) == (description.dtype, "float")), kind), stored
-        from tfredit.records.elements import read_elements
+        from tfredit.records.arrays.elements import read_elements
 
         try:
             dtypes, values = read_elements(stored, description, item)

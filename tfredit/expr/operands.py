@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, Literal, Protocol, TypeAlias
 
 from tfredit.errors import Error
-from tfredit.records.dtypes import DTYPES
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.values import ConversionError, Kind, to_float32
 
 

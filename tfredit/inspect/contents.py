@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 from tfredit import kernel
 from tfredit.kernel.types import Column
+from tfredit.records.arrays.dtypes import DTYPES
+from tfredit.records.arrays.tensors import tensor_header, tensor_prefix
 from tfredit.records.content import as_text, content_of, wav_header
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.display import escape, step_noun
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.images import pixel_size
-from tfredit.records.tensors import tensor_header, tensor_prefix
 from tfredit.records.values import ConversionError
 
 ARRAYS = ("tensor", "raw", "zlib")
@@ -128,7 +128,7 @@ def _is_stated_array(description: Description | None) -> bool:
 
 def _form_of(data: bytes, description: Description | None) -> Form:
     if description and _is_stated_array(description):
-        from tfredit.records.arrays import unpack
+        from tfredit.records.arrays.codec import unpack
 
         with suppress(ConversionError):
             return Form(description.storage, description.dtype, unpack(data, description).shape)

@@ -16,7 +16,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample
 from tfredit.records.lines import Line, Printable
 from tfredit.records.names import Names
-from tfredit.records.record import Record
+from tfredit.records.python.record import Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 DEFAULT_LIMIT = 5

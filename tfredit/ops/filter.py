@@ -10,8 +10,8 @@ from tfredit.kernel.types import Test
 from tfredit.ops.interfaces import Concludes, Findings, RunsOnColumns
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.where import Where, WhereLike
-from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import OBJECT_PREFIX
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft

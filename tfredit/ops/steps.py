@@ -19,8 +19,8 @@ from tfredit.ops.options import Options
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.items import Items
-from tfredit.records.steps import IS_FIRST, IS_LAST, RLDS_PREFIX, ROW_LENGTHS, Steps, is_under, steps_in
+from tfredit.records.items.aligned import Items
+from tfredit.records.items.steps import IS_FIRST, IS_LAST, RLDS_PREFIX, ROW_LENGTHS, Steps, is_under, steps_in
 from tfredit.records.values import Kind
 
 if TYPE_CHECKING:

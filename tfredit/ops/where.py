@@ -14,7 +14,7 @@ from tfredit.kernel.types import Test
 from tfredit.ops.missing import RemovedForLack
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.record import LiveList, Record
+from tfredit.records.python.record import LiveList, Record
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfredit.documents.label_map import LabelMap
-from tfredit.records.boxes import (
+from tfredit.records.descriptions import PLAIN, Descriptions, is_class
+from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import (
     CLASS_ID,
     CLASS_TEXT,
     LIKE_PIXELS,
@@ -17,8 +19,6 @@ from tfredit.records.boxes import (
     class_name,
     objects_in,
 )
-from tfredit.records.descriptions import PLAIN, Descriptions, is_class
-from tfredit.records.draft import Draft
 from tfredit.records.messages import kind_of, values_of
 
 MAX_LABEL = 40

@@ -11,13 +11,13 @@ from tfredit.documents.label_map import LabelMap
 from tfredit.ops.boxes.faults import BoxRules, box_faults
 from tfredit.pages.boxes import MAX_LABEL
 from tfredit.pages.pictures import Painter, Picture, Scene
-from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, is_class
 from tfredit.records.display import MAX_TEXT, show_entry, show_feature, show_value
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import OBJECT_PREFIX
+from tfredit.records.items.steps import steps_in
 from tfredit.records.messages import Feature, Message, steps_of, store, values_of
-from tfredit.records.steps import steps_in
 
 MAX_UNFOLDED = 20_000  # characters of one feature
 IDENTIFIER = re.compile(r"(^|[/_])(file_?name|path|id)$", re.IGNORECASE)

@@ -10,10 +10,10 @@ from tfredit.documents.label_map import LabelMap
 from tfredit.pages.boxes import Box, boxes_in
 from tfredit.pages.pixels import Shape, image_of_array
 from tfredit.pages.thumbnails import overlay_of, thumbnail_of
-from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.descriptions import PLAIN, Descriptions, is_mask
 from tfredit.records.draft import Draft
 from tfredit.records.images import ImageTooLarge, UnreadableImage, image_format, open_image
+from tfredit.records.items.boxes import OBJECT_PREFIX
 from tfredit.records.messages import FeatureList, Message, steps_of, values_of
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error, import_extra
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import ANY_TENSOR, Description
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import ConversionError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def image_of_array(values: Sequence[Any], description: Description | None) -> Im
         description = ANY_TENSOR if isinstance(values[0], bytes) and tensor_header(values[0]) else None
     if description is None or description.form != "array":
         return None
-    from tfredit.records.arrays import to_array
+    from tfredit.records.arrays.codec import to_array
 
     try:
         array = to_array(values[: description.values_per_step], description._replace(sequences=()))

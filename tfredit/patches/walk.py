@@ -13,7 +13,7 @@ from tfredit.patches.contents import Contents
 from tfredit.patches.file import Line, Part, PatchFile
 from tfredit.patches.items import Conflict
 from tfredit.patches.lines import Edit, apply_change, check_same, record_from_json, with_keys
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 
 # Whether to apply the line about the record with this position and payload.
 Picks: TypeAlias = Callable[[int, bytes], bool]

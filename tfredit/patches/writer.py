@@ -23,7 +23,7 @@ from tfredit.patches.lines import (
     to_line,
 )
 from tfredit.patches.sidecars import SidecarChange, sidecar_to_json
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard

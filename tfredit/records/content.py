@@ -7,8 +7,8 @@ import zlib
 from collections import Counter
 from typing import NamedTuple
 
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.images import image_format
-from tfredit.records.tensors import tensor_header
 
 _CONTROL = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20), 0x7F])
 _NEVER_IN_PLAIN_TEXT = bytes({*range(32), 127} - set(b"\t\n\r"))

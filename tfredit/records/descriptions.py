@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, cast, get_args
 
 from tfredit.errors import Error, did_you_mean
+from tfredit.records.arrays.dtypes import DTYPES, LIST_DTYPES
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.content import as_text, is_zlib, wav_header
-from tfredit.records.dtypes import DTYPES, LIST_DTYPES
 from tfredit.records.images import image_format
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import ConversionError, Kind
 
 Shape: TypeAlias = tuple[int | None, ...]

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import plural
+from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.content import as_text, content_of, wav_header
 from tfredit.records.descriptions import ANY_TENSOR, Description, spell_array
 from tfredit.records.images import pixel_size
 from tfredit.records.messages import FeatureList, Message, kind_of, values_of
-from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import ConversionError, Value, format_float
 
 if TYPE_CHECKING:
-    from tfredit.records.arrays import Array
+    from tfredit.records.arrays.codec import Array
 
 MAX_TEXT = 200
 MAX_VALUES = 12
@@ -122,7 +122,7 @@ def _digest(data: bytes) -> str:
 
 
 def _show_packed(data: bytes, digest: bool, description: Description) -> str:
-    from tfredit.records.arrays import unpack
+    from tfredit.records.arrays.codec import unpack
 
     try:
         array = unpack(data, description)
@@ -135,7 +135,7 @@ def _show_packed(data: bytes, digest: bool, description: Description) -> str:
 
 def _show_listed(values: Sequence[Any], digest: bool, description: Description) -> str:
     """An array that is stored as a list of its elements."""
-    from tfredit.records.arrays import to_array
+    from tfredit.records.arrays.codec import to_array
 
     array, noun = to_array(values, description), step_noun(description)
     shown = _show_array(array, "bool" if description.dtype == "bool" else None, digest)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import FRAME_OVERHEAD
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.hadoop import checksums_fit
 from tfredit.sidecars.indexes import IndexDigest, IndexSlot, index_fits, write_index

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tfredit.errors import DamageError, Error
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.sidecars.beside import Neighbours, cannot_follow
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.replaced import retire_sidecars

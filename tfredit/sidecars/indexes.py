@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
-from tfredit.records.reader import Chunk, ShardReader
-from tfredit.records.sink import Format, Sink
+from tfredit.records.frames.reader import Chunk, ShardReader
+from tfredit.records.frames.sink import Format, Sink
 from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.files import open_shard
 from tfredit.storage.progress import Advance

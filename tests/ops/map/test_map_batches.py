@@ -15,7 +15,7 @@ def path(request, here, monkeypatch):
     if request.param == "columns":
         monkeypatch.setattr("tfredit.engine.paths.pace._GROUPS_WORTH_COLUMNS", 0)
         monkeypatch.setattr("tfredit.engine.paths.pace._GROUPS_WORTH_NUMPY", 0)
-    monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", 700)
+    monkeypatch.setattr("tfredit.records.frames.reader.CHUNK_SIZE", 700)
     monkeypatch.setattr("tfredit.engine.paths.stream._BYTES_WORTH_THREADS", 0)
     monkeypatch.setattr("tfredit.engine.flat.survey.SURVEYED_BYTES", 1000)
     write("in", RECORDS)

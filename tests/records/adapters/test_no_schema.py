@@ -8,7 +8,7 @@ import tfredit
 from tests.support import payloads, pets, read, write
 from tfredit import ops
 from tfredit.kernel.wire import delimited
-from tfredit.records.arrays import pack
+from tfredit.records.arrays.codec import pack
 from tfredit.records.display import ANY_TENSOR
 
 

@@ -10,7 +10,7 @@ from tfredit.cli.words import take_edits
 from tfredit.ops.boxes.operation import MapOptions
 from tfredit.ops.relabel.value_map import parse_pairs
 from tfredit.ops.set.parsing import parse_assignments
-from tfredit.records.boxes import OBJECT_PREFIX
+from tfredit.records.items.boxes import OBJECT_PREFIX
 
 boxes_command = new_app(
     """Edit single objects of detection records.

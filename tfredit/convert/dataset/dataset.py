@@ -21,7 +21,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import escape, show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.lines import Line, Printable
-from tfredit.records.record import LiveList, Record
+from tfredit.records.python.record import LiveList, Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from tfredit.engine.scan import Picked
 from tfredit.errors import DamageError, Error
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
 from tfredit.records.adapters.adapter import Adapter
-from tfredit.records.arrays import Array
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.arrays.codec import Array
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.compression import is_frame_header
 from tfredit.storage.fan_out import map_requests

@@ -19,7 +19,7 @@ from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.storage.files import is_remote, is_unchanged
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard

@@ -17,10 +17,10 @@ from tfredit.convert.imports.classes import in_order
 from tfredit.documents.label_map import LabelMap, read_label_map
 from tfredit.engine.flat.doubts import in_doubt, with_doubts
 from tfredit.errors import Error
-from tfredit.records.boxes import LIKE_PIXELS, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_size
 from tfredit.records.images.facts import facts_of
+from tfredit.records.items.boxes import LIKE_PIXELS, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.messages import values_of
 from tfredit.records.values import format_float, to_float32
 from tfredit.sidecars.beside import Neighbours

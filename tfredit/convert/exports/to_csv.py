@@ -14,8 +14,8 @@ from tfredit.engine.flat.shapes import arrays_of
 from tfredit.engine.flat.wanted import columns_option
 from tfredit.errors import Error
 from tfredit.kernel.types import Column
+from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.display import escape
-from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import format_float
 from tfredit.tables.formulas import protect
 

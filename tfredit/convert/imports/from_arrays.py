@@ -12,10 +12,10 @@ from tfredit.convert.imports.arrays import Array
 from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, Column
+from tfredit.records.arrays.dtypes import DTYPES, LIST_DTYPES
 from tfredit.records.descriptions import Description
-from tfredit.records.dtypes import DTYPES, LIST_DTYPES
-from tfredit.records.python_values import KIND_OF_DTYPE
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.python.values import KIND_OF_DTYPE
 from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, to_float32
 from tfredit.tables.batches import PrecisionLoss
 from tfredit.threads import threaded_map

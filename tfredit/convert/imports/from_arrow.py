@@ -14,7 +14,7 @@ from tfredit import kernel
 from tfredit.convert.imports.fields import Field
 from tfredit.errors import Fallback, require
 from tfredit.kernel.types import CONTEXT, LISTS, STEPS, Column
-from tfredit.records.arrays import Array, pack
+from tfredit.records.arrays.codec import Array, pack
 from tfredit.records.descriptions import Description
 from tfredit.records.values import ConversionError, Kind
 from tfredit.tables.arrow import is_list, pa, stored, stored_type

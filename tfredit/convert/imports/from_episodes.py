@@ -14,10 +14,10 @@ from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.errors import Error, import_extra
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT
-from tfredit.records.arrays import Array, cast, dtype_name, from_array
+from tfredit.records.arrays.codec import Array, cast, dtype_name, from_array
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description, Descriptions, Shape
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.images import image_format
 from tfredit.records.messages import Feature, store
 from tfredit.records.values import Kind

@@ -14,7 +14,7 @@ from tfredit.convert.imports.roots import BadRow
 from tfredit.convert.shards.sharding import Target
 from tfredit.engine.flat.marks import FILE_COLUMN
 from tfredit.errors import Error
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 from tfredit.tables.batches import RowBatch
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table

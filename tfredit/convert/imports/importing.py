@@ -14,8 +14,8 @@ from tfredit.convert.results import Imported
 from tfredit.convert.shards.output import ShardedOutput, threads_for
 from tfredit.convert.shards.sharding import Sharding, Target, refuse_split
 from tfredit.errors import Error, NotCommitted, plural
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import Format
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import Format
 from tfredit.records.values import Kind, parse_kind
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import split_in

@@ -9,7 +9,7 @@ from tfredit.convert.imports.from_arrow import kind_and_depth
 from tfredit.convert.imports.request import Request
 from tfredit.engine.flat.marks import ExportMarks
 from tfredit.errors import Error
-from tfredit.records.dtypes import DTYPES
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.tables.arrow import ArrowTable
 
 

@@ -10,7 +10,7 @@ from tfredit.columns.sampling import first_census
 from tfredit.convert.shards.sharding import Target
 from tfredit.errors import Error
 from tfredit.records.census import Census, kinds_by_name, names_in
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.values import KINDS, Kind
 from tfredit.storage.discovery import naming
 from tfredit.storage.files import basename, list_folder, parent

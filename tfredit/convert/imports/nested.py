@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tfredit.errors import Error
-from tfredit.records.arrays import Array
+from tfredit.records.arrays.codec import Array
 
 Keys: TypeAlias = tuple[str, ...]
 

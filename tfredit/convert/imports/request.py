@@ -13,8 +13,8 @@ from tfredit.convert.shards.runs import gathered
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, FRAME_OVERHEAD, LISTS, MAX_RECORD_SIZE, Buffer, Column
 from tfredit.records.descriptions import Description
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import too_large
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import too_large
 from tfredit.records.values import Kind
 
 

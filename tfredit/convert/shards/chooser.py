@@ -20,7 +20,7 @@ from tfredit.errors import Error, did_you_mean, plural
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 
 _EXAMPLE = "For example: tfredit split train=0.8 val=0.2 data.tfrecord -o splits/"
 _FEW_KEYS, _MANY_RECORDS = 20, 10

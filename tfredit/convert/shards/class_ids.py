@@ -13,8 +13,8 @@ from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.documents.label_map import LabelMap, read_label_map
 from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT, ColumnSplice
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
 from tfredit.records.values import encode_text
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.storage.commit.transaction import Transaction

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 
 from tfredit.errors import DamageError, Error, plural
 from tfredit.kernel.types import Buffer
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.storage.discovery.naming import select_shards
 from tfredit.storage.files import list_folder, resolve
 from tfredit.storage.store import Shard

@@ -10,8 +10,8 @@ from typing import Any, Self
 from tfredit.convert.shards.runs import Spool
 from tfredit.convert.shards.sharding import MAX_SHARDS, Target
 from tfredit.errors import Error, plural
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import Sink
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import Sink
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.mixing import refuse_older_sets

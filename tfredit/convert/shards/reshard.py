@@ -16,8 +16,8 @@ from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, refuse_split
 from tfredit.errors import Error
 from tfredit.ops.options import check_seed
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import Format
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import Format
 from tfredit.sidecars.counted_names import stated_count
 from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.commit.transaction import Transaction

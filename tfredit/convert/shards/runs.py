@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from tfredit.errors import os_errors
-from tfredit.records import reader
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames import reader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.storage.store import Shard
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from tfredit.convert.shards.sharding import Sharding, Target, version_in
 from tfredit.errors import Error, plural
-from tfredit.records.reader import Chunk, ShardReader
-from tfredit.records.sink import Format
+from tfredit.records.frames.reader import Chunk, ShardReader
+from tfredit.records.frames.sink import Format
 from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
 from tfredit.storage.compression import Compression

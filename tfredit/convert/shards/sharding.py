@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from tfredit.errors import Error
-from tfredit.records.sink import Format
+from tfredit.records.frames.sink import Format
 from tfredit.storage.compression import Compression
 from tfredit.storage.files import basename, is_folder, join, resolve
 from tfredit.storage.outputs import is_stream

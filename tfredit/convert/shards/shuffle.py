@@ -9,7 +9,7 @@ from typing import Any
 
 from tfredit.convert.shards.output import ShardedOutput
 from tfredit.convert.shards.runs import gathered
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 from tfredit.storage.scratch import scratch_database
 
 # The sorter holds one row of every run that it merges, so larger frames wait aside and only their numbers are sorted.

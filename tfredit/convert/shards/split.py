@@ -15,9 +15,9 @@ from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, Target
 from tfredit.errors import Error
 from tfredit.ops.options import check_seed
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import Format
 from tfredit.records.names import feature_names, plain_name
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import Format
 from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs

@@ -12,7 +12,7 @@ from itertools import islice
 from tfredit.columns.batch import Batch
 from tfredit.columns.classes import ClassNumbers
 from tfredit.convert.shards.chooser import Chooser
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 from tfredit.storage.scratch import scratch_database
 
 _SIGN = 1 << 63  # SQLite's integers have one.

@@ -12,8 +12,8 @@ from tfredit.convert.shards.output import ShardedOutput
 from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, Target, version_in
 from tfredit.errors import Error, plural
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import Format
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import Format
 from tfredit.sidecars.tfds.features import FEATURES
 from tfredit.sidecars.tfds.folder import TfdsFolder, split_entry
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize

@@ -16,11 +16,11 @@ from tfredit.errors import Error
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS, MAX_RECORD_SIZE
 from tfredit.keywords import names_keywords
-from tfredit.records import reader
+from tfredit.records.frames import reader
+from tfredit.records.frames.sink import Format, Sink, too_large
 from tfredit.records.messages import FeatureList, kind_of_entry
-from tfredit.records.python_values import to_entry
-from tfredit.records.record import Record, serialised
-from tfredit.records.sink import Format, Sink, too_large
+from tfredit.records.python.record import Record, serialised
+from tfredit.records.python.values import to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, parse_kind
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Transaction

@@ -17,8 +17,8 @@ from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.paths.stream import Cores
 from tfredit.errors import Error, NotCommitted
-from tfredit.records.damage import REPAIR_HINT
-from tfredit.records.sink import Format, Sink
+from tfredit.records.frames.damage import REPAIR_HINT
+from tfredit.records.frames.sink import Format, Sink
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.replaced import Newcomers

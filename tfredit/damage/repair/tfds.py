@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.damage.repair.report import MissingShard
 from tfredit.errors import Error, plural
-from tfredit.records.sink import Format
+from tfredit.records.frames.sink import Format
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, Buffer
-from tfredit.records.damage import REPAIR_HINT
+from tfredit.records.frames.damage import REPAIR_HINT
 
 
 class Run(NamedTuple):

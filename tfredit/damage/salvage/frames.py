@@ -10,7 +10,7 @@ from tfredit.damage.salvage.joins import file_starting_at
 from tfredit.damage.salvage.window import LOOK_BACK, Window
 from tfredit.kernel import wire
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE
-from tfredit.records import damage, line_ends
+from tfredit.records.frames import damage, line_ends
 from tfredit.storage import file_types
 
 _FOOTER_SIZE = FRAME_OVERHEAD - HEADER_SIZE

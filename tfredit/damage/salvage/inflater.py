@@ -16,7 +16,7 @@ from tfredit.damage.salvage.findings import Flaw, Loss
 from tfredit.damage.salvage.joins import file_starting_at
 from tfredit.damage.salvage.window import LOOK_BACK, Window
 from tfredit.kernel.types import HEADER_SIZE
-from tfredit.records.damage import STOPPED_EARLY
+from tfredit.records.frames.damage import STOPPED_EARLY
 from tfredit.storage import file_types
 from tfredit.storage.compression import WINDOW_BITS, Compression, detect_compression, is_frame_header
 

@@ -13,7 +13,7 @@ from tfredit.damage.salvage.frames import Frames
 from tfredit.damage.salvage.joins import file_starting_at, join_flaw
 from tfredit.damage.salvage.window import Window, first_header
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
-from tfredit.records import damage
+from tfredit.records.frames import damage
 from tfredit.storage import file_types
 from tfredit.storage.compression import Compression, Readable, detect_compression, is_frame_header
 from tfredit.storage.files import open_shard

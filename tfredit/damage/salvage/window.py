@@ -6,7 +6,7 @@ import re
 
 from tfredit import kernel
 from tfredit.kernel.types import HEADER_SIZE, MAX_RECORD_SIZE, claimed_length
-from tfredit.records import reader
+from tfredit.records.frames import reader
 from tfredit.storage.compression import Readable
 
 LOOK_BACK = 64

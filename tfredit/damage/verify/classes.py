@@ -10,14 +10,14 @@ from typing import TypeAlias
 from tfredit.damage.verify.report import Faults
 from tfredit.expr import scanner
 from tfredit.ops.boxes.faults import BoxRules, boxes_command
-from tfredit.records.boxes import (
+from tfredit.records.display import show_value
+from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import (
     CLASS_ID,
     CLASS_TEXT,
     class_name,
     objects_in,
 )
-from tfredit.records.display import show_value
-from tfredit.records.draft import Draft
 from tfredit.sidecars.tfds.survey import Location
 
 Class: TypeAlias = tuple[str, bytes, int]  # a prefix, a text and an id

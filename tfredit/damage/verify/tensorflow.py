@@ -8,8 +8,8 @@ from typing import Any
 
 from tfredit.errors import import_extra, plural
 from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.arrays.dtypes import LIST_DTYPES
 from tfredit.records.census import Census
-from tfredit.records.dtypes import LIST_DTYPES
 from tfredit.storage.compression import Compression
 
 _BATCH_SIZE = 64

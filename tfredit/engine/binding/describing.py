@@ -11,8 +11,8 @@ from tfredit.columns.sampling import SAMPLE_BYTES, SAMPLE_RECORDS, census_of, fi
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.census import names_in
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, describe_values, parse_description
-from tfredit.records.reader import ShardReader
-from tfredit.records.steps import IS_FIRST, RLDS_PREFIX, describe_steps
+from tfredit.records.frames.reader import ShardReader
+from tfredit.records.items.steps import IS_FIRST, RLDS_PREFIX, describe_steps
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions
 
 _VALUES_JUDGED = 16

@@ -19,7 +19,7 @@ from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch
 from tfredit.records.census import Census, common_kinds, names_in
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.values import Kind
 
 T = TypeVar("T")

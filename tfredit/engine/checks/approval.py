@@ -18,8 +18,8 @@ from tfredit.ops.operation import Operation
 from tfredit.ops.patch import leading_patch
 from tfredit.ops.where import sought_in
 from tfredit.records.census import Census, kinds_by_name, names_in
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.names import Pattern, exactly
-from tfredit.records.reader import ShardReader
 
 _MAX_NAMES_SHOWN = 12
 _MAX_SOUGHT = 40

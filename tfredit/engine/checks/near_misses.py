@@ -12,7 +12,7 @@ from itertools import islice
 from tfredit.errors import Error
 from tfredit.records.display import show_value
 from tfredit.records.forms import open_draft
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 
 # A hint must not take as long as the edit did.
 _MAX_BYTES = 2 * 1024**3

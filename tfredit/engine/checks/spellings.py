@@ -18,7 +18,7 @@ from tfredit.columns.batch import Batch, Records
 from tfredit.errors import Error
 from tfredit.expr.expression import Subject
 from tfredit.kernel.types import Projection
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.spelling import check_spellings, fold_all
 
 Found: TypeAlias = set[tuple[Subject, bytes]]

@@ -9,9 +9,9 @@ import numpy as np
 
 from tfredit import kernel
 from tfredit.kernel.types import Column
-from tfredit.records.arrays import Array, cast, pack, unpack
+from tfredit.records.arrays.codec import Array, cast, pack, unpack
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.descriptions import Description, spell_array
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.values import ConversionError
 
 

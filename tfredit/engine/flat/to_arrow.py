@@ -12,7 +12,7 @@ from tfredit.engine.flat.marks import ExportMarks
 from tfredit.engine.flat.shapes import arrays_of, element_type
 from tfredit.errors import import_extra
 from tfredit.kernel.types import STEPS, Column
-from tfredit.records.arrays import Array
+from tfredit.records.arrays.codec import Array
 
 pa = import_extra("pyarrow", "tables")
 

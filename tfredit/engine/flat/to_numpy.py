@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfredit.errors import import_extra
-from tfredit.records.arrays import Array
+from tfredit.records.arrays.codec import Array
 
 pa = import_extra("pyarrow", "tables")
 

@@ -9,8 +9,8 @@ from tfredit.engine.outputs.joining import refuse_clashing_maps
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
 from tfredit.errors import Error, plural
-from tfredit.records.reader import ShardReader
-from tfredit.records.sink import Format
+from tfredit.records.frames.reader import ShardReader
+from tfredit.records.frames.sink import Format
 from tfredit.sidecars.companions import Placement
 from tfredit.sidecars.follow import Bystander, Follower
 from tfredit.sidecars.replaced import retire_sidecars

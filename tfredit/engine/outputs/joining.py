@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from tfredit.errors import Error, os_errors
-from tfredit.records.reader import ShardReader
-from tfredit.records.sink import Format, Sink
+from tfredit.records.frames.reader import ShardReader
+from tfredit.records.frames.sink import Format, Sink
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.files import is_remote, parent, require_file, store_for

@@ -16,8 +16,8 @@ from tfredit.ops.items.operation import ItemOperation
 from tfredit.ops.operation import Operation
 from tfredit.ops.relabel.operation import Relabel
 from tfredit.ops.set.operation import Set
-from tfredit.records.boxes import class_name
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import class_name
 from tfredit.records.messages import SequenceExample, store
 from tfredit.records.values import encode_text
 from tfredit.storage.store import Shard

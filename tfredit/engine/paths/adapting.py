@@ -21,7 +21,7 @@ from tfredit.ops.where import sought_in
 from tfredit.records.adapters.adapter import Adapter, Mender, payloads_of
 from tfredit.records.adapters.inputs import messages
 from tfredit.records.adapters.payloads import WithPayload
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 from tfredit.storage.discovery.datasets import Inputs
 
 if TYPE_CHECKING:

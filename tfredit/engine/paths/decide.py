@@ -16,7 +16,7 @@ from tfredit.kernel import wire
 from tfredit.kernel.types import DELETE, MAX_NEW_BYTES, CensusKey, Outcome, Removal, Splice
 from tfredit.records.census import census_keys
 from tfredit.records.draft import Draft
-from tfredit.records.sink import too_large
+from tfredit.records.frames.sink import too_large
 
 # A few small projected records, such as ten labels, come up in every chunk, and are decided on once for a shard.
 _MAX_REMEMBERED = 256

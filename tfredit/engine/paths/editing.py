@@ -12,7 +12,7 @@ from tfredit.engine.paths.stream import Cores, Routed, route, run_plan
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.kernel.types import MAX_NEW_BYTES, Outcome
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
 
 if TYPE_CHECKING:

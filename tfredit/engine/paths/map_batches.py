@@ -38,7 +38,7 @@ from tfredit.ops.map.returned import Returned, checked_columns, joined_columns
 from tfredit.ops.operation import DELETED, UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where, call
 from tfredit.records.draft import Draft
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.threads import threaded_map
 
 # Chunks wait until they fill so many batches, since the last one is short, or take as many bytes as a survey.

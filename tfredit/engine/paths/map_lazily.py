@@ -19,8 +19,8 @@ from tfredit.ops.operation import MATCHED
 from tfredit.ops.where import call
 from tfredit.records.descriptions import PLAIN
 from tfredit.records.draft import Draft
-from tfredit.records.lazy import ABSENT, LazyRecord, serialised_feature
 from tfredit.records.messages import has_nan
+from tfredit.records.python.lazy import ABSENT, LazyRecord, serialised_feature
 from tfredit.records.values import KINDS, Kind
 
 _MAX_RECORD_SIZE = 4096  # on average. Protobuf is quick with large values, and columns would only copy them again.

@@ -29,7 +29,7 @@ from tfredit.patches.walk import Picks, edits_by_chunk
 from tfredit.records.census import Census
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, open_draft
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.storage.progress import Advance
 
 if TYPE_CHECKING:

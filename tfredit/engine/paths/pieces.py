@@ -9,7 +9,7 @@ from tfredit import kernel
 from tfredit.changes.wire_views import payload_view
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import DELETE, Buffer, Outcome, Projection
-from tfredit.records.reader import Chunk
+from tfredit.records.frames.reader import Chunk
 
 
 class Rewrite(NamedTuple):

@@ -20,7 +20,7 @@ from tfredit.errors import Error, Fallback
 from tfredit.kernel.types import Projection
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
-from tfredit.records.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.storage.progress import total_size
 from tfredit.threads import MAX_THREADS, in_order, read_ahead, threaded_map
 

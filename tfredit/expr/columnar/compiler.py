@@ -36,8 +36,8 @@ from tfredit.expr.tree import (
     is_reduction,
     may_be_missing,
 )
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import ANY_TENSOR
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import encode_text
 
 Operand: TypeAlias = Callable[[ColumnDraft], Lists]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tfredit.errors import plural
 from tfredit.inspect.schema.decoding import MIXED_TENSOR_PARSER, Decoding, decoding
 from tfredit.inspect.schema.result import FeatureSchema, Structure
-from tfredit.records.dtypes import LIST_DTYPES
+from tfredit.records.arrays.dtypes import LIST_DTYPES
 
 _COMPRESSION_TYPES = {"none": "", "gzip": "GZIP", "zlib": "ZLIB"}
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tfredit.inspect.contents import ARRAYS, Content
 from tfredit.inspect.schema.result import FeatureSchema
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.descriptions import Shape
-from tfredit.records.dtypes import DTYPES
 
 MIXED_TENSOR_PARSER = '''def parse_mixed_tensor(value, dtypes, common):
     """The second byte of a serialised tensor is the number of its dtype."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from tfredit.inspect.contents import Content, Contents, Form, by_form, is_plain_text
 from tfredit.inspect.schema.result import FeatureSchema
 from tfredit.kernel.types import LISTS, STEPS, Column
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.display import step_noun
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.values import KINDS
 
 _LISTS_WORTH_NUMPY = 200

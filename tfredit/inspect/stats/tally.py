@@ -22,10 +22,10 @@ from tfredit.inspect.stats.numbers import Numbers, Room
 from tfredit.inspect.stats.subjects import computed
 from tfredit.inspect.summary import check_feature_count
 from tfredit.kernel.types import LISTS, STEPS, Column
-from tfredit.records.arrays import from_bytes, unpack
+from tfredit.records.arrays.codec import from_bytes, unpack
+from tfredit.records.arrays.dtypes import REAL_DTYPES
 from tfredit.records.descriptions import ANY_TENSOR, Description, Descriptions
 from tfredit.records.display import MAX_TEXT
-from tfredit.records.dtypes import REAL_DTYPES
 from tfredit.records.names import Names, plain_name
 from tfredit.records.values import ConversionError
 

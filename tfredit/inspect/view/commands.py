@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error
 from tfredit.pages.cards import IDENTIFIER
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description, Descriptions, is_class
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.messages import values_of
 from tfredit.records.normal_form import digest, normal_form
 from tfredit.records.values import Value, format_float

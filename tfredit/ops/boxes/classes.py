@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.ops.items.operation import Change
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, Objects, class_name
 from tfredit.records.display import show_value
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, Objects, class_name
 from tfredit.records.values import Kind, encode_text
 
 if TYPE_CHECKING:

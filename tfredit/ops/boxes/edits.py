@@ -16,9 +16,17 @@ from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
 from tfredit.ops.operation import Verdict
 from tfredit.ops.where import WhereLike
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, CORNERS, LIKE_PIXELS, OBJECT_PREFIX, PACKED_CORNERS, class_name
 from tfredit.records.draft import Draft
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
+from tfredit.records.items.boxes import (
+    CLASS_ID,
+    CLASS_TEXT,
+    CORNERS,
+    LIKE_PIXELS,
+    OBJECT_PREFIX,
+    PACKED_CORNERS,
+    class_name,
+)
 from tfredit.records.values import Kind, fit
 
 if TYPE_CHECKING:

@@ -9,7 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfredit.expr import scanner
 from tfredit.expr.scanner import feature_name
-from tfredit.records.boxes import (
+from tfredit.records.descriptions import Descriptions
+from tfredit.records.display import show_value
+from tfredit.records.draft import Draft
+from tfredit.records.images import image_size
+from tfredit.records.items.boxes import (
     CLASS_ID,
     CLASS_TEXT,
     CORNERS,
@@ -20,10 +24,6 @@ from tfredit.records.boxes import (
     class_name,
     objects_in,
 )
-from tfredit.records.descriptions import Descriptions
-from tfredit.records.display import show_value
-from tfredit.records.draft import Draft
-from tfredit.records.images import image_size
 
 Finding: TypeAlias = tuple[str, str]  # a message and its hint
 

@@ -14,9 +14,9 @@ from tfredit.ops.interfaces import DependsOnPlan, Findings, SavesFiles
 from tfredit.ops.items.operation import Change, ItemOperation
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.records.boxes import CLASS_TEXT, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import CLASS_TEXT, OBJECT_PREFIX, Objects, class_name, objects_in
 from tfredit.records.names import Pattern
 from tfredit.records.spelling import check_spellings
 from tfredit.records.values import Kind, encode_text

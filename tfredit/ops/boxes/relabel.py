@@ -13,9 +13,9 @@ from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, Views
 from tfredit.ops.operation import as_pairs
 from tfredit.ops.relabel.value_map import parse_pairs, sought_texts
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT, class_name
 from tfredit.records.display import show_value
-from tfredit.records.python_values import plain
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, class_name
+from tfredit.records.python.values import plain
 from tfredit.records.values import Kind, Value, Word, encode_text, fit
 from tfredit.tables.options import TableOptions
 

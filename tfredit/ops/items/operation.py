@@ -16,9 +16,9 @@ from tfredit.ops.options import Options
 from tfredit.ops.where import call, sought_in
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
 from tfredit.records.names import Pattern
-from tfredit.records.record import Record
+from tfredit.records.python.record import Record
 from tfredit.records.values import Kind
 
 if TYPE_CHECKING:

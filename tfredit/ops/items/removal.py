@@ -9,7 +9,7 @@ from tfredit.errors import Error, plural
 from tfredit.ops.interfaces import Findings
 from tfredit.ops.items.operation import Change, ItemOperation, Views
 from tfredit.ops.where import Where
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
 
 if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep

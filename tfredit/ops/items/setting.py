@@ -18,10 +18,10 @@ from tfredit.ops.set.parsing import recipe_values
 from tfredit.ops.set.sequences import with_new_members
 from tfredit.ops.set.targets import described, descriptions_after, stated_kind
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
+from tfredit.records.items.steps import FLAT_VALUES
 from tfredit.records.messages import Feature, store, values_of
 from tfredit.records.names import Pattern
-from tfredit.records.steps import FLAT_VALUES
 from tfredit.records.values import Kind, Value, common_kind
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from tfredit.errors import Error
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
+from tfredit.records.items.steps import FLAT_VALUES
 from tfredit.records.names import Pattern
-from tfredit.records.steps import FLAT_VALUES
 from tfredit.records.values import Kind
 
 

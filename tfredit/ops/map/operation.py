@@ -18,7 +18,7 @@ from tfredit.ops.set.new_features import check_inferred, check_new_names
 from tfredit.ops.where import WhereLike, call
 from tfredit.records.draft import Draft
 from tfredit.records.forms import PAYLOAD, open_draft
-from tfredit.records.record import Record, serialised
+from tfredit.records.python.record import Record, serialised
 from tfredit.records.values import Kind
 
 

@@ -18,10 +18,10 @@ from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.map.operation import MapBatches
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.ops.set.new_features import Inferred, kind_for
-from tfredit.records.arrays import cast
+from tfredit.records.arrays.codec import cast
 from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
-from tfredit.records.record import Record
+from tfredit.records.python.record import Record
 from tfredit.records.values import KINDS, ConversionError, encode_text
 
 _POSITION = Formula("record()")

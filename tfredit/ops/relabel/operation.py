@@ -13,15 +13,15 @@ from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.relabel.value_map import MAX_TYPED_PAIRS, ValueMap, key_of, sought_texts, watched_pairs
 from tfredit.ops.where import sought_in
-from tfredit.records.boxes import CLASS_ID, CLASS_TEXT
+from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.census import names_in
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern
-from tfredit.records.python_values import plain
-from tfredit.records.tensors import wide_numbers
+from tfredit.records.python.values import plain
 from tfredit.records.values import ConversionError, Kind, Word, fit
 from tfredit.tables.options import TableOptions
 
@@ -184,7 +184,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
 
     def _relabel_wide(self, feature: Message, name: str, marks: set[int]) -> tuple[int, int]:
         """`_relabel` for a message's doubles or uint64s."""
-        from tfredit.records.elements import as_array, repack
+        from tfredit.records.arrays.elements import as_array, repack
 
         if self.to_one_hot or self.from_one_hot:
             raise ConversionError("a field of this type has no one-hot form")

@@ -25,7 +25,7 @@ def resized_shape(shape: Shape, goal: Goal) -> Shape:
 
 def resize_arrays(values: list[Any], description: Description, goal: Goal) -> tuple[list[Any], dict[Size, Size]]:
     """The new values of one Feature, and what became of each size."""
-    from tfredit.records.arrays import from_array, pack, to_array, unpack
+    from tfredit.records.arrays.codec import from_array, pack, to_array, unpack
 
     sizes: dict[Size, Size] = {}
 

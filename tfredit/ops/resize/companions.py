@@ -75,7 +75,7 @@ def array_size(
     if shape and len(shape) > 1 and None not in shape:
         return next((size for size in sizes if size[::-1] in pairwise(shape)), None)
     if is_bytes and description and description.is_packed:
-        from tfredit.records.arrays import unpack
+        from tfredit.records.arrays.codec import unpack
 
         count = unpack(values[0], description).size
     for width, height in sizes:

@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 from tfredit.ops.resize.companions import RAGGED, Doubt
 from tfredit.ops.resize.pixels import Size
-from tfredit.records.boxes import LIKE_PIXELS
 from tfredit.records.descriptions import Description
 from tfredit.records.images.facts import parse_fact
+from tfredit.records.items.boxes import LIKE_PIXELS
 
 Reach = Literal["outside", "corner", "across"]
 

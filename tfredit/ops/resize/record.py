@@ -15,13 +15,13 @@ from tfredit.ops.resize.companions import Doubt, holds_floats, is_layer, name_bo
 from tfredit.ops.resize.content import Content, content_of, is_lossy_mask
 from tfredit.ops.resize.pixels import Goal, Resized, Size, resize
 from tfredit.ops.resize.stated import updates
-from tfredit.records.boxes import OBJECT_PREFIX
 from tfredit.records.descriptions import Description, Descriptions, is_mask, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.images import UnreadableImage, image_format, open_image
 from tfredit.records.images.decoding import stated_size
 from tfredit.records.images.facts import facts_of
 from tfredit.records.images.headers import any_format
+from tfredit.records.items.boxes import OBJECT_PREFIX
 from tfredit.records.messages import kind_of, store, values_of
 from tfredit.records.names import Names
 

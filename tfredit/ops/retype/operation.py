@@ -12,12 +12,12 @@ from tfredit.errors import Error, plural, require
 from tfredit.ops.interfaces import Concludes, Findings, Redescribes, RunsOnColumns
 from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
+from tfredit.records.arrays.dtypes import LIST_DTYPES, parse_real_dtype
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import PLAIN, Description, Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.dtypes import LIST_DTYPES, parse_real_dtype
 from tfredit.records.messages import Message, float_bits, kind_of, store, values_of
 from tfredit.records.names import Pattern
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import (
     LOSSY,
     ConversionError,

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfredit.records.arrays import Array, cast, from_bytes, pack, shaped, unpack
+from tfredit.records.arrays.codec import Array, cast, from_bytes, pack, shaped, unpack
+from tfredit.records.arrays.dtypes import DTYPES
+from tfredit.records.arrays.elements import real_array
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.content import is_zlib, wav_header, wav_samples
 from tfredit.records.descriptions import ANY_TENSOR, Description
-from tfredit.records.dtypes import DTYPES
-from tfredit.records.elements import real_array
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import LOSSY, ConversionError, Kind
 
 

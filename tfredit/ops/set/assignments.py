@@ -11,8 +11,9 @@ from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Formula
 from tfredit.expr.constants import is_number, spelled_number
 from tfredit.expr.parser import INDEX, parse_index
+from tfredit.records.arrays.dtypes import DTYPES, integer_range
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import ANY_TENSOR, PLAIN, Description, Descriptions, Shape, flat_position
-from tfredit.records.dtypes import DTYPES, integer_range
 from tfredit.records.messages import (
     LIST_FIELDS,
     Message,
@@ -23,8 +24,7 @@ from tfredit.records.messages import (
     values_of,
 )
 from tfredit.records.names import plain_name
-from tfredit.records.python_values import plain
-from tfredit.records.tensors import tensor_header
+from tfredit.records.python.values import plain
 from tfredit.records.values import (
     ConversionError,
     Kind,
@@ -254,8 +254,8 @@ def _word(value: object) -> str | None:
 
 def _in_dtype(values: list[Any], dtype: str) -> list[Any]:
     if DTYPES[dtype].kind == "float":
-        from tfredit.records.arrays import cast
-        from tfredit.records.elements import as_array
+        from tfredit.records.arrays.codec import cast
+        from tfredit.records.arrays.elements import as_array
 
         return list(cast(as_array(values), dtype).tolist())
     for value in (min(values), max(values)) if values else ():

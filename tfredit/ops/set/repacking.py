@@ -7,7 +7,7 @@ from typing import Any
 
 from tfredit.expr.constants import spelled_number
 from tfredit.ops.set.assignments import Assignment
-from tfredit.records.elements import as_array, read_elements, real_array, repack
+from tfredit.records.arrays.elements import as_array, read_elements, real_array, repack
 from tfredit.records.values import ConversionError, Word
 
 

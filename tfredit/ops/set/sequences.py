@@ -10,8 +10,8 @@ from tfredit.expr import Condition, Formula
 from tfredit.ops.set.assignments import AS_LIST, EACH, WHOLE, Assignment
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.draft import Draft
+from tfredit.records.items.steps import is_under
 from tfredit.records.messages import Message, exact_values_of, kind_of, store, values_of
-from tfredit.records.steps import is_under
 from tfredit.records.values import Kind
 
 if TYPE_CHECKING:

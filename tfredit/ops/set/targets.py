@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from tfredit.ops.operation import Operation
 from tfredit.ops.set.assignments import Assignment
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.descriptions import PLAIN, Description, Descriptions
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.values import Kind, Word
 
 

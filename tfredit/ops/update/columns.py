@@ -15,11 +15,11 @@ from tfredit.ops.set.assignments import Assignment
 from tfredit.ops.set.sequences import FlatSequence, is_for_each_step, put_steps, with_new_members
 from tfredit.ops.set.targets import described
 from tfredit.ops.syntax import split_edit
+from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.content import as_text
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message
 from tfredit.records.names import plain_name
-from tfredit.records.tensors import wide_numbers
 from tfredit.records.values import Kind, Word, natural_kind
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, FRAME_OVERHEAD, HEADER_SIZE, Buffer, ColumnSplice
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.messages import Message
-from tfredit.records.reader import Chunk
 from tfredit.records.values import Kind
 
 # Whether a feature is of interest. None stands for all.

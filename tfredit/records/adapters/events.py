@@ -14,8 +14,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from tfredit.errors import Error
 from tfredit.records.adapters.adapter import Mender
 from tfredit.records.adapters.messages import MessageAdapter
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.messages import Message
-from tfredit.records.reader import Chunk
 
 # Each field as "number type name". A * marks a repeated one, and a | those of which a message has only one.
 _MESSAGES = {

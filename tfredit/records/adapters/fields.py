@@ -14,10 +14,10 @@ from google.protobuf.message import DecodeError
 from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import ColumnSplice
 from tfredit.records.adapters.adapter import counting, feature
+from tfredit.records.arrays.tensors import tensor_prefix
 from tfredit.records.descriptions import PLAIN, Description
 from tfredit.records.display import show_value
 from tfredit.records.messages import Message, kind_of, values_of
-from tfredit.records.tensors import tensor_prefix
 from tfredit.records.values import ConversionError, Kind
 
 MAX_DEPTH = 16  # A message that lies deeper is one bytes value.
@@ -134,7 +134,7 @@ class Field:
     def _from_stored(self, value: Any) -> Iterator[Any]:
         try:
             if self.type in _WIDE:
-                from tfredit.records.arrays import unpack
+                from tfredit.records.arrays.codec import unpack
 
                 any_shape = Description("array", "schema", _WIDE[self.type][0], None, "tensor")
                 yield from unpack(value, any_shape).ravel().tolist()

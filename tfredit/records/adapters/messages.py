@@ -21,9 +21,9 @@ from tfredit.records.adapters.fields import COUNTS, MAP_ENTRY, UNKNOWN, Field
 from tfredit.records.adapters.reading import Reading, is_wanted
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
+from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.sink import too_large
 from tfredit.records.messages import Message
-from tfredit.records.reader import Chunk
-from tfredit.records.sink import too_large
 from tfredit.records.values import Kind
 
 MAX_PATHS = 10_000  # in the records of one chunk

@@ -11,11 +11,11 @@ from itertools import islice
 from tfredit.kernel import wire
 from tfredit.kernel.wire import DELIMITED, FIXED32, FIXED64, VARINT, Field, Malformed
 from tfredit.records.adapters.fields import MAX_DEPTH
+from tfredit.records.arrays.tensors import tensor_prefix
 from tfredit.records.content import content_of
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.forms import PAYLOAD
 from tfredit.records.messages import SequenceExample, store
-from tfredit.records.tensors import tensor_prefix
 from tfredit.records.values import Kind, Value
 
 # Past these, a message is shown as bytes.

@@ -10,8 +10,8 @@ from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.adapters.adapter import Adapter, Changes, Mender, Wanted, examples, feature, payloads_of
 from tfredit.records.forms import PAYLOAD, examine
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.messages import Feature, values_of
-from tfredit.records.reader import Chunk
 
 
 class WithPayload(Adapter):

@@ -11,8 +11,8 @@ from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.adapters.adapter import Adapter, Changes, Wanted, payloads_of
 from tfredit.records.draft import Draft
 from tfredit.records.forms import NotAnExample, is_example, open_draft
+from tfredit.records.frames.reader import Chunk
 from tfredit.records.messages import Feature, Message, SequenceExample, elements_of, kind_of
-from tfredit.records.reader import Chunk
 
 _EXAMPLE, _CONTEXT = 1, 2  # the fields of a list
 _PREFIXES = {CONTEXT: "context/", LISTS: "examples/"}

@@ -14,11 +14,11 @@ from tfredit.kernel.types import ColumnSplice
 from tfredit.records.adapters.adapter import Adapter, Wanted, examples, feature, payloads_of
 from tfredit.records.adapters.events import EventLog
 from tfredit.records.adapters.fields import wide_feature
+from tfredit.records.arrays.dtypes import REAL_DTYPES
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import Description, Descriptions
-from tfredit.records.dtypes import REAL_DTYPES
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.messages import Message
-from tfredit.records.reader import Chunk, ShardReader
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import encode_text
 
 COLUMNS = ("run", "wall_time", "step", "tag", "value")
@@ -123,7 +123,7 @@ def _number_in(tensor: bytes) -> float | None:
         return _FLOAT.unpack(tensor)[0]  # type: ignore[no-any-return]
     if not tensor:
         return None
-    from tfredit.records.arrays import unpack
+    from tfredit.records.arrays.codec import unpack
 
     if tensor[2:3] != b"\x12":  # A scalar's shape may be left out.
         tensor = tensor[:2] + b"\x12\x00" + tensor[2:]

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from tfredit.errors import plural
+from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.descriptions import Description
-from tfredit.records.dtypes import DTYPES
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
 from tfredit.sidecars.tfds.survey import Extreme, Flaw, ImageHeader, Listed, Location, PackedSize, Survey, Trait, Uneven
 from tfredit.sidecars.tfds.tree import Branch, Tree

@@ -13,11 +13,11 @@ from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT, Column
+from tfredit.records.arrays.dtypes import LIST_DTYPES
 from tfredit.records.content import count_contents
 from tfredit.records.descriptions import Description, Descriptions, Shape
-from tfredit.records.dtypes import LIST_DTYPES
 from tfredit.records.images import image_format, open_image
-from tfredit.records.steps import FLAGS, IS_FIRST, RLDS_PREFIX
+from tfredit.records.items.steps import FLAGS, IS_FIRST, RLDS_PREFIX
 from tfredit.sidecars.tfds.metadata import Leaves, spell
 from tfredit.threads import threaded_map
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Column
+from tfredit.records.arrays.dtypes import DTYPES
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import Description, Descriptions
-from tfredit.records.dtypes import DTYPES
 from tfredit.records.images.headers import header_of, image_format, pixel_size
-from tfredit.records.tensors import tensor_header
 from tfredit.sidecars.tfds.lists import list_size
 from tfredit.sidecars.tfds.survey import Extreme, Flaw, ImageHeader, Listed, Location, PackedSize, Survey, Trait, Uneven
 

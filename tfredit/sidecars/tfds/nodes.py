@@ -10,8 +10,8 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
+from tfredit.records.arrays.dtypes import LIST_DTYPES
 from tfredit.records.descriptions import Description, Shape
-from tfredit.records.dtypes import LIST_DTYPES
 
 Json: TypeAlias = dict[str, Any]
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from tfredit.errors import Error
-from tfredit.records.arrays import cast, from_array, pack, to_array, unpack
+from tfredit.records.arrays.codec import cast, from_array, pack, to_array, unpack
+from tfredit.records.arrays.dtypes import REAL_DTYPES
 from tfredit.records.content import content_of, wav_header
 from tfredit.records.descriptions import describe_values, parse_description, spell_array
-from tfredit.records.dtypes import REAL_DTYPES
 
 TENSOR = parse_description("tensor")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfredit.records.arrays import AS_BYTES, Array, cast, pack, shaped, unpack
+from tfredit.records.arrays.codec import AS_BYTES, Array, cast, pack, shaped, unpack
 from tfredit.records.descriptions import Description, flat_position, spell_array
 from tfredit.records.values import MAX_ELEMENTS, ConversionError
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from tests.records.odd_images import damaged, encoded, intact
+from tests.records.images.odd_images import damaged, encoded, intact
 from tfredit.errors import Error
 from tfredit.records.images import open_image, pixel_size
 from tfredit.records.images.decoding import decodes, foreign_format

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, has_nan, store
-from tfredit.records.record import LiveList, Record
+from tfredit.records.python.record import LiveList, Record
 from tfredit.records.values import INT64_MAX, INT64_MIN, ConversionError, Kind, common_kind, fit_all
 
 _ONE_FLOAT = struct.Struct("<4sf").pack

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 from tfredit import kernel
 from tfredit.errors import DamageError, Error, os_errors
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Buffer, Stop, claimed_length
-from tfredit.records.damage import REPAIR_HINT, diagnose
+from tfredit.records.frames.damage import REPAIR_HINT, diagnose
 from tfredit.storage.compression import Compression, Decompressed
 from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import open_shard

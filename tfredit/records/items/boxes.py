@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
 from tfredit.records.messages import Message, values_of
 from tfredit.records.values import Kind
 

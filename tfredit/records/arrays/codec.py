@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfredit.kernel import wire
+from tfredit.records.arrays.dtypes import DTYPES
+from tfredit.records.arrays.tensors import Tensor, tensor_header, tensor_prefix
 from tfredit.records.descriptions import Description, Shape, size_of, sizes_for, spell_array
-from tfredit.records.dtypes import DTYPES
-from tfredit.records.tensors import Tensor, tensor_header, tensor_prefix
 from tfredit.records.values import ConversionError, Kind
 
 Array: TypeAlias = NDArray[Any]

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from tfredit.errors import plural
+from tfredit.records.arrays.dtypes import LIST_DTYPES
 from tfredit.records.descriptions import Description, Descriptions, Shape
 from tfredit.records.draft import Draft
-from tfredit.records.dtypes import LIST_DTYPES
-from tfredit.records.items import Items
+from tfredit.records.items.aligned import Items
 from tfredit.records.messages import Message, values_of
 from tfredit.records.values import Kind
 

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tfredit.kernel import wire
-from tfredit.records.dtypes import DTYPES
+from tfredit.records.arrays.dtypes import DTYPES
 
 _NAMES = {dtype.number: name for name, dtype in DTYPES.items()} | {
     11: "qint8", 12: "quint8", 13: "qint32", 15: "qint16", 16: "quint16", 20: "resource", 21: "variant",

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tfredit.records.arrays import Array, from_bytes, pack, to_array, unpack
+from tfredit.records.arrays.codec import Array, from_bytes, pack, to_array, unpack
 from tfredit.records.descriptions import Description, sizes_for
 from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
-from tfredit.records.python_values import holds_tensors
+from tfredit.records.python.values import holds_tensors
 from tfredit.records.values import ConversionError
 
 

@@ -9,7 +9,7 @@ import pytest
 import tfredit
 from tests.support import payloads, snapshot, write
 from tfredit import kernel, ops
-from tfredit.records.reader import ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.storage.discovery.datasets import find_dataset
 
 RECORDS = [b"first", b"", bytes(range(200)) * 2, b"last"]
@@ -99,7 +99,7 @@ def test_compressed_output_is_one_stream_whatever_the_jobs(here, monkeypatch, co
     source = write("a", [{"text": generator.randbytes(400).hex(), "n": 1} for _ in range(400)])
     outputs = set()
     for jobs, chunk_size in ((1, 1 << 20), (4, 1 << 20), (2, 3000)):
-        monkeypatch.setattr("tfredit.records.reader.CHUNK_SIZE", chunk_size)
+        monkeypatch.setattr("tfredit.records.frames.reader.CHUNK_SIZE", chunk_size)
         tfredit.edit(source, ops.Set({"n": 1}), output="b", compression=compression, jobs=jobs, force=True)
         outputs.add(Path("b").read_bytes())
     [output] = outputs
@@ -118,7 +118,7 @@ def test_a_record_of_300_megabytes(here):
 
 def test_a_record_past_the_limit_is_not_written(here, monkeypatch):
     write("a", [{"text": "short"}])
-    monkeypatch.setattr("tfredit.records.sink.MAX_RECORD_SIZE", 1000)
+    monkeypatch.setattr("tfredit.records.frames.sink.MAX_RECORD_SIZE", 1000)
     monkeypatch.setattr("tfredit.convert.shards.writer.MAX_RECORD_SIZE", 1000)
     with pytest.raises(tfredit.Error, match="2 GiB"):
         tfredit.edit("a", ops.Set({"text": bytes(1000)}), output="b")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.messages import (
     Feature,
     FeatureList,
@@ -17,7 +18,6 @@ from tfredit.records.messages import (
     store_float_bits,
     values_of,
 )
-from tfredit.records.tensors import tensor_header
 from tfredit.records.values import ConversionError, Kind, common_kind, fit_all
 
 SCALARS = (int, float, str, bytes)

@@ -49,7 +49,7 @@ SNAPPY_FORMATS = (file_types.TENSORFLOW_SNAPPY, file_types.HADOOP_SNAPPY, file_t
 
 def diagnose(rest: bytes | bytearray, stop: Stop, at_start: bool) -> DamageError:
     """The error for `rest`, which follows the last intact frame: `stop` is what the scan made of it."""
-    from tfredit.records import line_ends
+    from tfredit.records.frames import line_ends
 
     needed = line_ends.bytes_needed(rest)
     if needed and line_ends.restore(rest[:needed]):

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tfredit.errors import Error, describe_place, did_you_mean, plural
 from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.lines import Line, Printable
 from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
-from tfredit.records.python_values import SCALARS, assign, holds_tensors, is_bytes, message_name, plain, to_entry
-from tfredit.records.tensors import wide_numbers
+from tfredit.records.python.values import SCALARS, assign, holds_tensors, is_bytes, message_name, plain, to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         if not type and kind in ("bytes", None) and (packed := self._packed(name, value)) is not None:
             value, kind = packed, "bytes"
         elif getattr(value, "ndim", 0) > 1 and name in self._descriptions and section == CONTEXT:
-            from tfredit.records.record_arrays import check_axes
+            from tfredit.records.python.arrays import check_axes
 
             check_axes(name, self._entry(name), self._descriptions[name], value)
         try:
@@ -175,7 +175,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
 
     def array(self, name: str) -> NDArray[Any]:
         """A copy of the feature as a NumPy array of its own dtype and shape. Steps make the first axis."""
-        from tfredit.records.record_arrays import read_array
+        from tfredit.records.python.arrays import read_array
 
         return read_array(name, self._entry(name), self._descriptions.get(name, PLAIN))
 
@@ -185,7 +185,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
 
     def lines(self) -> Iterator[Line]:
         """As `tfredit head` shows it."""
-        from tfredit.records.steps import steps_in
+        from tfredit.records.items.steps import steps_in
 
         steps = steps_in(self._draft, self._descriptions).count
         place = describe_place(self.path, self.position) if self.path else "record"
@@ -199,7 +199,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         description = self._descriptions.get(name, PLAIN)
         if is_bytes(value) or message_name(value) or not (description.is_packed or (entry and holds_tensors(entry))):
             return None
-        from tfredit.records.record_arrays import pack_array
+        from tfredit.records.python.arrays import pack_array
 
         return pack_array(name, entry, description, value)
 
