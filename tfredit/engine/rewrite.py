@@ -21,7 +21,7 @@ from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.mixers import RecordCounts
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Watch
 from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.compression import Compression
@@ -125,7 +125,7 @@ def _pieces(plan: Plan, task: Task, cores: Cores, tally: Tally, advance: Advance
 
 
 def _survey(piece: Piece, frames: Buffer, tally: Tally, watch: Watch) -> Survey:
-    from tfredit.sidecars.tfds.surveyor import survey_piece
+    from tfredit.sidecars.tfds.survey.pieces import survey_piece
 
     written = piece.written() if piece.has_changes else b""
     return survey_piece(frames, written, lambda: piece.rewrites(frames), tally.schema_changes, watch)

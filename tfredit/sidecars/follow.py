@@ -23,10 +23,10 @@ from tfredit.storage.store import Shard
 if TYPE_CHECKING:
     from tfredit.patches.sidecars import SidecarChange
     from tfredit.sidecars.carried import Carrier, Files
-    from tfredit.sidecars.tfds.edit import TfdsEdit
+    from tfredit.sidecars.tfds.edit.dataset import TfdsEdit
     from tfredit.sidecars.tfds.features import Features
     from tfredit.sidecars.tfds.info import DatasetInfo
-    from tfredit.sidecars.tfds.survey import Survey
+    from tfredit.sidecars.tfds.survey.findings import Survey
 
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
 
@@ -93,7 +93,7 @@ class Follower:
             if each.source:
                 members.setdefault(each.source.info, {})[each.source.info.split_of[each.source.name].name] = shard.path
         for info, files in members.items():
-            from tfredit.sidecars.tfds.edit import TfdsEdit
+            from tfredit.sidecars.tfds.edit.dataset import TfdsEdit
 
             edit = self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
             edit.expect(intent, list(files.values()))
@@ -136,7 +136,7 @@ class Follower:
             there = None if isinstance(there, Error) else there
             warnings += edit.write_to(self._homes[info], there, self._updates, is_whole=info.path in copied)
         for info, shards in self._overwritten.items():
-            from tfredit.sidecars.tfds.edit import overwrite_counts
+            from tfredit.sidecars.tfds.edit.dataset import overwrite_counts
 
             overwrite_counts(info, shards, self._updates)
         self._companions.fill_folder()

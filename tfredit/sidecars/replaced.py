@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.tfds.catalogue import Catalogue
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import is_stream
 
@@ -43,7 +43,7 @@ class Newcomers:
     def add(self, frames: Buffer) -> None:
         for _, _, descriptions, survey in self._surveys:
             from tfredit.columns.batch import Batch
-            from tfredit.sidecars.tfds.measuring import measure
+            from tfredit.sidecars.tfds.survey.measuring import measure
 
             batch = Batch.of_frames(frames)
             survey += measure(batch, range(len(batch)), descriptions, descriptions)
@@ -83,7 +83,7 @@ def retire_sidecars(
                     )
                 overwritten.setdefault(member.info, {})[member.name] = plain[file]
     for info, shards in overwritten.items():
-        from tfredit.sidecars.tfds.edit import overwrite_counts
+        from tfredit.sidecars.tfds.edit.dataset import overwrite_counts
 
         overwrite_counts(info, shards, updates)
         warnings.append(f"{info.path} has the new counts.")

@@ -18,7 +18,7 @@ from tfredit.sidecars.tfds.features import FEATURES
 from tfredit.sidecars.tfds.folder import TfdsFolder, split_entry
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
 from tfredit.sidecars.tfds.metadata import Leaves, Metadata
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import set_name, split_in
 from tfredit.storage.files import basename, find_file, is_folder, join, parent
@@ -102,7 +102,7 @@ class TfdsOutput:
 
     def _inspect(self, batch: Batch, is_described: bool) -> None:
         from tfredit.sidecars.tfds.inference import Inference
-        from tfredit.sidecars.tfds.measuring import measure
+        from tfredit.sidecars.tfds.survey.measuring import measure
 
         if not is_described:
             self._inference = self._inference or Inference(self.declared, self._threads)

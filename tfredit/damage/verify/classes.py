@@ -18,7 +18,7 @@ from tfredit.records.items.boxes import (
     class_name,
     objects_in,
 )
-from tfredit.sidecars.tfds.survey import Location
+from tfredit.sidecars.tfds.survey.findings import Location
 
 Class: TypeAlias = tuple[str, bytes, int]  # a prefix, a text and an id
 

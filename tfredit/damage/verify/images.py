@@ -19,7 +19,7 @@ from tfredit.records.images.headers import any_format, pixel_size
 from tfredit.records.images.png import MAX_SIDE
 from tfredit.records.messages import kind_of, steps_of, values_of
 from tfredit.records.values import Kind
-from tfredit.sidecars.tfds.survey import Location
+from tfredit.sidecars.tfds.survey.findings import Location
 
 _IMAGE_NAME = r"(?i)(.*[/_])?(image|img|jpe?g|png)s?([/_](encoded|raw|bytes|data))?"
 _CHECKED_FACTS = (*SIDES, "channels", "shape", "format", *DIGESTS)

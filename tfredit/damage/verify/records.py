@@ -18,7 +18,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.forms import describe_payload, examine, is_example
 from tfredit.records.images.facts import parse_fact
-from tfredit.sidecars.tfds.survey import Location, Survey
+from tfredit.sidecars.tfds.survey.findings import Location, Survey
 
 Key: TypeAlias = tuple[int, str, str | None]  # of a census
 
@@ -85,7 +85,7 @@ class Inspection:
                 for message, hint in box_faults(draft, rules):
                     self._add("boxes", message, hint, number)
         if checks.tfds:
-            from tfredit.sidecars.tfds.measuring import measure
+            from tfredit.sidecars.tfds.survey.measuring import measure
 
             numbers = range(self._run.records)
             examples = [number for number in numbers if number not in self._others] if self._others else numbers

@@ -23,7 +23,7 @@ from tfredit.errors import describe_place, import_extra, plural
 from tfredit.ops.boxes.faults import BoxRules
 from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions, tfds_features
-from tfredit.sidecars.tfds.survey import Location, Survey
+from tfredit.sidecars.tfds.survey.findings import Location, Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.discovery.mixing import rival_sets
@@ -204,7 +204,7 @@ def _add_mix(contents: Inventory, looks: str, first_other: Location) -> None:
 
 def _add_misfits(contents: Inventory, tree: Tree) -> None:
     """Report the first record that breaks each rule of features.json."""
-    from tfredit.sidecars.tfds.fit import mismatches
+    from tfredit.sidecars.tfds.survey.fit import mismatches
 
     for mismatch in mismatches(tree, contents.survey):
         contents.faults.add("features.json", mismatch.sentence("holds"), _MISMATCH_HINT, *mismatch.place)

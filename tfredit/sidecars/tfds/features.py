@@ -5,9 +5,9 @@ from __future__ import annotations
 from tfredit.errors import Error
 from tfredit.records.descriptions import Description
 from tfredit.sidecars.beside import Neighbours
-from tfredit.sidecars.tfds.fit import mismatches
 from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, unexpected_content
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
+from tfredit.sidecars.tfds.survey.fit import mismatches
 from tfredit.sidecars.tfds.tree import Tree
 from tfredit.storage.files import basename, read_bytes
 

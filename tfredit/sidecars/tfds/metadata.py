@@ -11,10 +11,10 @@ from tfredit.records.descriptions import Description, spell_array
 from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds import nodes
 from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
-from tfredit.sidecars.tfds.fit import mismatches
 from tfredit.sidecars.tfds.info import DatasetInfo
 from tfredit.sidecars.tfds.nodes import Json
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
+from tfredit.sidecars.tfds.survey.fit import mismatches
 from tfredit.sidecars.tfds.tree import Branch, Tree
 from tfredit.storage.files import basename, join, read_bytes
 

@@ -18,7 +18,17 @@ from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.records.images.headers import header_of, image_format, pixel_size
 from tfredit.sidecars.tfds.lists import list_size
-from tfredit.sidecars.tfds.survey import Extreme, Flaw, ImageHeader, Listed, Location, PackedSize, Survey, Trait, Uneven
+from tfredit.sidecars.tfds.survey.findings import (
+    Extreme,
+    Flaw,
+    ImageHeader,
+    Listed,
+    Location,
+    PackedSize,
+    Survey,
+    Trait,
+    Uneven,
+)
 
 Array = NDArray[Any]
 

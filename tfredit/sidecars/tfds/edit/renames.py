@@ -10,7 +10,7 @@ from tfredit.changes.schema import SchemaChange
 from tfredit.records.census import Census, names_in
 from tfredit.sidecars.tfds.lists import is_open
 from tfredit.sidecars.tfds.nodes import in_sequences
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
 _OTHER_NAME = "Choose another name"

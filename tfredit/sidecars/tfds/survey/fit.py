@@ -11,7 +11,17 @@ from tfredit.errors import plural
 from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.descriptions import Description
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
-from tfredit.sidecars.tfds.survey import Extreme, Flaw, ImageHeader, Listed, Location, PackedSize, Survey, Trait, Uneven
+from tfredit.sidecars.tfds.survey.findings import (
+    Extreme,
+    Flaw,
+    ImageHeader,
+    Listed,
+    Location,
+    PackedSize,
+    Survey,
+    Trait,
+    Uneven,
+)
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
 

@@ -14,12 +14,12 @@ from tfredit.kernel.types import LISTS
 from tfredit.records.descriptions import Descriptions
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
 from tfredit.sidecars.carried import Files, with_layout
-from tfredit.sidecars.tfds.classes import Renumbering
+from tfredit.sidecars.tfds.edit.classes import Renumbering
+from tfredit.sidecars.tfds.edit.renames import Changes, Indescribable, follow_renames
+from tfredit.sidecars.tfds.edit.values import follow_values
 from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
 from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
-from tfredit.sidecars.tfds.renames import Changes, Indescribable, follow_renames
-from tfredit.sidecars.tfds.survey import Survey
-from tfredit.sidecars.tfds.values import follow_values
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Intent
 from tfredit.storage.files import basename, join, read_bytes
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
+from tfredit.sidecars.tfds.edit.renames import Changes, Indescribable
 from tfredit.sidecars.tfds.features import Features
-from tfredit.sidecars.tfds.renames import Changes, Indescribable
 from tfredit.sidecars.watch import Intent
 
 Pairs = Collection[tuple[int, int]]  # of an old id and a new one

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from tfredit.changes.schema import census_after
 from tfredit.records.census import kinds_by_name
 from tfredit.records.descriptions import Description, Descriptions, Shape
-from tfredit.sidecars.tfds.fit import Mismatch, StepCounter, fits_length, mismatches, sequence_members
+from tfredit.sidecars.tfds.edit.renames import Changes, Indescribable, only_some
 from tfredit.sidecars.tfds.lists import divides, fixed_size, is_open, list_kind, list_size
 from tfredit.sidecars.tfds.nodes import Node, image, tensor
-from tfredit.sidecars.tfds.renames import Changes, Indescribable, only_some
-from tfredit.sidecars.tfds.survey import ImageHeader, Listed
+from tfredit.sidecars.tfds.survey.findings import ImageHeader, Listed
+from tfredit.sidecars.tfds.survey.fit import Mismatch, StepCounter, fits_length, mismatches, sequence_members
 from tfredit.sidecars.tfds.tree import Branch, Tree
 
 _STATED_FORMS = ("array", "image", "mask")

@@ -12,8 +12,8 @@ from tfredit import kernel
 from tfredit.changes.schema import SchemaChange
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Buffer
-from tfredit.sidecars.tfds.measuring import KeyColumns, measure, read_keys
-from tfredit.sidecars.tfds.survey import Survey
+from tfredit.sidecars.tfds.survey.findings import Survey
+from tfredit.sidecars.tfds.survey.measuring import KeyColumns, measure, read_keys
 from tfredit.sidecars.watch import Watch
 
 # The position of a record, and its payload before and after. None where there is no record.
