@@ -58,7 +58,9 @@ class Carrier:
                 self.warnings[f"The patch also changes {change.name}, which the input does not have."] = None
                 continue
             if not is_whole:
-                reason = "the patch changes this file, which would not fit the records after --where or a later step"
+                reason = (
+                    "the patch changes this file, which would not fit the records after a condition or a later step"
+                )
                 raise cannot_follow(reason, path, "Apply the whole patch in an edit of its own")
             self._check(path, change)
 

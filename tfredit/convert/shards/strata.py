@@ -7,23 +7,30 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
 
 from tfredit.columns.batch import Batch
 from tfredit.columns.classes import ClassNumbers
+from tfredit.columns.lists import Array
 from tfredit.convert.shards.chooser import Chooser
 from tfredit.records.frames.reader import Chunk
 from tfredit.storage.scratch import scratch_database
 
-_SIGN = 1 << 63  # SQLite's integers have one.
+_SIGN = np.uint64(1 << 63)  # SQLite's integers have one.
+_ROWS_AT_ONCE = 4096
 
 # The large groups come first, so that the small ones can fill the gaps. A hash's high bits have chosen its split, so
-# its low bits give the order.
+# its low bits give the order. Its halves are stored swapped, and so the index has the single records in that order.
 _GROUPS = """
-    SELECT hash, group_concat(class || ' ' || size, ' ')
-    FROM (SELECT hash, class, count(*) AS size FROM records GROUP BY hash, class)
-    GROUP BY hash ORDER BY sum(size) DESC, hash & 0xFFFFFFFF, hash
+    SELECT hash, group_concat(class || ' ' || size, ' ') FROM (
+        SELECT hash, class, count(*) AS size FROM records
+        WHERE hash IN (SELECT hash FROM records GROUP BY hash HAVING count(*) > 1) GROUP BY hash, class
+    ) GROUP BY hash ORDER BY sum(size) DESC, hash
 """
+_SINGLES = "SELECT hash, class FROM records GROUP BY hash HAVING count(*) = 1 ORDER BY hash"
 
 
 class Strata:
@@ -35,13 +42,14 @@ class Strata:
         database.executescript("CREATE TABLE records (hash, class); CREATE TABLE moves (hash, part)")
         for batch in map(Batch, chunks):
             numbers = self._classes.numbers(batch, self._classes.project(batch)).tolist()
-            hashes = (each - _SIGN for each in chooser.hashes(batch))
+            hashes = _stored(np.array(chooser.hashes(batch), np.uint64)).tolist()
             database.executemany("INSERT INTO records VALUES (?, ?)", zip(hashes, numbers, strict=True))
             self._sizes.update(numbers)
         self.warnings = self._classes.check(self._sizes.total())
         in_order = [number for _, number in sorted(self._classes.identities.items())]
         self._quotas = dict(zip(in_order, _quotas(map(self._sizes.__getitem__, in_order), chooser.shares), strict=True))
         self._taken = {number: [0] * len(chooser.shares) for number in in_order}
+        database.execute("CREATE INDEX hashes ON records (hash, class)")
         database.executemany("INSERT INTO moves VALUES (?, ?)", self._moves())
         database.execute("CREATE INDEX moved ON moves (hash, part)")
         self.warnings += self._misses()
@@ -51,14 +59,29 @@ class Strata:
 
     def parts(self, chunk: Chunk) -> list[int]:
         """The split of each record, in a second pass."""
-        rows = islice(self._rows, chunk.records)
-        return [self._chooser.part(hashed + _SIGN) if moved is None else moved for hashed, moved in rows]
+        return [usual if moved is None else moved for (_, moved), usual in self._with_parts(self._rows, chunk.records)]
+
+    def _with_parts(self, rows: Iterator[Any], count: int) -> list[tuple[Any, int]]:
+        """The next rows, each with the split that its hash chooses."""
+        taken = list(islice(rows, count))
+        hashes = _restored(np.array([row[0] for row in taken], np.int64)).tolist()
+        return list(zip(taken, map(self._chooser.part, hashes), strict=True))
 
     def _moves(self) -> Iterator[tuple[int, int]]:
-        for hashed, counts in self._database.execute(_GROUPS):
+        yield from self._moves_of_groups()
+        rows, taken, quotas = self._database.execute(_SINGLES), self._taken, self._quotas
+        while singles := self._with_parts(rows, _ROWS_AT_ONCE):
+            for (hashed, number), usual in singles:
+                part = usual if taken[number][usual] < quotas[number][usual] else self._best_part([(number, 1)])
+                taken[number][part] += 1
+                if part != usual:
+                    yield hashed, part
+
+    def _moves_of_groups(self) -> Iterator[tuple[int, int]]:
+        rows = self._database.execute(_GROUPS)
+        for (hashed, counts), usual in chain.from_iterable(iter(lambda: self._with_parts(rows, _ROWS_AT_ONCE), [])):
             numbers = map(int, counts.split())
-            group = list(zip(numbers, numbers, strict=True))
-            usual = part = self._chooser.part(hashed + _SIGN)
+            group, part = list(zip(numbers, numbers, strict=True)), usual
             number, size = group[0]
             # A group of several classes is always weighed: the last ones could not even out all classes at once.
             if len(group) > 1 or self._taken[number][part] + size > self._quotas[number][part]:
@@ -88,6 +111,15 @@ class Strata:
         ]
         together = "records with one key" if self._chooser.keys else "equal records"
         return [f"{together} stay together, so the shares are not met in every class: {missed[0]}"] if missed else []
+
+
+def _stored(hashes: Array) -> Array:
+    return ((hashes << np.uint64(32) | hashes >> np.uint64(32)) ^ _SIGN).view(np.int64)
+
+
+def _restored(stored: Array) -> Array:
+    swapped = stored.view(np.uint64) ^ _SIGN
+    return swapped << np.uint64(32) | swapped >> np.uint64(32)
 
 
 def _quotas(sizes: Iterable[int], shares: dict[str, float]) -> Iterator[list[int]]:
