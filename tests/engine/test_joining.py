@@ -74,15 +74,16 @@ def test_a_patch_describes_the_shards(cli, records):
         ("dedupe data -o data/one.tfrecord", "inside the input"),
         ("dedupe data -o train@2.tfrecord", "tfredit reshard"),
         ("dedupe splits -o one.tfrecord", "the splits test, train"),
-        ("dedupe data splits/test.tfrecord -o one.tfrecord", "--merge-classes"),
+        ("dedupe cat.record dog.record -o one.tfrecord", "--merge-classes"),
         ("repair data -o one.tfrecord", "a file of its own"),
     ],
 )
 def test_refusals(cli, records, line, cause):
     tfredit.split("data", {"train": 0.5, "test": 0.5}, "splits/")
-    Path("data/label_map.pbtxt").write_text("item { id: 1 name: 'cat' }")
-    Path("splits/label_map.pbtxt").write_text("item { id: 1 name: 'dog' }")
+    for name, number in ("cat", 1), ("dog", 1), ("fox", 2):
+        write(f"{name}.record", [{"image/object/class/text": name, "image/object/class/label": number}])
     before = snapshot()
     assert cause in cli(line, code=2).err
     assert snapshot() == before
     cli("dedupe splits/train.tfrecord splits/test.tfrecord -o one.tfrecord")
+    cli("dedupe cat.record fox.record -o two.tfrecord")

@@ -29,7 +29,7 @@ from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
-    from tfredit.convert.shards.class_ids import ClassIds
+    from tfredit.sidecars.class_ids import ClassIds
 
 _Stage: TypeAlias = Callable[[Iterable[Chunk]], Iterable[Chunk]]
 
@@ -82,9 +82,9 @@ def reshard(
         stages: list[_Stage] = []
         classes = None
         if merge_classes or source.merges_classes():
-            from tfredit.convert.shards.class_ids import ClassIds
+            from tfredit.sidecars.class_ids import ClassIds
 
-            classes = ClassIds(source)
+            classes = ClassIds(source.shards, source.neighbours)
             if merge_classes:
                 _merge_classes(classes, source, next(iter(targets.values())).path, transaction, advance)
             stages.append(partial(map, classes.renumber) if merge_classes else classes.watch)

@@ -11,10 +11,11 @@ from tfredit.errors import Error, plural
 from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.frames.sink import Format
 from tfredit.sidecars.beside import Neighbours
+from tfredit.sidecars.class_ids import may_clash
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
 from tfredit.storage.compression import Compression
 from tfredit.storage.discovery.datasets import Inputs, find_dataset, shard_sets
-from tfredit.storage.discovery.naming import set_name, stem_and_total
+from tfredit.storage.discovery.naming import set_name
 from tfredit.storage.files import basename, is_folder
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.progress import Advance
@@ -71,11 +72,7 @@ class ShardSet:
                 )
 
     def merges_classes(self) -> bool:
-        """Whether there are several sets, with boxes or a `class`, whose ids could clash."""
-        if len({stem_and_total(shard.path)[0] for shard in self.shards}) < 2:
-            return False
-        first = next(self._first_reader().preview(), None)
-        return first is not None and any(name in first.data for name in (b"image/object/", b"\n\x05class"))
+        return may_clash(self._readers.values())
 
     def compression(self) -> Compression:
         """That of the first shard with a record."""

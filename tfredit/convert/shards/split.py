@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 
 from tfredit.convert.results import Split
 from tfredit.convert.shards.chooser import Chooser, share_out
-from tfredit.convert.shards.class_ids import ClassIds
 from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
 from tfredit.convert.shards.shard_set import ShardSet
@@ -18,6 +17,7 @@ from tfredit.ops.options import check_seed
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.frames.sink import Format
 from tfredit.records.names import feature_names, plain_name
+from tfredit.sidecars.class_ids import ClassIds
 from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs
@@ -98,7 +98,7 @@ def split(
 
                 strata = Strata(chooser, classes, stack.enter_context(closing(source.chunks(divided, advance))), stack)
             chunks, choose = stack.enter_context(closing(source.chunks(divided, advance))), (strata or chooser).parts
-            ids = ClassIds(source) if source.merges_classes() else None
+            ids = ClassIds(source.shards, source.neighbours) if source.merges_classes() else None
             shared_out = threaded_map(
                 lambda chunk: (chunk, share_out(chunk, choose(chunk), len(shares))),
                 watch(ids.watch(chunks) if ids else chunks),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfredit.engine.outputs.joining import refuse_clashing_maps
+from tfredit.engine.outputs.joining import refuse_clashing_classes
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
 from tfredit.errors import Error, plural
@@ -62,7 +62,7 @@ class Destination(NamedTuple):
             raise Error("the records go to one file, so their rejects must too", hint=hint, path=self.rejects)
         if is_joined and not self.is_stream:
             refuse_mixed_splits(dataset)
-            refuse_clashing_maps(dataset.shards)
+            refuse_clashing_classes(readers)
         if self.rejects is not None and is_stream(self.rejects) and (self.is_stream or len(groups) > 1):
             raise Error("the rejects need a place of their own", hint="Give --rejects a file or a folder.")
         formats, rejects_formats = (self._formats(path, dataset) for path in (self.output, self.rejects))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -10,24 +11,21 @@ from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
-from tfredit.storage.files import is_remote, parent, require_file, store_for
-from tfredit.storage.store import Shard
+from tfredit.storage.files import is_remote, require_file, store_for
 
 
-def refuse_clashing_maps(shards: Sequence[Shard]) -> None:
-    """In one file, the records of different folders would have one label map."""
-    folders = dict.fromkeys(parent(shard.path) for shard in shards if shard.version)
-    neighbours, firsts = Neighbours(()), dict[int | str, tuple[str, int | str]]()
-    for folder in folders if len(folders) > 1 else ():
-        for label_map in neighbours.label_maps(folder):
-            for key, value in [*label_map.names.items(), *label_map.classes.items()]:
-                other, theirs = firsts.setdefault(key, (folder, value))
-                if theirs != value and other != folder:
-                    raise Error(
-                        f"the label maps disagree: class {key!r} is {value!r} here, and {theirs!r} in {other}",
-                        hint="Merge the sets first, with `tfredit reshard --merge-classes`.",
-                        path=folder,
-                    )
+def refuse_clashing_classes(readers: Sequence[ShardReader]) -> None:
+    """In one file, an id must mean one class. Where that is in doubt, this takes a pass of its own."""
+    from tfredit.sidecars.class_ids import ClassIds, may_clash
+
+    files = [reader for reader in readers if reader.shard.size is not None]  # A pipe can be read only once.
+    if may_clash(files):
+        shards = [reader.shard for reader in files]
+        ids = ClassIds(shards, Neighbours(shard.path for shard in shards))
+        for shard in shards:
+            with closing(ShardReader(shard).chunks()) as chunks:
+                deque(ids.watch(chunks), maxlen=0)
+        ids.refuse_clash()
 
 
 class JoinedFile:

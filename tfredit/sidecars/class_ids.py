@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.columns.cells import from_cells, to_cells
-from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.documents.label_map import LabelMap, read_label_map
 from tfredit.errors import Error
 from tfredit.kernel.types import CONTEXT, ColumnSplice
-from tfredit.records.frames.reader import Chunk
+from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
 from tfredit.records.values import encode_text
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import stem_and_total
 from tfredit.storage.files import find_file, join, parent
+from tfredit.storage.store import Shard
 
 _IDS = OBJECT_PREFIX + CLASS_ID
 # The lists of ids that the Object Detection API reads with one label map, and the texts that go with each.
@@ -30,6 +30,14 @@ _TEXTS = {
     "image/not_exhaustive_category_ids": None,
 }
 _Classes = dict[str, list[Sequence[tuple[bytes | None, int]] | None]]
+
+
+def may_clash(readers: Collection[ShardReader]) -> bool:
+    """Whether there are several sets, with boxes or a `class`."""
+    if len({stem_and_total(reader.shard.path)[0] for reader in readers}) < 2:
+        return False
+    first = next((chunk for reader in readers for chunk in reader.preview()), None)
+    return first is not None and any(name in first.data for name in (b"image/object/", b"\n\x05class"))
 
 
 class _Set:
@@ -70,11 +78,11 @@ class _Set:
 class ClassIds:
     """Have all records pass through `watch`. Then `refuse_clash`, or `merge` and read them again to `renumber`."""
 
-    def __init__(self, source: ShardSet) -> None:
+    def __init__(self, shards: Iterable[Shard], neighbours: Neighbours) -> None:
         self._sets: dict[str, _Set] = {}
-        for shard in source.shards:
+        for shard in shards:
             if (stem := stem_and_total(shard.path)[0]) not in self._sets:
-                self._sets[stem] = _Set(shard.path, source.neighbours)
+                self._sets[stem] = _Set(shard.path, neighbours)
         self._ids: dict[str, int] = {}
 
     def watch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
