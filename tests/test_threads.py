@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import queue
@@ -35,6 +36,7 @@ def test_an_interrupt_at_any_point_comes_out_as_itself():
         with closing(read_ahead(n for n in range(4))) as numbers, closing(threaded_map(str, numbers, 2)) as texts:
             assert "".join(texts) == "0123"
 
+    gc.collect()  # Otherwise an interrupt can land in the finaliser of another test's garbage, which swallows it.
     assert next(point for point in itertools.count() if not interrupted_at(point, work)) > 500
 
 

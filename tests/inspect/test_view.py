@@ -250,9 +250,8 @@ def test_the_limit_is_said(cli, here):
     write("a.tfrecord", pets(201))
     assert "the first 200 records" in cli("view a.tfrecord -o page.html").err
     assert "The first 200 records. There are more" in (here / "page.html").read_text()
-    assert tfredit.view("a.tfrecord", "all.html", limit=201) == tfredit.View(
-        path="all.html", records=201, has_more=False
-    )
+    view = tfredit.view("a.tfrecord", "all.html", limit=201)
+    assert (view.path, view.records, view.has_more) == ("all.html", 201, False)
     assert "0 records where" in cli("view a.tfrecord --where label=9 -o -").out
 
 

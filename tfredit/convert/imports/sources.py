@@ -34,6 +34,8 @@ def open_source(
             raise Error("this is a TFRecord file already", hint="Use reshard or export.", path=source.path)
         if source.head.startswith(b"\x93NUMPY"):
             raise Error("one .npy array has no name", hint="Save it with numpy.savez.", path=source.path)
+    if incoming := _open_arrays(source, request, findings):
+        return incoming
     if isinstance(source, Source | Mapping):
         from tfredit.convert.imports.from_coco import CocoImport, read_coco
 
@@ -46,8 +48,6 @@ def open_source(
         if is_export(source):
             request.allow_only("an export, which is restored exactly", "root", "skip_bad", "encoding")
             return Incoming.of_payloads(read_export(source, embedder, findings))
-    if incoming := _open_arrays(source, request, findings):
-        return incoming
     expect = [*request.columns.values(), *request.embed.values(), *filter(None, [request.group_by])]
     if request.boxes:
         from tfredit.convert.imports.from_boxes import ROLES, BoxesImport
