@@ -54,13 +54,13 @@ def test_against_a_plain_model(here, seed, request, monkeypatch):
 
 
 def test_every_choice_is_as_likely(here, monkeypatch):
-    from tfredit.columns.classes import Classes
+    from tfredit.columns.classes import ClassNumbers
     from tfredit.curate.drawing import Population
     from tfredit.engine.scan import Scan
     from tfredit.storage.discovery.datasets import find_dataset
 
     monkeypatch.setattr("tfredit.curate.drawing._BLOCK", 3)
-    population = Population(Scan(find_dataset(write("a", pets(5))).shards), Classes([]), io.BytesIO())
+    population = Population(Scan(find_dataset(write("a", pets(5))).shards), ClassNumbers([]), io.BytesIO())
     population.survey(1, lambda size: None)
     drawn = (population.draw([2], seed) for seed in range(1000))
     counts = Counter(tuple(at for at in range(5) if places.has("a", at)) for places in drawn)

@@ -14,7 +14,7 @@ from tests.servers.launch import free_ports
 from tests.servers.ray_cluster import ray_cluster
 from tests.support import payloads, pets, read, snapshot, spawn, write
 from tfredit import ops
-from tfredit.engine import edit
+from tfredit.engine import run as engine_run
 from tfredit.engine.executors.cluster import Cluster
 from tfredit.engine.outputs import recording
 from tfredit.storage.discovery.datasets import find_dataset
@@ -115,8 +115,8 @@ def test_a_worker_loads_the_plan_once_in_each_edit(address, data):
 
 
 def test_a_task_that_is_repeated_in_the_same_worker(data, monkeypatch):
-    rewrite = edit.rewrite
-    monkeypatch.setattr(edit, "rewrite", lambda *arguments: rewrite(*arguments) and rewrite(*arguments))
+    rewrite = engine_run.rewrite
+    monkeypatch.setattr(engine_run, "rewrite", lambda *arguments: rewrite(*arguments) and rewrite(*arguments))
     fixes = ops.Update({"filename": ["7.jpg"], "label": [9]}, key="filename", where="label != 8")
     assert tfredit.edit("data", fixes, in_place=True).changed == 1
 
