@@ -108,7 +108,7 @@ class Bench:
     def parser(self) -> Parser:
         def seconds(*table: Path) -> float:
             command = peer("batched_parser", self.workload("tabular"), *table)
-            return statistics.median(float(self.time(command, *table, runs=1).output) for _ in range(self.peer_runs))
+            return statistics.median(float(self.time(command, *table, runs=1).output) for _ in range(3))
 
         self._parser = self._parser or Parser(seconds(), seconds(self.scratch / "parser.parquet"))
         return self._parser
