@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 from tfredit.errors import Error
 
-_SETTINGS = "PRAGMA temp_store = FILE; PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000"
+_SETTINGS = ["temp_store = FILE", "page_size = 16384", "journal_mode = OFF", "cache_size = -16000", "threads = 2"]
 _STEPS_BETWEEN_SIGNALS = 1_000_000
 
 
@@ -17,7 +17,7 @@ def scratch_database(purpose: str, too_large_hint: str) -> Iterator[sqlite3.Conn
     """SQLite unlinks the files of a database without a name as it opens them, so not even SIGKILL leaves any."""
     try:
         with closing(sqlite3.connect("")) as database:
-            database.executescript(_SETTINGS)
+            database.executescript("".join(f"PRAGMA {each};" for each in _SETTINGS))
             # Python handles a signal only when it runs, and a long sort would not let it.
             database.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)
             yield database
