@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 from tfredit.kernel.types import Projection
 
-_GROUPS_WORTH_COLUMNS = 256
+_GROUPS_WORTH_COLUMNS = 256  # Fewer are remembered from chunk to chunk, if they recur.
+_RECORDS_WORTH_COLUMNS = 32  # where most are alone in their group
 _GROUPS_WORTH_NUMPY = 4096  # Python decides so many in the time that importing it takes.
 
 _SECONDS_TO_OBSERVE = 0.25
@@ -23,8 +24,8 @@ class Allowance:
     def __init__(self) -> None:
         self._left = _GROUPS_WORTH_NUMPY
 
-    def groups(self) -> int:
-        return max(self._left, _GROUPS_WORTH_COLUMNS)
+    def groups(self, records: int) -> int:
+        return max(self._left, min(_GROUPS_WORTH_COLUMNS, max(_RECORDS_WORTH_COLUMNS, records // 2)))
 
     def spend(self, projection: Projection | None) -> None:
         self._left = self._left - len(projection.payloads) if projection else 0

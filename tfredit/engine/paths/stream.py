@@ -97,7 +97,7 @@ def route(plan: Plan, chunk: Chunk, index: int, on_columns: OnColumns | None, ba
         admitted = [record for record in admitted if record not in protected]
     projection = computed = None
     if on_columns and plan.runs_on_columns and not batch.noncanonical:
-        projection = batch.project_few(plan.features, admitted, grouped, plan.allowance.groups())
+        projection = batch.project_few(plan.features, admitted, grouped, plan.allowance.groups(len(admitted)))
         plan.allowance.spend(projection)
         if projection is None:
             from tfredit.columns.sheet import Sheet
