@@ -3,7 +3,7 @@
 Run it in an empty folder. On the command line:
 
     tfredit delete --where 'size(image) = 0' mixed.tfrecord -o - |
-        tfredit resize image --to 32x32 |
+        tfredit resize image --to 32x32 --leave x,y |
         tfredit reshard -o shards/train.tfrecord --size 8KB
     tfredit schema --code shards > read_shards.py
 """
@@ -25,7 +25,8 @@ with tfredit.Writer("mixed.tfrecord") as writer:
             Image.new("RGB", (20 + 3 * number, 90 - number), (6 * number, 90, 0)).save(jpeg, "JPEG")
         writer.write({"x": number / 2, "y": number / 4, "image": jpeg.getvalue()})
 
-steps = [ops.Delete("size(image) = 0"), ops.Resize("image", to="32x32")]
+# x and y could be a point in the picture, so resize has to be told that they are not.
+steps = [ops.Delete("size(image) = 0"), ops.Resize("image", to="32x32", leave=["x", "y"])]
 print("left out", tfredit.edit("mixed.tfrecord", steps, output="clean.tfrecord").deleted)
 tfredit.reshard("clean.tfrecord", "shards/train.tfrecord", size="8KB")
 Path("read_shards.py").write_text(tfredit.schema("shards").code())

@@ -115,7 +115,7 @@ def test_a_sidecar_that_has_changed_is_a_conflict(cli, original):
     before = snapshot("d")
     with pytest.raises(tfredit.Error, match=r"features\.json.*changed since"):
         tfredit.patch("p", "d", reverse=True, in_place=True)
-    with pytest.raises(tfredit.Error, match="--where"):
+    with pytest.raises(tfredit.Error, match="after a condition"):
         tfredit.patch("p", "d", reverse=True, in_place=True, where="id=1")
     assert snapshot("d") == before
     tfredit.patch("p", "d", reverse=True, in_place=True, sidecars=False)

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
 
-@names_keywords
 class _Item(Record):
     """Grain rebuilds a mapping as `type(item)(pairs)`, with values that no feature could hold. That gives a dict."""
 
@@ -45,6 +44,7 @@ def _unbound(values: Any) -> Any:
     return list(map(_unbound, values)) if isinstance(values, LiveList) else values
 
 
+@names_keywords
 class Dataset(Printable):
     """The records of `inputs` that `where` picks, with the features in `columns`. Every read checks its checksums.
 
