@@ -181,8 +181,7 @@ def test_every_kind_of_table(a, form):
 
 
 def test_a_query_over_the_records_goes_straight_back(a):
-    import duckdb
-    import polars
+    duckdb, polars = map(pytest.importorskip, ["duckdb", "polars"])
 
     ds = tfredit.Dataset("a.tfrecord", columns=["filename", "label"])
     frame = polars.DataFrame(ds)
