@@ -28,7 +28,7 @@ def write_parquet(file: StagingFile, schema: Any, batches: Iterable[Any]) -> int
     """Returns the number of rows."""
     arrow, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
     # Dictionaries and statistics of images would only take memory, and floats seldom repeat.
-    plain = [each for each in schema if not (arrow.types.is_nested(each.type) or each.type == arrow.binary())]
+    plain = [each for each in schema if not (each.type.num_fields or each.type == arrow.binary())]
     repeating = [each.name for each in plain if not arrow.types.is_floating(each.type)]
     output = _Output(file)
     writer = parquet.ParquetWriter(
