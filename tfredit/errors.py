@@ -80,6 +80,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def check_at_least(least: int, name: str, value: object) -> None:
+    if not isinstance(value, int) or value < least:
+        raise Error(f"{name} must be {least} or more, not {value!r}")
+
+
 _FREE_SPACE = "Free some space, or write to another disk with -o."
 _NEXT_STEPS = {
     errno.ENOSPC: _FREE_SPACE,

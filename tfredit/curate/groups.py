@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tfredit.errors import Error, describe_place, plural
+from tfredit.errors import Error, check_at_least, describe_place, plural
 from tfredit.records.lines import Line, Printable
 from tfredit.records.names import feature_names, plain_name
 
@@ -55,8 +55,8 @@ class Group:
 
 
 def checked_limit(limit: int | None) -> int | None:
-    if limit is not None and (not isinstance(limit, int) or limit < 0):
-        raise Error(f"limit must be 0 or more, not {limit!r}")
+    if limit is not None:
+        check_at_least(0, "limit", limit)
     return limit
 
 

@@ -8,7 +8,7 @@ from itertools import islice, repeat
 
 from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
-from tfredit.errors import Error
+from tfredit.errors import check_at_least
 from tfredit.inspect.summary import check_chosen
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
@@ -52,8 +52,7 @@ class FirstRecords:
         columns: str | Iterable[str] | None,
         as_: Mapping[str, str] | None,
     ) -> None:
-        if not isinstance(limit, int) or limit < 0:
-            raise Error(f"limit must be 0 or more, not {limit!r}")
+        check_at_least(0, "limit", limit)
         self._limit, self._names = limit, Names(columns) if columns else None
         self._scan = Scan(find_dataset(inputs).shards, where, as_=as_)
         self.descriptions = stated_descriptions(self._scan.readers, as_)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from tfredit.convert.shards.runs import Spool
 from tfredit.convert.shards.sharding import MAX_SHARDS, Target
-from tfredit.errors import Error, plural
+from tfredit.errors import Error, check_at_least, plural
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.frames.sink import Sink
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
@@ -23,8 +23,8 @@ from tfredit.threads import usable_cores
 
 def threads_for(jobs: int | None) -> int:
     """What an Executor would say, without the time that loading the engine takes."""
-    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-        raise Error(f"jobs must be 1 or more, not {jobs!r}")
+    if jobs is not None:
+        check_at_least(1, "jobs", jobs)
     return jobs or usable_cores()
 
 

@@ -12,7 +12,7 @@ from typing import Protocol, Self, TypeAlias, TypeVar
 from tfredit.engine.paths.stream import Cores
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
-from tfredit.errors import Error
+from tfredit.errors import check_at_least
 from tfredit.kernel.types import Place
 from tfredit.ops.patch import leading_patch
 from tfredit.storage.progress import Advance, total_size
@@ -47,8 +47,8 @@ class Executor:
     def __init__(
         self, jobs: int | None = None, cluster: str | None = None, plan: Plan | None = None, folders: Sequence[str] = ()
     ) -> None:
-        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-            raise Error(f"jobs must be 1 or more, not {jobs!r}")
+        if jobs is not None:
+            check_at_least(1, "jobs", jobs)
         threads = jobs or usable_cores()
         self._runs_python = plan is not None and plan.runs_python
         stays_here = (self._runs_python and jobs is None) or _is_pool_worker()

@@ -9,7 +9,7 @@ from typing import Self
 from tfredit.columns.sampling import first_adapter
 from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Picked, Scan
-from tfredit.errors import Error
+from tfredit.errors import Error, check_at_least
 from tfredit.inspect.schema.code import parser_source
 from tfredit.inspect.schema.result import Structure
 from tfredit.inspect.schema.tally import FeatureTally
@@ -55,8 +55,8 @@ def schema(
     progress: Progress | None = None,
 ) -> Schema:
     """The features of all records that `where` picks, or of the first `limit`."""
-    if limit is not None and (not isinstance(limit, int) or limit < 1):
-        raise Error(f"limit must be 1 or more, not {limit!r}")
+    if limit is not None:
+        check_at_least(1, "limit", limit)
     shards = find_dataset(inputs).shards
     scan, size = Scan(shards, where, as_=as_), total_size(shards)
     new_summary = partial(_Features, stated_descriptions(scan.readers, as_), size is None or size > _BYTES_WORTH_NUMPY)

@@ -10,7 +10,7 @@ from typing import Any
 from tfredit.columns.sampling import first_census
 from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Scan
-from tfredit.errors import Error
+from tfredit.errors import Error, check_at_least
 from tfredit.expr import Formula
 from tfredit.expr.scanner import brace
 from tfredit.inspect.contents import as_dict
@@ -60,8 +60,8 @@ def stats(
     from tfredit.inspect.stats.tally import Request, StatsTally
 
     texts = list(dict.fromkeys([of] if isinstance(of, str) and of else of or ()))
-    if top is not None and (not isinstance(top, int) or top < 0):
-        raise Error(f"top must be 0 or more, not {top!r}")
+    if top is not None:
+        check_at_least(0, "top", top)
     scan = Scan(find_dataset(inputs).shards, where, as_=as_)
     known = names_in(first_census(scan.readers)) if texts or by is not None else set()
     subjects = {text: parse_subject(text, known) for text in texts}

@@ -11,7 +11,7 @@ from typing import Any
 
 from tfredit.engine.binding.describing import stated_descriptions
 from tfredit.engine.scan import Scan
-from tfredit.errors import Error, describe_place, plural
+from tfredit.errors import check_at_least, describe_place, plural
 from tfredit.ops.where import Where, WhereLike
 from tfredit.records.lines import Line, Printable
 from tfredit.storage.commit.transaction import Transaction
@@ -63,8 +63,7 @@ def view(
     from tfredit.pages.pixels import Shape
     from tfredit.pages.render import render
 
-    if not isinstance(limit, int) or limit < 1:
-        raise Error(f"limit must be 1 or more, not {limit!r}")
+    check_at_least(1, "limit", limit)
     pixels = None if shape is None else Shape.parse(shape)
     classes = None if label_map is None else read_label_map(label_map)
     path, shards = os.fspath(output), find_dataset(inputs).shards
