@@ -30,3 +30,14 @@ def test_it_is_that_of_the_whole_record_for_an_object_too(cli):
     path = FIXTURES / "scenes.tfrecord"
     cli(["boxes", "delete", "--where", f'digest()="{digests(cli, path)[1]}"', path, "-o", "b.tfrecord"])
     assert [each.old.record for each in tfredit.diff(path, "b.tfrecord").differences] == [1]
+
+
+@pytest.mark.parametrize("hashed", [1 << 20, 1])
+def test_the_version_of_a_file(cli, monkeypatch, hashed):
+    monkeypatch.setattr("tfredit.expr.file_version._MAX_BYTES_HASHED", hashed)
+    write("a.tfrecord", [{"n": n} for n in range(3000)])
+    [version] = tfredit.stats("a.tfrecord", of="file_version()").features[0].top
+    where = f'record() > 0 and file_version()="{version.value}"'
+    assert [tfredit.count("./a.tfrecord", where=each) for each in (where, f"record()=1 and {where}")] == [2999, 1]
+    cli("set n=1 --where n=0 a.tfrecord -i")
+    assert tfredit.count("a.tfrecord", where=where) == 0

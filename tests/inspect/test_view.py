@@ -38,8 +38,7 @@ def command(browser, *cards, edits=None):
 
 
 def paste(line):
-    """Whether all commands of the line succeed."""
-    return all(run(words_from_bash(part)) == 0 for part in line.split(" && "))
+    return run(words_from_bash(line)) == 0
 
 
 def found(browser, words):
@@ -170,6 +169,26 @@ def test_equal_records_are_told_apart_or_nothing_happens(cli, browser, ticks):
         expected = [9 if has_run and at in ticks else label for at, label in enumerate(labels) if at != gone]
         assert [record["label"][0] for record in read(["a", "b"])] == expected
         assert has_run or gone is not None
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(["abca"], ["acba"]), (["aba", "aba"], ["aab", "aba"]), (["ab", "ca"], ["ac", "ba"])],
+    ids=["shuffled", "equal files", "the equal one has no card"],
+)
+def test_a_place_counts_only_in_the_file_as_it_was(cli, browser, before, after):
+    def store(files):
+        for number, names in enumerate(files):
+            write(f"d/{number}.tfrecord", [{"name": name} for name in names])
+
+    store(before)
+    cli("view d -n 2 -o page.html")
+    line = command(browser, 0)
+    store(after)
+    moved = snapshot()
+    assert not paste(line) and snapshot() == moved
+    store(before)
+    assert paste(line) and b"".join(record["name"][0] for record in read("d")).decode() == "".join(before)[1:]
 
 
 @pytest.mark.parametrize(

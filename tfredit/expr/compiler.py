@@ -10,6 +10,7 @@ from tfredit.expr.arithmetic import compile_arithmetic
 from tfredit.expr.comparisons import comparison_flags, comparison_predicate, unknown
 from tfredit.expr.constants import own_value
 from tfredit.expr.features import compile_feature, of_all_steps, spans_steps, stride
+from tfredit.expr.file_version import file_version
 from tfredit.expr.functions import basename, compile_call
 from tfredit.expr.lists import Positions, compile_cut, compile_if, compile_join
 from tfredit.expr.operands import (
@@ -58,6 +59,7 @@ _PLACES: dict[str, Operand] = {
     "index": lambda source: ("int64", [source.index]),
     "record": lambda source: ("int64", [source.position]),
     "file": lambda source: ("bytes", [basename(encode_text(source.file))]),
+    "file_version": lambda source: ("bytes", [file_version(source.file).encode()]),
     "digest": lambda source: _digest(getattr(source, "payload", None)),
     "step": lambda source: _about_step(source, "step"),
     "steps": lambda source: _about_step(source, "step_count"),
@@ -125,7 +127,7 @@ def _at_positions(node: Node, counts_missing: bool) -> Callable[[Positions], Typ
 def common_type(node: Node) -> Type:
     """The type of `node` in a record like the first ones, whichever branch it takes. None if that is not known."""
     if is_condition(node) or is_call(node, "len", *_PLACES):
-        return "bytes" if is_call(node, "file") else "int64"
+        return "bytes" if is_call(node, "file", "file_version", "digest") else "int64"
     if isinstance(node, Constant):
         return own_value(node)[0]
     if isinstance(node, Feature):

@@ -253,7 +253,7 @@ _FUNCTIONS = {
 # For every function, also those that are part of the language: the fewest and most arguments, and how to call it.
 ARGUMENT_COUNTS = {
     **{name: (f.fewest, f.most, f"{name}({f.parameters})") for name, f in _FUNCTIONS.items()},
-    **{name: (0, 0, f"{name}()") for name in ("index", "record", "file", "digest", "step", "steps")},
+    **{name: (0, 0, f"{name}()") for name in ("index", "record", "file", "file_version", "digest", "step", "steps")},
     **{name: (1, 1, f"{name}(x > 0)") for name in ("all", "any")},
     **{name: (2, _MANY, f"{name}(a, b, ...)") for name in ("chain", "coalesce")},
     "pad": (3, 3, "pad(x, length, value)"),

@@ -1,6 +1,7 @@
 
 const byId = id => document.getElementById(id);
-const footer = document.querySelector("footer"), files = JSON.parse(footer.dataset.files);
+const footer = document.querySelector("footer");
+const files = JSON.parse(footer.dataset.files), copies = JSON.parse(footer.dataset.copies);
 const cards = all(".card").map(element => {
   const { values, cut } = JSON.parse(element.dataset.searched), tick = element.querySelector(".tick");
   const shown = all(".heading, .warning, th, td", element).map(each => each.textContent.toLowerCase());
@@ -58,27 +59,13 @@ function search() {
 const shellWord = word => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
 function commandFor(ticked, words) {
-  const named = files.filter((_, number) => ticked.some(card => card.file === number));
-  const inputs = named.map(file => file.word).join(" ");
-  const indexOf = (file, position) => named.slice(0, named.indexOf(file)).reduce((sum, each) => sum + each.records, position);
-  const digests = [], pinned = [], witnesses = [];
-  for (const [digest, equals] of Map.groupBy(ticked, card => card.digest)) {
-    const homes = named.filter(file => digest in file.copies);
-    if (homes.reduce((sum, file) => sum + file.copies[digest].count, 0) <= equals.length) {
-      digests.push(`"${digest}"`);
-      continue;
-    }
-    // Only its place tells a record from an equal one that is not ticked, and that one could slide into the place.
-    // It has not, if the last of them all is still where it was.
-    const indexes = equals.map(card => indexOf(files[card.file], card.position));
-    const last = indexOf(homes.at(-1), homes.at(-1).copies[digest].last);
-    pinned.push(`(index() in (${indexes.join(", ")}) and digest()="${digest}")`);
-    if (!indexes.includes(last)) witnesses.push(`(index()=${last} and digest()="${digest}")`);
-  }
-  const picking = (tests, count) => `--where '${tests.join(" or ")}' --expect ${count} ${inputs}`;
-  const tests = digests.length ? [`digest() in (${digests.join(", ")})`, ...pinned] : pinned;
-  const check = witnesses.length ? `tfredit delete --dry-run --quiet --allow-empty ${picking(witnesses, witnesses.length)} && ` : "";
-  return `${check}tfredit ${words.map(shellWord).join(" ")} ${picking(tests, ticked.length)} -i`;
+  const byFile = [...Map.groupBy(ticked, card => files[card.file])], byDigest = [...Map.groupBy(ticked, card => card.digest)];
+  // Only its place tells a record from an equal one that is not ticked, and only while its file is as it was.
+  const needsPlaces = byDigest.some(([digest, equals]) => copies[digest] > equals.length);
+  const places = ([file, own]) => `record() in (${own.map(card => card.position).join(", ")}) and file_version()="${file.version}"`;
+  const where = needsPlaces ? byFile.map(places).join(" or ") : `digest() in (${byDigest.map(([digest]) => `"${digest}"`).join(", ")})`;
+  const inputs = byFile.map(([file]) => file.word).join(" ");
+  return `tfredit ${words.map(shellWord).join(" ")} --where '${where}' --expect ${ticked.length} ${inputs} -i`;
 }
 
 let offered = "";

@@ -18,6 +18,7 @@ from tfredit.expr.columnar.lists import chained, chosen, padded, picked, sliced
 from tfredit.expr.compiler import asks_for_none, common_type
 from tfredit.expr.constants import own_value
 from tfredit.expr.features import stride
+from tfredit.expr.file_version import file_version
 from tfredit.expr.functions import basename
 from tfredit.expr.operands import type_of_dtype, widest
 from tfredit.expr.tree import (
@@ -52,6 +53,7 @@ _PLACES: dict[str, Operand] = {
     "index": lambda records: Lists("int64", records.index),
     "record": lambda records: Lists("int64", records.position),
     "file": lambda records: Lists.repeat("bytes", [basename(encode_text(records.file))], len(records)),
+    "file_version": lambda records: Lists.repeat("bytes", [file_version(records.file).encode()], len(records)),
     "digest": lambda records: Lists.of("bytes", [[each.hex().encode()] for each in records.digests()]),
 }
 

@@ -42,7 +42,7 @@ def parse_subject(text: str, known: Collection[str]) -> Pattern | Formula:
         if "(" in text and not re.fullmatch(r"\{[^}]*\}", text):
             raise
         return pattern
-    is_bare = formula.reads in ({pattern.text}, set()) and not (formula.places or formula.reads_all)
+    is_bare = formula.reads in ({pattern.text}, set()) and not formula.functions
     if is_bare or not (re.search(r"[(\[\s]", text) or formula.reads <= set(known)):
         return pattern
     formula.check_names(known)

@@ -9,7 +9,7 @@ from typing import Any
 
 from tfredit.documents.label_map import LabelMap
 from tfredit.errors import describe_place
-from tfredit.inspect.view.commands import Target, survey_files, target_of
+from tfredit.inspect.view.commands import Target, survey, target_of
 from tfredit.inspect.view.search import searched
 from tfredit.pages.cards import Card, card_of
 from tfredit.pages.pictures import Painter, Scene
@@ -42,6 +42,7 @@ class Cards:
         self.all.append((card, searched(draft, descriptions, classes), target))
         self.has_shape |= scene.has_shape
 
-    def files(self) -> list[dict[str, Any]]:
+    def survey(self) -> dict[str, Any]:
+        others = [shard for path, shard in self._editable.items() if path not in self._numbers]
         targets = [target for *_, target in self.all if target]
-        return list(survey_files([self._editable[path] for path in self._numbers], targets))
+        return survey([self._editable[path] for path in self._numbers], others, targets)

@@ -1,20 +1,23 @@
-"""What view.js needs to write one command for the ticked records, which finds them by their digests."""
+"""What view.js needs to write one command for the ticked records, by their digests or else by their places."""
 
 from __future__ import annotations
 
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from tfredit.engine.scan import Scan
 from tfredit.errors import Error
+from tfredit.expr.file_version import file_version
 from tfredit.pages.cards import IDENTIFIER
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description, Descriptions, is_class
 from tfredit.records.draft import Draft
+from tfredit.records.frames.reader import CHUNK_SIZE
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.messages import values_of
 from tfredit.records.normal_form import digest, normal_form
@@ -46,25 +49,31 @@ def target_of(draft: Draft, file: int, descriptions: Descriptions) -> Target:
     return Target(file, draft.position, _digest(draft).hex(), offered)
 
 
-def survey_files(shards: Sequence[Shard], targets: Sequence[Target]) -> Iterator[dict[str, Any]]:
-    """For each file: its `word` in a command, its `records`, and the `copies` of each target's digest in it."""
-    wanted = {bytes.fromhex(target.digest) for target in targets}
-    for shard in shards:
-        copies: dict[str, dict[str, int]] = {}
-        records = beyond = 0
+def survey(shards: Sequence[Shard], others: Sequence[Shard], targets: Sequence[Target]) -> dict[str, Any]:
+    """The `files` that have targets, and the number of `copies` of each target that they and the `others` hold."""
+    copies = _count_copies(shards, others, targets) if targets else Counter()
+    repeated = {found.hex(): count for found, count in copies.items() if count > 1}
+    files = [
+        {"word": _shell_word(_as_input(shard.path)), "version": repeated and file_version(shard.path)}
+        for shard in shards
+    ]
+    return {"files": files, "copies": repeated}
+
+
+def _count_copies(shards: Sequence[Shard], others: Sequence[Shard], targets: Sequence[Target]) -> Counter[bytes]:
+    wanted, last = {bytes.fromhex(target.digest) for target in targets}, targets[-1]
+    copies, room = Counter[bytes](), _MAX_BYTES_SEARCHED
+    for number, shard in enumerate([*shards, *others]):
         # Damage further on is for the command to report.
         with suppress(Error), closing(Scan([shard]).batches()) as batches:
             for batch, *_ in batches:
                 digests = map(_digest, batch.drafts()) if batch.chunk.adapter else batch.digests()
-                for position, found in enumerate(digests, records):
-                    if found in wanted:
-                        count = copies.get(found.hex(), {}).get("count", 0)
-                        copies[found.hex()] = {"count": count + 1, "last": position}
-                records += len(batch)
-                beyond += batch.chunk.offsets[-1] * (shard is shards[-1] and records > targets[-1].position)
-                if beyond > _MAX_BYTES_SEARCHED:
-                    break
-        yield {"word": _shell_word(_as_input(shard.path)), "records": records, "copies": copies}
+                copies.update(filter(wanted.__contains__, digests))
+                if (number, batch.chunk.position + len(batch)) > (last.file, last.position):
+                    room -= max(batch.chunk.offsets[-1], CHUNK_SIZE)  # A small file takes a request too.
+                    if room < 0:
+                        return copies
+    return copies
 
 
 def _digest(draft: Draft) -> bytes:

@@ -81,9 +81,7 @@ def view(
         more = f" and {len(shards) - 1:,} more" if len(shards) > 1 else ""
         title = describe_place(shards[0].path) + more
         condition = str(Where.of(where) or "")
-        page = render(
-            "view.html", title=title, where=condition, cards=cards.all, files=cards.files(), has_more=has_more
-        )
+        page = render("view.html", title=title, where=condition, cards=cards.all, has_more=has_more, **cards.survey())
         transaction.write(slot, page.encode())
         transaction.commit()
     return View(path=path, records=len(cards.all), has_more=has_more, html=page)
