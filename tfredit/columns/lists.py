@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tfredit import kernel
 from tfredit.errors import Fallback, require
 from tfredit.kernel.types import MAX_NEW_BYTES, Column, Joined
-from tfredit.records.values import Kind
+from tfredit.records.values import WHOLE_FLOATS, Kind
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -246,6 +246,14 @@ def doubles(values: Array) -> Array:
     if is_constant(values):
         return np.broadcast_to(values[:1].astype(float), len(values))
     return values.astype(float, copy=False)
+
+
+def changing_whole_parts(values: Array) -> Array:
+    """The numbers of which `values.changes_whole_part` holds."""
+    large = doubles(values[np.abs(values) > WHOLE_FLOATS])
+    large = large[np.abs(large) < 2.0**64]
+    changing: Array = large[large.astype(np.float32) != np.trunc(large)]
+    return changing
 
 
 def whole(values: Array) -> Array:

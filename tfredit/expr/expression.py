@@ -15,6 +15,7 @@ from tfredit.expr.negatives import NegativeTests
 from tfredit.expr.operands import EMPTY, Predicate, Source
 from tfredit.expr.pairing import decided_by_one, paired
 from tfredit.expr.parser import Parser
+from tfredit.expr.precision import is_approximate
 from tfredit.expr.prefilter import PLACES, kernel_tests
 from tfredit.expr.scanner import brace, printable, quote
 from tfredit.expr.tree import Among, And, Call, Feature, Node, feature_names, list_makers
@@ -230,6 +231,11 @@ class Formula(_Expression):
     def default_kind(self) -> Kind | None:
         type_ = common_type(self._tree)
         return type_ if type_ in (None, "int64", "bytes") else "float"
+
+    @property
+    def is_approximate(self) -> bool:
+        """Whether its results have no more digits than a float, however large they are."""
+        return bool(is_approximate(self._tree))
 
     def values_in(self, records: ColumnDraft) -> Lists:
         return self.results_in(records)[0]

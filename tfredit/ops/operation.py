@@ -93,6 +93,10 @@ class Operation:
         bound.common_kinds = common_kinds
         return bound
 
+    def kinds_made(self) -> Mapping[str, Kind]:
+        """The types that features are known to have after it, once it is bound."""
+        return self.types
+
     def expressions(self) -> list[Condition | Formula]:
         return list(self.where.conditions) if self.where else []
 

@@ -18,6 +18,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 # In one list. As Python objects they take tens of bytes each, and a tiny tensor or formula can ask for any number.
 MAX_ELEMENTS = 50_000_000
+WHOLE_FLOATS = 2**24  # A float32 holds every whole number up to here.
 LOSSY = "Add --lossy to allow that."
 
 _PYTHON_TYPES = {"int64": int, "float": float, "bytes": bytes}
@@ -154,7 +155,21 @@ def changes_whole_part(number: int | float) -> bool:
     Up to 2**24 it holds every whole number, so 0.999999999 is merely rounded. Past 64 bits, as in 1e30, a number is a
     magnitude whose last digits nobody means.
     """
-    return 2**24 < abs(number) < 2**64 and to_float32(float(number)) != int(number)
+    return WHOLE_FLOATS < abs(number) < 2**64 and to_float32(float(number)) != int(number)
+
+
+def whole_part_error(number: int | float, hint: str | None = None) -> ConversionError:
+    cause = f"a float keeps about 7 digits, and would turn {number} into {to_float32(number):.0f}"
+    return ConversionError(cause, hint=hint)
+
+
+def check_whole_part(number: int | float, hint: str | None = None) -> None:
+    if changes_whole_part(number):
+        raise whole_part_error(number, hint)
+
+
+def how_to_round(name: str) -> str:
+    return f"Add --type {name}=float to round it. An int64 or bytes feature can hold every digit."
 
 
 def format_float(number: float) -> str:

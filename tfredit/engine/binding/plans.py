@@ -77,7 +77,7 @@ def _bound(
             operation = operation.among(operations, plan.operations[number:], plan.where is not None)
         operations.append(operation := operation.bound(types, kinds))
         _refuse_unknown(operation)
-        kinds, values = _renamed(kinds, operation) | operation.types, _renamed(values, operation)
+        kinds, values = {**_renamed(kinds, operation), **operation.kinds_made()}, _renamed(values, operation)
         descriptions = _descriptions_after(operation, is_for_all=not (where or operation.where))
     return Plan(operations, where)
 

@@ -34,7 +34,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Test
 from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.map.operation import MapBatches
-from tfredit.ops.map.returned import Returned, checked_columns, joined_columns
+from tfredit.ops.map.returned import Returned, check_digits, checked_columns, joined_columns
 from tfredit.ops.operation import DELETED, UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where, call
 from tfredit.records.draft import Draft
@@ -180,7 +180,10 @@ def _results(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> 
             ]
             raise chunk.locate(error, record) from error.__cause__
         counts.append(len(batch))
-    return joined_columns(results, counts)
+    columns = joined_columns(results, counts)
+    for name, column in columns.items():
+        check_digits(operation, name, column)
+    return columns
 
 
 def _survey(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> TableTypes:

@@ -46,7 +46,11 @@ class Setting(ItemOperation, Redescribes):
         bound.types = {bound._whole(name): kind for name, kind in bound.types.items()}
         bound.descriptions = with_new_members(self.descriptions, [bound._whole(each.name) for each in self.assignments])
         descriptions = bound.item_descriptions()
-        bound.assignments = [described(bound, each, bound._whole(each.name), descriptions) for each in self.assignments]
+        names = {name: bound.resolve(name) for expression in self.expressions() for name in expression.reads}
+        kinds = {short: common_kinds[name] for short, name in names.items() if name in common_kinds}
+        bound.assignments = [
+            described(bound, each, bound._whole(each.name), descriptions, kinds) for each in self.assignments
+        ]
         return bound
 
     def descriptions_after(self) -> Descriptions:
@@ -73,8 +77,6 @@ class Setting(ItemOperation, Redescribes):
                 chosen = self.types.get(name)
                 kind = self.kind_for(items, name, chosen) or stated_kind(each.description)
                 kind = kind or infer(self, items.draft, name, common_kind(chain(*found.values())), notes)
-                if kind == "float" and each.loses_whole_part:
-                    found = dict.fromkeys(found, each.rounded(chosen))
                 by_item = planned.setdefault(name, (kind, {}))[1]
                 for at, values in found.items():
                     old = by_item.get(at) or (items.read(name, at)[1] if items.is_aligned(name) else None)

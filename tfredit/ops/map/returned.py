@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tfredit.columns.draft import ColumnDraft
-from tfredit.columns.lists import Array, Lists, Mask, array_of
+from tfredit.columns.lists import Array, Lists, Mask, array_of, changing_whole_parts
 from tfredit.errors import Error, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.ops.interfaces import RunsOnColumns
@@ -19,12 +19,14 @@ from tfredit.ops.map.operation import MapBatches
 from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.ops.set.new_features import Inferred, kind_for
 from tfredit.records.arrays.codec import cast
+from tfredit.records.arrays.dtypes import SHORT_FLOATS
 from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.python.record import Record
-from tfredit.records.values import KINDS, ConversionError, encode_text
+from tfredit.records.values import KINDS, ConversionError, encode_text, whole_part_error
 
 _POSITION = Formula("record()")
+_THOUSANDTHS_TELL = 1e10  # Past it, many a double has only three decimals by chance.
 _KIND_OF_TYPE = {int: "int64", float: "double", bytes: "bytes", str: "bytes"}
 
 
@@ -43,6 +45,28 @@ def joined_columns(results: Sequence[Mapping[str, Array]], counts: Sequence[int]
         is_uniform = len({(part.dtype, part.shape[1:]) for part in parts}) == 1
         joined[name] = np.concatenate(parts) if is_uniform else _objects([*chain(*parts)])
     return joined
+
+
+@np.errstate(all="ignore")
+def check_digits(operation: MapBatches, name: str, column: Array) -> None:
+    """Refuse to round exact numbers, such as times. Unlike a model's, they all have three decimals at most."""
+    described = operation.descriptions.get(name, PLAIN)
+    is_float = (
+        described.dtype in SHORT_FLOATS if described.is_packed else operation.common_kinds.get(name, "float") == "float"
+    )
+    if (
+        name in operation.types
+        or not is_float
+        or not len(changing := changing_whole_parts(numbers := _doubles_in(column)))
+    ):
+        return
+    numbers = numbers[np.isfinite(numbers)]
+    is_short = (numbers.round() == numbers) | ((numbers.round(3) == numbers) & (np.abs(numbers) < _THOUSANDTHS_TELL))
+    for number in changing.tolist() if is_short.all() else ():
+        if float(f"{number:.6g}") != number:  # 9e9 has no last digits to lose.
+            error = whole_part_error(number, f"To round it, give MapBatches types={{{name!r}: 'float'}}.")
+            error.message = f"cannot set {name!r}: {error.message}"
+            raise error
 
 
 class Returned(Operation, RunsOnColumns):
@@ -162,6 +186,14 @@ def _column(name: str, values: Any, count: int) -> Array:
     if column.dtype.kind not in "biufSUO":
         raise Error(f"the function returned {name!r} as {column.dtype}, which no feature can hold")
     return column.astype(object) if column.dtype.kind in "SU" else column
+
+
+def _doubles_in(column: Array) -> Array:
+    if column.dtype != object:
+        return column.ravel() if column.dtype == float else np.empty(0)
+    lists = (np.asarray(cell) for cell in column.flat if isinstance(cell, np.ndarray | list | tuple))
+    single = [cell for cell in column.flat if isinstance(cell, float)]
+    return np.concatenate([single, *(each for each in lists if each.dtype == float)], None)
 
 
 def _objects(cells: Sequence[Any]) -> Array:

@@ -22,7 +22,7 @@ from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern
 from tfredit.records.python.values import plain
-from tfredit.records.values import ConversionError, Kind, Word, fit
+from tfredit.records.values import ConversionError, Kind, Word, check_whole_part, fit, how_to_round
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -171,7 +171,10 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             values, unmapped = [table.get(key_of(value), value) for value in values], len(missed)
         if self.offset and kind == "bytes":
             raise ConversionError("it is bytes, and an offset needs numbers", hint="Use `tfredit retype` first.")
-        values = [fit(value + self.offset if self.offset else value, kind) for value in values]
+        values = [value + self.offset for value in values] if self.offset else values
+        for value in values if self.offset and kind == "float" and not chosen else ():
+            check_whole_part(value, how_to_round(name))
+        values = [fit(value, kind) for value in values]
         mapped = len(values) - (0 if self._touches_all else unmapped)
         if self.to_one_hot:
             kind = chosen or kind
@@ -242,16 +245,20 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         return lists.with_values(kind, mapped.values)
 
     def _shifted(self, lists: Lists, kind: Kind) -> Lists:
-        from tfredit.columns.lists import Lists
+        from tfredit.columns.lists import Lists, changing_whole_parts
         from tfredit.expr.columnar.arithmetic import calculate
 
-        return (
-            calculate(lists, "+", Lists.repeat("int64", [self.offset], len(lists))) if self.offset else lists.widened()
-        ).fit(kind)
+        if not self.offset:
+            return lists.widened().fit(kind)
+        shifted = calculate(lists, "+", Lists.repeat("int64", [self.offset], len(lists)))
+        require(kind != "float" or not len(changing_whole_parts(shifted.values)))
+        return shifted.fit(kind)
 
     def _map(self, name: str, source: Kind, target: Kind) -> ValueMap:
         if (key := (name, source, target)) not in self._maps:
-            self._maps[key] = ValueMap(self.pairs, name, self.descriptions.get(name, PLAIN), source, target)
+            self._maps[key] = ValueMap(
+                self.pairs, name, self.descriptions.get(name, PLAIN), source, target, name in self.types
+            )
         return self._maps[key]
 
 

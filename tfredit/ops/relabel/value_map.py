@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
-from tfredit.expr.constants import is_number
+from tfredit.expr.constants import is_number, spelled_number
 from tfredit.ops.syntax import parse_scalar, split_edits
 from tfredit.records.descriptions import Description
 from tfredit.records.names import plain_name
 from tfredit.records.spelling import fold
-from tfredit.records.values import ConversionError, Kind, Value, Word, fit
+from tfredit.records.values import ConversionError, Kind, Value, Word, check_whole_part, fit, how_to_round
 
 MAX_TYPED_PAIRS = 30
 _TEXT = (Word, str, bytes)
@@ -20,13 +20,21 @@ class ValueMap:
     """For the feature `name`, whose `source` values become `target` ones. Both dicts go by `key_of` an old value."""
 
     def __init__(
-        self, pairs: Sequence[tuple[Any, Any]], name: str, description: Description, source: Kind, target: Kind
+        self,
+        pairs: Sequence[tuple[Any, Any]],
+        name: str,
+        description: Description,
+        source: Kind,
+        target: Kind,
+        may_round: bool = False,
     ) -> None:
         self._name, self._description = name, description
         self.table: dict[object, Value] = {}
         for old, new in pairs:
             key, new = key_of(fit(self._as_id(old, source), source)), self._as_id(new, target)
             try:
+                if target == "float" and not may_round and isinstance(number := spelled_number(new), float):
+                    check_whole_part(number, how_to_round(name))
                 value = fit(new, target)
             except ConversionError as error:
                 error.hint = error.hint or f"To change the type, add --type {name}=TYPE."

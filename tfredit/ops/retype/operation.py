@@ -23,7 +23,7 @@ from tfredit.records.values import (
     ConversionError,
     Kind,
     Value,
-    changes_whole_part,
+    check_whole_part,
     fit,
     format_float,
     parse_kind,
@@ -189,7 +189,7 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
         try:
             parsed = parse_number(text, kind)
             if kind == "float":
-                _check_whole_part(float(text))
+                check_whole_part(float(text))
             return parsed
         except ConversionError as error:
             try:
@@ -207,7 +207,7 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
             return fit(int(number), kind) if kind == "int64" else to_float32(float(number))
         try:
             if kind == "float":
-                _check_whole_part(number)
+                check_whole_part(number)
             is_exact_integer = isinstance(number, float) and number.is_integer() and abs(number) <= 2**53
             return fit(int(number) if is_exact_integer and number else number, kind)
         except ConversionError as error:
@@ -229,11 +229,6 @@ def _drop_blanks(draft: Draft, name: str, kind: Kind) -> bool:
 
 def _spelled(number: int | float) -> str:
     return format_float(number) if isinstance(number, float) else str(number)
-
-
-def _check_whole_part(number: float) -> None:
-    if changes_whole_part(number):
-        raise ConversionError(f"a float keeps about 7 digits, and would turn {number} into {to_float32(number):.0f}")
 
 
 def _pack_floats(numbers: Iterable[float]) -> bytes:

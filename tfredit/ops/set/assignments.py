@@ -11,7 +11,7 @@ from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Formula
 from tfredit.expr.constants import is_number, spelled_number
 from tfredit.expr.parser import INDEX, parse_index
-from tfredit.records.arrays.dtypes import DTYPES, integer_range
+from tfredit.records.arrays.dtypes import DTYPES, SHORT_FLOATS, integer_range
 from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import ANY_TENSOR, PLAIN, Description, Descriptions, Shape, flat_position
 from tfredit.records.messages import (
@@ -26,15 +26,17 @@ from tfredit.records.messages import (
 from tfredit.records.names import plain_name
 from tfredit.records.python.values import plain
 from tfredit.records.values import (
+    WHOLE_FLOATS,
     ConversionError,
     Kind,
     Value,
     Word,
     changes_whole_part,
+    check_whole_part,
     common_kind,
     fit,
     fit_all,
-    to_float32,
+    how_to_round,
 )
 
 if TYPE_CHECKING:
@@ -71,7 +73,7 @@ class Assignment:
         self.formula = value.formula if isinstance(value, Expr) else None
         self._makes_list = bool(self.formula and self.formula.makes_list)
         self.constant: list[Any] = []
-        self.loses_whole_part = False
+        self.may_round = False  # whether a float may change the whole part of a value
         self.description, self.may_be_tensor = PLAIN, False
         if self.formula is None:
             value = plain(value)
@@ -79,17 +81,23 @@ class Assignment:
             common_kind(self.constant)  # refuses what no feature can hold
             if isinstance(value, list) and self.is_partial:
                 raise Error(f"{self.target} takes one value, not a list", hint=f"Write {self.name}=[...].")
-            self.loses_whole_part = any(_loses_whole_part(each) for each in self.constant)
             self.part = AS_LIST if isinstance(value, list) else self.part
 
     def described(
-        self, description: Description | None, descriptions: Descriptions, kinds: Mapping[str, Kind]
+        self,
+        description: Description | None,
+        chosen: Kind | None,
+        descriptions: Descriptions,
+        kinds: Mapping[str, Kind],
     ) -> Assignment:
-        """For a target that holds this, and a formula whose features hold those."""
+        """For a target that holds this or has a `chosen` type, and a formula whose features hold those."""
         described = copy.copy(self)
         described.description = description or PLAIN
         described.formula = self.formula and self.formula.described(descriptions, kinds)
+        described.may_round = chosen == "float" or bool(described.formula and described.formula.is_approximate)
         described.numbered(self.constant)  # refuses a name that is none
+        if chosen == "float":
+            described.constant = list(map(_rounded, self.constant))
         return described
 
     def onto(self, old: Iterable[object]) -> Assignment:
@@ -110,21 +118,26 @@ class Assignment:
             for value, word in zip(values, words, strict=True)
         ]
 
-    def rounded(self, chosen: Kind | None) -> list[Any]:
-        """For a float feature, a constant that `loses_whole_part`: that takes the user's choice of the type."""
-        if chosen:
-            return [float(number) if (number := spelled_number(value)) else value for value in self.constant]
-        value = next(value for value in self.constant if _loses_whole_part(value))
-        raise ConversionError(
-            f"cannot set {self.target}: a float keeps about 7 digits, and would turn {value} into "
-            f"{to_float32(float(spelled_number(value) or 0)):.0f}",
-            hint=f"Add --type {self.name}=float to round it. An int64 or bytes feature can hold every digit.",
-        )
+    def check_whole_parts(self, values: list[Any], hint: str) -> None:
+        """For values that go into floats. A computed integer is left to `fit`, which never rounds one."""
+        if self.may_round:
+            return
+        numbers = values if self.formula else [spelled_number(value) or 0 for value in values]
+        for number in numbers:
+            if (type(number) is float or not self.formula) and abs(number) > WHOLE_FLOATS:
+                check_whole_part(number, hint)
+
+    def check_whole_columns(self, lists: Lists) -> None:
+        from tfredit.columns.lists import changing_whole_parts
+
+        require(self.may_round or lists.kind in ("int64", "bytes") or not len(changing_whole_parts(lists.values)))
 
     def fitted(self, values: list[Any], kind: Kind) -> list[Value]:
         """As a list of `kind` stores them."""
         values = self.numbered(values)
         try:
+            if kind == "float":
+                self.check_whole_parts(values, how_to_round(self.name))
             dtype = str(self.description.dtype) if self._has_narrow_dtype(kind) else None
             if dtype == "uint64":
                 return _as_signed([spelled_number(value) or value for value in values])
@@ -132,6 +145,8 @@ class Assignment:
             return _in_dtype(fitted, dtype) if dtype else fitted
         except ConversionError as error:
             error.message = f"cannot set {self.target}: {error.message}"
+            if error.hint:
+                raise
             would_fit = self._has_narrow_dtype(kind) or common_kind(values) != kind
             other = common_kind(values) if would_fit else "bytes"
             error.hint = f"To change the feature's type, use `tfredit retype` or --type {self.name}={other}."
@@ -168,6 +183,8 @@ class Assignment:
         require(old.kind != "bytes" or self.onto(old.values) is self)
         if self.description.is_packed:
             packed = records.packed(name, self.description)
+            if packed.dtype in SHORT_FLOATS:
+                self.check_whole_columns(lists)
             records.write(name, packed.holding(self._placed_columns(packed.elements(), lists)))
             return
         if self._has_narrow_dtype(lists.kind) and len(lists.values):
@@ -241,8 +258,9 @@ class Assignment:
         )
 
 
-def _loses_whole_part(constant: object) -> bool:
-    return changes_whole_part(spelled_number(constant) or 0)
+def _rounded(constant: object) -> object:
+    number = spelled_number(constant) or 0
+    return float(number) if changes_whole_part(number) else constant
 
 
 def _word(value: object) -> str | None:

@@ -30,7 +30,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, has_nan, kind_of, values_of
 from tfredit.records.names import Pattern, exactly
-from tfredit.records.values import KINDS, Kind, common_kind, fit_all
+from tfredit.records.values import KINDS, Kind, common_kind
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
@@ -94,6 +94,12 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
     def descriptions_after(self) -> Descriptions:
         return descriptions_after(self, [(each.name, each) for each in self.assignments], self.descriptions)
 
+    def kinds_made(self) -> Mapping[str, Kind]:
+        """A later formula must know a new float for one, since it may round what comes from that."""
+        new = (each for each in self.assignments if each.name not in self.common_kinds and not each.description.dtype)
+        floats = (each.name for each in new if each.formula and each.formula.default_kind == "float")
+        return {**dict.fromkeys(floats, "float"), **self.types}
+
     def apply(self, draft: Draft) -> Verdict:
         # Every value is computed before any is written, so that `a:=b b:=a` swaps.
         planned = [(assignment, self._values(assignment, draft)) for assignment in self.assignments]
@@ -109,8 +115,6 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
                 chosen = self.types.get(assignment.name)
                 by_step = values if self._is_flat_sequence(assignment, draft) else [values]
                 kind = chosen or kind_of(features[step]) or self._infer(assignment, draft, by_step, notes)
-                if assignment.loses_whole_part and kind == "float":
-                    by_step = [assignment.rounded(chosen)] * len(by_step)
                 # The first records have answered this already, if they have the feature.
                 if assignment.name not in self.common_kinds and assignment in self._typed_texts and not chosen:
                     check_text(assignment, self._typed_texts[assignment], values_of(features[step]))
@@ -188,14 +192,13 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
         if computed is not None:
             of_values: Kind = computed.kind if computed.kind in KINDS else "float"
             is_default = assignment.formula and assignment.formula.default_kind == of_values
-            return computed.fit(
-                kind_for(self, records, name, of_values if is_default or computed.filled().all() else None)
-            )
+            kind = kind_for(self, records, name, of_values if is_default or computed.filled().all() else None)
+            if kind == "float":
+                assignment.check_whole_columns(computed)
+            return computed.fit(kind)
         require(name in self.common_kinds or assignment not in self._typed_texts or records.kind(name) != "bytes")
         kind = kind_for(self, records, name, common_kind(constant))
-        if assignment.loses_whole_part and kind == "float":
-            constant = assignment.rounded(self.types.get(name))
-        return Lists.repeat(kind, fit_all(constant, kind), len(records)).fit(kind)
+        return Lists.repeat(kind, assignment.fitted(constant, kind), len(records)).fit(kind)
 
     def expressions(self) -> list[Condition | Formula]:
         return super().expressions() + [each.formula for each in self.assignments if each.formula]

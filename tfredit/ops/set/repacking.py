@@ -7,6 +7,7 @@ from typing import Any
 
 from tfredit.expr.constants import spelled_number
 from tfredit.ops.set.assignments import Assignment
+from tfredit.records.arrays.dtypes import SHORT_FLOATS
 from tfredit.records.arrays.elements import as_array, read_elements, real_array, repack
 from tfredit.records.values import ConversionError, Word
 
@@ -28,6 +29,9 @@ def _repacked(assignment: Assignment, old: list[bytes], values: list[Any]) -> li
     if not assignment.is_partial and dtype != "string" and values and all(isinstance(each, bytes) for each in values):
         read_elements(values, description, item=0)  # refuses what is no such array
         return values
+    if dtype in SHORT_FLOATS:
+        hint = f"`tfredit retype {assignment.name}=bytes --to-tensor float64` makes room for every digit."
+        assignment.check_whole_parts(values, hint)
     if assignment.formula is None:
         values = [_element(value, dtype) for value in assignment.numbered(values)]
     if assignment.is_partial:

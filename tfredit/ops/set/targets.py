@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from tfredit.ops.operation import Operation
 from tfredit.ops.set.assignments import Assignment
@@ -11,8 +11,14 @@ from tfredit.records.descriptions import PLAIN, Description, Descriptions
 from tfredit.records.values import Kind, Word
 
 
-def described(operation: Operation, assignment: Assignment, name: str, descriptions: Descriptions) -> Assignment:
-    """`assignment` in a bound operation, for the feature `name`. `descriptions` go by the names in its formula too."""
+def described(
+    operation: Operation,
+    assignment: Assignment,
+    name: str,
+    descriptions: Descriptions,
+    kinds: Mapping[str, Kind] | None = None,
+) -> Assignment:
+    """`assignment` in a bound operation, for the feature `name`. The rest go by its formula's names too."""
     target, kind = descriptions.get(name), operation.common_kinds.get(name)
     if target and name in operation.types and (target.is_packed or operation.types[name] != kind):
         shape = target.shape if target.form == "array" and not target.is_packed else None
@@ -27,7 +33,7 @@ def described(operation: Operation, assignment: Assignment, name: str, descripti
         is_plain = (target is None or target.form != "array") and operation.types.get(name, kind) in (None, "bytes")
         if is_plain or (target and _layout(target) == _layout(source)):
             descriptions = {**descriptions, source_name: source.as_stored()}
-    assignment = assignment.described(target, descriptions, operation.common_kinds)
+    assignment = assignment.described(target, operation.types.get(name), descriptions, kinds or operation.common_kinds)
     assignment.may_be_tensor = target is None and name not in operation.types
     return assignment
 

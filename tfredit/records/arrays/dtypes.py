@@ -34,6 +34,7 @@ DTYPES = {
     "string": Dtype(7, 0, "bytes", "string_val"),
 }
 LIST_DTYPES = {"int64": "int64", "float": "float32", "bytes": "string"}  # of the elements of each kind of list
+SHORT_FLOATS = ("float32", "bfloat16")  # Their range takes in a Unix time, but their digits do not.
 REAL_DTYPES = [name for name, dtype in DTYPES.items() if dtype.kind in ("int64", "float")]
 
 

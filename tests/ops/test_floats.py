@@ -1,0 +1,104 @@
+"""A float may round what is approximate already, but not the whole part of an exact number."""
+
+import numpy as np
+import pytest
+
+import tfredit
+from tests.engine.test_paths import columns_from, counting_columns
+from tests.ops.test_arrays import tensor
+from tests.support import read, write
+from tfredit import ops
+
+TIME = 1_700_000_001
+RECORD = {"n": 20, "ts": TIME, "ms": TIME * 1000 + 500, "text": str(TIME), "x": 20.3, "t": 0.5, "image/object/w": 20.3}
+
+
+@pytest.fixture(params=["drafts", "columns"])
+def edit(request, here):
+    write("in", [RECORD | {"a": tensor([1, 2]), "d": tensor([TIME, 1], "float64")}] * 2)
+
+    def run(plan, **options):
+        with columns_from(0 if request.param == "columns" else 256):
+            tfredit.edit("in", plan, output="out", force=True, **options)
+        return read("out")[0]
+
+    return run
+
+
+@pytest.mark.parametrize("target", ["t", "new"])
+@pytest.mark.parametrize(
+    "formula",
+    ["float(ts)", "ts * 1.0", "ms / 1000", "float(text)", "t + ts", "(ts + t) * 1", "max(x, ts)", "coalesce(ts, x)",
+     "if(x > 0, ts, x)", "t + 1700000001", "1700000001.0", "d[0]"],
+)  # fmt: skip
+def test_a_formula_keeps_the_whole_part_of_an_exact_number(edit, target, formula):
+    step = ops.Set({target: ops.Expr(formula)})
+    with pytest.raises(tfredit.Error, match=r"would turn 1700000001.\d into 1700000000\n.*float"):
+        edit(step)
+    assert edit(step, types={target: "float"})[target] == [1.7e9]
+
+
+@pytest.mark.parametrize(
+    ("formula", "result"),
+    [("x * 1e9", 20.3e9), ("x * 1000000000 + 5", 20.3e9), ("exp(x)", np.exp(20.3)), ("exp(n)", np.exp(20)),
+     ("x * ts", 20.3 * TIME), ("clip(x * 1e9, 0, 1e12)", 20.3e9), ("if(n > 0, x * 1e9, 0)", 20.3e9),
+     ("ts / 1e6", 1700)],
+)  # fmt: skip
+def test_arithmetic_on_floats_is_rounded(edit, formula, result):
+    assert edit(ops.Set({"t": ops.Expr(formula)}))["t"] == [pytest.approx(result)]
+
+
+def test_large_floats_stay_on_columns(here):
+    write("in", [RECORD])
+    with counting_columns() as finished:
+        tfredit.edit("in", ops.Set({"t": ops.Expr("x * 1e9")}), output="out")
+    assert finished
+
+
+def test_floats_are_known_under_short_names_and_from_earlier_steps(edit):
+    plan = [
+        ops.Set({"y": ops.Expr("x * 2")}),
+        ops.Set({"y": ops.Expr("y * 1e9")}),
+        ops.BoxesSet({"w": ops.Expr("w * 1e9")}),
+    ]
+    record = edit(plan)
+    assert record["y"] + record["image/object/w"] == pytest.approx([40.6e9, 20.3e9])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        ops.Set({"a": ops.Expr("a + ts")}),
+        ops.Set({"a[0]": TIME + 0.5}),
+        ops.BoxesSet({"w": ops.Expr("w + ts")}),
+        ops.Relabel("t", offset=TIME),
+        ops.Relabel("t", {0.5: TIME + 0.5}),
+        ops.MapBatches(lambda batch: {"t": batch["ts"].astype(float)}),
+        ops.MapBatches(lambda batch: {"new": batch["ms"] / 1000}),
+        ops.MapBatches(lambda batch: {"new": np.array([TIME, np.nan])}),
+        ops.MapBatches(lambda batch: {"new": [None, float(TIME)]}),
+        ops.MapBatches(lambda batch: {"new": [[1.0], [2.0, TIME]]}),
+        ops.MapBatches(lambda batch: {"a": batch["d"]}),
+    ],
+)
+def test_so_does_every_other_edit(edit, step):
+    with pytest.raises(tfredit.Error, match="a float keeps about 7 digits"):
+        edit(step)
+
+
+def test_what_has_room_for_the_digits_takes_them(edit):
+    assert edit(ops.Set({"d": ops.Expr("d + ts")}))["d"] == [tensor([2 * TIME, TIME + 1], "float64")]
+    assert edit(ops.MapBatches(lambda batch: {"n": batch["ts"] / 1}))["n"] == [TIME]
+
+
+@pytest.mark.parametrize(
+    ("function", "types", "result"),
+    [
+        (lambda batch: np.exp(batch["x"].astype(float)), None, np.exp(20.3)),
+        (lambda batch: batch["x"].astype(float) * 1e9, None, 20.3e9),
+        (lambda batch: batch["n"] * 1.23e9, None, 24.6e9),
+        (lambda batch: batch["ts"] / 1, {"t": "float"}, 1.7e9),
+    ],
+)
+def test_a_functions_doubles_are_rounded(edit, function, types, result):
+    assert edit(ops.MapBatches(lambda batch: {"t": function(batch)}, types=types))["t"] == [pytest.approx(result)]
