@@ -236,7 +236,7 @@ def test_parquet_types(here):
 
 
 def test_parquet_row_groups_are_bounded(here, small_chunks, monkeypatch):
-    monkeypatch.setattr("tfredit.convert.exports.to_parquet.ROW_GROUP_BYTES", 500)
+    monkeypatch.setattr("tfredit.convert.exports.parquet.ROW_GROUP_BYTES", 500)
     assert read(round_trip(write("a", pets(200)), "a.parquet")) == read("a")
     assert pyarrow.parquet.ParquetFile("a.parquet").num_row_groups > 5
 

@@ -12,7 +12,7 @@ from tests.support import entry, example, floats, payloads, read
 @pytest.mark.parametrize("save", [numpy.savez, numpy.savez_compressed])
 @pytest.mark.parametrize("order", "CF")
 def test_each_row_is_a_record(cli, monkeypatch, save, order):
-    monkeypatch.setattr("tfredit.convert.imports.from_arrays._ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("tfredit.convert.imports.arrays._ROWS_AT_ONCE", 2)
     x = numpy.arange(30, dtype=">i2").reshape(5, 2, 3).copy(order)
     save("a.npz", x=x, y=numpy.arange(5) / 2, name=numpy.array(list("abcdé")), flag=x[:, 0, 0] > 6, other=[1])
     cli("import a.npz --columns x,raw=x,label=y,name,flag --type raw=bytes -o out")

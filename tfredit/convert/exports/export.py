@@ -53,15 +53,15 @@ def export(
         saved = None if blobs is None else Blobs(transaction, os.fspath(blobs), path)
         job = Job(slot, selection, saved, 1 if saved else threads, progress)  # Blobs are staged in order.
         if format == "jsonl":
-            from tfredit.convert.exports.to_lines import write_lines
+            from tfredit.convert.exports.jsonl import write_lines
 
             staged, records, warnings = write_lines(job)
         elif format == "coco":
-            from tfredit.convert.exports.to_coco import write_coco
+            from tfredit.convert.exports.coco import write_coco
 
             staged, records, warnings = *write_coco(job, None if label_map is None else os.fspath(label_map)), []
         else:
-            from tfredit.convert.exports.to_table import write_table
+            from tfredit.convert.exports.table import write_table
 
             staged, records, warnings = *write_table(job, format), []
         transaction.add(staged)

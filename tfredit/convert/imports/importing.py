@@ -62,7 +62,7 @@ def import_(
     yield nested dicts of NumPy arrays and images, such as episodes with a list of `steps`.
     """
     from tfredit.convert.imports.classes import MapFile
-    from tfredit.convert.imports.from_folders import import_folder
+    from tfredit.convert.imports.folders import import_folder
     from tfredit.convert.imports.sources import open_source
 
     request = Request(
@@ -107,7 +107,7 @@ def import_(
             if folder:
                 incoming = import_folder(folder, request, embedder, findings, target, dataset, transaction)
             elif dataset and is_nested:
-                from tfredit.convert.imports.from_episodes import import_episodes
+                from tfredit.convert.imports.episodes import import_episodes
 
                 incoming = import_episodes(cast(Iterable[object], source), request, findings, dataset.declared)
             else:

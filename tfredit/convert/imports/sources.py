@@ -37,7 +37,7 @@ def open_source(
     if incoming := _open_arrays(source, request, findings):
         return incoming
     if isinstance(source, Source | Mapping):
-        from tfredit.convert.imports.from_coco import CocoImport, read_coco
+        from tfredit.convert.imports.detection.coco import CocoImport, read_coco
 
         if coco := read_coco(source):
             request.allow_only("a COCO file", "root", "skip_bad", "encoding", "boxes", "clip", "no_masks", "label_map")
@@ -50,12 +50,12 @@ def open_source(
             return Incoming.of_payloads(read_export(source, embedder, findings))
     expect = [*request.columns.values(), *request.embed.values(), *filter(None, [request.group_by])]
     if request.boxes:
-        from tfredit.convert.imports.from_boxes import ROLES, BoxesImport
+        from tfredit.convert.imports.detection.boxes import ROLES, BoxesImport
 
         request.allow_only("--boxes, whose layout is fixed", *_TABLE_OPTIONS, "boxes", "clip", "label_map")
         table = read_table(source, options, expect=[*expect, *ROLES])
         return BoxesImport(table, request, embedder, findings, labels()).incoming()
-    from tfredit.convert.imports.from_table import TableImport
+    from tfredit.convert.imports.table.rows import TableImport
 
     request.allow_only("a table without --boxes", *_TABLE_OPTIONS, "type", "embed", "group_by")
     return TableImport(read_table(source, options, expect=expect), request, embedder, findings, target).incoming()
@@ -65,8 +65,8 @@ def _open_arrays(source: Any, request: Request, findings: Findings) -> Incoming 
     is_zip = isinstance(source, Source) and source.head.startswith(b"PK")
     if not is_zip and not _holds_matrices(source):
         return None
-    from tfredit.convert.imports.arrays import from_memory, from_npz, is_npz
-    from tfredit.convert.imports.from_arrays import import_arrays
+    from tfredit.convert.imports.arrays import import_arrays
+    from tfredit.convert.imports.npz import from_memory, from_npz, is_npz
 
     if isinstance(source, Source) and not is_npz(source):
         return None

@@ -60,7 +60,7 @@ def read_rows(table: Table, fields: Sequence[Field], type_hint: bool = True) -> 
 
 def columns_in(batch: RowBatch, field: Field, type_hint: bool = True) -> list[Column]:
     if (array := _arrow_array(batch, field.column)) is not None:
-        from tfredit.convert.imports.from_arrow import columns_of
+        from tfredit.convert.imports.table.arrow import columns_of
 
         with suppress(Fallback):
             return columns_of(field, array)
@@ -88,7 +88,7 @@ def _is_nested(batch: RowBatch, column: int) -> bool:
 
 def _learn(profile: ColumnProfile, batch: RowBatch) -> None:
     if (array := _arrow_array(batch, profile.column)) is not None:
-        from tfredit.convert.imports.from_arrow import kind_and_depth, learn
+        from tfredit.convert.imports.table.arrow import kind_and_depth, learn
 
         if kind := kind_and_depth(array.type)[0]:
             return learn(profile, array, kind)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tfredit import kernel
 from tfredit.convert.blobs import Blobs
-from tfredit.convert.exports import to_csv
+from tfredit.convert.exports import csv
 from tfredit.convert.exports.job import Job
 from tfredit.engine.flat.columns import Decoded, FlatColumn, Key
 from tfredit.engine.flat.shapes import array_in
@@ -43,18 +43,18 @@ def _write_csv(job: Job) -> tuple[Staged, int]:
     advance = job.meter(passes=2)
     survey = job.selection.survey(job.selection.wide_fields(), True, job.jobs, advance)
     columns = _columns(survey, lambda column: bool(job.blobs) and column.is_binary)
-    to_csv.check_fit(columns)
-    convert = partial(_converted, partial(to_csv.rows, columns, job.to_terminal), survey, columns, job.blobs)
+    csv.check_fit(columns)
+    convert = partial(_converted, partial(csv.rows, columns, job.to_terminal), survey, columns, job.blobs)
     texts = job.selection.map_in_processes(convert, job.jobs, advance)
     with job.slot.open() as file, file.compressed_as_named(), closing(texts):
-        file.write(to_csv.header(columns, job.to_terminal))
+        file.write(csv.header(columns, job.to_terminal))
         for text in texts:
             file.write(text)
     return file.staged, survey.records
 
 
 def _write_parquet(job: Job, descriptions: Descriptions, full_scan: bool) -> tuple[Staged, int]:
-    from tfredit.convert.exports.to_parquet import write_parquet
+    from tfredit.convert.exports.parquet import write_parquet
     from tfredit.engine.flat.to_arrow import arrow_schema, record_batch
 
     advance = job.meter(passes=1 + full_scan)

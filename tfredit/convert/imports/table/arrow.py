@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tfredit import kernel
-from tfredit.convert.imports.fields import Field
+from tfredit.convert.imports.table.fields import Field
 from tfredit.errors import Fallback, require
 from tfredit.kernel.types import CONTEXT, LISTS, STEPS, Column
 from tfredit.records.arrays.codec import Array, pack

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from tfredit.convert import detection as layout
-from tfredit.convert.imports.annotated import OVERSHOOT, DetectionRecords, Size
 from tfredit.convert.imports.classes import MapFile
+from tfredit.convert.imports.detection.records import OVERSHOOT, DetectionRecords, Size
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.convert.imports.roots import BadRow

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, TypeAlias
 
-from tfredit.convert.imports.fields import Rows
+from tfredit.convert.imports.table.fields import Rows
 from tfredit.errors import Error
 from tfredit.storage.scratch import scratch_database
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tfredit.convert.imports.fields import Field
-from tfredit.convert.imports.from_arrow import kind_and_depth
 from tfredit.convert.imports.request import Request
+from tfredit.convert.imports.table.arrow import kind_and_depth
+from tfredit.convert.imports.table.fields import Field
 from tfredit.engine.flat.marks import ExportMarks
 from tfredit.errors import Error
 from tfredit.records.arrays.dtypes import DTYPES

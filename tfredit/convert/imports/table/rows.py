@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tfredit.convert.imports.embedding import Embedder, File
-from tfredit.convert.imports.fields import Field, columns_in, profile_columns, read_rows
-from tfredit.convert.imports.neighbours import Precedent, precedents
 from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.convert.imports.roots import BadRow
+from tfredit.convert.imports.table.fields import Field, columns_in, profile_columns, read_rows
+from tfredit.convert.imports.table.neighbours import Precedent, precedents
 from tfredit.convert.shards.sharding import Target
 from tfredit.engine.flat.marks import FILE_COLUMN
 from tfredit.errors import Error
@@ -31,7 +31,7 @@ class TableImport:
         self._key = None if request.group_by is None else self._column(request.group_by)
         marked: dict[str, Field] = {}
         if table.arrow and columns:
-            from tfredit.convert.imports.marked import marked_fields
+            from tfredit.convert.imports.table.marked import marked_fields
 
             marked = marked_fields(table.arrow, columns, request)
         plain = {name: at for name, at in columns.items() if name not in marked}
@@ -157,7 +157,7 @@ class TableImport:
 
     def _grouped(self, column: int) -> Iterator[list[Any]]:
         """Each group as one numbered row, whose cells are lists."""
-        from tfredit.convert.imports.grouping import groups
+        from tfredit.convert.imports.table.grouping import groups
 
         key = next((field for field in self._fields if field.column == column), Field("", column, "bytes"))
         runs = read_rows(self._table, [*self._fields, key])

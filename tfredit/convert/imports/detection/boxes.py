@@ -6,13 +6,13 @@ import os
 from typing import Any
 
 from tfredit.convert.detection import BOXES
-from tfredit.convert.imports.annotated import OVERSHOOT, DetectionRecords
 from tfredit.convert.imports.classes import MapFile, second_spelling
+from tfredit.convert.imports.detection.records import OVERSHOOT, DetectionRecords
 from tfredit.convert.imports.embedding import Embedder, File
-from tfredit.convert.imports.fields import Field, read_rows
-from tfredit.convert.imports.grouping import Row, groups
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.convert.imports.roots import BadRow
+from tfredit.convert.imports.table.fields import Field, read_rows
+from tfredit.convert.imports.table.grouping import Row, groups
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.values import Kind
 from tfredit.tables.headers import fold
