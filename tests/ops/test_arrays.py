@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import tfredit
+from tests.engine.test_paths import columns_from
 from tests.support import read, snapshot, write
 from tfredit import ops
 from tfredit.records.arrays.codec import pack
@@ -268,7 +269,7 @@ def test_conditions_know_steps_classes_and_bools(episode):
     assert [tfredit.count("a", where=each) for each in holding + failing] == [1] * 4 + [0] * 4
 
 
-@pytest.mark.parametrize("first", [{}, {"t": b""}, None], ids=["missing", "blank", "mixed"])
+@pytest.mark.parametrize("first", [{}, {"t": b""}, {"t": b"none"}, None], ids=["missing", "blank", "text", "mixed"])
 @pytest.mark.parametrize("count", [3, 12_000])
 def test_tensors_that_the_first_records_do_not_show(cli, first, count):
     head = [{"t": b"none"}, {"t": tensor(GRID)}] if first is None else [first] * 1001
@@ -283,3 +284,16 @@ def test_tensors_that_the_first_records_do_not_show(cli, first, count):
     Path("fix.csv").write_text(f'index(),t\n{len(head + tail) - 1},"[1,2,3,4]"\n')
     cli("update --from fix.csv --key 'index()' a.tfrecord -i")
     assert read("a.tfrecord")[-1]["t"] == [tensor([[1, 2], [3, 4]])]
+
+
+@pytest.mark.parametrize("groups", [0, 256], ids=["columns", "drafts"])
+@pytest.mark.parametrize("first", [b"none", wav([1])], ids=["text", "audio"])
+def test_the_order_of_records_does_not_decide_what_is_a_tensor(cli, first, groups):
+    head, tail = [{"id": 0, "t": first}] * 1001, [{"id": 1, "t": tensor([7, 8])}]
+    for records in (head + tail, tail + head):
+        write("a", records)
+        with columns_from(groups):
+            assert [tfredit.count("a", where=each) for each in ("t=7", "t in (8, 9)", "len(t) = 2")] == [1, 1, 1]
+            assert "does not fit" in cli("set t=new --where id=1 a -i", 2).err
+            cli("set 't=[1,2]' 'n:=len(t)' --where id=1 a -i")
+        assert {"id": [1], "t": [tensor([1, 2])], "n": [2]} in read("a")

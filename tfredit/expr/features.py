@@ -10,8 +10,8 @@ from tfredit.errors import Error
 from tfredit.expr.constants import is_number, own_value
 from tfredit.expr.operands import HALVES, MISSING, Operand, Source, Typed, type_of_dtype, widest
 from tfredit.expr.tree import Among, Call, Constant, Feature, Node, is_call, is_reduction
-from tfredit.records.arrays.tensors import tensor_header
-from tfredit.records.descriptions import ANY_TENSOR, Description, flat_position
+from tfredit.records.arrays.tensors import has_tensor
+from tfredit.records.descriptions import PLAIN, Description, flat_position
 from tfredit.records.values import Kind
 
 T = TypeVar("T")
@@ -27,7 +27,9 @@ def describe_tree(tree: Node, descriptions: Mapping[str, Description | None], ki
         if isinstance(node, Feature):
             node.description, node.common_kind = descriptions.get(node.name), kinds.get(node.name)
             is_copied = node is tree and node.item is None
-            node.may_be_tensor = node.name in descriptions and not (node.description or is_copied)
+            node.may_be_tensor = (
+                node.name in descriptions and not is_copied and (node.description or PLAIN).may_hold_tensors
+            )
     for node in tree.walk():
         feature = node.children[0] if node.children else None
         if not isinstance(feature, Feature):
@@ -40,9 +42,25 @@ def describe_tree(tree: Node, descriptions: Mapping[str, Description | None], ki
 
 
 def compile_feature(node: Feature) -> Operand:
+    stored = _as_described(node)
+    if not node.may_be_tensor:
+        return stored
+    name, item = node.name, node.item
+    tensor = Feature(name, item)
+    tensor.description = (node.description or PLAIN).as_tensors()
+    as_tensor = _as_described(tensor)
+
+    def read(source: Source) -> Typed:
+        kind, values = whole = source.read(name)
+        if kind == "bytes" and has_tensor(values):
+            return as_tensor(source)
+        return whole if item is None else stored(source)
+
+    return read
+
+
+def _as_described(node: Feature) -> Operand:
     name, item, description = node.name, node.item, node.description
-    if node.may_be_tensor:
-        return _tensor_or_stored(name, item)
     read: Operand = methodcaller("read", name)
     if description and node.is_decoded:
         read = _decoded(name, description)
@@ -129,20 +147,6 @@ def _numbered(constant: Constant, name: str, description: Description) -> Consta
     if is_number(constant.text) and not constant.quoted:
         return constant
     return Constant(str(description.number_of(constant.text, name)))
-
-
-def _tensor_or_stored(name: str, item: int | tuple[int, ...] | None) -> Operand:
-    tensor = Feature(name, item)
-    tensor.description = ANY_TENSOR
-    as_tensor, as_stored = compile_feature(tensor), compile_feature(Feature(name, item))
-
-    def read(source: Source) -> Typed:
-        kind, values = whole = source.read(name)
-        if kind == "bytes" and any(map(tensor_header, values)):
-            return as_tensor(source)
-        return whole if item is None else as_stored(source)
-
-    return read
 
 
 def _decoded(name: str, description: Description, item: int | Sequence[int] | None = None) -> Operand:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfredit.errors import Error
 from tfredit.expr.constants import limit, members
-from tfredit.expr.tree import Among, And, Bound, Call, ConstantComparison, Feature, Node, Or, whole_feature
+from tfredit.expr.tree import Among, And, Bound, Call, ConstantComparison, Node, Or, whole_feature
 from tfredit.kernel.types import Place, Test
 from tfredit.records.values import INT64_MAX, INT64_MIN, Kind
 
@@ -54,8 +54,7 @@ def _name(subject: Node) -> str | Place | None:
 
 def _texts(alternatives: Sequence[ConstantComparison]) -> frozenset[bytes] | None:
     listed = [node for node in alternatives if isinstance(node, Among) and not node.negated]
-    subjects = [node.subject for node in listed if isinstance(node.subject, Feature)]
-    if len(listed) < len(alternatives) or any(subject.may_be_tensor for subject in subjects):
+    if len(listed) < len(alternatives):
         return None
     try:
         return frozenset(text for node in listed for text in members(node, "bytes"))

@@ -30,7 +30,7 @@ class Feature(Node):
         self.item = item
         self.description: Description | None = None
         self.common_kind: Kind | None = None
-        self.may_be_tensor = False  # Nothing describes it, so each value speaks for itself.
+        self.may_be_tensor = False  # Each value then speaks for itself.
 
     @property
     def is_decoded(self) -> bool:

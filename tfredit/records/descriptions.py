@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast, get_args
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.records.arrays.dtypes import DTYPES, LIST_DTYPES
-from tfredit.records.arrays.tensors import tensor_header
+from tfredit.records.arrays.tensors import has_tensor, tensor_header
 from tfredit.records.content import as_text, is_zlib, wav_header
 from tfredit.records.images import image_format
 from tfredit.records.values import ConversionError, Kind
@@ -51,6 +51,12 @@ class Description(NamedTuple):
     def is_wide(self) -> bool:
         """Whether it is a field of doubles or uint64s, whose values are one tensor because no list holds them."""
         return self.source == "schema" and self.is_packed
+
+    @property
+    def may_hold_tensors(self) -> bool:
+        """Bytes that are a tensor count as one, whatever the first records held, unless the user has said otherwise."""
+        is_bytes = self.form in ("bytes", "text", "image", "mask", "audio") or self.dtype == "string"
+        return is_bytes and self.source != "user" and not self.is_packed
 
     @property
     def narrow_dtype(self) -> str | None:
@@ -101,6 +107,14 @@ class Description(NamedTuple):
         if is_list and self.dtype not in ("uint64", "float64", "string") and DTYPES[str(self.dtype)].kind == kind:
             return self._replace(dtype=LIST_DTYPES[kind])
         return self
+
+    def as_tensors(self) -> Description:
+        return ANY_TENSOR._replace(sequences=self.sequences)
+
+    def holding(self, values: Sequence[Any]) -> Description:
+        """For a Feature with these values, which may be tensors although nothing has described it so."""
+        is_bytes = len(values) and isinstance(values[0], bytes)
+        return self.as_tensors() if is_bytes and self.may_hold_tensors and has_tensor(values) else self
 
     def of_value(self, data: bytes) -> Description:
         """With the dtype and shape of this value, if it states its own."""
@@ -227,4 +241,4 @@ def _storage_of(values: Sequence[Any]) -> Storage:
     if not values or not isinstance(values[0], bytes):
         return "list"
     packed = [value for value in values if value]
-    return "tensor" if any(map(tensor_header, packed)) else "zlib" if packed and is_zlib(packed[0]) else "raw"
+    return "tensor" if has_tensor(packed) else "zlib" if packed and is_zlib(packed[0]) else "raw"

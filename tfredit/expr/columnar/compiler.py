@@ -37,7 +37,7 @@ from tfredit.expr.tree import (
     is_reduction,
     may_be_missing,
 )
-from tfredit.records.arrays.tensors import tensor_header
+from tfredit.records.arrays.tensors import has_tensor
 from tfredit.records.descriptions import ANY_TENSOR
 from tfredit.records.values import encode_text
 
@@ -196,10 +196,11 @@ def _feature(node: Feature) -> Operand:
 
     def read(records: ColumnDraft) -> Lists:
         lists = records.read(name)
-        is_tensor = node.may_be_tensor and lists.kind == "bytes" and any(map(tensor_header, lists.values))
+        is_tensor = node.may_be_tensor and lists.kind == "bytes" and has_tensor(lists.values.tolist())
         if is_tensor or (node.is_decoded and len(lists.values)):
-            require(is_tensor or (description and description.is_packed))
-            packed = records.packed(name, description or ANY_TENSOR)
+            own = ANY_TENSOR if is_tensor or not description else description
+            require(own.is_packed and not (is_tensor and description and description.sequences))
+            packed = records.packed(name, own)
             lists = packed.elements()
             lists = lists.with_values(type_of_dtype(packed.dtype), lists.values)
         return lists if item is None else lists.item(item)

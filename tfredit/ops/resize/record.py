@@ -15,7 +15,7 @@ from tfredit.ops.resize.companions import Doubt, holds_floats, is_layer, name_bo
 from tfredit.ops.resize.content import Content, content_of, is_lossy_mask
 from tfredit.ops.resize.pixels import Goal, Resized, Size, resize
 from tfredit.ops.resize.stated import updates
-from tfredit.records.descriptions import Description, Descriptions, is_mask, spell_array
+from tfredit.records.descriptions import PLAIN, Description, Descriptions, is_mask, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.images import UnreadableImage, image_format, open_image
 from tfredit.records.images.decoding import stated_size
@@ -92,8 +92,12 @@ class RecordResize:
             return self._draft.read(name)[1]
         return []
 
+    def _described(self, name: str, values: list[Any]) -> Description | None:
+        description = self._descriptions.get(name, PLAIN).holding(values)
+        return None if description is PLAIN else description
+
     def _is_array(self, name: str, values: list[Any]) -> bool:
-        return not isinstance(values[0], bytes) or (name in self._descriptions and self._descriptions[name].is_packed)
+        return not isinstance(values[0], bytes) or (self._described(name, values) or PLAIN).is_packed
 
     def _resize_images(self, name: str, values: list[bytes], goal: Goal, is_alone: bool = False) -> None:
         """Beside an image, a mask keeps its channels."""
@@ -128,7 +132,7 @@ class RecordResize:
         known = [size for sizes in self._sizes.values() for size in sizes]
         self._sizes[name], steps = {}, []
         for step in self._draft.steps(name):
-            values, description = values_of(step), self._descriptions.get(name)
+            description = self._described(name, values := values_of(step))
             if values and not (description and (description.is_packed or len(description.shape or ()) > 1)):
                 fitting = [(w, h) for w, h in known if len(values) == w * h or name == _INSTANCE_MASKS]
                 if not fitting:
@@ -160,7 +164,7 @@ class RecordResize:
 
         axes, frames = {}, max(map(len, self._images.values()), default=1)
         for name, values in others.items():
-            description = self._descriptions.get(name)
+            description = self._described(name, values)
             with self._doubting(name):
                 if name in sizes:
                     if name in layers and sizes[name] & turned and owners(name):
@@ -197,7 +201,7 @@ class RecordResize:
         self._resize_images(name, values, self._follower)
 
     def _follow_array(self, name: str, values: list[Any], size: Size) -> None:
-        is_bytes, description = isinstance(values[0], bytes), self._descriptions.get(name)
+        is_bytes, description = isinstance(values[0], bytes), self._described(name, values)
         depth = len(values[0] if is_bytes else values) // (size[0] * size[1])
         if name == _INSTANCE_MASKS and not (is_bytes or description):
             return self._resize_array(name)

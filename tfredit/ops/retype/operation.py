@@ -13,7 +13,6 @@ from tfredit.ops.interfaces import Concludes, Findings, Redescribes, RunsOnColum
 from tfredit.ops.operation import Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.records.arrays.dtypes import LIST_DTYPES, parse_real_dtype
-from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.descriptions import PLAIN, Description, Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, float_bits, kind_of, store, values_of
@@ -129,8 +128,8 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
         source, values = kind_of(feature), values_of(feature)
         if source == kind and not self.packing and not self.from_raw:
             return False
-        may_guess = description.source != "user"
-        is_packed = source == "bytes" and (description.is_packed or (may_guess and any(map(tensor_header, values))))
+        description = description.holding(values)
+        is_packed = source == "bytes" and description.is_packed
         if (self.from_raw and source != "bytes") or (
             self.packing and source == "bytes" and not (is_packed or self.from_raw)
         ):

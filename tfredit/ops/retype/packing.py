@@ -9,9 +9,8 @@ import numpy as np
 from tfredit.records.arrays.codec import Array, cast, from_bytes, pack, shaped, unpack
 from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.arrays.elements import real_array
-from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.content import is_zlib, wav_header, wav_samples
-from tfredit.records.descriptions import ANY_TENSOR, Description
+from tfredit.records.descriptions import Description
 from tfredit.records.messages import Message, float_bits, kind_of, store, store_float_bits, values_of
 from tfredit.records.values import LOSSY, ConversionError, Kind
 
@@ -47,15 +46,13 @@ def store_listed(feature: Message, arrays: Sequence[Array], kind: Kind, lossy: b
 
 def _unpacked(value: bytes, description: Description, from_raw: str | None) -> Array:
     """Unless the user has said what the feature holds, bytes that have a header are never taken for bare numbers."""
-    may_guess = description.source != "user" and not description.is_packed
-    if description.is_packed or (may_guess and tensor_header(value)):
-        dtype, array = real_array(value, description if description.is_packed else ANY_TENSOR)
+    if description.is_packed:
+        dtype, array = real_array(value, description)
         if dtype == "string" or from_raw not in (None, dtype):
             hint = None if dtype == "string" else "Leave out --from-raw."
             raise ConversionError(f"its array holds {dtype}, not {from_raw or 'numbers'}", hint=hint)
         return array
-    if from_raw is None:
-        raise ConversionError("it has tensors and other bytes")
+    may_guess = description.source != "user"
     if may_guess and (wav := wav_header(value)):
         if wav.dtype != from_raw:
             hint = f"Write --from-raw {wav.dtype}." if wav.dtype in DTYPES else "Decode it with an audio library."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, Fallback, plural, require
@@ -12,8 +12,7 @@ from tfredit.expr import Formula
 from tfredit.expr.constants import is_number, spelled_number
 from tfredit.expr.parser import INDEX, parse_index
 from tfredit.records.arrays.dtypes import DTYPES, SHORT_FLOATS, integer_range
-from tfredit.records.arrays.tensors import tensor_header
-from tfredit.records.descriptions import ANY_TENSOR, PLAIN, Description, Descriptions, Shape, flat_position
+from tfredit.records.descriptions import PLAIN, Description, Descriptions, Shape, flat_position
 from tfredit.records.messages import (
     LIST_FIELDS,
     Message,
@@ -74,7 +73,7 @@ class Assignment:
         self._makes_list = bool(self.formula and self.formula.makes_list)
         self.constant: list[Any] = []
         self.may_round = False  # whether a float may change the whole part of a value
-        self.description, self.may_be_tensor = PLAIN, False
+        self.description, self.is_typed = PLAIN, False
         if self.formula is None:
             value = plain(value)
             self.constant = value if isinstance(value, list) else [value]
@@ -92,7 +91,7 @@ class Assignment:
     ) -> Assignment:
         """For a target that holds this or has a `chosen` type, and a formula whose features hold those."""
         described = copy.copy(self)
-        described.description = description or PLAIN
+        described.description, described.is_typed = description or PLAIN, chosen is not None
         described.formula = self.formula and self.formula.described(descriptions, kinds)
         described.may_round = chosen == "float" or bool(described.formula and described.formula.is_approximate)
         described.numbered(self.constant)  # refuses a name that is none
@@ -100,12 +99,12 @@ class Assignment:
             described.constant = list(map(_rounded, self.constant))
         return described
 
-    def onto(self, old: Iterable[object]) -> Assignment:
-        """For a feature with these values, which may be tensors although nothing has described it so."""
-        if not (self.may_be_tensor and any(isinstance(value, bytes) and tensor_header(value) for value in old)):
+    def onto(self, old: Sequence[Any]) -> Assignment:
+        """For a feature with these values. One whose type the user has chosen is replaced, whatever it holds."""
+        if self.is_typed or (description := self.description.holding(old)) is self.description:
             return self
         onto = copy.copy(self)
-        onto.description, onto.may_be_tensor = ANY_TENSOR, False
+        onto.description = description
         return onto
 
     def numbered(self, values: list[Any]) -> list[Any]:
@@ -180,7 +179,7 @@ class Assignment:
         """`put` for many records, whose lists fit their kind already, unless they are to be packed."""
         name, is_copy = self.name, bool(self.formula and self.formula.is_copy)
         old = records.read(name)
-        require(old.kind != "bytes" or self.onto(old.values) is self)
+        require(old.kind != "bytes" or self.onto(old.values.tolist()) is self)
         if self.description.is_packed:
             packed = records.packed(name, self.description)
             if packed.dtype in SHORT_FLOATS:

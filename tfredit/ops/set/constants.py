@@ -27,15 +27,11 @@ def typed_texts(assignment: Assignment) -> list[str]:
 
 
 def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterable[object]) -> None:
-    """Refuse to put the name of a file where records hold the content of one, or any text over a tensor."""
+    """Refuse to put the name of a file where records hold the content of one."""
     for value in old_values:
         if not isinstance(value, bytes) or (content := content_of(value)) == "text" or _is_a_name_too(value):
             continue
-        path = next((text for text in texts if _is_a_path(text, may_lack_ending=content != "binary")), None)
-        if content == "tensor" and not (path or assignment.may_be_tensor):
-            hint = f"The first records do not. Add --as {assignment.name}=tensor."
-            raise Error(f"{assignment.name} holds a tensor here", hint=hint)
-        if path:
+        if path := next((text for text in texts if _is_a_path(text, may_lack_ending=content != "binary")), None):
             name, target = assignment.name, assignment.target
             raise Error(
                 f"{name} holds {content} data, and would get the text {path!r}",

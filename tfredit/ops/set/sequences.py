@@ -123,7 +123,8 @@ def is_for_each_step(assignment: Assignment) -> bool:
 
 def put_steps(assignment: Assignment, feature: Message, kind: Kind, by_step: Sequence[list[Any]]) -> None:
     """`Assignment.put` for a feature of a TFDS sequence, with the values of each step."""
-    description, old = assignment.description, values_of(feature)
+    assignment = assignment.onto(old := values_of(feature))
+    description = assignment.description
     is_packed, size = description.is_packed and kind == "bytes", description.step_size
     if not by_step:
         store(feature, kind, [])

@@ -33,9 +33,7 @@ def described(
         is_plain = (target is None or target.form != "array") and operation.types.get(name, kind) in (None, "bytes")
         if is_plain or (target and _layout(target) == _layout(source)):
             descriptions = {**descriptions, source_name: source.as_stored()}
-    assignment = assignment.described(target, operation.types.get(name), descriptions, kinds or operation.common_kinds)
-    assignment.may_be_tensor = target is None and name not in operation.types
-    return assignment
+    return assignment.described(target, operation.types.get(name), descriptions, kinds or operation.common_kinds)
 
 
 def descriptions_after(

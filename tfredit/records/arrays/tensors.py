@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -46,6 +47,13 @@ def tensor_header(data: bytes) -> Tensor | None:
     if len(UnknownFieldSet(message)) or len(UnknownFieldSet(message.tensor_shape)) or min(shape, default=0) < 0:
         return None
     return Tensor(_NAMES[data[1]], shape, message)
+
+
+def has_tensor(values: Iterable[bytes]) -> bool:
+    for value in values:  # noqa: SIM110 (every text that a condition reads comes this way)
+        if value < b"\x09" and tensor_header(value):
+            return True
+    return False
 
 
 def wide_numbers(data: bytes) -> list[Any]:
