@@ -10,8 +10,11 @@ import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tfredit
+from tests import strategies
 from tests.support import entry, example, integers, payloads, pets, read, write
 from tfredit import Dataset, ops
 from tfredit.kernel.wire import delimited
@@ -103,6 +106,23 @@ def test_a_sequence_of_records(here, small_chunks, where):
     assert places[0] == places[1]
     with pytest.raises(IndexError):
         dataset[len(wanted)]
+
+
+@given(st.lists(strategies.records(), min_size=1, max_size=3), st.sampled_from([None, "*"]))
+def test_an_item_is_the_record_that_iteration_gives(tmp_path, records, columns):
+    def seen(record):
+        values = repr(dict(record))
+        record["new"] = 1
+        record["new"].append(2)
+        return values, list(record), record.to_bytes()
+
+    dataset = Dataset(write(tmp_path / "a", [{"a": 1}, *records]), columns=columns)
+    assert [seen(dataset[at]) for at in range(len(dataset))] == list(map(seen, dataset))
+
+
+def test_an_item_with_very_many_features(here):
+    features = {f"f{number}": [number] for number in range(600)}
+    assert dict(Dataset(write("a", [features]))[0]) == features
 
 
 def test_records_have_only_the_columns(here):

@@ -39,6 +39,7 @@ def check_records(payloads, choices):
     census, expected = Counter(), []
     outcomes = [None] * len(projection.payloads)
     for record, (payload, group) in enumerate(zip(payloads, projection.group_of, strict=True)):
+        _check_lookup(payload, group not in projection.noncanonical, layout.keys)
         if group in projection.noncanonical:
             outcomes[group] = [None, DELETE, b"new"][choices[0] % 3]
         else:
@@ -57,6 +58,20 @@ def check_records(payloads, choices):
     assert bytes(layout.splice(projection, outcomes, 0, len(payloads))) == twin.frame(expected)
     canonical = [payload for record, payload in enumerate(payloads) if record not in layout.noncanonical]
     _check_columns(canonical, lambda name: Role(role_of[name]), choices)
+
+
+def _check_lookup(payload, is_canonical, names):
+    stored = _native.Lookup(payload)
+    answers = {name: (stored.has(name), stored[name]) for name in [*names, "absent"]}
+    if (entries := stored.entries()) is not None:
+        assert is_canonical and sorted(entries) == Draft(payload).names()
+        assert wire.delimited(CONTEXT, b"".join(payload[start:end] for start, end in entries.values())) == payload
+    if is_canonical:
+        draft = Draft(payload)
+        for name, (has, found) in answers.items():
+            assert has in (None, name in draft)
+            if found is not None:
+                assert name not in draft.lists and repr(found) == repr(draft.read(name))
 
 
 def _check_columns(payloads, role, choices):

@@ -17,12 +17,13 @@ else:
         from tfredit.kernel import twin as _kernel
 
 __all__ = [
-    "COMPILED", "Layout", "Selector", "allocate", "checksum", "description", "encode", "frame", "index_lines", "join",
-    "scan", "split",
+    "COMPILED", "Layout", "Lookup", "Selector", "allocate", "checksum", "description", "encode", "frame", "index_lines",
+    "join", "scan", "split",
 ]  # fmt: skip
 
 COMPILED = _kernel.__name__.endswith("_native")
 Layout = _kernel.Layout
+Lookup = _kernel.Lookup
 Selector = _kernel.Selector
 allocate = _kernel.allocate
 checksum = _kernel.checksum

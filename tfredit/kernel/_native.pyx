@@ -1,4 +1,5 @@
 # cython: language_level=3, boundscheck=True, wraparound=False, initializedcheck=False, cdivision=True, auto_pickle=False
+# cython: binding=False
 """The compiled kernel. It knows bytes and no operation, and its loops run without the GIL.
 
 Tables are bounds-checked memoryviews. A pointer into data comes only from `Input.span` or `Output.span`, which check
@@ -6,8 +7,10 @@ the whole range that it is for.
 """
 
 cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -26,6 +29,7 @@ cdef extern from "varint.h" nogil:
     uint64_t word_at(const uint8_t* at)
     bint is_one_varint(uint64_t word, size_t size)
     uint64_t varint_in_word(uint64_t word)
+    uint64_t varint_by_bytes(const uint8_t* at, size_t size)
     size_t count_varints(const uint8_t* packed, size_t size)
     size_t get_varints(const uint8_t* packed, size_t size, int64_t* numbers, size_t room)
     size_t varints_size(const int64_t* numbers, size_t count)
@@ -40,6 +44,7 @@ include "scan.pxi"
 include "index.pxi"
 include "features.pxi"
 include "layout.pxi"
+include "lookup.pxi"
 include "select.pxi"
 include "project.pxi"
 include "splice.pxi"

@@ -94,23 +94,27 @@ cdef int out_of_bounds() except -2 with gil:
     raise IndexError("out of bounds in tfredit's kernel")
 
 
-@cython.final
 cdef class Input:
-    cdef const uint8_t[::1] view
+    cdef Py_buffer view  # A memoryview takes longer to make than a small record takes to read.
     cdef const uint8_t* start
     cdef Py_ssize_t size
 
     def __cinit__(self, data):
-        self.view = data
-        self.size = self.view.shape[0]
-        self.start = &self.view[0] if self.size else <const uint8_t*>""
+        PyObject_GetBuffer(data, &self.view, PyBUF_SIMPLE)
+        self.size = self.view.len
+        self.start = <const uint8_t*>self.view.buf if self.size else <const uint8_t*>""
 
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+    @cython.final
     cdef inline const uint8_t* span(self, Py_ssize_t start, Py_ssize_t size) except NULL nogil:
         """The only way to a pointer: `size` bytes from `start` are checked to be there."""
         if <size_t>start > <size_t>self.size or <size_t>size > <size_t>(self.size - start):
             out_of_bounds()
         return self.start + start
 
+    @cython.final
     cdef bytes to_bytes(self, Py_ssize_t start, Py_ssize_t size):
         return PyBytes_FromStringAndSize(<const char*>self.span(start, size), size)
 

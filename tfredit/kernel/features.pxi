@@ -30,6 +30,18 @@ cdef Cursor long_field(Cursor at, Cursor end, Cursor* body) noexcept nogil:
     return NULL
 
 
+cdef inline Cursor next_entry(Cursor at, Cursor limit, Cursor* name, Py_ssize_t* size, Cursor* value) noexcept nogil:
+    """The end of the map entry at `at`, if it is a key and then a value; else NULL."""
+    cdef Cursor body = limit, end = field(at, limit, TAG_1, &body)
+    if end == NULL:
+        return NULL
+    cdef Cursor name_end = field(body, end, TAG_1, name)
+    if name_end == NULL or field(name_end, end, TAG_2, value) != end:
+        return NULL
+    size[0] = name_end - name[0]
+    return end
+
+
 cdef inline Cursor entry_value(Cursor at, Cursor end) noexcept nogil:
     """Where the Feature or FeatureList starts, in a map entry that the walk has accepted."""
     cdef Cursor body = end, value = end

@@ -111,11 +111,11 @@ cdef class Layout:
 
     cdef inline int walk_section(self, int32_t record, int section, Cursor at, Cursor limit) except -2 nogil:
         """Add the entries of one map to the table. False if one of them is noncanonical."""
-        cdef Cursor data = self.source.start, body = at, name = at, value = at, end, name_end
+        cdef Cursor data = self.source.start, name = at, value = at, end
         cdef Key* keys = self.key_table
         cdef Entry* entry = self.entries + self.entry_count
         cdef Entry* no_room = self.entries + self.entry_room
-        cdef Py_ssize_t key, previous = self.key_room + section - 1
+        cdef Py_ssize_t key, size = 0, previous = self.key_room + section - 1
         cdef int kind
         while at != limit:
             key = keys[previous].follower
@@ -123,15 +123,12 @@ cdef class Layout:
             if kind != NO and same_bytes(keys[key].name, at + 4, keys[key].size):
                 end = at + 2 + at[1]
             else:
-                end = field(at, limit, TAG_1, &body)
+                end = next_entry(at, limit, &name, &size, &value)
                 if end == NULL:
                     return False
-                name_end = field(body, end, TAG_1, &name)
-                if name_end == NULL or field(name_end, end, TAG_2, &value) != end:
-                    return False
                 kind = feature_kind(value, end) if section == CONTEXT else list_kind(value, end)
-                if key == NO or not is_key(&keys[key], name, name_end - name):
-                    key = keys[previous].follower = self.number_key(section, name, name_end - name)
+                if key == NO or not is_key(&keys[key], name, size):
+                    key = keys[previous].follower = self.number_key(section, name, size)
             if kind == NO or key == NO or keys[key].last_record == record or entry == no_room:
                 return False
             keys[key].last_record = record

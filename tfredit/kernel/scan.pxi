@@ -9,8 +9,8 @@ def checksum(data, bint hardware=True):
 def scan(data):
     cdef Input source = Input(data)
     cdef Py_ssize_t size = source.size, at = 0, count = 0
-    found = allocate_items(size // (HEADER + FOOTER) + 1, "q", 8)
-    cdef int64_t[::1] offsets = found
+    room = allocate((size // (HEADER + FOOTER) + 1) * 8)
+    cdef int64_t* offsets = <int64_t*><char*>room  # A frame takes at least that divisor, so there is room for all.
     cdef const uint8_t* frame
     cdef uint64_t length
     cdef bint bad_header = False, bad_data = False
@@ -30,7 +30,7 @@ def scan(data):
             count += 1
             offsets[count] = at
     stop = Stop.BAD_HEADER if bad_header else Stop.BAD_DATA if bad_data else Stop.NEEDS_DATA
-    return memoryview(found[: count + 1].tobytes()).cast("q"), stop
+    return memoryview((<char*>offsets)[: (count + 1) * 8]).cast("q"), stop
 
 
 def frame(payloads):

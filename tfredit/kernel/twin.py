@@ -9,6 +9,7 @@ import struct
 from array import array
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 import google_crc32c
 
@@ -93,6 +94,27 @@ def encode(kind: str | None, offsets: memoryview, values: Buffer, bounds: memory
         return join(lists)
     field = ("bytes", "float", "int64").index(kind) + 1
     return join([wire.delimited(field, wire.delimited(1, run) if run and kind != "bytes" else run) for run in lists])
+
+
+class Lookup:
+    """Single features of one payload, which must be canonical. An answer of None leaves the question to a Draft."""
+
+    def __init__(self, payload: Buffer) -> None:
+        self.payload = payload
+
+    def __getitem__(self, name: str) -> tuple[Any, list[Any]] | None:
+        """A feature's type and values, or no type and no values if there is none of that name.
+
+        None for a feature list, a feature without a type, and one with a NaN, whose bits a cast would change.
+        """
+        return None
+
+    def has(self, name: object) -> bool | None:
+        return None
+
+    def entries(self) -> dict[str, tuple[int, int]] | None:
+        """Where each starts and ends, by name. It takes any payload, and answers only for a canonical Example."""
+        return None
 
 
 class Selector:

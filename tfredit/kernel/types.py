@@ -8,8 +8,8 @@ from typing import Final, NamedTuple, TypeAlias
 
 Buffer: TypeAlias = bytes | bytearray | memoryview
 
-HEADER_SIZE = 12
-FRAME_OVERHEAD = 16
+HEADER_SIZE, FOOTER_SIZE = 12, 4
+FRAME_OVERHEAD = HEADER_SIZE + FOOTER_SIZE
 MAX_RECORD_SIZE = 2**31 - 1  # protobuf's limit; past it TensorFlow silently reads default values
 
 # An edit can make small records large, so the new values of a chunk are held only this many bytes at a time.

@@ -12,6 +12,7 @@ _VALUES = [1, True, 2**63, 2.0, 0.0, -0.0, 0.1, float("nan"), 1e39, "é", b"1", 
 _ACTIONS = [
     "seen.append(repr(record.get(name)))",
     "seen.append(name in record)",
+    "seen.append((list(record), len(record)))",
     "record[name] = value",
     "record[name] = record.get(name, 1)",
     "record.setdefault(name, [3]).append(value)",

@@ -11,16 +11,20 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
+from tfredit import kernel
+from tfredit.columns.batch import Batch
 from tfredit.convert.exports.selection import Selection
 from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error, import_extra, plural
+from tfredit.kernel import wire
+from tfredit.kernel.types import CONTEXT, FOOTER_SIZE, HEADER_SIZE
 from tfredit.keywords import names_keywords
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import escape, show_entry
-from tfredit.records.draft import Draft
 from tfredit.records.lines import Line, Printable
+from tfredit.records.python.lazy import LazyRecord
 from tfredit.records.python.record import LiveList, Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
@@ -31,7 +35,7 @@ if TYPE_CHECKING:
 _RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
 
 
-class _Item(Record):
+class _Item(LazyRecord):
     """Grain rebuilds a mapping as `type(item)(pairs)`, with values that no feature could hold. That gives a dict."""
 
     __slots__ = ()
@@ -112,18 +116,20 @@ class Dataset(Printable):
         return reader.__arrow_c_stream__(requested_schema)
 
     def __len__(self) -> int:
-        return len(self._random_access)
+        return self._random_access.count
 
     def __getitem__(self, number: SupportsIndex) -> Record:
-        number, count = operator.index(number), len(self._random_access)
-        if not -count <= number < count:
-            raise IndexError(f"there is no record {number} among {count:,}")
-        batch = self._random_access.read(number % count)
-        if batch.chunk.adapter or batch.noncanonical or not self._selection.wanted.is_all:
-            return next(self._records(Picked(batch, range(1), self._selection.features)))
-        draft = Draft(batch.chunk.payload(0))  # A projection would cost as much again.
-        draft.file, draft.position, draft.index = batch.chunk.path, batch.chunk.position, batch.index
-        return _Item._of(draft, {}, self._descriptions)
+        records, number = self._random_access, operator.index(number)
+        if not -records.count <= number < records.count:
+            raise IndexError(f"there is no record {number} among {records.count:,}")
+        chunk, index = records.read(number % records.count)
+        stored, wanted = kernel.Lookup(memoryview(chunk.data)[HEADER_SIZE:-FOOTER_SIZE]), self._selection.wanted
+        if chunk.adapter or (entries := stored.entries()) is None:  # For one record, a Batch costs more than the read.
+            return next(self._records(Picked(Batch(chunk, index), range(1), self._selection.features)))
+        if not wanted.is_all:
+            kept = [stored.payload[start:end] for name, (start, end) in entries.items() if name in wanted]
+            stored = kernel.Lookup(wire.delimited(CONTEXT, b"".join(kept)))
+        return _Item.looking_up(stored, (chunk.path, chunk.position, index), {}, self._descriptions)
 
     def __iter__(self) -> Generator[Record, None, None]:
         self._selection.check_unchanged()

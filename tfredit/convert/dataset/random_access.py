@@ -6,9 +6,9 @@ import os
 import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from tfredit.columns.sampling import first_adapter
 from tfredit.convert.exports.selection import Selection, check_unchanged
 from tfredit.engine.scan import Picked
 from tfredit.errors import DamageError, Error
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
+from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, Buffer, claimed_length
 from tfredit.records.adapters.adapter import Adapter
 from tfredit.records.arrays.codec import Array
 from tfredit.records.frames.reader import Chunk, ShardReader
@@ -55,16 +55,14 @@ class RandomAccess:
         else:
             self._parts = _picked_frames(selection)
         self._firsts = list(accumulate((len(part.starts) for part in self._parts), initial=0))
+        self.count = self._firsts[-1]
 
-    def __len__(self) -> int:
-        return self._firsts[-1]
-
-    def read(self, number: int) -> Batch:
-        """The one record, whose checksums are right."""
+    def read(self, number: int) -> tuple[Chunk, int]:
+        """The one record, whose checksums are right, and its index in the whole input."""
         at = bisect_right(self._firsts, number) - 1
         (shard, starts, ends, positions, first_index), number = self._parts[at], number - self._firsts[at]
         start, position = starts.item(number), number if positions is None else positions.item(number)
-        data = _read(shard, start, ends.item(number) - start)
+        data = cast(bytearray, _read(shard, start, ends.item(number) - start))
         offsets, _ = kernel.scan(data)
         if len(offsets) != 2 or offsets[1] != len(data):
             raise _explain(shard, position)
@@ -72,23 +70,24 @@ class RandomAccess:
             is_example = not shard.adapter and not Batch(Chunk(data, offsets)).noncanonical
             self._adapters[shard] = None if is_example else first_adapter([ShardReader(shard)])
         path = self._pipes.get(shard.path, shard.path)
-        return Batch(Chunk(data, offsets, path, position, start, 0, self._adapters[shard]), first_index + position)
+        return Chunk(data, offsets, path, position, start, 0, self._adapters[shard]), first_index + position
 
 
-def _read(shard: Shard, start: int, size: int) -> bytearray:
+def _read(shard: Shard, start: int, size: int) -> Buffer:
     """Fewer bytes if the file has no more. No file stays open, so threads and forked workers share nothing."""
-    data, filled = kernel.allocate(size), 0
     if not is_remote(shard.path):
-        # The general way below takes longer than the read itself, but words every failure.
-        with suppress(OSError):
+        try:
             descriptor = os.open(shard.path, os.O_RDONLY)
             try:
                 is_same = same_content(version_of(os.fstat(descriptor)), shard.version)
-                if is_same and os.preadv(descriptor, [data], start) == size:
-                    return data
+                if is_same and len(whole := os.pread(descriptor, size, start)) == size:
+                    return whole
             finally:
                 os.close(descriptor)
+        except OSError:
+            pass  # The general way below takes longer than the read itself, but words every failure.
         check_unchanged(shard)
+    data, filled = kernel.allocate(size), 0
     with open_shard(shard, size, start) as file, memoryview(data) as view:
         while filled < size and (count := file.readinto(view[filled:])):
             filled += count

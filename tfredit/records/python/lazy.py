@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import struct
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, Self
 
+from tfredit import kernel
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, has_nan, store
@@ -15,76 +16,76 @@ from tfredit.records.python.record import LiveList, Record
 from tfredit.records.values import INT64_MAX, INT64_MIN, ConversionError, Kind, common_kind, fit_all
 
 _ONE_FLOAT = struct.Struct("<4sf").pack
-
-
-class Cells(Protocol):
-    """The features of many records. A feature that is not plain in one has None for its values there."""
-
-    kinds: Mapping[str, Kind]  # for new features
-    descriptions: Descriptions
-    draft: Callable[[int], Draft]
-
-    def __getitem__(self, name: str) -> tuple[Kind | None, list[Any]]:
-        """Its type, and its values in each record. They are `ABSENT` if no record has it."""
-
-
-ABSENT: list[Any] = []
+_PLAIN = (int, float, str, bytes, list)
 
 
 class LazyRecord(Record):
-    """`written` has the new type and values of features, and becomes None once the record has a draft."""
+    """Reads from what is `stored` until it must have a draft. `written` has what was set, and then becomes None."""
 
-    __slots__ = ("_cells", "_row", "written")
+    __slots__ = ("_opened", "_place", "stored", "written")
 
-    _cells: Cells
-    _row: int
+    _opened: Draft
+    _place: tuple[str, int, int]  # its path, position and index
+    stored: kernel.Lookup
     written: dict[str, tuple[Kind, list[Any]]] | None
 
-    def __getattr__(self, name: str) -> Any:
-        """Python asks this for the slots of Record that are still unset."""
-        if name not in Record.__slots__ or (written := self.written) is None:
-            raise AttributeError(f"'Record' object has no attribute {name!r}")
-        cells, self.written = self._cells, None
-        whole = Record._of(cells.draft(self._row), cells.kinds, cells.descriptions)
-        for slot in Record.__slots__:
-            setattr(self, slot, getattr(self if slot == "_lent" else whole, slot))
-        for feature, (kind, values) in written.items():
-            self._draft.write(feature, kind, values)
-        return getattr(self, name)
+    @classmethod
+    def looking_up(
+        cls, stored: kernel.Lookup, place: tuple[str, int, int], types: Mapping[str, Kind], descriptions: Descriptions
+    ) -> Self:
+        record = object.__new__(cls)
+        record.stored, record._place, record.written = stored, place, {}
+        record._types, record._descriptions, record._lent = types, descriptions, {}
+        return record
+
+    @property
+    def _draft(self) -> Draft:
+        if (written := self.written) is not None:
+            self._draft = draft = Draft(bytes(self.stored.payload))
+            draft.file, draft.position, draft.index = self._place
+            for name, (kind, values) in written.items():
+                draft.write(name, kind, values)
+            del self.stored
+        return self._opened
+
+    @_draft.setter
+    def _draft(self, draft: Draft) -> None:
+        self._opened, self.written = draft, None
 
     def __getitem__(self, name: str) -> list[Any]:
-        written = self.written
-        if written is not None and (name not in self._lent or self._lent[name]() is None):
-            values = written[name][1] if name in written else self._cells[name][1][self._row]
-            if values is not None and values is not ABSENT:
-                live = LiveList(values)
-                live.owner = self, name, None
-                self._lent[name] = weakref.ref(live)
-                return live
+        written, lent = self.written, self._lent
+        if written is not None and (name not in lent or lent[name]() is None):
+            found = written[name] if name in written else self.stored[name]
+            if found and found[0] and not (name in self._descriptions and self._descriptions[name].is_wide):
+                values = LiveList(found[1])
+                values.owner = self, name, None
+                lent[name] = weakref.ref(values)
+                return values
         return super().__getitem__(name)
 
     def __contains__(self, name: object) -> bool:
-        if (
-            self.written is not None
-            and isinstance(name, str)
-            and (values := self._cells[name][1][self._row]) is not None
-        ):
-            return values is not ABSENT or name in self.written
+        if self.written is not None and (is_stored := self.stored.has(name)) is not None:
+            return is_stored or name in self.written
         return super().__contains__(name)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if (written := self.written) is not None:
-            kind, column = self._cells[name]
-            if column[self._row] is not None:
-                if kind == "int64" and type(value) is int and INT64_MIN <= value <= INT64_MAX:
-                    new: tuple[Kind, list[Any]] | None = kind, [value]
-                else:
-                    new = _fitted(value, kind or (written[name][0] if name in written else self._cells.kinds.get(name)))
-                if new:
-                    written[name] = new
-                    self._lent.pop(name, None)
-                    return
+        written, is_packed = self.written, name in self._descriptions and self._descriptions[name].is_packed
+        if written is not None and isinstance(value, _PLAIN) and not is_packed and (old := self.stored[name]):
+            if old[0] == "int64" and type(value) is int and INT64_MIN <= value <= INT64_MAX:
+                new: tuple[Kind, list[Any]] | None = "int64", [value]
+            else:
+                kind = old[0] or (written[name][0] if name in written else self._writable_types().get(name))
+                new = _fitted(value, kind)
+            if new:
+                written[name] = new
+                self._lent.pop(name, None)
+                return
         super().__setitem__(name, value)
+
+    def _names(self) -> list[str]:
+        if self.written is not None and (entries := self.stored.entries()) is not None:
+            return sorted(entries | self.written)
+        return super()._names()
 
     def _is_feature_list(self, name: str) -> bool:
         return self.written is None and super()._is_feature_list(name)

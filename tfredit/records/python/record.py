@@ -116,10 +116,10 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         return isinstance(name, str) and name in self._draft
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._draft.names())
+        return iter(self._names())
 
     def __len__(self) -> int:
-        return len(self._draft.names())
+        return len(self._names())
 
     def __repr__(self) -> str:
         return f"Record({{{', '.join(f'{name!r}: {show_entry(entry)}' for _, name, entry in self._draft.entries())}}})"
@@ -202,6 +202,9 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         from tfredit.records.python.arrays import pack_array
 
         return pack_array(name, entry, description, value)
+
+    def _names(self) -> list[str]:
+        return self._draft.names()
 
     def _is_feature_list(self, name: str) -> bool:
         return name in self._draft.lists

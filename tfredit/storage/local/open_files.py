@@ -26,7 +26,7 @@ def version_of(status: os.stat_result) -> str:
 
 def same_content(one: str | None, other: str | None) -> bool:
     """Compare versions without their inode numbers, which may not survive a restart or a move to another disk."""
-    return (one and one.rpartition(":")[0]) == (other and other.rpartition(":")[0])
+    return one == other or (one and one.rpartition(":")[0]) == (other and other.rpartition(":")[0])
 
 
 class LocalReader:
