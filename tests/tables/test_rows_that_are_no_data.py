@@ -83,6 +83,9 @@ def test_a_row_that_is_no_data_is_refused(cli, text, row, problem):
         "review body / it was far too long for what it had to say / we all liked it a lot and would go again",
         "What did you like?,Why? / The food.,It was hot. / Nothing.,It was cold.",
         "word,count / the,90 / of,40 / mean,7",
+        "sha256,iso3 / a3f9c2d1,USA / b7e01f22,PER",
+        "scan.path,user@host / a.nii,ann@x.org / b.nii,bo@y.org",
+        "english,german / dog,Hund / cat,Katze",
         "question,answer / Why is the sky so blue today?,It is.",
     ],
 )
@@ -114,16 +117,66 @@ def test_update_refuses_totals_until_they_are_called_data(cli):
         "Go.,Va ! / Run!,Cours ! / Who?,Qui ?",
         "Why is the sky blue?,Scattering / Who wrote it?,Austen",
         "Stocks fall as rates rise,Markets / Rain stops play again,Sport",
+        "anna.nii,ill / bert.nii,well",
+        "a3f9c2d1,ill / b7e01f22,well",
+        "ann@x.org,ill / bo@y.com,well",
+        "apple,NA / pear,3",
+        "scans/anna,ill / scans/bert,well",
+        pytest.param("tom,cat / " + "rex,dog / " * 300 + "kit,cat", id="a rare class"),
     ],
 )
 def test_a_first_row_that_may_be_data_must_be_explained(cli, text):
     Path("t.csv").write_text(lines(text))
+    for folder in ("scans/anna", "scans/bert"):
+        Path(folder).mkdir(parents=True)
     said = cli("import t.csv -o out", 2).err
     assert "row 1" in said and "--names" in said and "--columns" in said
     first, *others = text.split(" / ")
     cli(["import", "t.csv", "-o", "data", "--names", ",".join("xyz"[: first.count(",") + 1])])
     cli(["import", "t.csv", "-o", "headed", "--columns", first])
     assert (len(read("data")), len(read("headed"))) == (len(others) + 1, len(others))
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("import t.csv --columns id,label", "1,cat / 2,dog / id,label / 3,cat"),
+        ("import t.csv --names id,label", "1,big cat / id,label / 3,cat"),
+        ("update --from t.csv --key word a.tfrecord", "apple,noun / run,verb / word,pos"),
+        ("update --from t.csv --key word a.tfrecord", "apple,noun / word,noun / run,verb"),
+        ("relabel word --map t.csv a.tfrecord", "apple,pear / old,new / run,walk"),
+        ("delete --where 'word in @t.csv' a.tfrecord", "apple / word / run"),
+    ],
+)
+def test_data_above_the_header_is_no_title(cli, command, text):
+    write("a.tfrecord", [{"word": word} for word in ("apple", "run", "word")])
+    Path("t.csv").write_text(lines(text))
+    said = cli(f"{command} -o out", 2).err
+    assert "row 1 " in said and "stands above" in said and not Path("out").exists()
+
+
+@pytest.mark.parametrize("title", ["Fixes", "Word fixes, March", "# by hand,ann", "Author,Ann / ", "Version,2"])
+def test_a_title_above_words_needs_no_flag(save, title):
+    table = read_table(save(lines(f"{title} / word,pos / run,verb")), expect=["word"])
+    assert [[cell.text for cell in cells] for _, cells in table.rows()] == [["run", "verb"]]
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "others"),
+    [("relabel state", "state", 1), ("relabel state", "state", 5000), ("boxes relabel", "image/object/class/text", 1)],
+)
+def test_the_header_of_a_map_is_in_doubt_where_the_records_have_its_word(cli, command, name, others):
+    box = {f"image/object/bbox/{edge}": 0.5 for edge in ("xmin", "ymin", "xmax", "ymax")}
+    records = [box | {name: state} for state in ["bad", *(f"s{at}" for at in range(others)), "wrong"]]
+    write("a.tfrecord", records[:-1])
+    write("b.tfrecord", records)
+    Path("m.csv").write_text(lines("wrong,fixed / bad,good"))
+    cli(f"{command} --map m.csv a.tfrecord -i")
+    assert "header or a pair" in cli(f"{command} --map m.csv b.tfrecord -i", 2).err
+    Path("m.csv").write_text(lines("wrong,fixed / wrong,fixed / bad,good"))
+    cli(f"{command} --map m.csv b.tfrecord -i")
+    first, *_, last = read("b.tfrecord")
+    assert (first[name], last[name]) == ([b"good"], [b"fixed"])
 
 
 def test_maps(save):

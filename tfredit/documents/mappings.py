@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from tfredit.documents.yaml_and_json import Entries, parse_document
 from tfredit.errors import Error, plural
-from tfredit.records.values import Word
+from tfredit.records.values import Word, encode_text
 from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Cell, Column, describe_columns, is_number
 from tfredit.tables.first_row import COMMON_HEADINGS
@@ -19,6 +19,7 @@ from tfredit.tables.headers import (
     fold,
     is_filled,
     row_naming,
+    shown,
     stands_over_data,
     text_of,
     used_positions,
@@ -39,15 +40,42 @@ _PAIR = ("old", "new")
 _YAML_ENTRY = re.compile(r"""("[^"]*"|'[^']*'|[^,;\t"]+?)\s*+:(\s|$)""")
 
 
-def read_mapping(path: Path, options: TableOptions | None = None) -> list[tuple[object, object]]:
-    """Old and new values, from a table of two columns or from a JSON or YAML mapping."""
-    source, options = Source(path, options), options or DEFAULT_OPTIONS
+class Header(NamedTuple):
+    """A first row such as wrong,correct. If the records have its first word as a value, it may as well be a pair."""
+
+    row: Sequence[str]
+    path: str
+
+    def is_among(self, values: Collection[object], class_names: Sequence[str] = ()) -> bool:
+        word = self.row[0]
+        return encode_text(word) in values or (word in class_names and class_names.index(word) in values)
+
+    def refusal(self) -> Error:
+        return Error(
+            f"{shown(self.row)} may be the map's header or a pair, since the records have the value {self.row[0]!r}",
+            hint="If it is the header, remove it. If it is a pair, write the row twice.",
+            path=self.path,
+        )
+
+
+class Pairs(list[tuple[object, object]]):
+    header: Header | None = None
+
+
+def read_mapping(path: Path, options: TableOptions | None = None, typed: Sequence[tuple[object, object]] = ()) -> Pairs:
+    """Old and new values, from a table of two columns or from a JSON or YAML mapping. They follow the `typed` ones."""
+    source, options, pairs = Source(path, options), options or DEFAULT_OPTIONS, Pairs(typed)
     if options.delimiter is None and _holds_document(source):
-        pairs = _document_pairs(source)
+        pairs += _document_pairs(source)
+    elif isinstance(found := open_table(source, options, _PAIR, is_map=True), Table):
+        pairs += _table_pairs(found)
+    elif options.names or (header := _pair_header(found)) is None:
+        pairs += _table_pairs(Table(found.path, under_names(found, options.names or _PAIR)))
     else:
-        found = open_table(source, options, _PAIR, is_map=True)
-        pairs = list(_table_pairs(found if isinstance(found, Table) else _pair_table(found, options)))
-    if not pairs:
+        pairs += _table_pairs(table := Table(found.path, under_header(found, header)))
+        if header == 0 and len(table.columns) == 2 and not stands_over_data(found.sample, header):
+            pairs.header = Header(table.columns, found.path)
+    if len(pairs) == len(typed):
         raise Error("the map is empty", hint="Write an old and a new value on each line.", path=source.path)
     return pairs
 
@@ -111,11 +139,6 @@ def _document_pairs(source: Source) -> list[tuple[object, object]]:
     return [(Word(old), Word(new) if isinstance(new, str) else new) for old, new in document.items()]
 
 
-def _pair_table(grid: Grid, options: TableOptions) -> Table:
-    header = None if options.names else _pair_header(grid)
-    return Table(grid.path, under_names(grid, options.names or _PAIR) if header is None else under_header(grid, header))
-
-
 def _pair_header(grid: Grid) -> int | None:
     """Only words that are known as headings make a header. Any other first row is kept, or else is an error."""
     rows = grid.sample
@@ -139,9 +162,8 @@ def _pair_header(grid: Grid) -> int | None:
             return first
     elif not over_data:
         return None
-    shown = ", ".join(text_of(value) for value in rows[first] if is_filled(value))
     raise Error(
-        f"row {first + 1} ({shown:.60}) may be a header or a pair of values",
+        f"row {first + 1} ({shown(rows[first])}) may be a header or a pair of values",
         hint="If it is a header, change it to old,new. If it is a pair, put a row old,new above it.",
         path=grid.path,
     )

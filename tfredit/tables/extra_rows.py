@@ -12,7 +12,7 @@ from tfredit.records.values import ConversionError
 from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Cell, Column, is_missing, is_number, is_placeholder, split_list
 from tfredit.tables.grids import Layout
-from tfredit.tables.headers import fold, is_datum, text_of
+from tfredit.tables.headers import fold, is_datum, shown, text_of
 
 _TOTALS = (
     *("total", "totals", "grand total", "subtotal", "sum", "overall", "summe", "gesamt", "gesamtergebnis", "somme"),
@@ -207,6 +207,5 @@ def _number(value: object, column: Column) -> float | None:
 
 
 def _refusal(row: _Row, problem: str, path: str) -> Error:
-    shown = ", ".join("" if cell is None else text_of(cell) for cell in row.cells)
     hint = "Remove it, and any rows like it. If it is data, add --all-rows."
-    return Error(f"row {row.number} ({shown!r:.80}) {problem}", hint=hint, path=path)
+    return Error(f"row {row.number} ({shown(row.cells)}) {problem}", hint=hint, path=path)

@@ -1,12 +1,23 @@
-"""Whether the row that stands where a header should may be data instead."""
+"""Whether what is taken for the header, or for a title above it, may be data instead."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 
 from tfredit.tables.cells import is_missing, is_number
-from tfredit.tables.headers import Row, fold, is_datum, is_filled, reads_as_data, text_of, words_in
+from tfredit.tables.headers import (
+    Row,
+    fold,
+    is_datum,
+    is_filled,
+    reads_as_data,
+    text_of,
+    used_positions,
+    width,
+    words_in,
+)
 
 COMMON_HEADINGS = {"label", "class", "category", "id", "index", "idx", "name", "key", "value", "text", "code"}
 
@@ -14,12 +25,14 @@ _HEADINGS = COMMON_HEADINGS | {
     *("word", "token", "tag", "type", "title", "file", "filename", "path", "image", "source", "target", "split"),
     *("score", "date", "url", "data", "list", "description", "sentence"),
 }
-_SENTENCE_OR_ADDRESS = re.compile(r"(\S++\s++){4,}+\S*[.!]|\w++://.*", re.DOTALL)
+_SENTENCE_OR_ADDRESS = re.compile(r"(\S++\s++){4,}+\S*[.!]|\w++://.*|[-+.\w]++@[-\w]++\.[-.\w]+", re.DOTALL)
+_DIGEST = re.compile(r"(?=\D*[0-9])(?=.*[a-f])[-0-9a-f]{8,}", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 _ROWS_SAMPLED = 200
 
 
-def may_be_data(rows: Sequence[Row], index: int) -> bool:
+def may_be_data(rows: Sequence[Row], index: int, folder: str) -> bool:
+    """`folder` is that of the table."""
     row, body = rows[index], rows[index + 1 : index + 1 + _ROWS_SAMPLED]
     if reads_as_data(row):
         return True
@@ -34,7 +47,33 @@ def may_be_data(rows: Sequence[Row], index: int) -> bool:
     if len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]:
         columns = [column for column in columns if not is_number(column[0])]
     repeats = [below for below in body if list(below) == list(row)]
-    return any(_is_like_those_below(name, below, len(repeats)) for name, below in columns) or _is_prose(columns)
+    return (
+        any(
+            _is_like_those_below(name, below, len(repeats)) or _name_files(name, below, folder)
+            for name, below in columns
+        )
+        or _is_prose(columns)
+        or _has_rare_class(row, rows[index + 1 :])
+    )
+
+
+def data_above(rows: Sequence[Row], header: int) -> int | None:
+    """The first row that could be one of the table's own, among those above the header up to an empty one."""
+    body = [row for row in rows[header + 1 : header + 1 + _ROWS_SAMPLED] if width(row)] if header else []
+    least = max(min(map(width, [rows[header], *body])), min(2, width(rows[header])))
+    start = next((at + 1 for at in reversed(range(header)) if not width(rows[at])), 0)
+    return next((at for at in range(start, header) if width(rows[at]) >= least and _fits(rows[at], body)), None)
+
+
+def _fits(row: Row, body: Sequence[Row]) -> bool:
+    """A title has words where the table has numbers or files, or phrases where it has only single words."""
+    cells = [(text_of(row[at]).strip(), _texts_below(body, at)) for at in used_positions([row])]
+    cells = [(text, below) for text, below in cells if below and not is_missing(text)]
+    if any(is_datum(text) not in map(is_datum, below) for text, below in cells):
+        return False
+    return any(is_datum(text) for text, _ in cells) or all(
+        " " not in text or " " in "".join(below) for text, below in cells
+    )
 
 
 def _texts_below(body: Sequence[Row], at: int) -> list[str]:
@@ -58,12 +97,26 @@ def _is_like_those_below(name: str, below: Sequence[str], repeats: int) -> bool:
     """`repeats` is how often the whole row comes again, which is no sign of data."""
     if _YEAR.fullmatch(name):
         return any(map(_YEAR.fullmatch, below))
-    if is_number(name) or _SENTENCE_OR_ADDRESS.fullmatch(name):
+    if is_number(name) or is_missing(name) or _SENTENCE_OR_ADDRESS.fullmatch(name) or _DIGEST.fullmatch(name):
+        return True
+    ending = os.path.splitext(name)[1]
+    if ending[1:2].isalpha() and 2 * sum(text.endswith(ending) for text in below) > len(below):
         return True
     shape = _shape(name)
     if "0" in shape and 2 * sum(_shape(text) == shape for text in below) > len(below):
         return True
     return below.count(name) > repeats or (fold(name) in ("true", "false") and bool(below))
+
+
+def _name_files(name: str, below: Sequence[str], folder: str) -> bool:
+    return bool(below) and all(os.path.lexists(os.path.join(folder, text)) for text in (name, below[0]))
+
+
+def _has_rare_class(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a cell comes again far below, among classes. A dictionary's column may well hold its own heading."""
+    others = [each for each in body if each != row]
+    columns = ((text_of(row[at]).strip(), _texts_below(others, at)) for at in used_positions([row]))
+    return any(name in below and 2 * len(set(below)) <= len(below) for name, below in columns)
 
 
 def _is_prose(columns: Sequence[tuple[str, Sequence[str]]]) -> bool:

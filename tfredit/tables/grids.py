@@ -10,6 +10,7 @@ from itertools import compress, zip_longest
 from tfredit.errors import Error, plural
 from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Column, Fault, Text, describe_columns
+from tfredit.tables.first_row import data_above
 from tfredit.tables.formulas import is_error_value, unprotect
 from tfredit.tables.headers import (
     Row,
@@ -18,6 +19,7 @@ from tfredit.tables.headers import (
     fold,
     is_filled,
     row_naming,
+    shown,
     text_of,
     used_positions,
     width,
@@ -126,6 +128,13 @@ class Layout:
 
 
 def under_header(grid: Grid, header: int) -> Layout:
+    if (above := data_above(grid.sample, header)) is not None:
+        raise Error(
+            f"row {above + 1} ({shown(grid.sample[above])}) looks like data, "
+            f"but stands above row {header + 1} ({shown(grid.sample[header])}), which looks like the header",
+            hint="If it is data, put the header in the first row. If it is a title, leave an empty row below it.",
+            path=grid.path,
+        )
     headings = [unprotect(text_of(value)).strip().lstrip("\ufeff") for value in grid.sample[header]]
     positions = [position for position, name in enumerate(headings) if not _UNNAMED.fullmatch(name)]
     if not positions:

@@ -128,5 +128,9 @@ def is_filled(value: object) -> bool:
     return not isinstance(value, str) or not (value == "" or value.isspace())
 
 
+def shown(row: Row) -> str:
+    return f"{', '.join('' if value is None else text_of(value) for value in row)!r:.80}"
+
+
 def text_of(value: object) -> str:
     return value.text if isinstance(value, Fault) else str(value)

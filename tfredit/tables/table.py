@@ -15,7 +15,7 @@ from tfredit.tables.delimited import read_delimited
 from tfredit.tables.extra_rows import DataRows
 from tfredit.tables.first_row import may_be_data
 from tfredit.tables.grids import Grid, Layout, under_header, under_names
-from tfredit.tables.headers import find_header, fold, row_naming, text_of
+from tfredit.tables.headers import find_header, fold, row_naming, shown
 from tfredit.tables.options import DEFAULT_OPTIONS, TableOptions
 from tfredit.tables.sources import Source
 
@@ -54,10 +54,12 @@ class Table:
         alike = [column for column in self.columns if fold(column) == fold(name)]
         if len(alike) == 1:
             return self.columns.index(alike[0])
-        listed = ", ".join(map(repr, self.columns))
+        listed = f"The columns are {', '.join(map(repr, self.columns)):.400}."
+        if isinstance(self._contents, DataRows):
+            listed += " If the table has no header, name its columns with --names a,b."
         raise Error(
             f"there is no column {name!r}",
-            hint=did_you_mean(name, self.columns) or f"The columns are {listed:.400}.",
+            hint=did_you_mean(name, self.columns) or listed,
             path=self.path,
         )
 
@@ -95,10 +97,9 @@ def read_table(source: object, options: TableOptions = DEFAULT_OPTIONS, *, expec
     header = find_header(found.sample, expect)
     if header is None:
         raise Error("the table is empty", hint="Check the path, and that the file was saved.", path=found.path)
-    if row_naming(found.sample, expect) is None and may_be_data(found.sample, header):
-        shown = ", ".join(map(text_of, found.sample[header]))
+    if row_naming(found.sample, expect) is None and may_be_data(found.sample, header, os.path.dirname(found.path)):
         raise Error(
-            f"row {header + 1} looks like data, but it may be the header: {shown!r:.80}",
+            f"row {header + 1} looks like data, but it may be the header: {shown(found.sample[header])}",
             hint="If it is data, name the columns with --names a,b. "
             "If it is the header, list its names with --columns.",
             path=found.path,

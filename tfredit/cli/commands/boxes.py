@@ -108,7 +108,7 @@ def _relabel(
     if map_file is not None:
         from tfredit.documents.mappings import read_mapping
 
-        pairs += read_mapping(map_file, table.options())
+        pairs = read_mapping(map_file, table.options(), pairs)
     editing.run([ops.BoxesRelabel(pairs or None, where=editing.condition(table), **flags.options())], inputs)
 
 

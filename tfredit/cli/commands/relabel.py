@@ -47,7 +47,7 @@ def relabel_command(
     if map_file is not None:
         from tfredit.documents.mappings import read_mapping
 
-        pairs += read_mapping(map_file, table.options())
+        pairs = read_mapping(map_file, table.options(), pairs)
     relabel = ops.Relabel(
         split_names(names),
         pairs or None,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
@@ -11,13 +10,10 @@ from tfredit.ops.boxes.classes import CLASS_KINDS
 from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, Path
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, Views
-from tfredit.ops.operation import as_pairs
-from tfredit.ops.relabel.value_map import parse_pairs, sought_texts
+from tfredit.ops.relabel.value_map import given_pairs, parse_pairs, sought_texts
 from tfredit.records.display import show_value
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, class_name
-from tfredit.records.python.values import plain
 from tfredit.records.values import Kind, Value, Word, encode_text, fit
-from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from tfredit.documents.label_map import LabelMap
@@ -44,12 +40,7 @@ class BoxesRelabel(BoxOperation, ExplainsNoMatch):
         **options: Unpack[BoxOptions],
     ) -> None:
         super().__init__(**options)
-        if isinstance(map, str | os.PathLike):
-            from tfredit.documents.mappings import read_mapping
-
-            map = read_mapping(map, TableOptions(encoding))
-        pairs = [] if map is None else as_pairs(map, "{'cat': 'pet'}")
-        self.pairs = [(plain(old), plain(new)) for old, new in pairs]
+        self.pairs, self._header = given_pairs(map, encoding, "{'cat': 'pet'}")
         self._texts: dict[Value, Any] = {}
         self._ids: dict[Value, Any] = {}
 
@@ -79,6 +70,8 @@ class BoxesRelabel(BoxOperation, ExplainsNoMatch):
             elif isinstance(number, int) and number in self._ids:
                 new[CLASS_TEXT if self.classes else CLASS_ID][at] = [self._ids[number]]
                 notes.append(_Used(number))
+            elif self._header and self._header.is_among([text]):
+                raise self._header.refusal()
         values = {self.prefix + name: (kind, new[name]) for name, kind in CLASS_KINDS.items() if new[name]}
         return Change(bool(values if self.pairs else picked), values=values, notes=notes)
 

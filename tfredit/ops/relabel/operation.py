@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural, require
 from tfredit.expr.constants import spelled_number
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
-from tfredit.ops.operation import Operation, Verdict, as_pairs
+from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.ops.relabel.value_map import MAX_TYPED_PAIRS, ValueMap, key_of, sought_texts, watched_pairs
+from tfredit.ops.relabel.value_map import MAX_TYPED_PAIRS, ValueMap, given_pairs, key_of, sought_texts, watched_pairs
 from tfredit.ops.where import sought_in
 from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.census import names_in
@@ -21,9 +21,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT
 from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern
-from tfredit.records.python.values import plain
 from tfredit.records.values import ConversionError, Kind, Word, check_whole_part, fit, how_to_round
-from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
@@ -55,12 +53,8 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
-        if isinstance(map, str | os.PathLike):
-            from tfredit.documents.mappings import read_mapping
-
-            map = read_mapping(map, TableOptions(encoding))
         self.names = Names(feature)
-        self.pairs = [] if map is None else [(plain(old), plain(new)) for old, new in as_pairs(map, "{0: 1}")]
+        self.pairs, self._header = given_pairs(map, encoding, "{0: 1}")
         self.offset, self.unmapped, self.to_one_hot, self.from_one_hot = offset, unmapped, to_one_hot, from_one_hot
         self._maps: dict[tuple[str, Kind, Kind], ValueMap] = {}
         self._lookups: dict[tuple[str, Kind, Kind], tuple[Lookup, Lists]] = {}
@@ -165,6 +159,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             table, keys = value_map.table, value_map.watched
             marks.update(at for value in values for at in keys.get(key_of(value), ()))
             missed = [value for value in values if key_of(value) not in table]
+            self._check_header(name, missed)
             if missed and (self.unmapped == "error" or (kind != source and "bytes" in (kind, source))):
                 reason = "" if self.unmapped == "error" else f", and cannot stay in a list of {kind}"
                 raise ConversionError(f"{show_value(missed[0])} is not in the map{reason}", hint="Add it to the map.")
@@ -181,6 +176,10 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             values = [fit(bit, kind) for bit in _one_hot(values, self.to_one_hot)] if values else []
         store(feature, kind, values)
         return mapped, unmapped
+
+    def _check_header(self, name: str, unmapped: Sequence[object]) -> None:
+        if self._header and self._header.is_among(unmapped, self.descriptions.get(name, PLAIN).class_names):
+            raise self._header.refusal()
 
     def _is_wide(self, name: str) -> bool:
         return name in self.descriptions and self.descriptions[name].is_wide
@@ -239,6 +238,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
                 at for key, is_used in zip(table, lookup.used(places), strict=True) if is_used for at in watched[key]
             )
         if not is_found.all():
+            self._check_header(name, lists.values[~is_found].tolist() if self._header else ())
             require(self.unmapped == "keep" and (kind == source or "bytes" not in (kind, source)))
             records.only(lists.any(~is_found)).note(name)
             mapped = mapped.replaced(~is_found, self._shifted(Lists(source, lists.values).only(~is_found), kind))

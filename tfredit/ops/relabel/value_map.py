@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from tfredit.expr.constants import is_number, spelled_number
+from tfredit.ops.operation import as_pairs
 from tfredit.ops.syntax import parse_scalar, split_edits
 from tfredit.records.descriptions import Description
 from tfredit.records.names import plain_name
+from tfredit.records.python.values import plain
 from tfredit.records.spelling import fold
 from tfredit.records.values import ConversionError, Kind, Value, Word, check_whole_part, fit, how_to_round
+from tfredit.tables.options import TableOptions
+
+if TYPE_CHECKING:
+    from tfredit.documents.mappings import Header
 
 MAX_TYPED_PAIRS = 30
 _TEXT = (Word, str, bytes)
@@ -60,6 +67,16 @@ def key_of(value: Value) -> object:
 def watched_pairs(pairs: Sequence[tuple[Any, Any]]) -> Sequence[tuple[Any, Any]]:
     """A short map was probably typed, so a key that nothing matches may be a typo."""
     return pairs if len(pairs) <= MAX_TYPED_PAIRS else []
+
+
+def given_pairs(map: object, encoding: str | None, example: str) -> tuple[list[tuple[Any, Any]], Header | None]:
+    """From a mapping, a list or a file. Also the file's header, if the records may yet show that it is a pair."""
+    if isinstance(map, str | os.PathLike):
+        from tfredit.documents.mappings import read_mapping
+
+        map = read_mapping(map, TableOptions(encoding))
+    pairs = [] if map is None else as_pairs(map, example)
+    return [(plain(old), plain(new)) for old, new in pairs], getattr(map, "header", None)
 
 
 def parse_pairs(words: Iterable[str]) -> list[tuple[object, object]]:
