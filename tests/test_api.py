@@ -12,6 +12,7 @@ import pytest
 import tfredit
 from tests.support import entry, example, integers, payloads, pets, read, snapshot, write
 from tfredit import ops
+from tfredit.errors import import_extra
 
 
 def test_every_public_name_is_there():
@@ -30,6 +31,21 @@ def test_an_edit_imports_nothing_heavy(here):
         print(*heavy & set(sys.modules), end="")
     """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout == b""
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("import absent_module", r"pip install 'tfredit\[tables\]'"),
+        ("raise ImportError('libz.so is gone')", "broken is installed, but cannot be imported: libz.so is gone"),
+        ("raise ImportError('pyarrow requires NumPy 2.0 or newer, found 1.26.4')", "pip install 'pyarrow<26'"),
+    ],
+)
+def test_a_broken_extra_is_told_from_a_missing_one(here, monkeypatch, source, said):
+    (here / "broken.py").write_text(source)
+    monkeypatch.syspath_prepend(here)
+    with pytest.raises(tfredit.Error, match=said):
+        import_extra("broken", "tables")
 
 
 def test_map_with_a_closure(here):

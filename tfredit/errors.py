@@ -123,4 +123,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise Error(f"this needs the {extra} extra: run `pip install 'tfredit[{extra}]'`") from error
+        if isinstance(error, ModuleNotFoundError):
+            raise Error(f"this needs the {extra} extra: run `pip install 'tfredit[{extra}]'`") from error
+        # pyarrow does not declare the NumPy that it needs, so pip pairs it with that of an older TensorFlow.
+        is_too_new = "pyarrow requires NumPy" in str(error)
+        hint = "To keep this NumPy, run `pip install 'pyarrow<26'`." if is_too_new else "Install it again."
+        raise Error(f"{module} is installed, but cannot be imported: {error}", hint=hint) from error
