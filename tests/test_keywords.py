@@ -7,7 +7,8 @@ import pytest
 import tfredit
 from tests.support import pets, write
 from tfredit import ops
-from tfredit.keywords import with_keywords
+from tfredit.damage.verify.report import Fault
+from tfredit.keywords import names_keywords, with_keywords
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,9 @@ from tfredit.keywords import with_keywords
             "The feature's type needs --lossy, as a list's does.",
             "The feature's type needs lossy=True, as a list's does.",
         ),
+        ("It applies only to --format coco.", "It applies only to format='coco'."),
+        ("It is not as --as describes it.", "It is not as as_= describes it."),
+        ("Read it with --proto FILE --message NAME.", "Read it with tfredit.messages(inputs, NAME, proto=FILE)."),
         ("Run `tfredit repair A -o B`, or add --force.", "Run `tfredit repair A -o B`, or add force=True."),
     ],
 )
@@ -61,6 +65,8 @@ def write_over():
         (lambda: ops.Resize("image"), "or max_side=N."),
         (lambda: list(tfredit.read("a", as_={"lable": "int64"})), "as_= names 'lable'"),
         (lambda: list(tfredit.Dataset("a", columns="lable")), "columns= names 'lable'"),
+        (lambda: list(tfredit.Dataset("a", columns="lable").batches()), "columns= names 'lable'"),
+        (lambda: tfredit.Dataset("a", columns="lable").schema, "columns= names 'lable'"),
         (write_over, "Add force=True to replace it."),
     ],
 )
@@ -70,6 +76,36 @@ def test_every_way_out_of_the_api(here, call, said):
         call()
     assert said in str(raised.value) and said in str(pickle.loads(pickle.dumps(raised.value)))
     assert "--" not in str(raised.value) + repr(raised.value)
+
+
+def test_warnings_name_keywords(cli):
+    write("a", [{"label": 1}])
+    assert tfredit.verify("a", images=True).warnings == ["no feature holds images, so images=True checked nothing"]
+    assert "so blobs= wrote no file" in tfredit.export("a", "a.jsonl", blobs="blobs").warnings[0]
+    assert "so --images checked nothing" in cli("verify --images a").err
+
+
+def test_what_an_error_carries_names_keywords():
+    report = tfredit.Verification(
+        ok=False,
+        files=1,
+        records=0,
+        counts={},
+        faults=[Fault(kind="array", message="no --force", hint="Add --as x=bytes.", path="a")],
+        warnings=["See --prefix."],
+        mended=[],
+    )
+
+    @names_keywords
+    def fail():
+        error = tfredit.NotCommitted("step 2: --to and --max-side cannot go together")
+        error.report = report
+        raise error from tfredit.Error("it exists", hint="Add --force.")
+
+    with pytest.raises(tfredit.Error, match="step 2: to= and max_side= cannot") as raised:
+        fail()
+    assert raised.value.__cause__.hint == "Add force=True." and report.warnings == ["See prefix=."]
+    assert (report.faults[0].message, report.faults[0].hint) == ("no --force", "Add as_={'x': 'bytes'}.")
 
 
 def test_the_terminal_keeps_its_flags(cli):

@@ -1,4 +1,4 @@
-"""Errors are worded for the terminal. As one leaves the Python API, its flags become keywords: `force=True`."""
+"""Errors and warnings are worded for the terminal. As one leaves the API, its flags become keywords: `force=True`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterable
 from contextvars import ContextVar
+from dataclasses import is_dataclass, replace
 from importlib import import_module
+from inspect import isgeneratorfunction
 from types import FunctionType, GeneratorType
 from typing import Any, TypeVar, cast
 
@@ -23,16 +25,22 @@ _QUOTED = r"""(?<!\w)b?(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 _COMMAND = r"`[^`]*`|\btfredit [a-z].*"
 _FLAG = rf"(?<![^\s(])(?:--(?P<long>[a-z][a-z-]*)|-(?P<short>[oi]))(?=[.,;:)]*(?:\s|$))(?: (?P<next>{_QUOTED}|\S+))?"
 # After these, a flag is being given, so the next word is its value, unless that is one of the small words.
-_GIVING = re.compile(r"(?i)\b(add|use|with|or|as|as in|write) $")
+_GIVING = re.compile(r"(?i)\b(add|use|with|or|such as|as in|only to|write) $")
 _SMALL_WORDS = frozenset(["a", "an", "and", "as", "for", "here", "if", "in", "is", "on", "or", "that", "to", "with"])
+# These flags are keywords of the call that wraps the inputs, not of the call that failed.
+_AS_MESSAGES = "--proto FILE --message NAME", "tfredit.messages(inputs, NAME, proto=FILE)"
 
 
 def names_keywords(public: F) -> F:
-    """For a function of the API, or a class with all its public methods."""
+    """For a function of the API, or a class with its public members and its generators, which outlive their caller."""
     if isinstance(public, type):
-        for name, method in list(vars(public).items()):
-            if isinstance(method, FunctionType) and not re.match("_[a-z]", name):
-                setattr(public, name, names_keywords(method))
+        for name, member in list(vars(public).items()):
+            if re.match("_[a-z]", name) and not isgeneratorfunction(member):
+                continue
+            if isinstance(member, FunctionType):
+                setattr(public, name, names_keywords(member))
+            elif isinstance(member, property) and member.fget:
+                setattr(public, name, member.getter(names_keywords(member.fget)))
         return cast(F, public)
 
     @functools.wraps(public)
@@ -42,6 +50,8 @@ def names_keywords(public: F) -> F:
         except Error as error:
             _reword(error, [*arguments, *keywords.values()])
             raise
+        if is_dataclass(result):
+            _reword(result, [*arguments, *keywords.values()])
         return _rewording(result) if type(result) is GeneratorType else result
 
     return cast(F, call)
@@ -55,19 +65,32 @@ def _rewording(items: Generator[T, None, None]) -> Generator[T, None, None]:
         raise
 
 
-def _reword(error: Error, arguments: Iterable[object]) -> None:
-    if on_command_line.get():
-        return
-    texts = [str(each) for each in (error.path, *arguments) if isinstance(each, str | os.PathLike)]
-    error.hint = error.hint and with_keywords(error.hint, texts)
-    # A cause is about the user's data, and may hold any text, unless it begins with a flag.
-    if error.message.startswith("-"):
+def _reword(outcome: object, arguments: Iterable[object]) -> None:
+    if not on_command_line.get():
+        texts = [str(each) for each in arguments if isinstance(each, str | os.PathLike)]
+        (_reword_error if isinstance(outcome, Error) else _reword_result)(outcome, texts)
+
+
+def _reword_error(error: Any, texts: list[str]) -> None:
+    texts = [*texts, error.path or ""]
+    if isinstance(error.__cause__, Error):  # which a traceback shows
+        _reword_error(error.__cause__, texts)
+    # A message is about the user's data, and may hold any text, unless a flag is its subject.
+    if re.search("(^|: )--?[a-z]", error.message):
         error.message = with_keywords(error.message, texts)
-        error.args = (error.message,)
+    error.hint, error.args = error.hint and with_keywords(error.hint, texts), (error.message,)
+    _reword_result(getattr(error, "report", None), texts)
+
+
+def _reword_result(result: object, texts: list[str]) -> None:
+    warnings, faults = getattr(result, "warnings", []), getattr(result, "faults", [])
+    warnings[:] = [with_keywords(each, texts) for each in warnings]
+    faults[:] = [replace(each, hint=each.hint and with_keywords(each.hint, [*texts, each.path])) for each in faults]
 
 
 def with_keywords(text: str, users_texts: Iterable[str] = ()) -> str:
     """What is quoted, a whole command, or one of `users_texts` stays as it is."""
+    text = text.replace(*_AS_MESSAGES)
     kept = [_QUOTED, _COMMAND, *(re.escape(each) for each in users_texts if re.search(_FLAG, each))]
     pattern, done, at = re.compile("|".join([*kept, _FLAG])), "", 0
     while found := pattern.search(text, at):

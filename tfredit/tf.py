@@ -8,6 +8,7 @@ from typing import Any
 from tfredit.errors import Error, import_extra
 from tfredit.inspect.schema.code import Spec, files_for_tensorflow, has_lists, omissions, readable, spec_of
 from tfredit.inspect.schema.survey import Schema, schema
+from tfredit.keywords import names_keywords
 from tfredit.ops.map.operation import Map
 from tfredit.ops.operation import Verdict
 from tfredit.ops.where import call
@@ -30,6 +31,7 @@ class MapExample(Map):
         return self.adopt(draft, call(self.function, message.FromString(draft.message.SerializeToString())))
 
 
+@names_keywords
 def feature_spec(inputs: Inputs) -> Any:
     """The dict that lets `tf.io.parse_example` read every record.
 
@@ -40,6 +42,7 @@ def feature_spec(inputs: Inputs) -> Any:
     return (context, lists) if has_lists(found) else context
 
 
+@names_keywords
 def dataset(inputs: Inputs) -> Any:
     """A `tf.data.Dataset` of the records in order, parsed by `feature_spec(inputs)`. It knows its length."""
     shards = find_dataset(inputs).shards
@@ -66,7 +69,7 @@ def dataset(inputs: Inputs) -> Any:
 
 def _specs(found: Schema) -> list[dict[str, Any]]:
     for omission in omissions(found):
-        warnings.warn(omission, stacklevel=3)
+        warnings.warn(omission, stacklevel=4)
     return [{each.name: _built(spec_of(each)) for each in readable(found, lists=lists)} for lists in (False, True)]
 
 

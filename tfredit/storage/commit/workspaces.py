@@ -137,8 +137,9 @@ def unfinished(folder: str, cause: str | None = None, may_be_running: bool = Fal
 
     message = "a commit was cut short, so some files may be edited and others not"
     run = "Unless another tfredit is still at work there, run" if may_be_running else "Run"
+    recover = f"tfredit recover {shlex.quote(folder)}"
     return Error(
         f"{message} ({cause})" if cause else message,
-        hint=f"{run} `tfredit recover {shlex.quote(folder)}` to finish it, or add --roll-back to undo it.",
+        hint=f"{run} `{recover}` to finish it, or `{recover} --roll-back` to undo it.",
         path=folder,
     )
