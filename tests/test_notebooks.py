@@ -1,8 +1,9 @@
 """Results print as in the terminal, and are safe in a notebook."""
 
-import json
 from html.parser import HTMLParser
 
+import nbclient
+import nbformat
 import pytest
 
 import tfredit
@@ -68,18 +69,23 @@ def test_a_dataset_prints_its_first_records(cli, files):
     assert str(tfredit.Record({"n": 1})) == "record\n  n: 1"
 
 
-def test_the_example_notebook(here):
-    """As Jupyter runs it: the cells share their variables, and the last expression of each is shown."""
-    notebook, variables, shown = json.loads((ROOT / "examples" / "audit.ipynb").read_text()), {}, []
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "code":
-            *statements, last = cell["source"]
-            exec("".join(statements), variables)
-            shown.append(Page(eval(last, variables)._repr_html_()).text)
+def test_a_notebook_shows_warnings_too(files):
+    report = tfredit.verify("a", images=True, boxes=True)
+    assert report.warnings and f"\nwarning: {report.warnings[0]}" in Page(report._repr_html_()).text
+
+
+def test_the_example_notebook(here, monkeypatch):
+    for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR"):  # or a kernel of the user's own might run it
+        monkeypatch.setenv(name, str(here / "jupyter"))
+    notebook = nbclient.execute(nbformat.read(ROOT / "examples" / "audit.ipynb", as_version=4), cwd=here, timeout=120)
+    outputs = [cell.outputs for cell in notebook.cells if cell.cell_type == "code"]
+    shown = [Page(output.data["text/html"]) for (output,) in outputs]
+    assert "table" in shown[0].tags and "iframe" in shown[-1].tags
+    assert "monospace" in shown[2].tags["pre"]["style"]
     for said in (
         "No faults: 60 records",
         "Wrote 30 records to even.tfrecord",
         "6 changed, 0 added",
         "shows 30 records",
     ):
-        assert any(said in each for each in shown), said
+        assert any(said in each.text for each in shown), said

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from tfredit.errors import Error, os_errors
 from tfredit.records.lines import Line as Line
-from tfredit.records.lines import parts_of
+from tfredit.records.lines import announced, parts_of, warning_lines
 from tfredit.storage.outputs import is_standard_output
 from tfredit.storage.progress import Progress
 from tfredit.storage.signals import commit_has_started
@@ -59,17 +59,12 @@ def tell(*lines: Line) -> None:
 
 
 def warn(*warnings: str) -> None:
-    for warning in warnings:
-        _announce(("warning: ", "bold yellow"), warning)
+    if warnings:  # or a terminal would load rich, to colour nothing
+        tell(*warning_lines(warnings))
 
 
 def complain(message: str) -> None:
-    _announce(("tfredit: ", "bold red"), message)
-
-
-def _announce(heading: tuple[str, str], message: str) -> None:
-    first, *rest = message.rstrip("\n").split("\n")
-    tell([heading, first], *(f"  {line}" for line in rest))
+    tell(*announced(("tfredit: ", "bold red"), message))
 
 
 def report_file(*outputs: str | None) -> TextIO:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import Any, TypeAlias
 
@@ -13,6 +13,8 @@ Line: TypeAlias = str | Sequence[str | tuple[str, str]]
 
 MAX_PADDING = 44
 
+# JupyterLab gives a <pre> the font of prose, in which columns do not line up.
+_PRE = "font-family:monospace;line-height:1.3"
 # Colours that can be read on a light and on a dark page.
 _CSS = {
     "bold": "font-weight:bold",
@@ -33,20 +35,38 @@ class Printable:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return "\n".join("".join(text for text, _ in parts_of(line)) for line in self.lines())
+        return _text(self.lines())
 
     def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
-        printer.text(str(self))
+        printer.text(_text(self._shown()))
 
     def _repr_html_(self) -> str:
-        text = "\n".join("".join(starmap(_html, parts_of(line))) for line in self.lines())
-        return f"<pre>{text}</pre>"
+        text = "\n".join("".join(starmap(_html, parts_of(line))) for line in self._shown())
+        return f'<pre style="{_PRE}">{text}</pre>'
+
+    def _shown(self) -> Iterator[Line]:
+        """With the warnings, which a terminal has on standard error."""
+        yield from self.lines()
+        yield from warning_lines(getattr(self, "warnings", ()))
+
+
+def warning_lines(warnings: Iterable[str]) -> list[Line]:
+    return [line for warning in warnings for line in announced(("warning: ", "bold yellow"), warning)]
+
+
+def announced(heading: tuple[str, str], message: str) -> list[Line]:
+    first, *rest = message.rstrip("\n").split("\n")
+    return [[heading, first], *(f"  {line}" for line in rest)]
 
 
 def parts_of(line: Line) -> list[tuple[str, str]]:
     """Each text, made safe to print, with its style."""
     parts = [(part, "") if isinstance(part, str) else part for part in ([line] if isinstance(line, str) else line)]
     return [(escape(text), style) for text, style in parts]
+
+
+def _text(lines: Iterable[Line]) -> str:
+    return "\n".join("".join(text for text, _ in parts_of(line)) for line in lines)
 
 
 def _html(text: str, style: str) -> str:
