@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from tfredit import kernel
 from tfredit.columns.lists import Array
 from tfredit.inspect.stats.counts import Counts, Frequent
 from tfredit.inspect.stats.numbers import ARRAY_OVERHEAD, Numbers, Room
@@ -19,10 +20,19 @@ _MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], np.uint64)
 _ODD, _OTHER_ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
 
 
+class _Joined:
+    """Many small values, without an object for each."""
+
+    def __init__(self, values: Buffer, bounds: memoryview) -> None:
+        self.data, self.bounds = b"".join([values, bytes(8)]), np.array(bounds, np.int64)
+
+    def __getitem__(self, number: int) -> bytes:
+        return self.data[self.bounds[number] : self.bounds[number + 1]]
+
+
 class _Waiting(NamedTuple):
     hashes: Array
-    data: bytes
-    bounds: Array
+    values: _Joined | list[bytes]
 
 
 class Blobs:
@@ -42,12 +52,22 @@ class Blobs:
         return self._own_bytes + self.sizes.waiting_bytes
 
     def add(self, values: Buffer, bounds: memoryview, room: Room) -> None:
-        data, ends = b"".join([values, bytes(8)]), np.array(bounds, np.int64)
-        sizes = ends[1:] - ends[:-1]
+        joined = _Joined(values, bounds)
+        if len(sizes := np.diff(joined.bounds)):
+            self._add(_Waiting(_hashes(joined.data, joined.bounds[:-1], sizes), joined), sizes, room)
+
+    def add_each(self, values: list[bytes], room: Room) -> None:
+        """Long values are not worth copying."""
+        sizes = np.fromiter(map(len, values), np.int64, len(values))
+        if sizes.min() <= _SHORT:
+            self.add(*kernel.join(values), room)
+        else:
+            self._add(_Waiting(np.fromiter(map(xxh3_64_intdigest, values), np.uint64), values), sizes, room)
+
+    def _add(self, new: _Waiting, sizes: Array, room: Room) -> None:
         self.sizes.add(sizes, room)
-        if len(sizes):
-            self._waiting.append(_Waiting(_hashes(data, ends[:-1], sizes), data, ends))
-            self._own_bytes += len(data) + 2 * ends.nbytes + 3 * ARRAY_OVERHEAD
+        self._waiting.append(new)
+        self._own_bytes += int(sizes.sum()) + 2 * sizes.nbytes + 3 * ARRAY_OVERHEAD
 
     def merge(self, other: Blobs, room: Room) -> None:
         self.sizes.merge(other.sizes, room)
@@ -76,14 +96,13 @@ class Blobs:
         for gone in known[~_among(known, wanted)].tolist():
             del examples[gone]
         lacking = wanted[~_among(wanted, np.sort(known))]
-        for hashes, data, bounds in waiting:
+        for hashes, values in waiting:
             if len(examples) == len(wanted):
                 break
             places = _among(hashes, lacking).nonzero()[0]
-            found = zip(hashes[places].tolist(), bounds[places].tolist(), bounds[places + 1].tolist(), strict=True)
-            for hashed, start, end in found:
+            for hashed, place in zip(hashes[places].tolist(), places.tolist(), strict=True):
                 if hashed not in examples:
-                    value = data[start:end]
+                    value = values[place]
                     examples[hashed] = value if len(value) <= MAX_TEXT else show_value(value)
             lacking = lacking[~_among(lacking, np.sort(hashes[places]))]
 

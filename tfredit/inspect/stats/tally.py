@@ -167,7 +167,7 @@ class StatsTally:
                 self._numbers(arrays).add(elements, self._given)
             self._contents(arrays).add(form, len(values) - len(unread))
         if unread:
-            self._blobs(key).add(*kernel.join(unread), self._given)
+            self._blobs(key).add_each(unread, self._given)
             self._contents(key).add(form, len(unread) if form.sizes is not None else 0)
 
     def _numbers(self, key: Key) -> Numbers:
