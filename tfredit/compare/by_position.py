@@ -82,9 +82,11 @@ class ByPosition:
         same = _common_start(before, after)
         if not self._changing:
             return same, same
-        counts = Counter(before)
         # The last record may have a twin just beyond the block.
         candidates = range(min(same, len(before) - 1), 0, -1)
+        if candidates and before.count(before[candidates[0] - 1]) == 1:  # which spares hashing them all
+            return same, candidates[0]
+        counts = Counter(before)
         return same, next((records for records in candidates if counts[before[records - 1]] == 1), 0)
 
     def _pass_aligned(self, records: int) -> None:
