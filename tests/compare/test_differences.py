@@ -170,6 +170,23 @@ def test_equal_keys_pair_in_order_of_appearance(small_chunks):
     assert result.unchanged == 3
 
 
+@pytest.mark.parametrize("slots", [1, 4, 20])
+def test_the_sieve_does_not_change_the_pairs(small_chunks, monkeypatch, slots):
+    monkeypatch.setattr("tfredit.compare.pairing._SLOTS", slots)
+    kept = [(number, 0) for number in range(10, 30)]
+
+    def counts(old, new, **options):
+        result = compare(
+            *([{"id": key, "x": x} for key, x in side] for side in (old + kept, kept[::-1] + new)), **options
+        )
+        return result.unchanged - len(kept), result.changed, result.added, result.removed
+
+    assert counts([(1, 5), (1, 6)], [(1, 6), (1, 5)], key="id") == (0, 2, 0, 0)
+    assert counts([(1, 5), (2, 6)], [(1, 6), (2, 5)], key="id", ignore="id") == (0, 2, 0, 0)
+    assert counts([(1, 5)], [(1, 5)] * 3, key="id") == (1, 0, 2, 0)
+    assert counts([(1, 5), (1, 5), (2, 6)], [(2, 6), (2, 6), (1, 5)], unordered=True) == (2, 0, 1, 1)
+
+
 def test_several_keys_and_a_limit(small_chunks):
     old = [{"a": n // 10, "b": n % 10, "v": n} for n in range(100)]
     new = [{"a": n // 10, "b": n % 10, "v": n + n % 2} for n in range(119, 9, -1)]

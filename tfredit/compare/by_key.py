@@ -1,59 +1,33 @@
 """Pairing records by a key, or by all their features, in any order.
 
-One pass, on all cores, takes a digest of each record's key and of its features. SQLite groups the digests, which pairs
-the records. A second pass fetches those that differ, so that only they reach Python one by one, or the disk.
+One pass, on all cores, takes a digest of each record's key and of its features. Those pair the records.
+A second pass fetches the ones that differ, so that only they reach Python one by one, or the disk.
 """
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
+import numpy as np
+
 from tfredit.changes.features import Keep
 from tfredit.columns.batch import Batch
-from tfredit.compare.cursor import Found, found_in, part_of
+from tfredit.columns.lists import Array
+from tfredit.columns.sieve import Signatures, digest_rows
+from tfredit.compare.cursor import Found, found_in
 from tfredit.compare.findings import Findings
 from tfredit.compare.near import pair_near
+from tfredit.compare.pairing import NEW, Pairing
+from tfredit.compare.replay import Replay
 from tfredit.compare.sides import Side
-from tfredit.compare.spill import Replay, spill
-from tfredit.records.frames.reader import Chunk
+from tfredit.storage.scratch import scratch_database
 from tfredit.threads import threaded_map, usable_cores
 
-_DIGEST_SIZE = 16
-_BATCH_ROWS = 10_000
-
-# A row of `records` has the record's number under `old` or under `new`.
-_TABLES = f"""
-CREATE TABLE records (key BLOB, digest BLOB, old INTEGER, new INTEGER);
-CREATE TABLE differing (old INTEGER, new INTEGER);
-CREATE TABLE fetched (number INTEGER PRIMARY KEY, shard INTEGER, position INTEGER, payload BLOB, form BLOB);
-CREATE TABLE places (n INTEGER PRIMARY KEY);
-INSERT INTO places WITH each (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM each LIMIT {_BATCH_ROWS}) SELECT n FROM each;
-"""
-# SQLite cuts the digests apart itself: a call for each row would wait for the GIL each time.
-_INSERT = """
-INSERT INTO records (key, digest, {side})
-SELECT substr(:keys, n * :size + 1, :size), substr(:digests, n * :size + 1, :size), :first + n
-FROM places WHERE n < length(:keys) / :size
-"""
-# Where a key is repeated, its records take turns in order of appearance.
-_PAIR = """
-CREATE TABLE unequal AS
-    SELECT key, min(old) AS old, min(new) AS new, max(count(old), count(new)) > 1 AS is_repeated FROM records
-    GROUP BY key HAVING count(old) != count(new) OR min(digest) != max(digest);
-INSERT INTO differing SELECT old, new FROM unequal WHERE NOT is_repeated;
-DELETE FROM unequal WHERE NOT is_repeated;
-INSERT INTO differing
-    SELECT min(old), min(new) FROM (
-        SELECT *, row_number() OVER (PARTITION BY key, old IS NULL ORDER BY old, new) AS turn FROM records
-        WHERE EXISTS (SELECT * FROM unequal) AND key IN (SELECT key FROM unequal)
-    )
-    GROUP BY key, turn HAVING count(*) = 1 OR min(digest) != max(digest);
-DROP TABLE records;
-DROP TABLE unequal;
-"""
+_TOO_LARGE = "A record of 500 MB or more can be compared by position."
+_FETCHED = "CREATE TABLE fetched (number INTEGER PRIMARY KEY, shard INTEGER, position INTEGER, payload BLOB, form BLOB)"
 
 
 class ByKey:
@@ -64,12 +38,12 @@ class ByKey:
 
     def run(self) -> None:
         findings = self._findings
-        with spill() as database:
+        with scratch_database("the comparison", _TOO_LARGE) as database:
             self._database = database
-            database.executescript(_TABLES)
             old, new = Replay(self._old, database, "old"), Replay(self._new, database, "new")
-            old_records, _ = self._store_digests(old, "old"), self._store_digests(new, "new")
-            database.executescript(_PAIR)
+            pairing = Pairing(database)
+            old_records, _ = self._sign_all(old, 0, pairing), self._sign_all(new, NEW, pairing)
+            pairing.settle()
             findings.unchanged += old_records - self._count("old NOT NULL")
             if findings.tolerance and not self._keys:
                 findings.unchanged += pair_near(
@@ -77,20 +51,21 @@ class ByKey:
                 )
             self._report(old, new)
 
-    def _store_digests(self, replay: Replay, side: str) -> int:
+    def _sign_all(self, replay: Replay, first: int, pairing: Pairing) -> int:
         """Returns the number of records."""
-        first = 0
-        with closing(threaded_map(self._digests, _batches(replay.first()), usable_cores())) as digested:
-            for keys, digests in digested:
-                values = {"keys": keys, "digests": digests, "size": _DIGEST_SIZE, "first": first}
-                self._database.execute(_INSERT.format(side=side), values)
-                first += len(keys) // _DIGEST_SIZE
+        place = first
+        with closing(threaded_map(self._digests, map(Batch, replay.first()), usable_cores())) as digested:
+            for data in digested:
+                pairing.add(Signatures(place + np.arange(len(data)), data.view(np.uint64)[:, :1], data))
+                place += len(data)
         replay.side.check_keys()
-        return first
+        return place - first
 
-    def _digests(self, batch: Batch) -> tuple[bytes, bytes]:
-        digests = b"".join(batch.digests(self._keep))
-        return b"".join(batch.digests(self._keys.__contains__, disputes=False)) if self._keys else digests, digests
+    def _digests(self, batch: Batch) -> Array:
+        features = digest_rows(batch.digests(self._keep))
+        if not self._keys:
+            return features
+        return np.hstack([digest_rows(batch.digests(self._keys.__contains__, disputes=False)), features])
 
     def _report(self, old: Replay, new: Replay) -> None:
         findings, query = self._findings, self._database.execute
@@ -115,6 +90,7 @@ class ByKey:
             findings.report_added(self._fetched(number)[0])
 
     def _fetch(self, new: Replay) -> None:
+        self._database.execute(_FETCHED)
         rows = self._database.execute(
             "SELECT new FROM differing WHERE old NOT NULL AND new NOT NULL UNION ALL "
             "SELECT * FROM (SELECT new FROM differing WHERE old IS NULL ORDER BY new LIMIT ?) ORDER BY new",
@@ -154,9 +130,3 @@ class ByKey:
                     yield from zip(found, picked.normal_forms(self._keep), here, strict=True)
                 first += chunk.records
         replay.side.check_unchanged()
-
-
-def _batches(chunks: Iterable[Chunk]) -> Iterator[Batch]:
-    for chunk in chunks:
-        for start in range(0, chunk.records, _BATCH_ROWS):
-            yield Batch(part_of(chunk, start, start + _BATCH_ROWS))

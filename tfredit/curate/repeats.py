@@ -1,8 +1,4 @@
-"""Finding the records with equal digests, among more than memory holds.
-
-Most records have no repeat, and a sieve of fixed size spares SQLite those. It only saves time: the fuller it gets, the
-more it lets through, and SQLite decides.
-"""
+"""Finding the records with equal digests."""
 
 from __future__ import annotations
 
@@ -13,35 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tfredit.columns.lists import Array, Mask
-
-DIGEST_SIZE = 16
+from tfredit.columns.sieve import BloomFilter, Sieve, Signatures
 
 _SEEN_WORDS, _SEEN_AGAIN_WORDS = 23, 21  # as powers of two: 64 and 16 MiB
 
-_TABLES = """
-CREATE TABLE signatures (places BLOB, hashes BLOB, data BLOB);
-CREATE TABLE candidates (place INTEGER PRIMARY KEY, key BLOB, rest BLOB);
-CREATE TABLE links (place INTEGER, original INTEGER, disagrees INTEGER);
-"""
-# SQLite cuts the rows apart itself, several times as fast as Python could hand them over.
-_INSERT = """
-INSERT INTO candidates
-SELECT value, substr(?2, key * ?3 + 1, ?3), ifnull(substr(?4, key * ?5 + 1, ?5), '') FROM json_each(?1)
-"""
 # Beside min() or max(), SQLite takes `rest` from the same row.
 _LINK = """
 INSERT INTO links SELECT own.place, original.place, own.rest != original.rest
 FROM (SELECT {pick}(place) AS place, key, rest FROM {source} WHERE place BETWEEN ? AND ? GROUP BY key) AS original
 CROSS JOIN candidates AS own ON own.key = original.key AND own.place BETWEEN ? AND ? AND own.place != original.place
 """
-
-
-class Signatures(NamedTuple):
-    """A row for each record. Two that match have one of their `hashes` in common, and their `data` decides."""
-
-    places: Array  # int64, rising through the whole input
-    hashes: Array  # uint64, with random high bits
-    data: Array  # uint8: the key, then a digest of the rest of the record, if that counts
 
 
 class Span(NamedTuple):
@@ -51,56 +28,17 @@ class Span(NamedTuple):
     last: int
 
 
-class _Filter:
-    """A Bloom filter that keeps the three bits of a hash in one word, for one cache miss."""
-
-    def __init__(self, size: int) -> None:
-        self._words, self._shift = np.zeros(1 << size, np.uint64), np.uint64(64 - size)
-
-    def has(self, hashes: Array) -> Mask:
-        words, bits = self._spots(hashes)
-        return ~(bits & ~self._words.take(words)).astype(bool)
-
-    def add(self, hashes: Array) -> Mask:
-        """Returns what `has` would have said before."""
-        words, bits = self._spots(hashes)
-        before = self._words.take(words)
-        np.bitwise_or.at(self._words, words, bits)
-        return ~(bits & ~before).astype(bool)
-
-    def _spots(self, hashes: Array) -> tuple[Array, Array]:
-        a, b, c = (np.uint64(1) << (hashes >> np.uint64(shift) & np.uint64(63)) for shift in (20, 26, 32))
-        return (hashes >> self._shift).view(np.int64), a | b | c
-
-
-class Repeats:
-    """`add` all records, then `settle`. Each `link` then pairs records with their originals, for the other methods."""
-
-    key_size = DIGEST_SIZE
+class Repeats(Sieve):
+    """Once it has settled, each `link` pairs records with their originals, for the other methods."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self._seen, self._seen_again = _Filter(_SEEN_WORDS), _Filter(_SEEN_AGAIN_WORDS)
-        database.executescript(_TABLES)
-
-    def add(self, signatures: Signatures) -> None:
-        hashes = np.sort(signatures.hashes, axis=None)
-        is_again = self._seen.add(hashes)
-        is_again[1:] |= hashes[1:] == hashes[:-1]
-        self._seen_again.add(hashes[is_again])
-        self._database.execute("INSERT INTO signatures VALUES (?, ?, ?)", [each.tobytes() for each in signatures])
+        super().__init__(database)
+        self._seen, self._seen_again = BloomFilter(_SEEN_WORDS), BloomFilter(_SEEN_AGAIN_WORDS)
+        database.execute("CREATE TABLE links (place INTEGER, original INTEGER, disagrees INTEGER)")
 
     def settle(self) -> None:
         del self._seen
-        for row in self._database.execute("SELECT * FROM signatures ORDER BY rowid"):
-            places = np.frombuffer(row[0], np.int64)
-            hashes = np.frombuffer(row[1], np.uint64).reshape(len(places), -1)
-            recurs = self._seen_again.has(hashes)
-            rows = np.flatnonzero(recurs.any(axis=1))
-            data = np.frombuffer(row[2], np.uint8).reshape(len(places), -1)[rows]
-            keys, rests = self._keys(data[:, : self.key_size], hashes[rows] * recurs[rows]), data[:, self.key_size :]
-            values = str(places[rows].tolist()), keys.tobytes(), keys.shape[1], rests.tobytes(), rests.shape[1]
-            self._database.execute(_INSERT, values)
+        super().settle()
         del self._seen_again
 
     def link(self, own: Span, originals: Span, last: bool = False) -> int:
@@ -134,9 +72,11 @@ class Repeats:
         for (listed,) in self._database.execute(f"SELECT group_concat(place) FROM ({places}) GROUP BY place >> 16"):
             yield np.sort(np.fromstring(listed, np.int64, sep=","))
 
-    def _keys(self, keys: Array, recurring: Array) -> Array:
-        """What `_link` needs of each candidate. Its hashes that do not recur are 0."""
-        return keys
+    def _note(self, signatures: Signatures) -> None:
+        self._seen_again.add(self._seen.add(signatures.hashes))
+
+    def _passes(self, hashes: Array) -> Mask:
+        return self._seen_again.has(hashes)
 
     def _link(self, own: Span, originals: Span, last: bool) -> None:
         self._database.execute("CREATE INDEX IF NOT EXISTS keys ON candidates (key, place, rest)")

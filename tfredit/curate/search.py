@@ -9,8 +9,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from tfredit.columns.lists import Array
+from tfredit.columns.sieve import Signatures, digest_rows
 from tfredit.curate.groups import Criterion
-from tfredit.curate.repeats import DIGEST_SIZE, Repeats, Signatures, Span
+from tfredit.curate.repeats import Repeats, Span
 from tfredit.engine.checks.approval import suggest_names
 from tfredit.engine.scan import Picked, Scan
 from tfredit.errors import Error
@@ -116,7 +117,7 @@ def _refuse_shared(shards: Sequence[Shard]) -> None:
 
 
 def _rows(digests: list[bytes], records: Array) -> Array:
-    rows = np.frombuffer(b"".join(digests), np.uint8).reshape(-1, DIGEST_SIZE)
+    rows = digest_rows(digests)
     return rows if len(records) == len(rows) else rows[records]
 
 

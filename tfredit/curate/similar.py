@@ -84,8 +84,8 @@ class Similar(Repeats):
         super().__init__(database)
         database.execute("CREATE TABLE bands (band INTEGER, place INTEGER, PRIMARY KEY (band, place)) WITHOUT ROWID")
 
-    def _keys(self, keys: Array, recurring: Array) -> Array:
-        return np.hstack([keys, recurring.view(np.uint8)])
+    def _keys(self, keys: Array, passing: Array) -> Array:
+        return np.hstack([keys, passing.view(np.uint8)])
 
     def _link(self, own: Span, originals: Span, last: bool) -> None:
         execute = self._database.execute

@@ -1,23 +1,18 @@
-"""Work that is larger than memory, in a temporary SQLite database."""
+"""Reading one side of a comparison more than once."""
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 
 from tfredit import kernel
 from tfredit.compare.sides import Side
 from tfredit.records.frames.reader import Chunk
-from tfredit.storage.scratch import scratch_database
-
-
-def spill() -> AbstractContextManager[sqlite3.Connection]:
-    return scratch_database("the comparison", "A record of 500 MB or more can be compared by position.")
 
 
 class Replay:
-    """A dataset that is read more than once. If it comes from a pipe, the database keeps its chunks."""
+    """If the dataset comes from a pipe, the database keeps its chunks."""
 
     def __init__(self, side: Side, database: sqlite3.Connection, name: str) -> None:
         self.side, self._database, self._table = side, database, f"{name}_chunks"
