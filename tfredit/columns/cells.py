@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
@@ -50,7 +51,13 @@ def _column(section: int, name: str, kind: str | None, cells: Sequence[Any]) -> 
 def _flattened(cells: Sequence[Any]) -> tuple[memoryview, memoryview, Sequence[Any]]:
     """The rows that are not empty, their offsets, and all their items."""
     if set(map(type, cells)).isdisjoint((list, type(None))):
-        return memoryview(array("i", range(len(cells)))), memoryview(array("q", range(len(cells) + 1))), cells
+        return _counting("i", len(cells)), _counting("q", len(cells) + 1), cells
     lists = {row: cell if type(cell) is list else [cell] for row, cell in enumerate(cells) if cell is not None}
     offsets = array("q", accumulate(map(len, lists.values()), initial=0))
     return memoryview(array("i", lists)), memoryview(offsets), list(chain.from_iterable(lists.values()))
+
+
+@lru_cache(4)
+def _counting(code: str, length: int) -> memoryview:
+    """0, 1, 2 and so on. Making them takes as long as converting a column, so the columns of a table share them."""
+    return memoryview(array(code, range(length))).toreadonly()

@@ -88,9 +88,6 @@ class ArrowCells(Sequence[Any]):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._converted())
 
-    def __contains__(self, value: object) -> bool:
-        return value in self._converted()
-
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (self._converted(),)
 

@@ -25,7 +25,7 @@ BATCH_BYTES = 4 << 20
 
 
 def _lines_of(pattern: str) -> re.Pattern[str]:
-    return re.compile(f"(?:(?:{pattern})\n)*+")
+    return re.compile(f"(?:(?:{pattern})\n)++")
 
 
 _INTEGERS = _lines_of(r"-?(?:0|[1-9][0-9]{0,17})")
@@ -71,8 +71,11 @@ class RowBatch(NamedTuple):
         if types == {str}:
             if self.typed or Cell(present[0], 0, self.columns[column]).spelled_kind() == "bytes":
                 return "bytes"
-            if lines := self._plain_numbers(present, column):
-                return "int64" if _INTEGERS.fullmatch(lines) else "float"
+            lines = self._as_lines(present, column)
+            if _INTEGERS.fullmatch(lines):
+                return "int64"
+            if _FLOATS.fullmatch(lines):
+                return "float"
         elif types == {int}:
             return "int64"
         kinds = {
@@ -124,7 +127,7 @@ class RowBatch(NamedTuple):
 
     def present(self, column: int) -> Sequence[Any]:
         data = self.data[column]
-        return [value for value in data if value is not None] if None in data else data
+        return data if all(data) else [value for value in data if value is not None]
 
     def _fit_plain(self, present: Sequence[Any], column: int, kind: Kind, lossy: bool) -> list[Any] | None:
         types = set(map(type, present))
@@ -140,26 +143,23 @@ class RowBatch(NamedTuple):
                 return None if "E+" in "".join(present) else list(map(str.encode, present))
             except UnicodeEncodeError:
                 return None
-        lines = self._plain_numbers(present, column)
-        if not lines:
-            return None
+        lines = self._as_lines(present, column)
         if kind == "int64":
             return list(map(int, present)) if _INTEGERS.fullmatch(lines) else None
         if not _FLOATS.fullmatch(lines):
             return None
         doubles = array("d", map(float, lines.split()))
         # A double halfway between two float32s could round the wrong way a second time.
-        if any(bits & 0x1FFFFFFF == 0x10000000 for bits in array("Q", doubles.tobytes())):
+        if 0x10000000 in map((0x1FFFFFFF).__and__, array("Q", doubles.tobytes())):
             return None
         return array("f", doubles).tolist()
 
-    def _plain_numbers(self, texts: Sequence[str], column: int) -> str | None:
-        """The texts as lines with decimal points, if every one is a number that needs no further thought."""
+    def _as_lines(self, texts: Sequence[str], column: int) -> str:
+        """With decimal points. Empty if a text has a line break, or a mark that is not known to start a fraction."""
         lines, decimal = "\n".join(texts) + "\n", self.columns[column].decimal
         if lines.count("\n") != len(texts) or any(mark in lines for mark in ".," if mark != decimal):
-            return None
-        lines = lines.replace(",", ".")
-        return lines if _INTEGERS.fullmatch(lines) or _FLOATS.fullmatch(lines) else None
+            return ""
+        return lines.replace(",", ".")
 
 
 def fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -> Any:

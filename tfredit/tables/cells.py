@@ -234,7 +234,9 @@ def _marks_shown(values: Iterable[object]) -> tuple[set[str], set[str]]:
     decimal: set[str] = set()
     thousands: set[str] = set()
     for value in values:
-        if not isinstance(value, str) or len(value) > 60 or _EITHER.fullmatch(text := value.strip()):
+        if not isinstance(value, str) or len(value) > 60 or (text := value.strip()).isalnum():
+            continue
+        if not text[-1:].isdigit() or _EITHER.fullmatch(text):
             continue
         if fraction := _FRACTION.fullmatch(text):
             decimal.add(fraction[1])

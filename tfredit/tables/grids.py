@@ -166,7 +166,7 @@ def tidy(values: Row, numbers: Sequence[int], column: Column, is_text_file: bool
     """Blank cells become None, error values become Faults, and text loses the apostrophe that protected it."""
     # All such text sorts before "(", or starts with a space from beyond ASCII.
     with suppress(TypeError):
-        if min(values) >= "(" and (max(values) < "\x85" or not any(map(str.isspace, values))):
+        if min(values) >= "(" and ("".join(values).isascii() or not any(map(str.isspace, values))):
             return values
     tidied = [value if is_filled(value) else None for value in values]
     for place, value in enumerate(values):
