@@ -11,6 +11,7 @@ from tfredit.kernel.types import Projection
 _GROUPS_WORTH_COLUMNS = 256  # Fewer are remembered from chunk to chunk, if they recur.
 _RECORDS_WORTH_COLUMNS = 32  # where most are alone in their group
 _GROUPS_WORTH_NUMPY = 4096  # Python decides so many in the time that importing it takes.
+_BYTES_WORTH_NUMPY = 64 << 20  # The pass over so many takes longer than that in any case.
 
 _SECONDS_TO_OBSERVE = 0.25
 _SECONDS_WORTH_WORKERS = 2.5  # they must start, and load the plan
@@ -23,6 +24,10 @@ class Allowance:
 
     def __init__(self) -> None:
         self._left = _GROUPS_WORTH_NUMPY
+
+    def expect(self, size: int | None) -> None:
+        if (size or 0) > _BYTES_WORTH_NUMPY:
+            self._left = min(self._left, _GROUPS_WORTH_COLUMNS)
 
     def groups(self, records: int) -> int:
         return max(self._left, min(_GROUPS_WORTH_COLUMNS, max(_RECORDS_WORTH_COLUMNS, records // 2)))

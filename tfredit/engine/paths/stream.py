@@ -121,7 +121,8 @@ def run_plan(
     on_groups: Callable[[Plan, Groups], R],
 ) -> Generator[tuple[Routed, R | None], None, None]:
     """Each chunk of the shards, whose first record has `index`, with the result for its groups if it has them."""
-    pace = Pace(total_size(reader.shard for reader in readers))
+    pace = Pace(size := total_size(reader.shard for reader in readers))
+    plan.allowance.expect(size)
     if plan.maps_batches:
         from tfredit.engine.paths.map_batches import routed_batches
 
