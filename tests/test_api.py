@@ -26,6 +26,7 @@ def test_an_edit_imports_nothing_heavy(here):
         import sys, tfredit
         from tfredit.cli.main import run
         assert run(["set", "label=3", "a", "-o", "c", "--expect", "6", "--where", "label<5"]) == 0
+        assert "tfredit.ops.registry" not in sys.modules
         tfredit.edit("a", tfredit.ops.Set({"label": 3}, where="filename=1.jpg"), output="b")
         heavy = {"tensorflow", "numpy", "pyarrow", "PIL", "jinja2", "yaml", "rich", "fsspec", "ray"}
         print(*heavy & set(sys.modules), end="")

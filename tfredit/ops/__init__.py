@@ -1,14 +1,19 @@
 """The operations that `tfredit.edit` applies. Their constructors are public; their methods are not."""
 
-from tfredit.keywords import names_keywords as _names_keywords
-from tfredit.ops.recipes.reading import read_recipe as read_recipe
-from tfredit.ops.registry import *
-from tfredit.ops.registry import OPERATIONS as _OPERATIONS
-from tfredit.ops.set.assignments import Expr as Expr
-
-for _each in _OPERATIONS:
-    _each.__init__ = _names_keywords(_each.__init__)  # type: ignore[method-assign]
+from importlib import import_module
 
 TYPE_CHECKING = False
-if not TYPE_CHECKING:  # A type checker follows the imports instead.
-    __all__ = sorted(["Expr", "read_recipe", *(each.__name__ for each in _OPERATIONS)])
+if TYPE_CHECKING:
+    from tfredit.ops.registry import *
+else:
+
+    def __getattr__(name: str) -> object:
+        """The registry is imported on first use, so that a command loads only its own operation."""
+        if not name.islower() or name in ("read_recipe", "__all__"):  # The other names are modules.
+            registry = import_module("tfredit.ops.registry")
+            if name in ("__all__", *registry.__all__):
+                return getattr(registry, name)
+        raise AttributeError(f"module 'tfredit.ops' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

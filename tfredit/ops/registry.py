@@ -1,5 +1,8 @@
 """Every operation. A line here makes it a name in `tfredit.ops` and, by its verb, a step of recipes."""
 
+from typing import TYPE_CHECKING
+
+from tfredit.keywords import names_keywords
 from tfredit.ops.boxes.edits import BoxesClip as BoxesClip
 from tfredit.ops.boxes.edits import BoxesDedupe as BoxesDedupe
 from tfredit.ops.boxes.edits import BoxesDelete as BoxesDelete
@@ -16,10 +19,12 @@ from tfredit.ops.map.operation import MapBytes as MapBytes
 from tfredit.ops.map.operation import MapMessage as MapMessage
 from tfredit.ops.operation import Operation
 from tfredit.ops.patch import Patch as Patch
+from tfredit.ops.recipes.reading import read_recipe as read_recipe
 from tfredit.ops.relabel.operation import Relabel as Relabel
 from tfredit.ops.rename import Rename as Rename
 from tfredit.ops.resize.operation import Resize as Resize
 from tfredit.ops.retype.operation import Retype as Retype
+from tfredit.ops.set.assignments import Expr as Expr
 from tfredit.ops.set.operation import Set as Set
 from tfredit.ops.steps import StepsDelete as StepsDelete
 from tfredit.ops.steps import StepsFilter as StepsFilter
@@ -29,3 +34,8 @@ from tfredit.ops.update.operation import Update as Update
 OPERATIONS: list[type[Operation]] = [
     each for each in globals().values() if isinstance(each, type) and Operation in each.__mro__[1:]
 ]
+for _each in OPERATIONS:
+    _each.__init__ = names_keywords(_each.__init__)  # type: ignore[method-assign]
+
+if not TYPE_CHECKING:  # A type checker follows the imports instead.
+    __all__ = sorted(["Expr", "read_recipe", *(each.__name__ for each in OPERATIONS)])

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, Rejects
 from tfredit.cli.options import INPUT_HELP, TableFlags, option_groups, words
 from tfredit.cli.words import take_first
+from tfredit.ops.recipes.reading import read_recipe
 
 
 @option_groups
@@ -24,6 +24,4 @@ def apply_command(
       tfredit apply fixes.yaml data/ -o fixed/
     """
     recipe, inputs = take_first(given, "the recipe", "apply fixes.yaml a.tfrecord -o b.tfrecord")
-    editing.run(
-        ops.read_recipe(recipe, encoding=table.encoding), inputs, where=editing.condition(table), rejects=rejects
-    )
+    editing.run(read_recipe(recipe, encoding=table.encoding), inputs, where=editing.condition(table), rejects=rejects)

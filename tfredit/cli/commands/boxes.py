@@ -2,12 +2,13 @@
 
 from typing import Annotated, NamedTuple
 
-from tfredit import ops
 from tfredit.cli.app import Command, new_app
 from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits
+from tfredit.ops.boxes.edits import BoxesClip, BoxesDedupe, BoxesDelete, BoxesFilter, BoxesSet
 from tfredit.ops.boxes.operation import MapOptions
+from tfredit.ops.boxes.relabel import BoxesRelabel
 from tfredit.ops.relabel.value_map import parse_pairs
 from tfredit.ops.set.parsing import parse_assignments
 from tfredit.records.items.boxes import OBJECT_PREFIX
@@ -51,7 +52,7 @@ def _delete(flags: BoxFlags, editing: Editing, table: TableFlags, inputs: Inputs
 
       tfredit boxes delete --where text=dog --label-map m.pbtxt --compact --save-label-map new.pbtxt a.tfrecord -i
     """
-    editing.run([ops.BoxesDelete(editing.condition(table), **flags.options())], inputs)
+    editing.run([BoxesDelete(editing.condition(table), **flags.options())], inputs)
 
 
 @boxes_command.command("filter", cls=Command)
@@ -63,7 +64,7 @@ def _filter(flags: BoxFlags, editing: Editing, table: TableFlags, inputs: Inputs
 
       tfredit boxes filter --where 'text in (cat, dog)' a.tfrecord -o b.tfrecord
     """
-    editing.run([ops.BoxesFilter(editing.condition(table), **flags.options())], inputs)
+    editing.run([BoxesFilter(editing.condition(table), **flags.options())], inputs)
 
 
 @boxes_command.command("set", cls=Command)
@@ -83,7 +84,7 @@ def _set(
     """
     edits, inputs = take_edits(given, "boxes set difficult=1 --where text=cat a.tfrecord -o b.tfrecord")
     values = parse_assignments(edits, table_options=table.options())
-    editing.run([ops.BoxesSet(values, where=editing.condition(table), **flags.options())], inputs)
+    editing.run([BoxesSet(values, where=editing.condition(table), **flags.options())], inputs)
 
 
 @boxes_command.command("relabel", cls=Command)
@@ -109,7 +110,7 @@ def _relabel(
         from tfredit.documents.mappings import read_mapping
 
         pairs = read_mapping(map_file, table.options(), pairs)
-    editing.run([ops.BoxesRelabel(pairs or None, where=editing.condition(table), **flags.options())], inputs)
+    editing.run([BoxesRelabel(pairs or None, where=editing.condition(table), **flags.options())], inputs)
 
 
 @boxes_command.command("clip", cls=Command)
@@ -121,7 +122,7 @@ def _clip(flags: BoxFlags, editing: Editing, table: TableFlags, inputs: Inputs =
 
       tfredit boxes clip a.tfrecord -o b.tfrecord
     """
-    editing.run([ops.BoxesClip(where=editing.condition(table), **flags.options())], inputs)
+    editing.run([BoxesClip(where=editing.condition(table), **flags.options())], inputs)
 
 
 @boxes_command.command("dedupe", cls=Command)
@@ -133,4 +134,4 @@ def _dedupe(flags: BoxFlags, editing: Editing, table: TableFlags, inputs: Inputs
 
       tfredit boxes dedupe a.tfrecord -o b.tfrecord
     """
-    editing.run([ops.BoxesDedupe(where=editing.condition(table), **flags.options())], inputs)
+    editing.run([BoxesDedupe(where=editing.condition(table), **flags.options())], inputs)

@@ -1,9 +1,9 @@
 """The drop and keep commands."""
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, Features
 from tfredit.cli.options import TableFlags, option_groups
 from tfredit.cli.words import take_features
+from tfredit.ops.drop import Drop, Keep
 from tfredit.records.names import split_names
 
 
@@ -16,7 +16,7 @@ def drop_command(editing: Editing, table: TableFlags, given: Features = None) ->
       tfredit drop 'notes,debug/*' a.tfrecord -o b.tfrecord
     """
     names, inputs = take_features(given, "drop a,b a.tfrecord -o b.tfrecord")
-    editing.run([ops.Drop(split_names(names), where=editing.condition(table))], inputs)
+    editing.run([Drop(split_names(names), where=editing.condition(table))], inputs)
 
 
 @option_groups
@@ -28,4 +28,4 @@ def keep_command(editing: Editing, table: TableFlags, given: Features = None) ->
       tfredit keep image,label a.tfrecord -o b.tfrecord
     """
     names, inputs = take_features(given, "keep image,label a.tfrecord -o b.tfrecord")
-    editing.run([ops.Keep(split_names(names), where=editing.condition(table))], inputs)
+    editing.run([Keep(split_names(names), where=editing.condition(table))], inputs)

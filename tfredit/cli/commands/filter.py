@@ -1,8 +1,8 @@
 """The filter and delete commands."""
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, Rejects
 from tfredit.cli.options import Inputs, TableFlags, option_groups
+from tfredit.ops.filter import Delete, Filter
 
 
 @option_groups
@@ -13,7 +13,7 @@ def filter_command(editing: Editing, table: TableFlags, inputs: Inputs = None, r
 
       tfredit filter --where 'score >= 0.5' a.tfrecord -o b.tfrecord --rejects low.tfrecord
     """
-    editing.run([ops.Filter(editing.condition(table))], inputs, rejects=rejects)
+    editing.run([Filter(editing.condition(table))], inputs, rejects=rejects)
 
 
 @option_groups
@@ -24,4 +24,4 @@ def delete_command(editing: Editing, table: TableFlags, inputs: Inputs = None, r
 
       tfredit delete --where 'filename in @bad.txt' data/ -i
     """
-    editing.run([ops.Delete(editing.condition(table))], inputs, rejects=rejects)
+    editing.run([Delete(editing.condition(table))], inputs, rejects=rejects)

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, Rejects
 from tfredit.cli.options import INPUT_HELP, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_first
+from tfredit.ops.patch import Patch
 
 
 @option_groups
@@ -27,4 +27,4 @@ def patch_command(
       tfredit patch fix.patch --reverse data/ -i
     """
     path, inputs = take_first(given, "the patch", "patch fix.patch a.tfrecord -o b.tfrecord")
-    editing.run([ops.Patch(path, reverse=reverse, where=editing.condition(table))], inputs, rejects=rejects)
+    editing.run([Patch(path, reverse=reverse, where=editing.condition(table))], inputs, rejects=rejects)

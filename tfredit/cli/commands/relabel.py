@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits, take_features
 from tfredit.errors import Error
+from tfredit.ops.relabel.operation import Relabel
 from tfredit.ops.relabel.value_map import parse_pairs
 from tfredit.records.names import split_names
 
@@ -48,7 +48,7 @@ def relabel_command(
         from tfredit.documents.mappings import read_mapping
 
         pairs = read_mapping(map_file, table.options(), pairs)
-    relabel = ops.Relabel(
+    relabel = Relabel(
         split_names(names),
         pairs or None,
         offset=offset,

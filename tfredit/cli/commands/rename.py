@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, edits_then_inputs
 from tfredit.cli.options import TableFlags, option, option_groups, unique
 from tfredit.cli.words import take_edits
+from tfredit.ops.rename import Rename
 from tfredit.ops.syntax import split_edits
 
 
@@ -24,4 +24,4 @@ def rename_command(
     """
     edits, inputs = take_edits(given, "rename img=image a.tfrecord -o b.tfrecord")
     names = unique(split_edits(edits), "rename")
-    editing.run([ops.Rename(names, overwrite=overwrite, where=editing.condition(table))], inputs)
+    editing.run([Rename(names, overwrite=overwrite, where=editing.condition(table))], inputs)

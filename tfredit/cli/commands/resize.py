@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, Features
 from tfredit.cli.options import TableFlags, option, option_groups
 from tfredit.cli.words import take_features
-from tfredit.ops.resize.operation import DEFAULT_QUALITY
+from tfredit.ops.resize.operation import DEFAULT_QUALITY, Resize
 from tfredit.records.names import split_names
 
 
@@ -41,7 +40,7 @@ def resize_command(
       tfredit resize image --to 28x28 --format raw --channels 1 a.tfrecord -o b.tfrecord
     """
     names, inputs = take_features(given, "resize image --to 224x224 a.tfrecord -o b.tfrecord")
-    resize = ops.Resize(
+    resize = Resize(
         split_names(names),
         to,
         max_side=max_side,

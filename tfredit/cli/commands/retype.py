@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, edits_then_inputs
 from tfredit.cli.options import TableFlags, option, option_groups, unique
 from tfredit.cli.words import take_edits
+from tfredit.ops.retype.operation import Retype
 from tfredit.ops.syntax import split_edits
 
 
@@ -41,7 +41,7 @@ def retype_command(
     example = "x=bytes --to-tensor float32" if to_tensor else example
     edits, inputs = take_edits(given, f"retype {example} a.tfrecord -o b.tfrecord")
     types = unique(split_edits(edits), "retype")
-    retype = ops.Retype(
+    retype = Retype(
         types, lossy=lossy, from_raw=from_raw, to_raw=to_raw, to_tensor=to_tensor, where=editing.condition(table)
     )
     editing.run([retype], inputs)

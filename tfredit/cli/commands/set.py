@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing, edits_then_inputs
 from tfredit.cli.options import TableFlags, option, option_groups
 from tfredit.cli.words import take_edits
+from tfredit.ops.set.operation import Set
 from tfredit.ops.set.parsing import parse_assignments
 
 
@@ -28,4 +28,4 @@ def set_command(
     """
     edits, inputs = take_edits(given, "set label=3 --where filename=x.jpg a.tfrecord -o b.tfrecord")
     values = parse_assignments(edits, table_options=table.options())
-    editing.run([ops.Set(values, if_missing=if_missing, where=editing.condition(table))], inputs)
+    editing.run([Set(values, if_missing=if_missing, where=editing.condition(table))], inputs)

@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.app import Command, new_app
 from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import INPUT_HELP, Inputs, TableFlags, option, option_groups, words
 from tfredit.cli.words import take_edits
 from tfredit.ops.set.parsing import parse_assignments
+from tfredit.ops.steps import StepsDelete, StepsFilter, StepsSet
 
 steps_command = new_app(
     """Edit single steps of RLDS episodes, other TFDS sequences and SequenceExamples.
@@ -38,7 +38,7 @@ def _delete(
 
       tfredit steps delete --where 'max(abs(action)) < 0.001' robot/1.0.0 -i
     """
-    editing.run([ops.StepsDelete(editing.condition(table), prefix=prefix, drop_empty=drop_empty)], inputs)
+    editing.run([StepsDelete(editing.condition(table), prefix=prefix, drop_empty=drop_empty)], inputs)
 
 
 @steps_command.command("filter", cls=Command)
@@ -52,7 +52,7 @@ def _filter(
 
       tfredit steps filter --where 'step() % 3 = 0' robot/1.0.0 -i
     """
-    editing.run([ops.StepsFilter(editing.condition(table), prefix=prefix, drop_empty=drop_empty)], inputs)
+    editing.run([StepsFilter(editing.condition(table), prefix=prefix, drop_empty=drop_empty)], inputs)
 
 
 @steps_command.command("set", cls=Command)
@@ -72,4 +72,4 @@ def _set(
     """
     edits, inputs = take_edits(given, "steps set reward=0 --where 'step() < 2' robot/1.0.0 -i")
     values = parse_assignments(edits, table_options=table.options())
-    editing.run([ops.StepsSet(values, where=editing.condition(table), prefix=prefix)], inputs)
+    editing.run([StepsSet(values, where=editing.condition(table), prefix=prefix)], inputs)

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from tfredit import ops
 from tfredit.cli.edit_options import Editing
 from tfredit.cli.options import AllRows, Inputs, TableFlags, option, option_groups
 from tfredit.errors import Error
+from tfredit.ops.update.operation import Update
 from tfredit.records.names import split_names
 
 
@@ -42,7 +42,7 @@ def update_command(
             f"update needs {'--from TABLE' if source is None else '--key NAME'}",
             hint="For example: tfredit update --from fixes.csv --key filename a.tfrecord -o b.tfrecord",
         )
-    update = ops.Update(
+    update = Update(
         source,
         _names(keys),
         _names(columns) if columns else None,

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 
 from tfredit.errors import Error, did_you_mean
+from tfredit.keywords import names_keywords
 from tfredit.ops.operation import Operation
 from tfredit.ops.recipes.step import RecipeStep
-from tfredit.ops.registry import OPERATIONS
 
 MAX_STEPS = 10_000
-_BY_VERB = {each.verb: each for each in OPERATIONS if not each.calls_function}
 _VERSION = "1"
 _SHAPE = "Write `steps:`, and under it one `- set: {label: 3}` for each operation."
 
 
+@names_keywords
 def read_recipe(path: str | os.PathLike[str], *, encoding: str | None = None) -> list[Operation]:
     """The operations of a recipe. Paths in it are relative to its folder.
 
@@ -51,16 +51,19 @@ def _steps_in(document: object) -> list[object]:
 
 
 def _operation(entries: object, folder: str, encoding: str | None) -> Operation:
+    from tfredit.ops.registry import OPERATIONS
+
+    by_verb = {each.verb: each for each in OPERATIONS if not each.calls_function}
     if not isinstance(entries, dict):
         raise Error("a step is a mapping", hint=_SHAPE)
-    verbs = [key for key in entries if key in _BY_VERB]
+    verbs = [key for key in entries if key in by_verb]
     if len(verbs) > 1:
         raise Error(f"{verbs[0]} and {verbs[1]} are in one step", hint="Start each with its own `- `.")
     if not verbs:
         first = next(iter(entries), "")
-        hint = did_you_mean(first, _BY_VERB) or f"The operations are {', '.join(_BY_VERB)}."
+        hint = did_you_mean(first, by_verb) or f"The operations are {', '.join(by_verb)}."
         raise Error(f"{first!r} is not an operation", hint=hint)
     step = RecipeStep(verbs[0], entries, folder, encoding)
-    operation = _BY_VERB[verbs[0]].from_recipe(step)
+    operation = by_verb[verbs[0]].from_recipe(step)
     step.finish()
     return operation
