@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from tfredit.errors import Error
+from tfredit.records.names import split_names
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -93,6 +94,10 @@ class MessageFlags(NamedTuple):
         from tfredit.records.adapters.inputs import messages
 
         return messages(inputs, self.message, proto=self.proto)
+
+
+def parse_names(given: list[str] | None) -> list[str]:
+    return [name for word in given or () for name in split_names(word)]
 
 
 def parse_types(types: list[str] | None) -> dict[str, str]:

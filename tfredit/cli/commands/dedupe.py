@@ -6,13 +6,12 @@ import typer
 
 from tfredit.cli import options
 from tfredit.cli.edit_options import Editing, Rejects
-from tfredit.cli.options import Inputs, MessageFlags, TableFlags, option, option_groups, words
+from tfredit.cli.options import Inputs, MessageFlags, TableFlags, option, option_groups, parse_names, words
 from tfredit.cli.terminal import print_json, print_lines, progress_bar, report_file
 from tfredit.cli.words import unmarked
 from tfredit.curate.dedupe import dedupe
 from tfredit.curate.overlap import overlap
 from tfredit.errors import Error
-from tfredit.records.names import split_names
 
 
 class Matching(NamedTuple):
@@ -32,7 +31,7 @@ class Matching(NamedTuple):
     ] = None
 
     def arguments(self) -> dict[str, Any]:
-        return self._asdict() | {"key": [name for word in self.key or () for name in split_names(word)]}
+        return self._asdict() | {"key": parse_names(self.key)}
 
 
 @option_groups

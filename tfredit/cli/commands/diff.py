@@ -4,12 +4,11 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import As, Force, Json, MessageFlags, option, option_groups, parse_as, words
+from tfredit.cli.options import As, Force, Json, MessageFlags, option, option_groups, parse_as, parse_names, words
 from tfredit.cli.terminal import print_json, print_lines, progress_bar, report_file
 from tfredit.cli.words import unmarked
 from tfredit.compare.diff import DEFAULT_LIMIT, diff
 from tfredit.errors import Error
-from tfredit.records.names import split_names
 
 _DATASET = "a file, a folder, a quoted glob, a shard set such as name@16, a URL, or - for standard input."
 
@@ -60,9 +59,9 @@ def diff_command(
     with progress_bar(quiet) as progress:
         result = diff(
             *(messages.of(unmarked(word)) for word in datasets or ()),
-            key=[name for word in key or () for name in split_names(word)],
+            key=parse_names(key),
             unordered=unordered,
-            ignore=[name for word in ignore or () for name in split_names(word)],
+            ignore=parse_names(ignore),
             atol=atol,
             rtol=rtol,
             as_=parse_as(as_),

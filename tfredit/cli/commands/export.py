@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tfredit.cli import options
-from tfredit.cli.options import MessageFlags, TableFlags, option, option_groups
+from tfredit.cli.options import MessageFlags, TableFlags, option, option_groups, parse_names
 from tfredit.cli.terminal import progress_bar
 from tfredit.cli.words import inputs_from
 from tfredit.cli.write_options import Writing, pairs
@@ -44,10 +44,9 @@ def export_command(
       tfredit export a.tfrecord --format coco --blobs images/ -o annotations.json
     """
     from tfredit.convert.exports.export import export
-    from tfredit.records.names import split_names
 
     output = writing.destination("data.jsonl", is_binary=False)
-    names = [name for word in columns for name in split_names(word)] if columns else None
+    names = parse_names(columns) if columns else None
     paths = messages.of(inputs_from(inputs, context.obj))
     with progress_bar(writing.quiet or is_stream(output)) as progress:
         result = export(

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from tfredit.cli.options import As, Inputs, MessageFlags, TableFlags, Where, option, option_groups, parse_as
+from tfredit.cli import options
+from tfredit.cli.options import As, Inputs, MessageFlags, TableFlags, Where, option, option_groups
 from tfredit.cli.terminal import print_json_lines, print_lines
 from tfredit.cli.words import inputs_from
 from tfredit.inspect.head import DEFAULT_LIMIT, FirstRecords
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import PLAIN
-from tfredit.records.names import split_names
 from tfredit.records.values import format_float
 
 
@@ -39,9 +39,9 @@ def head_command(
       tfredit head --columns filename,label a.tfrecord
       tfredit head --where label=3 --limit 100 --json a.tfrecord | jq -r '.filename[0]'
     """
-    names = [name for word in columns or () for name in split_names(word)]
+    names = options.parse_names(columns)
     first = FirstRecords(
-        messages.of(inputs_from(inputs, context.obj)), limit, table.condition(where), names, parse_as(as_)
+        messages.of(inputs_from(inputs, context.obj)), limit, table.condition(where), names, options.parse_as(as_)
     )
     if json:
         print_json_lines(

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from tfredit.cli.edit_options import Editing, Features
-from tfredit.cli.options import TableFlags, option, option_groups
+from tfredit.cli.options import TableFlags, option, option_groups, parse_names
 from tfredit.cli.words import take_features
 from tfredit.ops.resize.operation import DEFAULT_QUALITY, Resize
 from tfredit.records.names import split_names
@@ -48,7 +48,7 @@ def resize_command(
         channels=channels,
         quality=quality,
         nearest=nearest,
-        leave=[name for word in leave or () for name in split_names(word)],
+        leave=parse_names(leave),
         where=editing.condition(table),
     )
     editing.run([resize], inputs)

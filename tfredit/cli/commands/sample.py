@@ -4,11 +4,10 @@ import re
 from typing import Annotated
 
 from tfredit.cli.edit_options import Editing, Rejects
-from tfredit.cli.options import INPUT_HELP, TableFlags, option, option_groups, words
+from tfredit.cli.options import INPUT_HELP, TableFlags, option, option_groups, parse_names, words
 from tfredit.cli.words import unmarked
 from tfredit.curate.sample import sample
 from tfredit.errors import Error
-from tfredit.records.names import split_names
 
 
 @option_groups
@@ -42,6 +41,6 @@ def sample_command(
     if not has_size and not balance:
         raise Error("sample needs a size first", hint="For example: tfredit sample 1000 data/ -o small/, or 10%.")
     size = unmarked(inputs.pop(0)) if has_size else None
-    names = [name for word in by or () for name in split_names(word)]
+    names = parse_names(by)
     where = editing.condition(table)
     editing.call(sample, inputs, size=size, by=names, balance=balance, seed=seed, where=where, rejects=rejects)

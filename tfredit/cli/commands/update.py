@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from tfredit.cli.edit_options import Editing
-from tfredit.cli.options import AllRows, Inputs, TableFlags, option, option_groups
+from tfredit.cli.options import AllRows, Inputs, TableFlags, option, option_groups, parse_names
 from tfredit.errors import Error
 from tfredit.ops.update.operation import Update
 from tfredit.records.names import split_names
@@ -44,8 +44,8 @@ def update_command(
         )
     update = Update(
         source,
-        _names(keys),
-        _names(columns) if columns else None,
+        parse_names(keys),
+        parse_names(columns) if columns else None,
         encoding=table.encoding,
         delimiter=table.delimiter,
         sheet=table.sheet,
@@ -54,7 +54,3 @@ def update_command(
         where=editing.condition(TableFlags(table.encoding)),
     )
     editing.run([update], inputs)
-
-
-def _names(words: list[str]) -> list[str]:
-    return [name for word in words for name in split_names(word)]
