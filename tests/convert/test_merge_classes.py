@@ -76,7 +76,50 @@ def test_other_labels_and_classes_are_not_compared(cli):
     cli("reshard a b -o all.tfrecord")
 
 
-def test_an_edit_in_place_names_the_map_that_other_shards_may_share(cli):
+@pytest.mark.parametrize("inputs", ["a", "'a/t*'", "a/train.tfrecord"])
+@pytest.mark.parametrize("where", ["", "--where 'index() < 9'"])
+def test_a_map_follows_new_ids_however_the_records_are_named_or_picked(cli, inputs, where):
     detection_set("a", {"cat": 1, "dog": 2}, has_texts=False)
-    assert "label_map" not in cli("boxes set difficult=0 a -i").err
-    assert "a/label_map.pbtxt stays as it was" in cli(f"relabel {IDS} 1=2 2=1 --class-names follow 'a/t*' -i").err
+    assert "label_map" not in cli(f"boxes set difficult=0 {inputs} -i").err
+    before, line = snapshot("a"), f"relabel {IDS} 1=2 2=1 {inputs} {where} -i"
+    assert "--class-names follow" in cli(line, code=2).err
+    assert snapshot("a") == before
+    cli(f"{line} --class-names follow --save-patch p.patch")
+    assert read_label_map("a/label_map.pbtxt").ids == {"dog": 1, "cat": 2}
+    cli(f"patch --reverse p.patch {inputs} -i")
+    assert snapshot("a") == before
+
+
+def test_a_map_follows_the_new_name_in_one_file(cli):
+    detection_set("a", {"cat": 1, "dog": 2})
+    cli("boxes relabel cat=kitten a/train.tfrecord -i")
+    assert read_label_map("a/label_map.pbtxt").ids == {"kitten": 1, "dog": 2}
+
+
+def test_a_map_that_other_shards_share_can_only_grow(cli):
+    for split in ("train", "val"):
+        detection_set("a", {"cat": 1, "dog": 2}, split=split)
+    before = snapshot()
+    for edit in ("boxes relabel cat=kitten", f"relabel {IDS} --offset 1 --class-names follow"):
+        assert "a/val.tfrecord" in cli(f"{edit} a/train.tfrecord -i", code=2).err
+    assert snapshot() == before
+    cli(f"set {TEXTS}[0]=dog {IDS}[0]=2 --where 'index() = 0' a/val.tfrecord -i")
+    cli("boxes relabel cat=kitten a/train.tfrecord -i --no-sidecars")
+    assert Path("a/label_map.pbtxt").read_bytes() == before["a/label_map.pbtxt"]
+    cli("boxes set text=fox label=3 --where 'text = cat and index() = 0' a/val.tfrecord -i")
+    assert read_label_map("a/label_map.pbtxt").ids == {"cat": 1, "dog": 2, "fox": 3}
+
+
+def test_each_set_keeps_its_own_map(cli):
+    detection_set("a", {"cat": 1, "dog": 2})
+    detection_set("b", {"cat": 2, "dog": 1}, split="val")
+    assert "only one label_map.pbtxt" in cli("drop image/filename a b -o both/", code=2).err
+    cli(f"relabel {IDS} --offset 1 --class-names follow a b -i")
+    assert [read_label_map(f"{each}/label_map.pbtxt").ids["cat"] for each in "ab"] == [2, 3]
+
+
+@pytest.mark.parametrize(("labels", "code"), [([1, 2], 2), ([0, 1, 2], 0)])
+def test_a_map_beside_a_file_is_that_of_a_plain_label_if_it_has_its_ids(cli, labels, code):
+    detection_set("a", {"cat": 1, "dog": 2})
+    write("a/other.tfrecord", [{"label": each} for each in labels])
+    cli("relabel label --offset 1 a/other.tfrecord -i", code)

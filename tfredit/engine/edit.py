@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tfredit.engine.binding.plans import bound_for_edit
@@ -16,7 +15,7 @@ from tfredit.engine.outputs.delivery import Delivery
 from tfredit.engine.outputs.destinations import Destination
 from tfredit.engine.outputs.extra_files import stage_extra_files
 from tfredit.engine.outputs.intent import intent_of
-from tfredit.engine.outputs.label_maps import label_map_after
+from tfredit.engine.outputs.label_maps import LabelMapRevision
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
@@ -100,8 +99,9 @@ def edit(
         delivery = Delivery(destination, dataset, transaction, sidecars)
         tasks = delivery.prepared(tasks, plan, cluster is not None)
         run = Run(plan, guards, readers)
-        has_maps = any(file.name.lower().endswith(".pbtxt") for file in dataset.companions())
-        has_sidecars = follower.has_metadata or has_maps or bool(extra_files)
+        has_sidecars = save_patch is not None and (
+            follower.has_metadata or follower.has_label_maps or bool(extra_files)
+        )
         with _saved_patch(destination.patch, dataset.shards, transaction, cluster is not None, has_sidecars) as saved:
             tasks = [task._replace(saves_patch=True, patch=saved.scratch) for task in tasks] if saved else tasks
             executor = Executor(jobs, cluster, plan, sorted({folder for task in tasks for folder in task.workspaces()}))
@@ -113,7 +113,8 @@ def edit(
                     if saved and result.fragment:
                         saved.append(result.fragment)
             report = run.approve()
-            follower.revise_label_maps(partial(label_map_after, plan, run.tally, class_names), bool(extra_files))
+            revision = LabelMapRevision(plan, dataset.shards, run.tally, follower.mapped_ids, class_names)
+            follower.revise_label_maps(revision, is_saved=bool(extra_files))
             report.warnings.extend(follower.finish())
             if saved and has_sidecars:
                 saved.sidecars = follower.changes(extra_files)

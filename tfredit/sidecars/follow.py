@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
@@ -14,7 +13,8 @@ from tfredit.sidecars.companions import Companions, Placement
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import RecordCounts, check_mixers, find_mixers
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member
-from tfredit.sidecars.watch import Intent, Watch
+from tfredit.sidecars.tfds.survey.findings import Survey
+from tfredit.sidecars.watch import Intent, Revision, Watch
 from tfredit.storage.commit.transaction import Staged, Transaction
 from tfredit.storage.discovery.datasets import Dataset
 from tfredit.storage.files import basename, join, parent, read_bytes, resolve
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from tfredit.sidecars.tfds.edit.dataset import TfdsEdit
     from tfredit.sidecars.tfds.features import Features
     from tfredit.sidecars.tfds.info import DatasetInfo
-    from tfredit.sidecars.tfds.survey.findings import Survey
 
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
 
@@ -58,11 +57,16 @@ class Follower:
         self._counts: list[RecordCounts] = []
         self._has_changed = False
         self._given: Mapping[DatasetInfo, Files] = {}
+        self.mapped_ids = Survey()  # what became of those that a label map describes
 
     @property
     def has_metadata(self) -> bool:
         """Whether there may be `changes` besides those of extra files. It is known after `watches`."""
         return bool(self._edits or self._companions.label_maps_written)
+
+    @property
+    def has_label_maps(self) -> bool:
+        return bool(self._companions.label_maps)
 
     def prescribe(self, changes: Sequence[SidecarChange], is_whole: bool) -> None:
         """Make the changes that a patch carries, before all else. The edit `is_whole` if it is just that patch."""
@@ -98,7 +102,10 @@ class Follower:
             edit = self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
             edit.expect(intent, list(files.values()))
             self._companions.left_out.update(join(info.folder, name) for name in edit.own_files())
-        return [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
+        watches = [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
+        mapped = intent.mapped if intent.mapped and intent.class_names != "keep" and self.has_label_maps else ()
+        follows = intent.class_names == "follow"
+        return [each._replace(renumbered=(*each.renumbered, *mapped), names_follow=follows) for each in watches]
 
     def take(
         self, changes: ShardChanges, counts: RecordCounts, indexes: Sequence[Staged], survey: Survey | None
@@ -111,15 +118,16 @@ class Follower:
                 self._updates.remove_checksum(path)
         if shard.source:
             self._edits[shard.source.info].take(shard.source.name, changes, survey)
+        self.mapped_ids.ids.update(survey.ids if survey else ())
         if survey and (features := self._features_at(shard)):
             features.check(survey)
         if shard.overwritten:
             info, name = shard.overwritten
             self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
 
-    def revise_label_maps(self, revised: Callable[[Shard], bytes | None], is_saved: bool) -> None:
+    def revise_label_maps(self, revision: Revision, is_saved: bool) -> None:
         """If a new map `is_saved` anyway, the old one stays in place: the next split starts from it."""
-        self._warnings |= dict.fromkeys(self._companions.revise_label_maps(revised, in_place_too=not is_saved))
+        self._companions.revise_label_maps(revision, in_place_too=not is_saved)
 
     def finish(self) -> list[str]:
         """Stage the sidecars, or refuse the edit. Returns warnings."""
@@ -236,13 +244,8 @@ class Bystander(Follower):
     def changes(self, extra_files: Files) -> list[SidecarChange]:
         return []
 
-    def revise_label_maps(self, revised: Callable[[Shard], bytes | None], is_saved: bool) -> None:
-        def or_left_out(file: Shard) -> bytes | None:
-            with suppress(Error):
-                return revised(file)
-            return None
-
-        super().revise_label_maps(or_left_out, is_saved=True)
+    def revise_label_maps(self, revision: Revision, is_saved: bool) -> None:
+        self._companions.revise_label_maps(revision, in_place_too=False, is_strict=False)
 
     def watches(self, compressions: Sequence[str | None], intent: Intent) -> list[Watch]:
         return [Watch()] * len(self._dataset.shards)

@@ -16,6 +16,10 @@ BY_NUMBER = [
     "set 'label:=2 - label'",
     "set 'label:=2 - label' 'id:=id + 1'",
     "apply fix.yaml",
+    "relabel label 0=2 2=0 --where 'id >= 0'",
+    "set 'label:=2 - label' --where 'index() < 99'",
+    "set 'label:=2 - label + 0 * id'",
+    "update --from all.csv --key id",
 ]
 
 
@@ -28,6 +32,7 @@ def animals(here, load, info):
         return [label.int2str(example["label"]) for example in load(folder, "train+test")]
 
     Path("map.csv").write_text("old,new\n0,2\n2,0\n")
+    Path("all.csv").write_text("id,label\n" + "".join(f"{at},{2 - at % 3}\n" for at in range(12)))
     Path("fix.yaml").write_text("- rename: {label: x}\n- set: {x: {expr: 2 - x}}\n- rename: {x: label}\n")
     return names
 
@@ -60,6 +65,17 @@ def test_keep_says_that_the_labels_were_wrong(cli, pets, animals):
 def test_names_and_corrections_need_no_choice(cli, pets, animals, edit):
     cli(f"{edit} pets -i")
     assert animals() == ["cat", "dog", "dog"] * 4
+
+
+def test_a_class_that_moves_into_a_gap_is_no_correction(cli, pets):
+    cli("delete --where label=cat pets -i")
+    assert "'dog' would be called 'cat'" in cli("set label=0 --where 'id in (1, 4, 7, 10)' pets -i", code=2).err
+    assert "→ 0 (cat)" in cli("set label=0 --where 'id in (1, 4, 7)' pets --dry-run").err
+    cli("set label=cat --where 'id in (1, 4, 7, 10)' pets -i")
+
+
+def test_the_only_record_of_its_class_in_a_shard_can_be_corrected(cli, pets):
+    cli("set label=0 --where id=11 pets/pets-test.tfrecord-00001-of-00002 -i")
 
 
 def test_a_name_that_is_no_class(cli, pets):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from tfredit.engine.binding.plans import descriptions_around
+from tfredit.engine.outputs.label_maps import mapped_ids
 from tfredit.engine.plan import Plan
 from tfredit.ops.interfaces import Redescribes, name_after
 from tfredit.ops.items.removal import ItemRemoval
@@ -18,13 +19,14 @@ from tfredit.sidecars.watch import Foreseen, Intent, Watch
 def intent_of(plan: Plan, class_names: str | None) -> Intent:
     after = descriptions_around(plan)[1]
     after = with_new_members(after, list(after))
-    return Intent(class_names, plan.runs_python, _packed(plan), after, partial(_foresee, plan))
+    return Intent(class_names, mapped_ids(plan), _packed(plan), after, partial(_foresee, plan))
 
 
 def descriptions_to_show(plan: Plan, watch: Watch) -> tuple[Descriptions, Descriptions]:
-    """Before and after. The names of classes that may be renumbered are not known until the end."""
+    """Before and after. The names of classes that follow their ids are not known until the end."""
     before, after = descriptions_around(plan)
-    unknown = after.keys() if watch.descriptions is None else after.keys() & set(watch.renumbered)
+    following = set(watch.renumbered if watch.names_follow else ())
+    unknown = after.keys() if watch.descriptions is None else after.keys() & following
     return before, {**after, **{name: after[name]._replace(class_names=()) for name in unknown}}
 
 

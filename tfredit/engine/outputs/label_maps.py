@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from tfredit.columns.sampling import first_batches
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error
@@ -17,9 +18,11 @@ from tfredit.ops.operation import Operation
 from tfredit.ops.relabel.operation import Relabel
 from tfredit.ops.set.operation import Set
 from tfredit.records.draft import Draft
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.items.boxes import class_name
 from tfredit.records.messages import SequenceExample, store
 from tfredit.records.values import encode_text
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
@@ -29,41 +32,104 @@ _CLASS_FEATURE = re.compile(r"(.*/)?(class/text|class|label)")
 _KEEP = "--class-names keep if the map is still right"
 
 
-def label_map_after(plan: Plan, tally: Tally, class_names: str | None, file: Shard) -> bytes:
-    """The file's new content, or nothing if it stays as it is. An Error if that cannot be known."""
-    changed = {
-        old: kind
-        for _, old, kind, new, _ in tally.schema_changes
-        if old and old == new and _CLASS_FEATURE.fullmatch(old)
-    }
-    if class_names == "keep" or not (changed or any(isinstance(each, BoxOperation) for each in plan.operations)):
-        return b""
-    from tfredit.documents.label_map import read_label_map
+def assigns(operation: Operation) -> bool:
+    """Whether the values that it writes are of the user's choosing."""
+    if isinstance(operation, BoxOperation):
+        return operation.changes_classes
+    return operation.calls_function or operation.verb in ("set", "steps set", "relabel", "update")
 
-    try:
-        label_map = original = read_label_map(file.path)
-    except Error:  # Other messages are saved as .pbtxt too.
-        return b""
-    try:
+
+def mapped_ids(plan: Plan) -> tuple[str, ...]:
+    """The class features of which only the records can tell whether their ids are corrected or renumbered."""
+    names = {
+        name: None
+        for operation in plan.operations
+        if assigns(operation) and not _changes_whole_classes(plan, operation) and not _has_own_map(operation)
+        for name, kind in operation.common_kinds.items()
+        if kind == "int64" and _CLASS_FEATURE.fullmatch(name) and operation.writes(name)
+    }
+    return tuple(names)
+
+
+class LabelMapRevision:
+    """What a finished pass means for any label map. `survey` has the ids of the `mapped_ids`."""
+
+    def __init__(
+        self, plan: Plan, shards: Sequence[Shard], tally: Tally, survey: Survey, class_names: str | None
+    ) -> None:
+        self._shards = shards
+        self._plan, self._tally, self._survey, self._follows = plan, tally, survey, class_names == "follow"
+        self._changed = {
+            old: kind
+            for _, old, kind, new, _ in tally.schema_changes
+            if old and old == new and _CLASS_FEATURE.fullmatch(old)
+        }
+        has_boxes = any(isinstance(each, BoxOperation) for each in plan.operations)
+        self.is_needed = class_names != "keep" and (bool(self._changed) or has_boxes)
+
+    def content_of(self, file: Shard, other_user: Callable[[], Shard | None] | None) -> bytes:
+        """Nothing if the map stays as it is. An Error if that cannot be known, or would be untrue for another shard."""
+        from tfredit.documents.label_map import read_label_map
+
+        try:
+            old = read_label_map(file.path)
+        except Error:  # Other messages are saved as .pbtxt too.
+            return b""
+        try:
+            new = self._revised(old, self._foreign_to(old) if other_user else ())
+        except Error as error:
+            raise error.at(file.path) from None
+        if not old.classes.items() <= new.classes.items() and other_user and (shard := other_user()):
+            raise Error(
+                f"the edit changes the classes in this map, but leaves out {shard.path}, which may use it too",
+                hint=f"Name the whole folder, or add {_KEEP}.\n"
+                "To edit one shard after the other, add --no-sidecars, and correct the map yourself.",
+                path=file.path,
+            )
+        return b"" if new.classes == old.classes else encode_text(new.to_text())
+
+    def _foreign_to(self, label_map: LabelMap) -> set[str]:
+        """A plain `label` that has other ids in the first records belongs to another dataset than the map."""
+        names = {name for name, kind in self._changed.items() if kind == "int64" and not name.startswith("image/")}
+        batches = first_batches([ShardReader(shard) for shard in self._shards if shard.version]) if names else ()
+        return {
+            column.name
+            for batch in batches
+            for column in batch.columns(names.__contains__)
+            if column.kind == "int64" and any(each >= 0 and each not in label_map.names for each in column.values)
+        }
+
+    def _revised(self, original: LabelMap, foreign: Collection[str]) -> LabelMap:
+        plan, tally, label_map = self._plan, self._tally, original
+        changed = {name: kind for name, kind in self._changed.items() if name not in foreign}
+        untold = [name for name in mapped_ids(plan) if name in changed]
         for number, operation in enumerate(plan.operations):
             notes = [note for step, note in tally.notes if step == number]
             if isinstance(operation, BoxOperation) and operation.classes:
                 label_map = operation.map_after(label_map, notes)
             elif pairs := [note for note in notes if isinstance(note, Classed)]:
                 label_map = _with_classes(label_map, pairs)
-            elif tally.by_operation[number, "changed"] and not plan.where and _changes_whole_classes(operation):
+                untold = [name for name in untold if not operation.writes(name)]
+            elif tally.by_operation[number, "changed"] and _changes_whole_classes(plan, operation):
                 for name in sorted(filter(operation.writes, changed)):
-                    label_map = _followed(label_map, operation, name, changed[name] == "bytes", class_names == "follow")
-    except Error as error:
-        raise error.at(file.path) from None
-    return b"" if label_map.classes == original.classes else encode_text(label_map.to_text())
+                    label_map = _followed(label_map, operation, name, changed[name] == "bytes", self._follows)
+        for name in untold:
+            moved = {old: new for old, new in self._survey.renumbered(name).items() if old in original.names}
+            if any(label_map.names.get(new) != original.names[old] for old, new in moved.items()):
+                staying = {number: number for number in original.names.keys() - moved.values()}
+                label_map = _renumbered(original, name, staying | moved, self._follows)
+        return label_map
 
 
-def _changes_whole_classes(operation: Operation) -> bool:
-    """With a condition, it corrects single records, and the ids keep their meaning."""
+def _has_own_map(operation: Operation) -> bool:
+    return isinstance(operation, BoxOperation) and operation.classes is not None
+
+
+def _changes_whole_classes(plan: Plan, operation: Operation) -> bool:
+    """Whether it treats all records alike, so that it can be tried on each class."""
     if isinstance(operation, BoxOperation):
         return operation.changes_classes and operation.picks_all()
-    return (isinstance(operation, Set | Relabel) or operation.calls_function) and not operation.where
+    return (isinstance(operation, Set | Relabel) or operation.calls_function) and not (plan.where or operation.where)
 
 
 def _with_classes(label_map: LabelMap, objects: Collection[Classed]) -> LabelMap:
@@ -89,13 +155,18 @@ def _followed(label_map: LabelMap, operation: Operation, feature: str, has_texts
     ids = dict(_tried(operation, feature, label_map.names))
     if not follows and all(ids.get(new) == new for new in ids.values()):  # Classes only join others, which stay.
         return label_map
+    return _renumbered(label_map, feature, ids, follows)
+
+
+def _renumbered(label_map: LabelMap, feature: str, ids: dict[int, int], follows: bool) -> LabelMap:
+    """A class that is not among the `ids` leaves the map."""
     if not follows:
         hint = f"Add --class-names follow to renumber the map too, or {_KEEP}."
         raise Error(f"the edit changes the ids of {feature!r}, so this map would give them other names", hint=hint)
     # Of ids that become one, that which stays gives the name, or else the lowest.
     sources = {new: old for old, new in sorted(ids.items(), key=lambda pair: (pair[0] == pair[1], -pair[0]))}
-    classes = label_map.classes.items()
-    return label_map.renumbered({name: ids[old] for name, old in classes if sources[ids[old]] == old and ids[old] >= 0})
+    kept = {old for new, old in sources.items() if new >= 0}
+    return label_map.renumbered({name: ids[old] for name, old in label_map.classes.items() if old in kept})
 
 
 def _renamed(label_map: LabelMap, texts: dict[str, str]) -> LabelMap:

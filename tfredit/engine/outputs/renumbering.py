@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 
+from tfredit.engine.outputs.label_maps import assigns
 from tfredit.engine.plan import Plan
 from tfredit.errors import Error
 from tfredit.expr import Condition, Formula
@@ -24,18 +25,22 @@ from tfredit.sidecars.watch import Foreseen
 
 
 def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
-    """An operation that looks at more than the id and the file corrects single records, and is left out."""
-    name, trials, is_by_number = key, [], False
+    """An operation that looks at more than the id and the file cannot be tried, and is left out."""
+    name, trials, is_by_number, is_open = key, [], False, False
     shared = list(plan.where.conditions) if plan.where else []
-    if plan.runs_python or not all(_reads_only(each, key, None) for each in shared):
-        return Foreseen(set(), False)
+    can_be_tried = not plan.runs_python and all(_reads_only(each, key, None) for each in shared)
     for operation in plan.operations:
         operation = _for_one(operation, name)
         expressions = operation.expressions()
-        if operation.writes(name) and all(_reads_only(each, name, operation) for each in expressions):
-            trials.append((operation, name))
-            reads_id = any(each.reads for each in [*shared, *expressions]) or not isinstance(operation, Set | Setting)
-            is_by_number |= reads_id and not _gives_names(operation)
+        if operation.writes(name):
+            is_tried = can_be_tried and all(_reads_only(each, name, operation) for each in expressions)
+            if is_tried:
+                trials.append((operation, name))
+                reads_id = any(each.reads for each in [*shared, *expressions])
+                is_by_number |= (reads_id or not isinstance(operation, Set | Setting)) and not _gives_names(operation)
+            is_open |= (
+                assigns(operation) and (not is_tried or operation.verb == "update") and not _gives_names(operation)
+            )
         name = name_after(operation, name)
     pairs: set[tuple[int, int]] = set()
     for file, old in ((file, old) for file in files for old in range(count)) if trials else ():
@@ -46,7 +51,7 @@ def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
                 kind, ids = draft.read(name)
                 ids = ids if kind == "int64" and len(ids) == 1 else []
             pairs.update((old, new) for new in ids)
-    return Foreseen(pairs, is_by_number)
+    return Foreseen(pairs, is_by_number, is_open)
 
 
 def _for_one(operation: Operation, name: str) -> Operation:

@@ -15,7 +15,7 @@ UNKNOWN = -1
 
 
 class Renumbering:
-    """Refuses at once what the operations show to be ambiguous. What a function does shows only in the records."""
+    """Refuses at once what the operations show to be ambiguous. The rest shows only in the records."""
 
     def __init__(self, features: Features, intent: Intent, files: Sequence[str]) -> None:
         self._follows = intent.class_names == "follow"
@@ -25,19 +25,18 @@ class Renumbering:
             key: leaf for key, leaf in leaves.items() if self._names[key] or (self._follows and leaf.node.classes)
         }
         self._foreseen = {key: intent.foresee(key, self._count(key), files) for key in self._leaves}
-        for key, (pairs, is_by_number) in self._foreseen.items():
-            if is_by_number and not self._follows:
-                _refuse_ambiguous(key, self._names[key], pairs)
-        self.watched = tuple(sorted(self._leaves)) if self._follows or intent.by_function else ()
+        for key, foreseen in self._foreseen.items():
+            if foreseen.is_by_number and not self._follows:
+                _refuse_ambiguous(key, self._names[key], foreseen.pairs)
+        self.watched = tuple(key for key in sorted(self._leaves) if self._follows or self._foreseen[key].is_open)
 
     def follow(self, changes: Changes, labels: dict[str, bytes]) -> Iterator[str]:
         """Change numClasses in the tree, and the files in `labels`. Yields warnings."""
         for key in self.watched:
             leaf, names = self._leaves[key], self._names[key]
-            found = {(old, new) for name, old, new in changes.survey.ids if name == key}
+            found = changes.survey.id_pairs(key).keys()
             if not self._follows:
-                if len(dict(found)) == len(found) and len({new for _, new in found}) > 1:
-                    _refuse_ambiguous(key, names, found)
+                _refuse_ambiguous(key, names, changes.survey.renumbered(key).items())
             elif any(old != new for old, new in (*found, *self._foreseen[key].pairs)):
                 kept = {(each, each) for each in range(self._count(key))}
                 classes = _classes(key, self._count(key), found, self._foreseen[key].pairs or kept)

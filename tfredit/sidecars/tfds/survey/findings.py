@@ -63,8 +63,7 @@ class Survey:
         self.profiles: dict[Profile, Location] = {}
         # How often a value vanished under one key and appeared under another, which is how a function renames.
         self.moves: Counter[tuple[str, str]] = Counter()
-        # For each key of the input that may be renumbered, the pairs of an old id and a new one.
-        self.ids: set[tuple[str, int, int]] = set()
+        self.ids: Counter[tuple[str, int, int]] = Counter()  # for the input's keys that may be renumbered: old and new
 
     def __iadd__(self, later: Survey) -> Self:
         self.records.update(later.records)
@@ -74,5 +73,19 @@ class Survey:
         for profile, place in later.profiles.items():
             self.profiles.setdefault(profile, place)
         self.moves.update(later.moves)
-        self.ids |= later.ids
+        self.ids.update(later.ids)
         return self
+
+    def id_pairs(self, key: str) -> dict[tuple[int, int], int]:
+        return {(old, new): count for (name, old, new), count in self.ids.items() if name == key}
+
+    def renumbered(self, key: str) -> dict[int, int]:
+        """The new id of each class that went there whole, and took it over rather than join a class that stayed.
+
+        In a small input, a corrected record may be the only one of its class. So a few of those count for nothing.
+        """
+        pairs = self.id_pairs(key)
+        ways = Counter(old for old, _ in pairs)
+        moved = {old: new for old, new in pairs if ways[old] == 1 and (new, new) not in pairs and new >= 0}
+        count = sum(pairs[pair] for pair in moved.items())
+        return moved if count > min(len(moved), sum(pairs.values()) / 2) else {}

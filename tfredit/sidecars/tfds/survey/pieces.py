@@ -39,7 +39,7 @@ def survey_piece(
     current |= {new: descriptions[old] for new, old in sources.items() if old in descriptions}
     current |= watch.packed or {}
     records = np.flatnonzero(np.frombuffer(written, bool)).astype(np.int32).data
-    keys = {new for _, new in pairs if new}
+    keys = {new for _, new in pairs if new and watch.descriptions is not None}
     survey = measure(batch, records, current, keys) if len(records) and keys else Survey()
     moves = list(
         product((old for old, new in pairs if old and not new), (new for old, new in pairs if new and not old))
@@ -56,7 +56,8 @@ def survey_piece(
         survey.moves.update({(old, new): _copies(before[old], after[new]) for old, new in moves})
         everything = read_keys(batch, None, set(targets.values()))
         for old, new in targets.items():
-            survey.ids.update((old, *pair) for pair in _id_pairs(before[old], after[new], everything[new]))
+            counts = _id_pairs(before[old], after[new], everything[new])
+            survey.ids.update({(old, *pair): count for pair, count in counts.items()})
     return survey
 
 
@@ -68,10 +69,12 @@ def _copies(old: KeyColumns, new: KeyColumns) -> int:
     return sum(len(column.rows) for column in new.columns) if are_equal else 0
 
 
-def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Iterator[tuple[int, int]]:
+def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Counter[tuple[int, int]]:
     """`old` and `new` are of the records that changed. One that lost or gained values does not tell."""
     unchanged = Counter(everything.integers().tolist()) - Counter(new.integers().tolist())
-    yield from zip(unchanged, unchanged, strict=True)
+    pairs = Counter({(each, each): count for each, count in unchanged.items()})
     is_aligned = old.lengths == new.lengths
     if all(len(each.integers()) == each.lengths.sum() for each in (old, new)):
-        yield from zip(*(each.integers()[is_aligned.repeat(each.lengths)].tolist() for each in (old, new)), strict=True)
+        olds, news = (each.integers()[is_aligned.repeat(each.lengths)].tolist() for each in (old, new))
+        pairs.update(zip(olds, news, strict=True))
+    return pairs
