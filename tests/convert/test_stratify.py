@@ -1,5 +1,7 @@
+import json
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -87,6 +89,34 @@ def test_a_key_that_is_a_class_is_refused(cli):
     assert "train: 72 records" in cli(f"{line} --stratify label").err
     cli(f"{line} --key label --allow-uneven --force")
     assert tfredit.count("out/val.tfrecord") % 30 == 0
+
+
+@pytest.mark.parametrize("key", ["label", "class_name", "synset"])
+def test_whole_classes_are_refused_though_the_shares_are_met(cli, small_chunks, key):
+    records = [{"label": at % 50, "class_name": f"c{at % 50}", "synset": f"n{at % 50}"} for at in range(500)]
+    write("a", [{"id": at, "site": at % 3, **record} for at, record in enumerate(records)])
+    for options in ("", "--stratify site"):
+        assert "whole into one split" in cli(f"split train=.5 val=.5 a --key {key} {options} -o out", code=2).err
+    cli(f"split train=.5 val=.5 a --key {key} --allow-uneven -o out")
+
+
+def test_groups_within_classes_and_labels_of_single_records_are_no_class(cli):
+    write("a", [{"patient": at // 10, "label": at // 10 % 2, "text/label": f"word {at}"} for at in range(500)])
+    for number, key in enumerate(["patient", "patient --key label", "text/label"]):
+        cli(f"split train=.5 val=.5 a --key {key} -o out{number}")
+
+
+def test_tfds_says_what_a_class_is(cli):
+    write("a", [{"breed": at % 30, "id": at} for at in range(120)])
+    cli("reshard a --tfds d -o d/1.0.0/")
+    cli("split x=.5 y=.5 d --key breed -o plain/")
+    features = json.loads((path := Path("d/1.0.0/features.json")).read_text())
+    features["featuresDict"]["features"]["breed"] = {
+        "pythonClassName": "tensorflow_datasets.core.features.class_label_feature.ClassLabel",
+        "classLabel": {"numClasses": "30"},
+    }
+    path.write_text(json.dumps(features))
+    assert "--stratify breed" in cli("split x=.5 y=.5 d --key breed -o out/", code=2).err
 
 
 @pytest.mark.parametrize(("keys", "each", "shares"), [(20, 50, (0.99, 0.01)), (3, 9, (0.9, 0.1)), (12, 50, (0.6, 0.4))])

@@ -2,9 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import tfredit
-from tests.support import payloads, pets, read, snapshot, write
+from tests.support import payloads, pets, read, snapshot, spawn, write
 
 
 @pytest.fixture
@@ -75,6 +76,8 @@ def test_a_patch_describes_the_shards(cli, records):
         ("dedupe data -o train@2.tfrecord", "tfredit reshard"),
         ("dedupe splits -o one.tfrecord", "the splits test, train"),
         ("dedupe cat.record dog.record -o one.tfrecord", "--merge-classes"),
+        ("dedupe cat.record dog.record -o -", "--merge-classes"),
+        ("repair cat.record dog.record -o -", "--merge-classes"),
         ("repair data -o one.tfrecord", "a file of its own"),
     ],
 )
@@ -87,3 +90,36 @@ def test_refusals(cli, records, line, cause):
     assert snapshot() == before
     cli("dedupe splits/train.tfrecord splits/test.tfrecord -o one.tfrecord")
     cli("dedupe cat.record fox.record -o two.tfrecord")
+
+
+@pytest.mark.parametrize("command", ["drop score", "repair"])
+def test_splits_can_be_piped_but_not_redirected_to_one_file(cli, here, command):
+    for split in ("train", "holdout"):
+        tfredit.import_(pets(3), "pets/1.0.0/", tfds="pets", split=split)
+    assert "the splits holdout, train" in cli("drop score pets -o one.tfrecord", code=2).err
+    with open("all", "wb") as file, spawn(f"{command} pets -o -", stdout=file) as process:
+        assert b"the splits holdout, train" in process.communicate()[1]
+    with spawn(f"{command} pets -o -") as process:
+        Path("all").write_bytes(process.communicate()[0])
+    assert (process.returncode, tfredit.count("all")) == (0, 6)
+
+
+def test_tfds_datasets_share_a_file_only_if_their_ids_mean_the_same(cli):
+    for name, classes in ("a", ["cat", "dog"]), ("b", ["dog", "fox"]), ("c", ["cat", "dog", "fox"]):
+        for each in classes:
+            Path("photos", name, each).mkdir(parents=True)
+            Image.new("RGB", (2, 2)).save(f"photos/{name}/{each}/1.png")
+        cli(f"import photos/{name} --tfds {name} -o {name}/1.0.0/")
+    for line in ("sample 3 a b -o one.tfrecord", "sample 3 a b -o -", "reshard a b -o one.tfrecord"):
+        assert "'cat' in a/1.0.0, but 'dog' in b/1.0.0" in cli(line, code=2).err
+    cli("sample 3 a c -o one.tfrecord")
+    cli("drop label a b -o two.tfrecord")
+
+
+def test_an_edit_may_end_the_clash_of_the_sets_that_it_joins(cli):
+    for name in "cat", "dog":
+        write(f"{name}.record", [{"image/object/class/text": name, "image/object/class/label": 1}])
+    Path("new.pbtxt").write_text("item { name: 'cat' id: 1 } item { name: 'dog' id: 2 }")
+    cli("drop image/object/class/label cat.record dog.record -o -")
+    cli("boxes relabel --label-map new.pbtxt cat.record dog.record -o both.record")
+    assert [record["image/object/class/label"] for record in read("both.record")] == [[1], [2]]

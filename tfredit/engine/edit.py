@@ -15,6 +15,7 @@ from tfredit.engine.outputs.delivery import Delivery
 from tfredit.engine.outputs.destinations import Destination
 from tfredit.engine.outputs.extra_files import stage_extra_files
 from tfredit.engine.outputs.intent import intent_of
+from tfredit.engine.outputs.joining import check_join
 from tfredit.engine.outputs.label_maps import LabelMapRevision
 from tfredit.engine.plan import Plan
 from tfredit.engine.report import Report
@@ -93,6 +94,7 @@ def edit(
             follower.prescribe(changes, is_whole=len(plan.operations) == 1 and not (plan.where or patching.where))
         found = [each.found_in(dataset.shards) if isinstance(each, ReadsFiles) else each for each in plan.operations]
         plan = bound_for_edit(Plan(found, plan.where), parse_types(types), readers, as_)
+        check_join(dataset, destination.output, plan)
         tasks = _watched(tasks, plan, follower, class_names)
         extra_files = stage_extra_files(plan, transaction, dry_run)
         rejected = [task.rejects for task in tasks if task.rejects and sidecars]

@@ -141,7 +141,7 @@ def _check_dataset(info: DatasetInfo, members: dict[str, ShardFacts], neighbours
     from tfredit.sidecars.tfds.features import FEATURES, Features
 
     try:
-        if not Features.of(info, neighbours):
+        if not Features.of(info):
             # TFDS has written the file for longer than it has stated the format.
             is_old = "fileFormat" not in info.document.content
             yield Stale(info.path, f"there is no {FEATURES}, so only the builder's code can load this", is_old, _FETCH)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.columns.cells import from_cells, to_cells
 from tfredit.documents.label_map import LabelMap, read_label_map
-from tfredit.errors import Error
+from tfredit.errors import DamageError, Error
 from tfredit.kernel.types import CONTEXT, ColumnSplice
 from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
@@ -36,8 +36,11 @@ def may_clash(readers: Collection[ShardReader]) -> bool:
     """Whether there are several sets, with boxes or a `class`."""
     if len({stem_and_total(reader.shard.path)[0] for reader in readers}) < 2:
         return False
-    first = next((chunk for reader in readers for chunk in reader.preview()), None)
-    return first is not None and any(name in first.data for name in (b"image/object/", b"\n\x05class"))
+    for reader in readers:
+        with suppress(DamageError):
+            for chunk in reader.preview():
+                return any(name in chunk.data for name in (b"image/object/", b"\n\x05class"))
+    return False
 
 
 class _Set:
@@ -85,13 +88,16 @@ class ClassIds:
                 self._sets[stem] = _Set(shard.path, neighbours)
         self._ids: dict[str, int] = {}
 
-    def watch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    def watch(
+        self, chunks: Iterable[Chunk], matters: Callable[[str, bytes | None], bool] = lambda key, text: True
+    ) -> Iterator[Chunk]:
         for chunk in chunks:
             own = self._set_of(chunk)
             with suppress(Error):  # Records that are not Examples have no classes.
-                lists = own.classes_in(Batch(chunk)).values()
-                for pair in {pair for records in lists for pairs in records for pair in pairs or ()}:
-                    own.add(*pair)
+                for key, records in own.classes_in(Batch(chunk)).items():
+                    for text, number in {pair for pairs in records for pair in pairs or ()}:
+                        if matters(key, text):
+                            own.add(text, number)
             yield chunk
 
     def refuse_clash(self) -> None:

@@ -232,7 +232,7 @@ class Follower:
             return None
         from tfredit.sidecars.tfds.features import Features
 
-        return Features.of(shard.overwritten.info, self._neighbours)
+        return Features.of(shard.overwritten.info)
 
 
 class Bystander(Follower):

@@ -9,49 +9,58 @@ from typing import TYPE_CHECKING
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.sidecars.tfds.catalogue import Catalogue
+from tfredit.sidecars.tfds.descriptions import readable_features
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.outputs import is_stream
 
 if TYPE_CHECKING:
     from tfredit.kernel.types import Buffer
+    from tfredit.records.descriptions import Descriptions
     from tfredit.sidecars.tfds.info import DatasetInfo
 
 
 class Newcomers:
     """Records from elsewhere for `paths`. Where a TFDS dataset lists those, they have to fit its features."""
 
-    def __init__(self, paths: Iterable[str], transaction: Transaction) -> None:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.listed: dict[str, DatasetInfo] = {}
         files = [path for path in paths if not is_stream(path)]
-        neighbours = Neighbours(files)
-        catalogue, self._transaction = Catalogue(neighbours), transaction
-        infos: dict[DatasetInfo, None] = {}
-        self.listed: list[str] = []
+        catalogue = Catalogue(Neighbours(files))
         for file in files:
             with suppress(Error):  # `retire_sidecars` refuses metadata that cannot be read.
-                for member in filter(None, map(catalogue.member, neighbours.spellings(file))):
-                    infos[member.info] = None
-                    self.listed.append(file)
-        self._surveys = []
-        for info in infos:
-            from tfredit.sidecars.tfds.features import Features
+                if member := catalogue.member_through_link(file):
+                    self.listed[file] = member.info
+        self._features = {
+            info: features for info in dict.fromkeys(self.listed.values()) if (features := readable_features(info))
+        }
+        self._surveys = {info: Survey() for info in self._features}
+        self._descriptions = {info: features.descriptions() for info, features in self._features.items()}
 
-            with suppress(Error):
-                if features := Features.of(info, neighbours):
-                    self._surveys.append((info, features, features.descriptions(), Survey()))
+    def descriptions_for(self, path: str) -> Descriptions:
+        return self._descriptions.get(self.listed[path], {}) if path in self.listed else {}
 
     def add(self, frames: Buffer) -> None:
-        for _, _, descriptions, survey in self._surveys:
-            from tfredit.columns.batch import Batch
-            from tfredit.sidecars.tfds.survey.measuring import measure
+        """Records that may go to any of the paths."""
+        for info, descriptions in self._descriptions.items():
+            self._surveys[info] += survey_of(frames, descriptions)
 
-            batch = Batch.of_frames(frames)
-            survey += measure(batch, range(len(batch)), descriptions, descriptions)
+    def add_surveyed(self, path: str, survey: Survey) -> None:
+        if self.descriptions_for(path):
+            self._surveys[self.listed[path]] += survey
 
-    def check(self) -> None:
-        for info, features, _, survey in self._surveys:
-            if not self._transaction.is_reserved(info.path):
-                features.check(survey)
+    def check(self, transaction: Transaction) -> None:
+        for info, features in self._features.items():
+            if not transaction.is_reserved(info.path):
+                features.check(self._surveys[info])
+
+
+def survey_of(frames: Buffer, descriptions: Descriptions) -> Survey:
+    from tfredit.columns.batch import Batch
+    from tfredit.sidecars.tfds.survey.measuring import measure
+
+    batch = Batch.of_frames(frames)
+    return measure(batch, range(len(batch)), descriptions, descriptions)
 
 
 def retire_sidecars(

@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from PIL import Image
 
 import tfredit
 from tests.servers.fixtures import on
-from tests.support import entry, example, floats, integers, snapshot, steps, write
+from tests.support import entry, example, floats, integers, snapshot, spawn, steps, write
 
 
 def picture(size=(6, 4), mode="RGB", format="PNG"):
@@ -381,3 +382,12 @@ def test_flat_episodes_become_rlds_again(cli, load):
     assert b[0]["steps"][0]["is_first"].dtype == bool
     write("odd.tfrecord", [{"steps/is_first": [1, 0], "steps/x": [1, 2, 3]}])
     assert "'steps/x' does not have equally many" in cli("reshard odd.tfrecord --tfds a -o d/1.0.0/", 2).err
+
+
+@pytest.mark.parametrize(("value", "code"), [("text", 2), (3, 0)])
+def test_what_is_repaired_from_a_pipe_must_fit_too(here, value, code):
+    tfredit.import_([{"x": 1}], "d/1.0.0/", tfds="d")
+    with spawn("repair - -o d/1.0.0/d-train.tfrecord-00000-of-00001 --force", stdin=PIPE) as process:
+        process.communicate(write("new", [{"x": value}] * 2).read_bytes())
+    assert process.returncode == code
+    assert tfredit.verify("d/1.0.0").ok

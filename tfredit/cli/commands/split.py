@@ -32,7 +32,7 @@ def split_command(
         list[str] | None, option("--stratify", metavar="FEATURES", help="Meet the shares within each class.")
     ] = None,
     allow_uneven: Annotated[
-        bool, option("--allow-uneven", help="Accept a key with so few values that the shares are badly missed.")
+        bool, option("--allow-uneven", help="Accept a key that is a class, or too coarse to meet the shares.")
     ] = False,
     seed: Annotated[int, option("--seed", metavar="N", help="Chooses another division. By default, 0.")] = 0,
 ) -> None:

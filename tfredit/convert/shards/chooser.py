@@ -47,10 +47,10 @@ class Chooser:
             self._first_hashes.update(hashes)
         return list(map(self.part, hashes))
 
-    def refuse_class_as_key(self, counts: Mapping[str, int]) -> None:
+    def refuse_few_keys(self, counts: Mapping[str, int]) -> None:
         """After the pass, with the records in each split: few keys, each shared by many, and a share badly missed."""
         total, keys = sum(counts.values()), len(self._first_hashes)
-        if not self.keys or not 0 < keys < _FEW_KEYS or total < _MANY_RECORDS * keys:
+        if not 0 < keys < _FEW_KEYS or total < _MANY_RECORDS * keys:
             return
         if all(abs(counts[name] / total - share) <= share / 4 for name, share in self.shares.items()):
             return

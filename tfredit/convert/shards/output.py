@@ -53,7 +53,7 @@ class ShardedOutput:
         self.warnings: list[str] = []
         self.replaced = self._make_room(inputs)
         paths = [] if self._size else map(self._path, range(self._shards or 1))
-        self._newcomers = Newcomers(dict.fromkeys([*paths, *(file.path for file in self.replaced)]), transaction)
+        self._newcomers = Newcomers(dict.fromkeys([*paths, *(file.path for file in self.replaced)]))
         if not is_stream(target.path):  # Numbered sets of this name are all replaced, so any total will do.
             refuse_older_sets([target.shard_path(0, 1) if any(target.sharding) else target.path], inputs, self.replaced)
 
@@ -160,7 +160,7 @@ class ShardedOutput:
 
     def _clear_away(self) -> None:
         """Remove old shards that no new one replaces, and the sidecars that describe old content."""
-        self._newcomers.check()
+        self._newcomers.check(self._transaction)
         new = set(map(resolve, self.files))
         old = list({real: file for file in self.replaced if (real := resolve(file.path)) not in new}.values())
         for file in old:

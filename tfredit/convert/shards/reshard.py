@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from tfredit.columns.batch import Batch
 from tfredit.convert.results import Split, Written
@@ -18,7 +18,9 @@ from tfredit.errors import Error
 from tfredit.ops.options import check_seed
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.frames.sink import Format
+from tfredit.sidecars.class_ids import ClassIds
 from tfredit.sidecars.counted_names import stated_count
+from tfredit.sidecars.joins import refuse_clashing_features
 from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs
@@ -27,9 +29,6 @@ from tfredit.storage.files import parent
 from tfredit.storage.outputs import as_output, is_stream
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.store import Shard
-
-if TYPE_CHECKING:
-    from tfredit.sidecars.class_ids import ClassIds
 
 _Stage: TypeAlias = Callable[[Iterable[Chunk]], Iterable[Chunk]]
 
@@ -75,6 +74,7 @@ def reshard(
         else:
             refuse_split(split)
             source.refuse_several_sets()
+            refuse_clashing_features([shard for shard in source.shards if shard.path in source.members])
             parts, targets = {"": list(source.shards)}, {"": source.target(output, sharding, format)}
         outputs = {name: ShardedOutput(transaction, source.shards, targets[name], threads) for name in parts}
         counts_first = next(iter(outputs.values())).needs_total and source.can_be_read_twice and not shuffle
@@ -82,8 +82,6 @@ def reshard(
         stages: list[_Stage] = []
         classes = None
         if merge_classes or source.merges_classes():
-            from tfredit.sidecars.class_ids import ClassIds
-
             classes = ClassIds(source.shards, source.neighbours)
             if merge_classes:
                 _merge_classes(classes, source, next(iter(targets.values())).path, transaction, advance)

@@ -12,6 +12,7 @@ from tfredit.convert.shards.older_splits import LeakCheck, shards_left_in
 from tfredit.convert.shards.output import ShardedOutput, threads_for
 from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, Target
+from tfredit.convert.shards.whole_classes import WholeClasses
 from tfredit.errors import Error
 from tfredit.ops.options import check_seed
 from tfredit.records.frames.reader import Chunk
@@ -49,8 +50,8 @@ def split(
     """Write each record to `NAME.tfrecord` in the folder `output`, for one of the names in `shares`.
 
     A hash of the features in `key`, or else of the whole record, decides. `shards` and `size` apply to each split.
-    With `stratify`, each class in those features is divided by the shares. A key with so few values that the shares
-    are badly missed is refused, unless `allow_uneven`.
+    With `stratify`, each class in those features is divided by the shares. A key that keeps whole classes together,
+    or has so few values that the shares are badly missed, is refused unless `allow_uneven`.
     TFDS data stays a TFDS dataset. Of several splits that it has, the one among `shares` is divided and the rest kept.
     """
     chooser = Chooser(shares, feature_names(key), check_seed(seed))
@@ -99,22 +100,27 @@ def split(
                 strata = Strata(chooser, classes, stack.enter_context(closing(source.chunks(divided, advance))), stack)
             chunks, choose = stack.enter_context(closing(source.chunks(divided, advance))), (strata or chooser).parts
             ids = ClassIds(source.shards, source.neighbours) if source.merges_classes() else None
+            is_judged = bool(chooser.keys) and not allow_uneven
+            whole = WholeClasses(chooser.keys, dataset.declared if dataset else {}) if is_judged else None
             shared_out = threaded_map(
-                lambda chunk: (chunk, share_out(chunk, choose(chunk), len(shares))),
+                lambda chunk: (chunk, chosen := choose(chunk), share_out(chunk, chosen, len(shares))),
                 watch(ids.watch(chunks) if ids else chunks),
                 1 if strata else threads,
             )
             counts = dict.fromkeys(shares, 0)
-            for chunk, parts in stack.enter_context(closing(shared_out)):
+            for chunk, chosen, parts in stack.enter_context(closing(shared_out)):
                 for name, part in zip(shares, parts, strict=True):
                     outputs[name].write(part)
                     counts[name] += part.records
+                if whole:
+                    whole.add(chunk, chosen)
                 if check:
                     check.add(chunk)
             if ids:
                 ids.refuse_clash()
-            if not allow_uneven:
-                chooser.refuse_class_as_key(counts)
+            if whole:
+                whole.refuse()
+                chooser.refuse_few_keys(counts)
             if check:
                 check.refuse_leaks()
             for name, own in kept.items():

@@ -53,7 +53,7 @@ class TfdsOutput:
             name = _name_of(source)
         has_plain = not source or len(self._members) < len(source.shards)
         infos = dict.fromkeys(member.info for member in self._members.values())
-        sources = [Metadata.read(info, source.neighbours) for info in infos] if source else []
+        sources = [Metadata.read(info) for info in infos] if source else []
         self.name = name or ""
         self._folder = TfdsFolder(folder, self.name, splits, sources, transaction)
         if self._folder.metadata and not self._folder.metadata.features and has_plain:

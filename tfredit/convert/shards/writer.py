@@ -55,7 +55,7 @@ class Writer:
         self._waiting, self._written, self._failure = 0, 0, None
         with ExitStack() as stack:
             self._transaction = stack.enter_context(Transaction(force=self._force))
-            self._newcomers = Newcomers([self._path], self._transaction)
+            self._newcomers = Newcomers([self._path])
             stack.push(self._unless_failed(self._commit))
             self._sink = stack.enter_context(Sink(self._transaction.create(self._path), self._format, usable_cores()))
             stack.push(self._unless_failed(self._flush))
@@ -122,7 +122,7 @@ class Writer:
         self._payloads, self._waiting = [], 0
 
     def _commit(self) -> None:
-        self._newcomers.check()
+        self._newcomers.check(self._transaction)
         self._transaction.add(self._sink.staged)
         plain = {self._path: (self._written, self._sink.size)} if self._format.compression == "none" else {}
         stale = retire_sidecars([self._path], self._transaction, plain) if self._force or self._newcomers.listed else ()

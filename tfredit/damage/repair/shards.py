@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,12 +17,15 @@ from tfredit.damage.salvage.reader import SalvagingReader
 from tfredit.engine.executors.executor import Executor
 from tfredit.engine.paths.stream import Cores
 from tfredit.errors import Error, NotCommitted
+from tfredit.records.descriptions import Descriptions
 from tfredit.records.frames.damage import REPAIR_HINT
 from tfredit.records.frames.sink import Format, Sink
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
-from tfredit.sidecars.replaced import Newcomers
+from tfredit.sidecars.joins import refuse_clashing_classes, refuse_mixed_splits
+from tfredit.sidecars.replaced import Newcomers, survey_of
 from tfredit.sidecars.tfds.info import ShardSize
+from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
 from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
@@ -39,6 +42,7 @@ class _Task(NamedTuple):
     slot: Slot
     format: Format
     indexes: Sequence[IndexSlot]
+    descriptions: Descriptions  # of the TFDS dataset whose shard it replaces
 
 
 class _Saved(NamedTuple):
@@ -46,6 +50,7 @@ class _Saved(NamedTuple):
     staged: list[Staged]
     contents: ShardSize
     is_plain: bool
+    survey: Survey
 
 
 def repair(
@@ -70,15 +75,25 @@ def repair(
         sidecars = OutputSidecars(dataset, os.fspath(output), targets, transaction)
         formats = list(map(sidecars.tfds.format_of, targets, formats))
         names = CountedNames(() if is_stream(targets[0]) else shards, transaction)
+        newcomers = Newcomers(target for target in targets if target not in sidecars.tfds.members)
         if is_stream(targets[0]):
-            task = _Task(shards, transaction.create(targets[0]), formats[0], ())
+            if len(shards) > 1:
+                refuse_mixed_splits(dataset, targets[0])
+                refuse_clashing_classes(shards)
+            task = _Task(shards, transaction.create(targets[0]), formats[0], (), {})
             results = [_save(None, task, executor.cores, advance)]
         else:
             refuse_older_sets(targets, shards)
             refuse_within_input(targets, dataset)
             names.expect_new_counts(targets)
             tasks = [
-                _Task([shard], names.hold(slot), each, names.hold_indexes(sidecars.index_slots(shard)))
+                _Task(
+                    [shard],
+                    names.hold(slot),
+                    each,
+                    names.hold_indexes(sidecars.index_slots(shard)),
+                    newcomers.descriptions_for(slot.path),
+                )
                 for shard, slot, each in zip(shards, transaction.create_all(targets), formats, strict=True)
             ]
             with closing(executor.map(_save, None, tasks, shards, advance)) as saved:
@@ -93,10 +108,9 @@ def repair(
             names.add(shard, file.output, file.records, result.staged, is_given=file.output == os.fspath(output))
         plain = {target: result.contents for target, result in zip(targets, results, strict=False) if result.is_plain}
         warnings = sidecars.leave_mixers([file for file in files if file.ranges_lost])
-        foreign = {
-            path: shard for shard, path in zip(shards, targets, strict=False) if path not in sidecars.tfds.members
-        }
-        _check_fit(foreign, transaction)
+        for target, result in zip(targets, results, strict=False):
+            newcomers.add_surveyed(target, result.survey)
+        newcomers.check(transaction)
         warnings += sidecars.finish(plain)
         warnings += names.finish()
         transaction.commit()
@@ -105,19 +119,9 @@ def repair(
     return replace(report, files=files, warnings=[*emptied, *warnings])
 
 
-def _check_fit(sources: Mapping[str, Shard], transaction: Transaction) -> None:
-    """What replaces a shard of a TFDS dataset is read once more, which spares every other repair the cost."""
-    newcomers = Newcomers(sources, transaction)
-    for target, shard in sources.items():
-        is_read = target in newcomers.listed and shard.version
-        for found in SalvagingReader(shard, lambda size: None).read() if is_read else ():
-            if isinstance(found, Run):
-                newcomers.add(found.frames)
-    newcomers.check()
-
-
 def _save(_: None, task: _Task, cores: Cores, advance: Advance) -> _Saved:
     index, sink, files, is_plain = IndexWriter(()), None, [], True
+    survey = Survey()
     with ExitStack() as stack:
 
         def open_sink(reader: SalvagingReader) -> Sink:
@@ -134,11 +138,13 @@ def _save(_: None, task: _Task, cores: Cores, advance: Advance) -> _Saved:
             for run in account.runs_in(stack.enter_context(closing(reader.read()))):
                 sink = sink or open_sink(reader)
                 sink.write(run.frames)
+                if task.descriptions:
+                    survey += survey_of(run.frames, task.descriptions)
             files.append(account.report(shard.path, task.slot.path, reader))
         if not sink and not task.slot.is_stream:  # An empty shard keeps its set complete.
             sink = open_sink(reader)
     contents = ShardSize(sum(file.records for file in files), sink.size if sink else 0)
-    return _Saved(files, [sink.staged, *index.staged] if sink else [], contents, is_plain)
+    return _Saved(files, [sink.staged, *index.staged] if sink else [], contents, is_plain, survey)
 
 
 class _Account:

@@ -83,7 +83,7 @@ class RepairedDatasets:
             self.warnings[f"The output has no {TFDS_INFO}: it holds only a part of a split of {info.path}."] = None
             return
         try:
-            metadata = Metadata.read(info, self._neighbours)
+            metadata = Metadata.read(info)
         except Error as error:
             self._warn_unreadable(error)
             return

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfredit.engine.outputs.joining import refuse_clashing_classes
 from tfredit.engine.report import Report
 from tfredit.engine.rewrite import Task
 from tfredit.errors import Error, plural
@@ -16,7 +15,7 @@ from tfredit.sidecars.follow import Bystander, Follower
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Transaction
 from tfredit.storage.discovery.datasets import Dataset
-from tfredit.storage.discovery.mixing import refuse_mixed_splits, refuse_older_sets, refuse_within_input
+from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
 from tfredit.storage.discovery.naming import stem_and_total
 from tfredit.storage.outputs import is_standard_output, is_stream, joins_shards, output_is_folder, output_paths
 from tfredit.storage.paths import basename
@@ -60,9 +59,6 @@ class Destination(NamedTuple):
         if is_joined and self.rejects is not None and output_is_folder(dataset, self.rejects):
             hint = "Give --rejects a name such as rejects.tfrecord."
             raise Error("the records go to one file, so their rejects must too", hint=hint, path=self.rejects)
-        if is_joined and not self.is_stream:
-            refuse_mixed_splits(dataset)
-            refuse_clashing_classes(readers)
         if self.rejects is not None and is_stream(self.rejects) and (self.is_stream or len(groups) > 1):
             raise Error("the rejects need a place of their own", hint="Give --rejects a file or a folder.")
         formats, rejects_formats = (self._formats(path, dataset) for path in (self.output, self.rejects))

@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
+from tfredit.engine.plan import Plan
 from tfredit.errors import Error, os_errors
+from tfredit.ops.boxes.operation import BoxOperation
+from tfredit.ops.interfaces import RemovesNames
+from tfredit.ops.operation import Operation
 from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
-from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
+from tfredit.storage.discovery.datasets import Dataset
 from tfredit.storage.files import is_remote, require_file, store_for
+from tfredit.storage.outputs import joins_shards
 
 
-def refuse_clashing_classes(readers: Sequence[ShardReader]) -> None:
-    """In one file, an id must mean one class. Where that is in doubt, this takes a pass of its own."""
-    from tfredit.sidecars.class_ids import ClassIds, may_clash
+def check_join(dataset: Dataset, output: str | None, plan: Plan) -> None:
+    """Refuse to write shards to one file or stream if the bound `plan` leaves them at odds."""
+    if output is None or not joins_shards(dataset, output):
+        return
+    from tfredit.sidecars.joins import refuse_clashing_classes, refuse_mixed_splits
 
-    files = [reader for reader in readers if reader.shard.size is not None]  # A pipe can be read only once.
-    if may_clash(files):
-        shards = [reader.shard for reader in files]
-        ids = ClassIds(shards, Neighbours(shard.path for shard in shards))
-        for shard in shards:
-            with closing(ShardReader(shard).chunks()) as chunks:
-                deque(ids.watch(chunks), maxlen=0)
-        ids.refuse_clash()
+    refuse_mixed_splits(dataset, output)
+    for_all = [] if plan.where else plan.operations
+    has_map = any(isinstance(each, BoxOperation) and each.classes for each in for_all)
+    refuse_clashing_classes(dataset.shards, partial(_stays, for_all), by_text=has_map)
+
+
+def _stays(operations: Sequence[Operation], name: str) -> bool:
+    names = {name}
+    for operation in operations:
+        names = operation.names_after(names) if isinstance(operation, RemovesNames) else names
+    return bool(names)
 
 
 class JoinedFile:

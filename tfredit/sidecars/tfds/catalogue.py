@@ -11,7 +11,7 @@ from tfredit.storage.files import basename, parent
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
-    from tfredit.sidecars.tfds.info import DatasetInfo
+    from tfredit.sidecars.tfds.info import DatasetInfo, Split
 
 _USUAL_NAME = r".+-.+\.tfrecord-\d+-of-\d+"
 
@@ -19,6 +19,10 @@ _USUAL_NAME = r".+-.+\.tfrecord-\d+-of-\d+"
 class Member(NamedTuple):
     info: DatasetInfo
     name: str  # as the dataset lists the shard
+
+    @property
+    def split(self) -> Split:
+        return self.info.split_of[self.name]
 
 
 class Catalogue:
@@ -41,6 +45,10 @@ class Catalogue:
                     raise info
                 self.strays.setdefault(info.path, name)
         return None
+
+    def member_through_link(self, path: str) -> Member | None:
+        """As `member`, or else that of a link's target."""
+        return next(filter(None, map(self.member, self._neighbours.spellings(path))), None)
 
     def info_in(self, folder: str) -> DatasetInfo | Error | None:
         """The folder's dataset_info.json, or why it cannot be read."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
@@ -27,26 +28,24 @@ def tfds_descriptions(shards: Iterable[Shard]) -> Descriptions:
 
 
 def tfds_features(shards: Iterable[Shard]) -> dict[str, Features]:
-    """By the paths of the shards that have any.
-
-    Metadata that cannot be read describes nothing here: `verify` reports it, and an edit refuses to follow it.
-    """
+    """By the paths of the shards that have any."""
     paths = [shard.path for shard in shards if shard.version]
-    neighbours = Neighbours(paths)
-    catalogue = Catalogue(neighbours)
+    catalogue, read = Catalogue(Neighbours(paths)), cache(readable_features)
     found: dict[str, Features] = {}
-    datasets: dict[DatasetInfo, list[str]] = {}
     for path in paths:
         with suppress(Error):
-            if member := next(filter(None, map(catalogue.member, neighbours.spellings(path))), None):
-                datasets.setdefault(member.info, []).append(path)
-    for info, members in datasets.items():
-        from tfredit.sidecars.tfds.features import Features
-
-        with suppress(Error):
-            if features := Features.of(info, neighbours):
-                found |= dict.fromkeys(members, features)
+            if (member := catalogue.member_through_link(path)) and (features := read(member.info)):
+                found[path] = features
     return found
+
+
+def readable_features(info: DatasetInfo) -> Features | None:
+    """Metadata that cannot be read describes nothing here: `verify` reports it, and an edit refuses to follow it."""
+    from tfredit.sidecars.tfds.features import Features
+
+    with suppress(Error):
+        return Features.of(info)
+    return None
 
 
 def _common(one: Description, other: Description) -> Description:

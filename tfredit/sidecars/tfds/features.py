@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from tfredit.errors import Error
 from tfredit.records.descriptions import Description
-from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, unexpected_content
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.tfds.survey.fit import mismatches
@@ -16,7 +15,7 @@ NOTES = ("metadata.json", "LICENSE")  # the files of a dataset that say nothing 
 
 
 class Features:
-    def __init__(self, info: DatasetInfo, document: Document | None, neighbours: Neighbours) -> None:
+    def __init__(self, info: DatasetInfo, document: Document | None) -> None:
         self.document = document
         inline = info.document.content.get("features")  # TFDS prefers this copy, where there is one.
         self.path = document.file.path if document and not inline else info.path
@@ -26,16 +25,16 @@ class Features:
             leaves = [leaf for leaf in self.tree.leaves() if leaf.descriptions() and leaf.node.has_classes]
         except MALFORMED as error:
             raise unexpected_content(self.path, error) from None
-        files = neighbours.find_all(info.folder, [leaf.labels_file for leaf in leaves])
+        files = info.neighbours.find_all(info.folder, [leaf.labels_file for leaf in leaves])
         self.labels = {basename(file.path): read_bytes(file) for file in files}
 
     @classmethod
-    def of(cls, info: DatasetInfo, neighbours: Neighbours) -> Features | None:
+    def of(cls, info: DatasetInfo) -> Features | None:
         """None for an old dataset, whose features are only in its builder's code."""
-        file = neighbours.find(info.folder, FEATURES)
+        file = info.neighbours.find(info.folder, FEATURES)
         if not file and not info.document.content.get("features"):
             return None
-        return cls(info, Document(file) if file else None, neighbours)
+        return cls(info, Document(file) if file else None)
 
     def descriptions(self) -> dict[str, Description]:
         return {

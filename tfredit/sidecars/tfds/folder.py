@@ -46,7 +46,7 @@ class TfdsFolder:
         transaction.check_all_free([file.path for file in self._replaced])
         if isinstance(there, DatasetInfo) and self._staying:
             self._check_same_name(there)
-            sources = [Metadata.read(there, self._neighbours), *sources]
+            sources = [Metadata.read(there), *sources]
             self._slot = transaction.replace(there.document.file)
         else:
             self._slot = transaction.create(path)

@@ -69,7 +69,7 @@ class DatasetInfo:
     """A file of this name that another library wrote has no `splits`."""
 
     def __init__(self, file: Shard, neighbours: Neighbours) -> None:
-        self.document, self._neighbours = Document(file), neighbours
+        self.document, self.neighbours = Document(file), neighbours
         self.path, self.folder = file.path, parent(file.path)
         try:
             self.splits = list(_splits_in(self.document.content))
@@ -80,7 +80,7 @@ class DatasetInfo:
     def present(self, split: Split) -> dict[str, Shard]:
         """The shards of `split` that the folder has."""
         names = {basename(name): name for name in split.shards}
-        return {names[basename(file.path)]: file for file in self._neighbours.find_all(self.folder, split.shards)}
+        return {names[basename(file.path)]: file for file in self.neighbours.find_all(self.folder, split.shards)}
 
     def payload_size(self, split: Split, known: Mapping[str, ShardSize]) -> int | None:
         """The size of the records without their frames, or None if a shard is missing."""

@@ -8,7 +8,6 @@ from typing import Any, Self, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.records.descriptions import Description, spell_array
-from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.tfds import nodes
 from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
 from tfredit.sidecars.tfds.info import DatasetInfo
@@ -34,9 +33,11 @@ class Metadata:
         self.descriptions = features.descriptions() if features else {}
 
     @classmethod
-    def read(cls, info: DatasetInfo, neighbours: Neighbours) -> Self:
-        features = Features.of(info, neighbours)
-        files = {basename(file.path): read_bytes(file) for file in neighbours.find_all(info.folder, [FEATURES, *NOTES])}
+    def read(cls, info: DatasetInfo) -> Self:
+        features = Features.of(info)
+        files = {
+            basename(file.path): read_bytes(file) for file in info.neighbours.find_all(info.folder, [FEATURES, *NOTES])
+        }
         content = {key: value for key, value in info.document.content.items() if key != "splits"}
         return cls(content, files | (features.labels if features else {}), features, info.folder)
 

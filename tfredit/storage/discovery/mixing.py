@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from tfredit.errors import Error
-from tfredit.storage.discovery.datasets import Dataset, Shard, shard_sets
-from tfredit.storage.discovery.naming import select_shards, split_in, stem_and_total
+from tfredit.storage.discovery.datasets import Dataset, Shard
+from tfredit.storage.discovery.naming import select_shards, stem_and_total
 from tfredit.storage.files import basename, join, list_folder, parent, resolve
 from tfredit.storage.outputs import compression_in_name, is_stream
 
@@ -46,19 +46,6 @@ def refuse_older_sets(written: Iterable[str], inputs: Iterable[Shard], replaced:
                 "this belongs to an older set of the same name, and would be read together with the output",
                 hint="Remove the older set first, or write to another folder.",
                 path=file.path,
-            )
-
-
-def refuse_mixed_splits(dataset: Dataset) -> None:
-    """For shards that go to one file. Splits that are each named outright are meant to be merged."""
-    for folder in dataset.folders:
-        inside = tuple(shard for shard in dataset.shards if shard.path.startswith(join(folder, "")))
-        sets = shard_sets(Dataset(inside, True))
-        if len(splits := sorted(set(filter(None, map(split_in, sets))))) > 1:
-            raise Error(
-                f"this folder holds the splits {', '.join(splits)}, which one file would mix",
-                hint="Give -o a folder, or name one split with a quoted glob. To merge them, name each.",
-                path=folder,
             )
 
 

@@ -36,7 +36,7 @@ class TfdsEdit:
         self.info, self._neighbours, self._allow_empty = info, neighbours, allow_empty
         self._given, self._has_given_features = given, bool(given.keys() - {TFDS_INFO})
         self.files: Files = {}  # as they are after the edit
-        self._features = features = Features.of(info, neighbours)
+        self._features = features = Features.of(info)
         self._labels: dict[str, bytes | None] = dict(features.labels) if features else {}
         self._has_new_features = self._has_given_features
         self._changes = Changes(0, Counter(), Counter(), Survey())
@@ -130,7 +130,7 @@ class TfdsEdit:
         return [name for name in others if name in present]
 
     def _check_same_features(self, there: DatasetInfo, staying: Sequence[Split]) -> None:
-        ours, theirs = self._features, Features.of(there, self._neighbours)
+        ours, theirs = self._features, Features.of(there)
         labels = {name: data for name, data in {**self._labels, **self._given}.items() if data and ".labels" in name}
         if (theirs and (theirs.content, theirs.labels)) != (ours and (self._content(ours), labels)):
             raise Error(
