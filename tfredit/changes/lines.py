@@ -23,9 +23,14 @@ def change_lines(changes: Mapping[str, tuple[str, str]], sequences: Sequence[Seq
         for run in runs:
             yield [f"  {sequence.subject(run)}, ", (run[0].kind, _COLOURS.get(run[0].kind, "yellow"))]
             yield from _value_lines(run[0].changes, "    ")
-        if more := sequence.differing - sum(map(len, runs)):
-            counts = f" ({sequence.old_count:,} → {sequence.new_count:,})" * (sequence.old_count != sequence.new_count)
-            yield [(f"  … and {plural(more, f'more {sequence.noun}')}{counts}", "dim")]
+        counts = f" ({sequence.old_count:,} → {sequence.new_count:,})" * (sequence.old_count != sequence.new_count)
+        yield from more_lines("  ", sequence.differing - sum(map(len, runs)), sequence.noun, counts)
+
+
+def more_lines(indent: str, count: int, noun: str, remark: str = "") -> Iterator[Line]:
+    """For the end of a list that leaves out `count` items, if that is any."""
+    if count > 0:
+        yield [(f"{indent}… and {plural(count, f'more {noun}')}{remark}", "dim")]
 
 
 def _value_lines(changes: Mapping[str, tuple[str, str]], indent: str) -> Iterator[Line]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import TypeAlias
 
 Row: TypeAlias = tuple[Hashable, ...]  # an item's values, feature by feature
@@ -14,12 +16,16 @@ _LEAST_OVERLAP = 0.3
 _MAX_BOX_PAIRS = 250_000
 
 
+def common_start(old: Sequence[object], new: Sequence[object]) -> int:
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+
+
 def match_in_order(old: Sequence[Row], new: Sequence[Row]) -> Pairs:
     """The shorter side is what is left of the longer one. The most telling features say which items those are."""
     if len(old) < len(new):
         return {before: after for after, before in match_in_order(new, old).items()}
-    start = next((at for at, row in enumerate(new) if row != old[at]), len(new))
-    end = next((at for at in range(len(new) - start) if new[-1 - at] != old[-1 - at]), len(new) - start)
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
     longer, shorter = old[start : len(old) - end], new[start : len(new) - end]
     places: Sequence[int] = range(len(shorter))
     trusted: list[int] = []

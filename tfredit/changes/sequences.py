@@ -20,7 +20,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.items.aligned import Items
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, Objects, objects_in
 from tfredit.records.items.steps import steps_in
-from tfredit.records.messages import Feature, Message, store
+from tfredit.records.messages import Message
 
 MAX_ITEMS = 200
 _MAX_LABEL = 60
@@ -84,12 +84,6 @@ class _Side(NamedTuple):
 
     def rows(self, names: Sequence[str]) -> list[Row]:
         return [tuple(self._value(name, number) for name in names) for number in range(self.items.count)]
-
-    def feature(self, name: str, number: int) -> Message:
-        feature, (kind, values) = Feature(), self.items.read(name, number)
-        if kind:
-            store(feature, kind, values)
-        return feature
 
     def description(self, name: str) -> Description | None:
         """That of one item's values."""
@@ -202,7 +196,7 @@ class _Matched:
 
     def _of(self, name: str, old: int, new: int) -> tuple[Message, Message, Described]:
         described = self._old.description(name), self._new.description(name)
-        return self._old.feature(name, old), self._new.feature(name, new), described
+        return self._old.items.feature(name, old), self._new.items.feature(name, new), described
 
     def _item(self, old: int | None, new: int | None, names: list[str]) -> ItemChange:
         side, number = (self._new, new or 0) if old is None else (self._old, old)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from difflib import SequenceMatcher
-from itertools import accumulate, compress, count
-from operator import ne
+from itertools import accumulate
 
+from tfredit.changes.matching import common_start
 from tfredit.errors import plural
 from tfredit.records.display import show_value
 
@@ -33,8 +33,8 @@ def show_changed_words(old: str, new: str) -> tuple[str, str]:
 
 def changed_passages(old: str, new: str, gap: int = 0) -> list[tuple[_Span, _Span]]:
     """Where the texts differ, in whole words. Passages that are at most `gap` characters apart count as one."""
-    start = _common_start(old, new)
-    end = _common_start(old[start:][::-1], new[start:][::-1])
+    start = _common_words(old, new)
+    end = _common_words(old[start:][::-1], new[start:][::-1])
     middles = old[start : len(old) - end], new[start : len(new) - end]
     is_long = max(map(len, middles)) > 30 * _MAX_WORDS_MATCHED
     before, after = ([] if is_long else _WORD.findall(middle) for middle in middles)
@@ -52,9 +52,9 @@ def changed_passages(old: str, new: str, gap: int = 0) -> list[tuple[_Span, _Spa
     return passages
 
 
-def _common_start(old: str, new: str) -> int:
+def _common_words(old: str, new: str) -> int:
     """Up to the word in which they differ."""
-    same = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+    same = common_start(old, new)
     word = re.search(r"(?<!\w)\w{1,30}\Z", old[max(same - 31, 0) : same])
     return same - len(word[0]) if word else same
 

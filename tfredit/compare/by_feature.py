@@ -7,12 +7,13 @@ from collections.abc import Iterable
 
 from tfredit.changes.features import FeatureChange
 from tfredit.changes.packed import Described
+from tfredit.changes.schema import kind_of_value
 from tfredit.compare.result import Transition, TypeChange
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import show_value
-from tfredit.records.messages import Feature, FeatureList, kind_of_entry, values_of
+from tfredit.records.messages import Feature, values_of
 from tfredit.records.values import Value
 
 OTHER_FEATURES = "(other features)"
@@ -26,7 +27,6 @@ _MAX_ALL_TRANSITIONS = 100_000
 _MAX_PENDING = 4096
 
 _BYTES, _INT64 = b"\x0a", b"\x1a"
-_TYPE_OF_TAG = {b"": "no type", _BYTES: "bytes", b"\x12": "float", _INT64: "int64"}
 
 
 class FeatureCounts:
@@ -109,9 +109,7 @@ class FeatureCounts:
 def _type_of(section: int, value: bytes | None) -> str:
     if value is None:
         return "absent"
-    if section == CONTEXT:
-        return _TYPE_OF_TAG[value[:1]]
-    return f"steps of {kind_of_entry(FeatureList.FromString(value)) or 'no type'}"
+    return "steps of " * (section != CONTEXT) + (kind_of_value(section, value) or "no type")
 
 
 def _is_label(value: Value) -> bool:

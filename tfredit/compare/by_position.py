@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import compress, count, islice, takewhile
-from operator import ne
+from itertools import islice, takewhile
 
 from tfredit.changes.features import Keep, changes_between
+from tfredit.changes.matching import common_start
 from tfredit.compare.alignment import Gap, Pair, anchors, fewest_edits, is_dense
 from tfredit.compare.cursor import Block, Cursor, found_in, skip_identical
 from tfredit.compare.findings import Findings
@@ -79,7 +79,7 @@ class ByPosition:
             return name not in self._changing and self._keep(name)
 
         before, after = old.normal_forms(is_steady), new.normal_forms(is_steady)
-        same = _common_start(before, after)
+        same = common_start(before, after)
         if not self._changing:
             return same, same
         # The last record may have a twin just beyond the block.
@@ -161,7 +161,3 @@ class ByPosition:
                 changes = changes_between(old.normal_form(at_old), new.normal_form(at_new), findings.tolerance)
                 if changes is not None:
                     findings.report_changed(old.found(at_old), new.found(at_new), changes)
-
-
-def _common_start(old: list[bytes], new: list[bytes]) -> int:
-    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))

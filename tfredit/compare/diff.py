@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tfredit.compare.result import Diff
-from tfredit.errors import Error
+from tfredit.errors import Error, check_at_least
 from tfredit.records.names import Names, exactly, feature_names, plain_name
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.progress import Progress, meter
@@ -53,8 +53,7 @@ def diff(
     keys = list(dict.fromkeys(map(plain_name, feature_names(key))))
     ignored = Names(() if ignore is None else ignore)
     _check_tolerance(atol, rtol)
-    if not isinstance(limit, int) or limit < 0:
-        raise Error(f"the limit must be a whole number, 0 or more, not {limit!r}")
+    check_at_least(0, "limit", limit)
     shards = find_dataset(a).shards, find_dataset(b).shards
     for pipe in {shard.path for shard in shards[0] if shard.size is None} & {shard.path for shard in shards[1]}:
         raise Error("a pipe can be only one side of a comparison", hint="Name a file for the other.", path=pipe)

@@ -56,13 +56,11 @@ class Findings:
 
     def compare_many(self, forms: list[tuple[bytes, bytes]], old: Block, new: Block) -> None:
         """The first records of two blocks, side by side. Each distinct pair of normal forms is compared once."""
-        if not self.wants_records:
-            for pair, records in Counter(forms).items():
-                self.count_pair(*pair, records)
-            return
         verdicts = {pair: self.count_pair(*pair, records) for pair, records in Counter(forms).items()}
-        for record, changes in enumerate(map(verdicts.__getitem__, forms)):
-            if changes is not None and self.wants_records:
+        for record, pair in enumerate(forms):
+            if not self.wants_records:
+                break
+            if (changes := verdicts[pair]) is not None:
                 self.report_changed(old.found(record), new.found(record), changes)
 
     def report_changed(self, old: Found, new: Found, changes: list[FeatureChange]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tfredit.changes.lines import change_lines
+from tfredit.changes.lines import change_lines, more_lines
 from tfredit.errors import plural
 from tfredit.records.lines import Line
 
@@ -35,8 +35,7 @@ def _difference(difference: Difference) -> Iterator[Line]:
     yield [(f"{old or new}{key}", "bold"), (f": {difference.kind}", colour)]
     for name, (before, after) in list(difference.changes.items())[:_MAX_LONE_FEATURES]:
         yield [f"  {name}: ", (before if old else after, colour)]
-    if (more := len(difference.changes) - _MAX_LONE_FEATURES) > 0:
-        yield [(f"  … and {plural(more, 'more feature')}", "dim")]
+    yield from more_lines("  ", len(difference.changes) - _MAX_LONE_FEATURES, "feature")
 
 
 def count_lines(result: Diff) -> Iterator[Line]:
@@ -50,8 +49,7 @@ def count_lines(result: Diff) -> Iterator[Line]:
         for each in transitions[:_MAX_TRANSITIONS]:
             count = f"{each.count:,}".rjust(len(f"{transitions[0].count:,}"))
             yield [f"  {count} × ", (each.old, "red"), " → ", (each.new, "green")]
-        if (more := len(transitions) - _MAX_TRANSITIONS) > 0:
-            yield [(f"  … and {plural(more, 'more pair')}", "dim")]
+        yield from more_lines("  ", len(transitions) - _MAX_TRANSITIONS, "pair")
     if result.same:
         yield f"No differences in {plural(result.unchanged, 'record')}."
     else:

@@ -34,9 +34,7 @@ class Population:
         """The size of each class."""
 
         def project(picked: Picked) -> tuple[Batch, Sequence[int], Projection | None]:
-            batch, records, _ = picked
-            if batch.chunk.adapter and (always_kept := set(batch.chunk.adapter.protected(batch.chunk))):
-                records = [record for record in records if record not in always_kept]
+            batch, records, _ = picked.removable()
             return batch, records, self._classes.project(batch, records) if self._classes.names and records else None
 
         with closing(self._scan.map(project, jobs, advance)) as projected:

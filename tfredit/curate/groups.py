@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tfredit.errors import Error, check_at_least, describe_place, plural
+from tfredit.changes.lines import more_lines
+from tfredit.errors import Error, check_at_least, describe_place
 from tfredit.records.lines import Line, Printable
 from tfredit.records.names import feature_names, plain_name
 
@@ -73,11 +74,6 @@ class Listing(Printable):
                 yield [f"  {member.place}", (": removed" * member.removed, "red")]
                 for name, text in list(member.differences.items())[:_MAX_FEATURES_SHOWN]:
                     yield ["    ", (name, "cyan"), f": {text}"]
-                yield from _more("    ", len(member.differences) - _MAX_FEATURES_SHOWN, "feature")
-            yield from _more("  ", group.size - len(group.members), "record")
-        yield from _more("", self._total - len(self._groups) if self._groups else 0, "group")
-
-
-def _more(indent: str, count: int, noun: str) -> Iterator[Line]:
-    if count > 0:
-        yield [(f"{indent}… and {plural(count, f'more {noun}')}", "dim")]
+                yield from more_lines("    ", len(member.differences) - _MAX_FEATURES_SHOWN, "feature")
+            yield from more_lines("  ", group.size - len(group.members), "record")
+        yield from more_lines("", self._total - len(self._groups) if self._groups else 0, "group")

@@ -71,12 +71,10 @@ class Search:
         return places
 
     def _sign(self, picked: Picked) -> tuple[Signatures, str, list[tuple[str, str]]] | None:
+        picked = picked.removable()
         batch, chunk, (key, similar) = picked.batch, picked.batch.chunk, self.criterion
         whole = len(picked.records) == len(batch)
         records = np.arange(len(batch), dtype=np.int32) if whole else np.asarray(picked.records, np.int32)
-        if chunk.adapter:
-            records = np.setdiff1d(records, np.array(chunk.adapter.protected(chunk), np.int32))
-            picked = picked._replace(records=records.data)
         if not len(records):
             return None
         columns = picked.columns() if self.criterion.names else []

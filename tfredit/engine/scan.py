@@ -49,9 +49,11 @@ class Picked(NamedTuple):
     def columns(self) -> list[Column]:
         return self.batch.columns(self.features, self.records)
 
-
-def _as_it_is(picked: Picked) -> Picked:
-    return picked
+    def removable(self) -> Picked:
+        """Without the records that an edit always keeps, such as the header of a TensorBoard log."""
+        chunk = self.batch.chunk
+        protected = set(chunk.adapter.protected(chunk) if chunk.adapter else ())
+        return self._replace(records=[each for each in self.records if each not in protected]) if protected else self
 
 
 class Scan:
@@ -77,7 +79,7 @@ class Scan:
 
     def batches(self, advance: Advance = lambda size: None) -> Generator[Picked, None, None]:
         """In order, and only as far as they are asked for."""
-        return self.map(_as_it_is, 1, advance)
+        return self.map(lambda picked: picked, 1, advance)
 
     def map(self, visit: Callable[[Picked], T], jobs: int | None, advance: Advance) -> Generator[T, None, None]:
         """What `visit` makes of each batch, in order. It runs ahead, on threads of this process."""

@@ -13,7 +13,7 @@ from tfredit import kernel
 from tfredit.kernel.types import Column
 from tfredit.records.arrays.dtypes import DTYPES
 from tfredit.records.arrays.tensors import tensor_header, tensor_prefix
-from tfredit.records.content import as_text, content_of, wav_header
+from tfredit.records.content import as_text, content_of, has_only_text_bytes, wav_header
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.display import escape, step_noun
 from tfredit.records.images import pixel_size
@@ -21,7 +21,6 @@ from tfredit.records.values import ConversionError
 
 ARRAYS = ("tensor", "raw", "zlib")
 
-_PRINTABLE = bytes({*range(32, 256), *b"\t\n\r"} - {127})
 _VALUES_AT_ONCE = 1 << 16
 _MAX_CLASSES_SHOWN = 5
 
@@ -84,10 +83,9 @@ class Contents:
 def is_plain_text(column: Column, description: Description | None) -> bool:
     """A quick check of all values at once, which may miss text but is never wrong."""
     assert column.bounds is not None
-    if _is_stated_array(description) or bytes(column.values[:64]).translate(None, _PRINTABLE):
+    if _is_stated_array(description) or not has_only_text_bytes(bytes(column.values[:64])):
         return False
-    data = bytes(column.values)
-    if data.translate(None, _PRINTABLE) or b"GIF8" in data or b"WEBP" in data:  # the only printable signatures
+    if not has_only_text_bytes(data := bytes(column.values)):
         return False
     return data.isascii() or all(as_text(b"\n".join(values)) is not None for values in _runs(column))
 

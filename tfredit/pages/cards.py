@@ -17,7 +17,7 @@ from tfredit.records.display import MAX_TEXT, show_entry, show_feature, show_val
 from tfredit.records.draft import Draft
 from tfredit.records.items.boxes import OBJECT_PREFIX
 from tfredit.records.items.steps import steps_in
-from tfredit.records.messages import Feature, Message, steps_of, store, values_of
+from tfredit.records.messages import Message, steps_of, values_of
 
 MAX_UNFOLDED = 20_000  # characters of one feature
 IDENTIFIER = re.compile(r"(^|[/_])(file_?name|path|id)$", re.IGNORECASE)
@@ -61,9 +61,7 @@ def card_of(
     stepping = aligned[:_MAX_STEP_FEATURES] if episode.count == count > 1 else []
 
     def show_step(name: str, step: int) -> str:
-        feature, (kind, values), whole = Feature(), episode.read(name, step), descriptions.get(name)
-        if kind:
-            store(feature, kind, values)
+        feature, whole = episode.feature(name, step), descriptions.get(name)
         return show_feature(feature, description=whole and whole._replace(sequences=whole.sequences[1:]))
 
     rows = []

@@ -11,7 +11,7 @@ from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.images import image_format
 
 _CONTROL = bytes([*range(0x01, 0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20), 0x7F])
-_NEVER_IN_PLAIN_TEXT = bytes({*range(32), 127} - set(b"\t\n\r"))
+_PRINTABLE = bytes({*range(32, 256), *b"\t\n\r"} - {127})
 _WAV_FORMATS = {1: "int", 3: "float", 6: "A-law", 7: "mu-law"}
 _WAV_EXTENSIBLE = 0xFFFE
 
@@ -85,6 +85,9 @@ def _are_plainly_text(values: list[bytes]) -> bool:
     if values and b"\0" in values[0]:
         return False
     joined = b"\n".join(values)
-    is_clean = len(joined.translate(None, _NEVER_IN_PLAIN_TEXT)) == len(joined)
-    # These two signatures alone are printable.
-    return is_clean and b"GIF8" not in joined and b"WEBP" not in joined and as_text(joined) is not None
+    return has_only_text_bytes(joined) and as_text(joined) is not None
+
+
+def has_only_text_bytes(data: bytes) -> bool:
+    """Whether any part of `data` that is UTF-8 holds text. Of all signatures, these two alone are printable."""
+    return not data.translate(None, _PRINTABLE) and b"GIF8" not in data and b"WEBP" not in data

@@ -10,6 +10,7 @@ from tfredit.errors import Error, plural
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.draft import Draft
 from tfredit.records.messages import (
+    Feature,
     FeatureList,
     Message,
     elements_of,
@@ -77,6 +78,13 @@ class Items:
         if self.are_feature_lists:
             return kind_of(elements[number]), values_of(elements[number])
         return kind_of(self.lists[name]), elements[bounds[number] : bounds[number + 1]]
+
+    def feature(self, name: str, number: int) -> Message:
+        """One item's values, as a Feature of their own."""
+        feature, (kind, values) = Feature(), self.read(name, number)
+        if kind:
+            store(feature, kind, values)
+        return feature
 
     def kind(self, name: str) -> Kind | None:
         if name not in self.lists:
