@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from tfredit.engine.scan import Picked, Scan
 from tfredit.ops.where import WhereLike
@@ -34,9 +34,13 @@ def count_per_file(
 ) -> dict[str, int]:
     """Like `count`, by the path of each shard."""
     scan = Scan(find_dataset(inputs).shards, where, as_=as_)
-    counts = list(scan.by_shard(_count, sum, jobs, cluster, progress))
+    counts = list(scan.by_shard(_count, _total, jobs, cluster, progress))
     return dict(zip((shard.path for shard in scan.shards), counts, strict=True))
 
 
 def _count(picked: Picked) -> int:
     return len(picked.records)
+
+
+def _total(counts: Iterator[int]) -> int:
+    return sum(counts)
