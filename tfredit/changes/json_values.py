@@ -94,7 +94,8 @@ def _fill(feature: Message, form: object) -> Message:
         if name in ("float64", "uint64"):
             raise Error(
                 f"no Example can hold a {name}, and an export of other messages cannot be made into them again",
-                hint="Edit the messages themselves, with --proto. For Examples, export to .parquet and import that.",
+                hint="Edit the messages themselves, with --proto FILE --message NAME. "
+                "For Examples, export to .parquet and import that.",
             )
         kind = parse_kind(name)
         if kind == "float":

@@ -14,7 +14,7 @@ Line: TypeAlias = str | Sequence[str | tuple[str, str]]
 MAX_PADDING = 44
 
 # JupyterLab gives a <pre> the font of prose, in which columns do not line up.
-_PRE = "font-family:monospace;line-height:1.3"
+_PRE = "font-family:monospace;line-height:1.3;word-break:normal"
 # Colours that can be read on a light and on a dark page.
 _CSS = {
     "bold": "font-weight:bold",

@@ -4,12 +4,11 @@ from typing import Annotated
 
 import typer
 
-from tfredit.cli.options import MessageFlags, option, option_groups, words
+from tfredit.cli.options import MessageFlags, option, option_groups, parse_names, words
 from tfredit.cli.terminal import progress_bar
 from tfredit.cli.words import inputs_from, take_edits
 from tfredit.cli.write_options import Shaping, Writing
 from tfredit.errors import Error
-from tfredit.records.names import split_names
 
 _SPLIT_EXAMPLE = "split train=0.8 val=0.2 a.tfrecord -o splits/"
 
@@ -58,7 +57,7 @@ def split_command(
             shares,
             output,
             key=key,
-            stratify=[name for word in stratify or () for name in split_names(word)],
+            stratify=parse_names(stratify),
             allow_uneven=allow_uneven,
             seed=seed,
             force=writing.force,
