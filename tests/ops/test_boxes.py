@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import tfredit
+from tests.engine.test_paths import columns_from
 from tests.support import FIXTURES, entry, example, floats, integers, payloads, read, snapshot, steps, write
 from tfredit import ops
 from tfredit.documents.label_map import LabelMap, read_label_map
@@ -392,3 +393,60 @@ def test_a_patch_undoes_what_became_of_a_folders_map(cli):
     assert "pet" in read_label_map("data/label_map.pbtxt").ids
     cli("patch p.patch --reverse data -i")
     assert Path("data/label_map.pbtxt").read_text() == Path("m.pbtxt").read_text()
+
+
+IMAGE_LISTS = ("object/class/label", "class/label", "neg_category_ids", "not_exhaustive_category_ids")
+
+
+@pytest.mark.parametrize("groups", [0, 256], ids=["columns", "drafts"])
+@pytest.mark.parametrize(
+    ("arguments", "ids"),
+    [
+        ("--offset 1", [[2, 18], [2, 18], [19], [18]]),
+        ("--offset 1 --where image/width=8", [[2, 18], [2, 18], [19], [18]]),
+        ("17=18 18=17", [[1, 18], [1, 18], [17], [18]]),
+        ("17=2 18=3", [[1, 2], [1, 2], [3], [2]]),
+        ("17=18", [[1, 18], [1, 18], [], [18]]),
+        ("18=17 17=17", [[1, 17], [1, 17], [], [17]]),
+        ("17=18 --where image/width=8", [[1, 18], [1, 17], [18], [17]]),
+    ],
+)
+def test_the_classes_of_the_image_follow_a_plain_relabel(cli, arguments, ids, groups):
+    write("a.tfrecord", [numbered_scene()])
+    with columns_from(groups):
+        cli(f"relabel image/object/class/label {arguments} {IN_PLACE}")
+    assert [read("a.tfrecord")[0][f"image/{name}"] for name in IMAGE_LISTS] == ids
+
+
+def numbered_scene():
+    return {f"image/{name}": ids for name, ids in zip(IMAGE_LISTS, [[1, 17], [1, 17], [18], [17]], strict=True)} | {
+        "image/width": 8
+    }
+
+
+@pytest.mark.parametrize("names", [["image/*class/label"], ["image/object/class/label", "image/class/label"]])
+def test_classes_of_the_image_that_are_named_move_once(names):
+    write("a.tfrecord", [numbered_scene()])
+    tfredit.edit("a.tfrecord", [ops.Relabel(name, offset=1) for name in names], in_place=True)
+    assert [read("a.tfrecord")[0][f"image/{name}"] for name in IMAGE_LISTS] == [[2, 18], [2, 18], [19], [18]]
+
+
+def test_the_texts_of_the_image_follow_a_plain_relabel(cli):
+    write("a.tfrecord", [coco_scene("person", "cat", "dog")])
+    assert "image/class/text followed" in cli(f"relabel image/object/class/text cat=lion {IN_PLACE}").err
+    assert read("a.tfrecord")[0]["image/class/text"] == [b"person", b"lion"]
+
+
+@pytest.mark.parametrize("command", ["relabel image/object/class/label", "boxes relabel"])
+def test_a_merged_class_is_not_called_absent_for_one_of_its_parts(cli, command):
+    write("a.tfrecord", [numbered_scene(), numbered_scene() | {"image/object/class/label": [18]}])
+    assert "Add the pair 17=17" in cli(f"{command} 18=17 {IN_PLACE}", 2).err
+    cli(f"{command} 18=17 17=17 {IN_PLACE}")
+    assert read("a.tfrecord")[0]["image/neg_category_ids"] == []
+
+
+def test_a_plain_formula_renumbers_all_lists_of_ids_or_none(cli):
+    write("a.tfrecord", [numbered_scene()])
+    edits = [f"'image/{name}:=image/{name} + 1'" for name in IMAGE_LISTS]
+    assert "image/class/label would keep" in cli(f"set {edits[0]} {IN_PLACE}", 2).err
+    cli(f"set {' '.join(edits)} {IN_PLACE}")

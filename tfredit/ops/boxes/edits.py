@@ -6,24 +6,19 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural
-from tfredit.kernel.types import Role
 from tfredit.ops.boxes.classes import CLASS_KINDS, is_background
-from tfredit.ops.boxes.image_classes import ID_LISTS
+from tfredit.ops.boxes.image_classes import OBJECT_IDS, check_renumbered
 from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, MapOptions
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, Views
 from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
-from tfredit.ops.operation import Verdict
 from tfredit.ops.where import WhereLike
-from tfredit.records.draft import Draft
 from tfredit.records.items.aligned import Items
 from tfredit.records.items.boxes import (
-    CLASS_ID,
     CLASS_TEXT,
     CORNERS,
     LIKE_PIXELS,
-    OBJECT_PREFIX,
     PACKED_CORNERS,
     class_name,
 )
@@ -95,19 +90,15 @@ class BoxesSet(BoxOperation, Setting):
                 return {old.name_of(class_name(fit(each.constant[0], "bytes"))): max(old.names) + 1} | old.classes
         return old.classes
 
-    def run(self, draft: Draft) -> Verdict:
-        if self.changes_classes and self._renumbers() and (left := [name for name in ID_LISTS if draft.read(name)[1]]):
-            hint = "Use `tfredit boxes relabel OLD=NEW`, or give each list the formula with `tfredit set`."
-            raise Error(f"the formula renumbers the classes, but {left[0]} would keep the old ids", hint=hint)
-        return super().run(draft)
-
-    def role(self, name: str) -> Role:
-        return Role.VALUE if name in ID_LISTS and self._renumbers() else super().role(name)
-
-    def _renumbers(self) -> bool:
-        ids = OBJECT_PREFIX + CLASS_ID
-        formulas = [each.formula for each in self.assignments if each.formula and self.resolve(each.name) == ids]
-        return not self.classes and self.picks_all() and any(ids in map(self.resolve, each.reads) for each in formulas)
+    def conclude(self, findings: Findings) -> Iterator[str]:
+        formulas = [each.formula for each in self.assignments if each.formula and self.resolve(each.name) == OBJECT_IDS]
+        if (
+            not self.classes
+            and self.picks_all()
+            and any(OBJECT_IDS in map(self.resolve, each.reads) for each in formulas)
+        ):
+            check_renumbered(findings)
+        return super().conclude(findings)
 
     def kind_for(self, items: Items, name: str, chosen: Kind | None) -> Kind | None:
         kind = super().kind_for(items, name, chosen)

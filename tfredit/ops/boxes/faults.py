@@ -128,8 +128,7 @@ def _class_faults(objects: Objects, rules: BoxRules, command: str) -> Iterator[F
         elif class_id == 0 and label_map and 0 in label_map.values():
             hint = f"`{relabel} --compact --save-label-map new.pbtxt` numbers the classes from 1."
         elif class_id == 0:
-            # The classes of the whole image are numbered by the same map.
-            name = f"image/*{CLASS_ID}" if objects.prefix == OBJECT_PREFIX else feature_name(objects.prefix + CLASS_ID)
+            name = feature_name(objects.prefix + CLASS_ID)
             hint = f"`tfredit relabel {quote(name)} --offset 1` moves all ids up. Run it on every split."
         if class_id < 1:
             yield f"object {number} has the class id {class_id}, but ids start at 1: 0 is the background", hint

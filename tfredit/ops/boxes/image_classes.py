@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Container, Hashable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error
-from tfredit.ops.boxes.classes import Classes
+from tfredit.ops.interfaces import Findings
+from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
+from tfredit.records.items.boxes import CLASS_ID, OBJECT_PREFIX
 from tfredit.records.values import encode_text
+
+if TYPE_CHECKING:
+    from tfredit.ops.boxes.classes import Classes
+
+OBJECT_IDS = OBJECT_PREFIX + CLASS_ID
 
 _PREFIX = "image/class/"
 _TEXTS, _IDS = _PREFIX + "text", _PREFIX + "label"
 _ABSENT, _NOT_EXHAUSTIVE = "image/neg_category_ids", "image/not_exhaustive_category_ids"
-ID_LISTS = (_IDS, _ABSENT, _NOT_EXHAUSTIVE)
+_ID_LISTS = (_IDS, _ABSENT, _NOT_EXHAUSTIVE)
+CLASS_LISTS = (_TEXTS, *_ID_LISTS)
 
 
 def is_image_level(name: str) -> bool:
     return name.startswith(_PREFIX) or name in (_ABSENT, _NOT_EXHAUSTIVE)
+
+
+class _Target(NamedTuple):
+    """A note: an id that others move to was taken for new in a list of absent classes, or else was in use."""
+
+    number: int
+    is_in_use: bool
 
 
 class ImageClasses(NamedTuple):
@@ -26,6 +41,7 @@ class ImageClasses(NamedTuple):
     moves: Mapping[Any, Any]
     ids: Mapping[bytes, int] = {}  # of the new label map
     is_renumbered: bool = False
+    offset: int = 0
 
     @classmethod
     def of_moves(cls, moves: Mapping[Any, Any]) -> ImageClasses | None:
@@ -48,8 +64,22 @@ class ImageClasses(NamedTuple):
                 moves.update(zip(texts, map(encode_text, new.spellings(target) * 2), strict=False))
         return cls(moves, {encode_text(text): number for text, number in new.ids.items()}, classes.compact)
 
-    def follow(self, draft: Draft) -> None:
-        lists = {name: draft.read(name) for name in draft.features if is_image_level(name)}
+    def doubts(self, draft: Draft) -> tuple[Hashable, ...]:
+        """Notes for `check_merges`, before the edit. Without a label map, a merge looks like a renumbering."""
+        if self.ids or _ABSENT not in draft:
+            return ()
+        absent = draft.read(_ABSENT)[1]
+        targets = {new for new in self.moves.values() if isinstance(new, int) and new not in self.moves}
+        in_use = targets.intersection(each for name in (OBJECT_IDS, *_ID_LISTS) for each in draft.read(name)[1])
+        assumed = targets.intersection(map(self.moves.get, absent)).difference(absent)
+        return *(_Target(each, True) for each in sorted(in_use)), *(_Target(each, False) for each in sorted(assumed))
+
+    def follow(self, draft: Draft, only: Container[str] | None = None) -> None:
+        lists = {
+            name: draft.read(name)
+            for name in draft.features
+            if (is_image_level(name) if only is None else name in only)
+        }
         old = {name: values for name, (_, values) in lists.items()}
         new = old | self._classes(old.get(_TEXTS, []), old.get(_IDS, []))
         new |= {name: self._id_set(name, old[name]) for name in (_ABSENT, _NOT_EXHAUSTIVE) if name in old}
@@ -71,7 +101,7 @@ class ImageClasses(NamedTuple):
     def _id_set(self, name: str, ids: list[Any]) -> list[Any]:
         moved = [self._moved(name, number) for number in ids]
         if name == _ABSENT:  # A merged class is known to be absent only if all its parts were.
-            unsure = {after for before, after in self.moves.items() if before not in ids}
+            unsure = {self._moved(name, before) for before in self.moves if before not in ids}
             moved = [number for number in moved if number not in unsure]
         return ids if moved == ids else list(dict.fromkeys(moved))
 
@@ -79,4 +109,24 @@ class ImageClasses(NamedTuple):
         if self.is_renumbered and isinstance(number, int) and number > 0 and number not in self.moves:
             hint = f"Add it to the map, or rename {name} if it is about other classes."
             raise Error(f"{name} has the id {number}, which is not in the label map", hint=hint)
-        return self.moves.get(number, number) if isinstance(number, int) else number
+        moved = self.moves.get(number, number) if isinstance(number, int) else number
+        return moved + self.offset if isinstance(moved, int) else moved
+
+
+def check_merges(notes: Collection[Hashable]) -> None:
+    for note in notes:
+        if isinstance(note, _Target) and note.is_in_use and _Target(note.number, False) in notes:
+            raise Error(
+                f"{_ABSENT} would list the merged class {note.number} where only a part of it is known to be absent",
+                hint=f"Add the pair {note.number}={note.number}, which shows that it is a class of its own too.",
+            )
+
+
+def check_renumbered(findings: Findings, written: Container[str] = ()) -> None:
+    """After a formula that gives every object a new id from its old one."""
+    for name in _ID_LISTS if OBJECT_IDS in findings.changed else ():
+        if name in names_in(findings.before) & names_in(findings.after) and not (
+            name in findings.changed or name in written
+        ):
+            hint = "Use `tfredit relabel`, with OLD=NEW or --offset, or give each list the formula with `tfredit set`."
+            raise Error(f"the formula renumbers the classes, but {name} would keep the old ids", hint=hint)

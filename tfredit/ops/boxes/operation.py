@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict
 
 from tfredit.errors import Error, did_you_mean
 from tfredit.ops.boxes.classes import CLASS_KINDS, Classes, class_warnings, holds_for_class, pairs_in
-from tfredit.ops.boxes.image_classes import ImageClasses, is_image_level
+from tfredit.ops.boxes.image_classes import ImageClasses, check_merges, is_image_level
 from tfredit.ops.interfaces import DependsOnPlan, Findings, SavesFiles
 from tfredit.ops.items.operation import Change, ItemOperation
 from tfredit.ops.operation import Operation, Verdict
@@ -131,10 +131,11 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
         return change._replace(notes=[*change.notes, *pairs_in(items, change)]) if self.changes_classes else change
 
     def run(self, draft: Draft) -> Verdict:
-        verdict = super().run(draft)
-        if self._image_classes and self.prefix == OBJECT_PREFIX:
-            self._image_classes.follow(draft)
-        return verdict
+        if not self._image_classes or self.prefix != OBJECT_PREFIX:
+            return super().run(draft)
+        doubts, verdict = self._image_classes.doubts(draft), super().run(draft)
+        self._image_classes.follow(draft)
+        return verdict._replace(notes=verdict.notes + doubts)
 
     def picks_all(self) -> bool:
         return self.where is None and not self._is_narrowed
@@ -174,6 +175,7 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
         if self.classes and text_list not in names_in(findings.before) and not findings.allow_no_match:
             listed = {text for name, text in self.sought() if name == text_list}
             check_spellings("class of the label map", listed, set(map(encode_text, self.classes.old.ids)))
+        check_merges(findings.notes)
         yield from class_warnings(findings.notes)
         yield from super().conclude(findings)
 

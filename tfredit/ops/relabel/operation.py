@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural, require
 from tfredit.expr.constants import spelled_number
-from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
+from tfredit.kernel.types import Role
+from tfredit.ops.boxes.image_classes import CLASS_LISTS, OBJECT_IDS, ImageClasses, check_merges
+from tfredit.ops.interfaces import Concludes, DependsOnPlan, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.relabel.value_map import MAX_TYPED_PAIRS, ValueMap, given_pairs, key_of, sought_texts, watched_pairs
@@ -18,7 +22,7 @@ from tfredit.records.census import names_in
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.display import show_value
 from tfredit.records.draft import Draft
-from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.messages import Message, kind_of, store, values_of
 from tfredit.records.names import Names, Pattern
 from tfredit.records.values import ConversionError, Kind, Word, check_whole_part, fit, how_to_round
@@ -32,7 +36,7 @@ if TYPE_CHECKING:
 MAX_CLASSES = 10_000_000
 
 
-class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
+class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatch, SeeksTexts):
     """Maps every value of a feature, all at once. The order is: from one-hot, map, offset, to one-hot.
 
     `map` is a mapping, or the path of a file with one in `encoding`.
@@ -59,6 +63,8 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         self._maps: dict[tuple[str, Kind, Kind], ValueMap] = {}
         self._lookups: dict[tuple[str, Kind, Kind], tuple[Lookup, Lists]] = {}
         self._touches_all = bool(offset or to_one_hot or from_one_hot)
+        self._image_classes: ImageClasses | None = None
+        self._followers: set[str] = set()  # the classes of the whole image that follow those of its objects
         if unmapped not in ("keep", "error"):
             raise Error(f"unmapped is keep or error, not {unmapped!r}")
         if not isinstance(offset, int):
@@ -92,11 +98,35 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         described._maps, described._lookups = {}, {}
         return described
 
+    def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Self:
+        """With a condition, pairs correct single records, and the classes keep their meaning."""
+        if self.to_one_hot or self.from_one_hot or ((narrowed or self.where) and not self.offset):
+            return self
+        placed, named = copy.copy(self), [each.names for each in (*earlier, self, *later) if isinstance(each, Relabel)]
+        placed._followers = {name for name in CLASS_LISTS if not any(name in names for names in named)}
+        return placed
+
+    def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
+        bound, moves, offset = super().bound(types, common_kinds), dict[Any, Any](), 0
+        lists: dict[str, Kind] = {OBJECT_IDS: "int64", OBJECT_PREFIX + CLASS_TEXT: "bytes"}
+        for name, kind in lists.items() if self._followers else ():
+            if name in self.names and common_kinds.get(name, kind) == bound.types.get(name, kind) == kind:
+                with suppress(ConversionError):  # The pass reports it, with its place.
+                    moves |= bound._map(name, kind, kind).table
+                offset = self.offset if name == OBJECT_IDS else offset
+        bound._image_classes = ImageClasses(moves, offset=offset) if moves or offset else None
+        bound._followers = self._followers if bound._image_classes else set()
+        bound.types = {name: kind for name, kind in bound.types.items() if name in self.names}
+        return bound
+
     def apply(self, draft: Draft) -> Verdict:
         matched = False
         notes: dict[Hashable, None] = {}
+        if self._image_classes:
+            notes = dict.fromkeys(self._image_classes.doubts(draft))
+            self._image_classes.follow(draft, self._followers)
         marks: set[int] = set()
-        for name in filter(self.writes, draft.names()):
+        for name in filter(self.names.__contains__, draft.names()):
             try:
                 for step in draft.edit(name):
                     mapped, unmapped = self._relabel(step, self.types.get(name), name, marks)
@@ -109,20 +139,24 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         return Verdict(matched, notes=tuple(notes), marks=tuple(sorted(marks)))
 
     def apply_columns(self, records: ColumnDraft) -> None:
+        require(self._followers.isdisjoint(records.names()))
         for name in filter(self.writes, records.names()):
             records.only(records.has(name)).touch(name)
             if source := records.kind(name):
                 self._relabel_columns(records.only(records.is_typed(name)), name, source)
 
     def writes(self, name: str) -> bool:
-        return name in self.names
+        return name in self.names or name in self._followers
+
+    def role(self, name: str) -> Role:
+        return Role.VALUE if self._followers and name in (OBJECT_IDS, *CLASS_LISTS) else super().role(name)
 
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *self.names.patterns]
 
     def sought(self) -> list[tuple[str, bytes]]:
         named = {pattern.text for pattern in self.names.patterns if len(pattern.parts) == 1} | set(self.common_kinds)
-        names = [name for name in named if self.writes(name) and self.common_kinds.get(name, "bytes") == "bytes"]
+        names = [name for name in named if name in self.names and self.common_kinds.get(name, "bytes") == "bytes"]
         names = [name for name in names if not self._is_wide(name)]
         texts = sought_texts(self.pairs) if names else []
         return sought_in(self.where) + [(name, text) for name in names for text in texts]
@@ -131,11 +165,15 @@ class Relabel(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         return None if self._touches_all else f"has a value of {self.names} that is in the map"
 
     def conclude(self, findings: Findings) -> Iterator[str]:
+        check_merges(findings.notes)
         for name, count in findings.notes.items():
-            yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
+            if isinstance(name, str):
+                yield f"{name} keeps a value that is not in the map in {plural(count, 'record')}"
+        if followed := sorted(self._followers.intersection(findings.changed)):
+            yield f"{', '.join(followed)} followed the classes of the objects"
         if unused := [old for at, (old, _) in enumerate(watched_pairs(self.pairs)) if at not in findings.marks]:
             yield f"the map has {', '.join(map(repr, unused))}, which no value of {self.names} was"
-        for name in filter(self.writes, sorted(findings.changed)):
+        for name in filter(self.names.__contains__, sorted(findings.changed)):
             for ending, other in ((CLASS_ID, CLASS_TEXT), (CLASS_TEXT, CLASS_ID)):
                 twin = name.removesuffix(ending) + other
                 if name.endswith(ending) and twin in names_in(findings.before) and twin not in findings.changed:

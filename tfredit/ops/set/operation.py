@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from tfredit.errors import Error, Fallback, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role
+from tfredit.ops.boxes.image_classes import OBJECT_IDS, check_renumbered
 from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, Redescribes, RunsOnColumns
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
@@ -213,4 +214,8 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
         return [*super().required(), *(exactly(each.name) for each in self.assignments if each.is_partial)]
 
     def conclude(self, findings: Findings) -> Iterator[str]:
+        for each in () if self.where else self.assignments:
+            formula = each.formula if each.name == OBJECT_IDS and not isinstance(each.part, int) else None
+            if formula and OBJECT_IDS in formula.reads and not formula.makes_list:
+                check_renumbered(findings, self._names)
         return check_inferred(findings)
