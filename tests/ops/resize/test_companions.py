@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.ops.resize.test_resize import encoded, halves, opened, resized
+from tests.ops.test_arrays import tensor
 from tests.support import read, snapshot, write
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -188,3 +189,52 @@ def test_what_may_lie_on_the_turned_image_is_refused(cli):
 
 def test_a_shape_keeps_its_channels_first():
     assert resized({"image": PHOTO, "image/shape": [3, 20, 40]}, "10x6")[0]["image/shape"] == [3, 6, 10]
+
+
+LARGE = encoded(Image.new("RGB", (400, 300)), "JPEG")
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        {"face_points": [20.0, 10.0] * 468},
+        {"text_corners": [200, 100, 250, 120]},
+        {"joints": [200.0, 100.0, -5.5]},
+        {"pts": [20.0, 10.0, 900.0, 12.0]},
+        {"pose": [200.0, 100.0, np.nan, np.nan]},
+        {"pose": [200, 100, -9999, -9999]},
+        {"centerX": 20, "centerY": 10},
+        {"radius": 20.0},
+        {"click": tensor([200, 100])},
+        {"bbox": tensor([[10, 20, 200, 100]])},
+        {"bbox": "10,20,200,100"},
+        {"polygon": '[{"x": 10, "y": 200}]'},
+    ],
+    ids=lambda features: next(iter(features)),
+)
+def test_no_coordinates_go_stale(cli, features):
+    write("a.tfrecord", [{"image": LARGE, **features}])
+    assert f"--leave {next(iter(features))}" in cli("resize image --max-side 40 a.tfrecord -i", 2).err
+    cli(f"resize image --max-side 40 --leave {','.join(features)} a.tfrecord -i")
+
+
+@pytest.mark.parametrize(
+    ("name", "boxes", "cause"),
+    [
+        ("bbox", [[0, 0, 700, 650], [100, 200, 500, 790]], "far outside"),
+        ("bbox", [[10.5, 50.0, 11.0, 50.5]] * 20, "never leave a corner"),
+        ("bbox", [[0.1, 0.1, 0.9, 0.9], [0.5, 0.5, 1.0, 2.5]], "like fractions"),
+        ("geo_bbox", [[110.0, 30.0, 111.0, 31.0]], "seems to be in pixels"),
+    ],
+)
+def test_boxes_in_other_units_are_not_scaled_unless_they_are_stated(cli, name, boxes, cause):
+    write("a.tfrecord", [{"image": LARGE, name: box} for box in boxes])
+    assert cause in " ".join(cli("resize image --max-side 200 a.tfrecord -i", 2).err.split())
+    cli(f"resize image --max-side 200 --as {name}=xyxy a.tfrecord -i")
+    assert read("a.tfrecord")[0][name] == pytest.approx([value / 2 for value in boxes[0]])
+
+
+def test_each_owner_of_coordinates_has_its_own_unit():
+    record = {"bbox_xmax": 30.0, "landmark_x": 0.5, "tiny/bbox": [0, 0, 2, 2], "segmentation": "seg/0012.png"}
+    new, _ = resized({"image": PHOTO, **record}, max_side=20)
+    assert [new[name] for name in record] == [[15], [0.5], [0, 0, 1, 1], [b"seg/0012.png"]]

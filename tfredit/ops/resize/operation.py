@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Self, Unpack
 
 from tfredit.errors import Error, plural
@@ -14,9 +13,9 @@ from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.resize.arrays import resized_shape
 from tfredit.ops.resize.companions import RAGGED, Doubt, name_both
-from tfredit.ops.resize.coordinates import how_to_scale
+from tfredit.ops.resize.coordinates import check_points
 from tfredit.ops.resize.pixels import Goal
-from tfredit.ops.resize.record import Guess, Points, RawChannels, RecordResize, Remark
+from tfredit.ops.resize.record import Guess, RawChannels, RecordResize, Remark
 from tfredit.records.descriptions import Descriptions, is_mask
 from tfredit.records.draft import Draft
 from tfredit.records.images import MAX_PIXELS
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 DEFAULT_QUALITY = 95
 
 _FORMATS = {"jpeg": "jpeg", "jpg": "jpeg", "png": "png", "raw": "raw", "decodable": "decodable"}
-_FOR_EACH_STRAY = 10  # records whose numbers fit the image, for each where they do not
 
 
 class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
@@ -124,7 +122,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
         return f"has a value of {self.names}"
 
     def conclude(self, findings: Findings) -> Iterator[str]:
-        _refuse_points(findings.notes)
+        check_points(findings.notes)
         raw: dict[str, list[int]] = {}
         photographs = {each.name for each in findings.notes if isinstance(each, Guess) and each.content == "photograph"}
         for note, count in findings.notes.items():
@@ -139,16 +137,6 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
             if len(counts) > 1:
                 listed = " or ".join(map(str, sorted(counts)))
                 yield f"the raw pixels of {name} have {listed} channels. --channels gives them all the same."
-
-
-def _refuse_points(notes: Counter[Hashable]) -> None:
-    across = [note for note in notes if isinstance(note, Points) and note.reach == "across"]
-    likely = [each.name for each in across if notes[each] > _FOR_EACH_STRAY * notes[Points(each.name, "outside")]]
-    if likely:
-        first, *others = sorted(likely)
-        cause = "may be in pixels: its values would be points across the image"
-        cause += f", as would those of {', '.join(others):.300}" * bool(others)
-        raise Doubt(cause, hint=how_to_scale(first)).about(first)
 
 
 def _parse_size(to: object) -> tuple[int, int]:

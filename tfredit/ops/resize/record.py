@@ -26,6 +26,7 @@ from tfredit.records.messages import kind_of, store, values_of
 from tfredit.records.names import Names
 
 _INSTANCE_MASKS = f"{OBJECT_PREFIX}mask"  # as numbers: objects × height × width
+_AS_NUMBERS = "To scale it too, first make it a list of numbers, with `tfredit retype` or ops.Map."
 
 
 class Remark(NamedTuple):
@@ -47,13 +48,6 @@ class Guess(NamedTuple):
 
     name: str
     content: Content
-
-
-class Points(NamedTuple):
-    """A note: where numbers of an unknown meaning would lie in the image. Only many records can tell if they do."""
-
-    name: str
-    reach: coordinates.Reach
 
 
 class RecordResize:
@@ -162,7 +156,7 @@ class RecordResize:
             fitting = [each for each in photographs if among is None or everything[each] & among]
             return companions.resized_owners(name, fitting, resized)
 
-        axes, frames = {}, max(map(len, self._images.values()), default=1)
+        numbers, axes, frames = {}, {}, max(map(len, self._images.values()), default=1)
         for name, values in others.items():
             description = self._described(name, values)
             with self._doubting(name):
@@ -176,20 +170,30 @@ class RecordResize:
                 elif size := companions.array_size(name, values, description, known, frames):
                     if owners(name, {size}):
                         self._follow_array(name, values, size)
-                elif isinstance(values[0], bytes):
+                elif isinstance(values[0], bytes) and description and description.box_format:
+                    raise Doubt("is bytes, which cannot be scaled", hint=_AS_NUMBERS)
+                elif isinstance(values[0], bytes) and not (values := coordinates.numbers_in(name, values, description)):
                     continue
                 elif found := coordinates.axes_of(name, description):
-                    axes[name] = found
-                elif not description or description.form == "array":
+                    numbers[name], axes[name] = values, found
+                elif not description or description.form in ("array", "text"):
                     reach = coordinates.reach_of(name, values, others, max(known), frames)
-                    self.notes += [Points(name, reach)] if reach else []
-        large = coordinates.in_pixels({name: others[name] for name in axes})
+                    self.notes += [coordinates.Points(name, reach)] if reach else []
+        stated = {name for name in axes if name in self._descriptions and self._descriptions[name].box_format}
+        large, notes = coordinates.in_pixels(
+            {name: numbers[name] for name in axes if name not in stated}, axes, max(known)
+        )
+        for note in notes:
+            with suppress(Doubt):  # Only what is to be scaled needs an owner.
+                self.notes += [note] if owners(note.name) else []
         for name in axes:
-            is_stated = name in self._descriptions and bool(self._descriptions[name].box_format)
+            is_stated = name in stated
             with self._doubting(name):
                 theirs = owners(name) if is_stated or name in large else []
                 moves = {old: new for each in theirs for old, new in resized[each].items()}
                 if any(old != new for old, new in moves.items()):
+                    if isinstance(others[name][0], bytes):
+                        raise Doubt("seems to hold pixels, as bytes that cannot be scaled", hint=_AS_NUMBERS)
                     is_sideways = not sideways.isdisjoint(moves)
                     self._planned[name] = coordinates.scaled(
                         name, others[name], axes[name], moves, is_stated, is_sideways
