@@ -297,3 +297,8 @@ def test_the_order_of_records_does_not_decide_what_is_a_tensor(cli, first, group
             assert "does not fit" in cli("set t=new --where id=1 a -i", 2).err
             cli("set 't=[1,2]' 'n:=len(t)' --where id=1 a -i")
         assert {"id": [1], "t": [tensor([1, 2])], "n": [2]} in read("a")
+
+
+def test_a_formula_for_each_step_refuses_a_list_of_other_steps(cli, episode):
+    write("a", [EPISODE | {"steps/action": [1.0, 2.0]}])
+    assert "does not have the same steps" in cli("set 'steps/reward:=max(steps/action)' a -i", 2).err

@@ -71,8 +71,11 @@ class Batch:
     def has_tensors(self, features: Features) -> bool:
         """In any canonical record."""
         columns = self._layout.decode(self._roles(features) or b"", self._numbers(None), False)
-        suspects = (each for each in columns if each.bounds is not None and b"\x08" in bytes(each.values))
-        return any(has_tensor(kernel.split(each.values, each.bounds)) for each in suspects)
+        return any(
+            has_tensor(kernel.split(each.values, each.bounds))
+            for each in columns
+            if each.bounds is not None and b"\x08" in bytes(each.values)
+        )
 
     def select(self, selector: kernel.Selector) -> Sequence[int]:
         """The records that the tests do not rule out."""

@@ -34,7 +34,7 @@ class _ByCondition(Operation, RunsOnColumns, Concludes):
         as_: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(where=where, expect=expect, allow_no_match=allow_no_match, as_=as_)
-        if Where.of(where) is None:
+        if not self.where:
             raise Error(f"{self.verb} needs a condition", hint=f"For example: tfredit {self.verb} --where label=3")
 
     @classmethod

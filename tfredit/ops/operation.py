@@ -65,6 +65,11 @@ class Operation:
         self.as_ = dict(as_ or {})  # in a plan, it holds from this operation on
         self.descriptions: Descriptions = {}  # of the features as they reach this operation
 
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it may change any feature in any way, as a function or a patch may."""
+        return self.calls_function
+
     def __repr__(self) -> str:
         return f"<ops.{type(self).__name__}>"
 

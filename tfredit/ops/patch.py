@@ -27,7 +27,7 @@ class Patch(Operation, ReadsFiles):
 
     verb = "patch"
     edits_features = False  # It takes any records.
-    changes_count = True
+    changes_count = is_opaque = True
 
     def __init__(
         self,

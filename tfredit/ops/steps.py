@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.expr.operands import Source
 from tfredit.kernel.types import Role
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
 from tfredit.ops.items.operation import Change, ItemOperation
 from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
-from tfredit.ops.items.view import ItemView, full_name
+from tfredit.ops.items.view import StepView, full_name
 from tfredit.ops.options import Options
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
@@ -31,30 +30,9 @@ _EPISODE_LENGTH = re.compile(
 )
 
 
-class _StepView(ItemView):
-    @property
-    def step(self) -> int:
-        return self.number
-
-    @property
-    def step_count(self) -> int:
-        return self.items.count
-
-    def of_all_steps(self, operand: Callable[[Source], Any]) -> Any:
-        """For what spans the episode, such as reward[-1] and max(reward)."""
-        if operand not in self.shared:
-            self.shared[operand] = operand(_EpisodeView(self.items, self.number, self.resolve, self.shared))
-        return self.shared[operand]
-
-
-class _EpisodeView(ItemView):
-    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
-        return self.items.draft.read(self.resolve(name))
-
-
 class StepOperation(ItemOperation, ExplainsNoMatch):
     noun = "step"
-    view = _StepView
+    view = StepView
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

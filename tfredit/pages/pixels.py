@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfredit.errors import Error, import_extra
-from tfredit.records.arrays.tensors import tensor_header
-from tfredit.records.descriptions import ANY_TENSOR, Description
+from tfredit.records.descriptions import PLAIN, Description
 from tfredit.records.values import ConversionError
 
 if TYPE_CHECKING:
@@ -54,9 +53,8 @@ class Shape(NamedTuple):
 
 def image_of_array(values: Sequence[Any], description: Description | None) -> Image | None:
     """The first array of a feature, if it has the shape of a picture: [height, width, channels], or grey bytes."""
-    if description is None or description.dtype == "string":
-        description = ANY_TENSOR if isinstance(values[0], bytes) and tensor_header(values[0]) else None
-    if description is None or description.form != "array":
+    description = (description or PLAIN).holding(values[:1])
+    if description.form != "array" or description.dtype == "string":
         return None
     from tfredit.records.arrays.codec import to_array
 

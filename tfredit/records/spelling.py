@@ -40,7 +40,7 @@ def check_spellings(subject: str, listed: Set[bytes], present: Set[bytes], allow
     if not pairs:
         return
     shown = "; ".join(
-        f"no {subject} is {show_value(text)}, but some are {show_value(other)}{_remark(text, other)}"
+        f"no {subject} is {show_value(text)}, but some are {show_value(other)}{unicode_remark(text, other)}"
         for text, other in pairs[:_MAX_SHOWN]
     )
     more = f"; and {len(pairs) - _MAX_SHOWN:,} more like these" if len(pairs) > _MAX_SHOWN else ""
@@ -50,6 +50,6 @@ def check_spellings(subject: str, listed: Set[bytes], present: Set[bytes], allow
     )
 
 
-def _remark(text: bytes, other: bytes) -> str:
+def unicode_remark(text: bytes, other: bytes) -> str:
     first, second = (unicodedata.normalize("NFKC", each.decode(errors="replace")) for each in (text, other))
     return " (the same letters in another Unicode form)" if first == second else ""

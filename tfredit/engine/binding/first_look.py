@@ -14,7 +14,6 @@ from tfredit.expr.expression import Subject
 from tfredit.kernel.types import Test
 from tfredit.ops.interfaces import ChecksConstants, name_after, sought_by
 from tfredit.ops.operation import Operation
-from tfredit.ops.patch import Patch
 from tfredit.ops.where import Where, sought_in
 from tfredit.records.census import Census, common_kinds
 from tfredit.records.draft import Draft
@@ -85,7 +84,7 @@ class FirstLook:
     def _in_input(self, name: str, number: int) -> str | None:
         """The input's name for the feature that an operation calls `name`; None if it may have been changed."""
         for operation in reversed(self._operations[:number]):
-            if operation.writes(name) or isinstance(operation, Patch):
+            if operation.writes(name) or operation.is_opaque:
                 return None
             sources = [old for old in operation.common_kinds if old != name and name_after(operation, old) == name]
             if not sources and name_after(operation, name) != name and not operation.where:

@@ -16,7 +16,6 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import CONTEXT, Role
 from tfredit.ops.interfaces import DependsOnPlan, Redescribes, RemovesNames, name_after
 from tfredit.ops.operation import Operation
-from tfredit.ops.patch import Patch
 from tfredit.records.census import Census, common_kinds, names_in
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.frames.reader import ShardReader
@@ -122,9 +121,8 @@ def _check_described(operation: Operation, known: Collection[str]) -> None:
 
 def _refuse_unknown(operation: Operation) -> None:
     """A function or a patch says for itself what is to be stored."""
-    is_exempt = operation.calls_function or isinstance(operation, Patch)
     for name, each in operation.descriptions.items():
-        if each.form == "unknown" and operation.writes(name) and not is_exempt:
+        if each.form == "unknown" and operation.writes(name) and not operation.is_opaque:
             if each.tfds_class is None:
                 raise Error(f"the TFDS datasets describe {name} differently", hint="Edit them one at a time.")
             raise Error(

@@ -13,6 +13,7 @@ from tfredit.errors import Error
 from tfredit.records.display import show_value
 from tfredit.records.forms import open_draft
 from tfredit.records.frames.reader import ShardReader
+from tfredit.records.spelling import unicode_remark
 
 # A hint must not take as long as the edit did.
 _MAX_BYTES = 2 * 1024**3
@@ -31,7 +32,8 @@ def near_misses(sought: Sequence[tuple[str, bytes]], readers: Sequence[ShardRead
             for name, essence in wanted:
                 for value in draft.read(name)[1]:
                     if isinstance(value, bytes) and (name, value) not in sought and _essence(value) == essence:
-                        found[f"{name}={show_value(value)}{_remark(value, sought)}"] = None
+                        remark = max(unicode_remark(text, value) for _, text in sought)
+                        found[f"{name}={show_value(value)}{remark}"] = None
             if len(found) >= _MAX_SHOWN:
                 break
     return list(found)[:_MAX_SHOWN]
@@ -40,11 +42,6 @@ def near_misses(sought: Sequence[tuple[str, bytes]], readers: Sequence[ShardRead
 def _essence(value: bytes) -> str:
     name = re.split(r"[/\\]", value.decode(errors="replace").strip())[-1]
     return unicodedata.normalize("NFC", name.lower())
-
-
-def _remark(value: bytes, sought: Sequence[tuple[str, bytes]]) -> str:
-    spellings = {unicodedata.normalize(form, value.decode(errors="replace")).encode() for form in ("NFC", "NFD")}
-    return " (the same letters in another Unicode form)" if any(text in spellings for _, text in sought) else ""
 
 
 def _needles(essence: str) -> set[bytes]:

@@ -14,7 +14,6 @@ from tfredit.ops.filter import Delete, Filter
 from tfredit.ops.interfaces import Renames, sought_by
 from tfredit.ops.items.operation import ItemOperation
 from tfredit.ops.map.operation import MapBytes, MapMessage
-from tfredit.ops.patch import Patch
 from tfredit.ops.retype.operation import Retype
 from tfredit.ops.set.operation import Set
 from tfredit.ops.where import sought_in
@@ -57,8 +56,8 @@ def payload_inputs(plan: Plan, inputs: Inputs) -> Inputs:
     """For a plan that `maps_payloads`, with the type that it states. No feature is read again from new bytes."""
     first = next(at for at, each in enumerate(plan.operations) if isinstance(each, MapBytes))
     for at, operation in enumerate(plan.operations):
-        edits_features = operation.edits_features and not isinstance(operation, MapBytes)
-        if edits_features or isinstance(operation, Patch) or (at > first and operation.where):
+        edits_features = (operation.edits_features or operation.is_opaque) and not isinstance(operation, MapBytes)
+        if edits_features or (at > first and operation.where):
             name = type(plan.operations[first]).__name__
             raise Error(f"step {at + 1} ({operation.verb}) cannot share an edit with {name}", hint="Make it two edits.")
     classes = [each.message_class for each in plan.operations if isinstance(each, MapMessage)]

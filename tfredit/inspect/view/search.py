@@ -9,7 +9,6 @@ from typing import Any
 from tfredit.documents.label_map import LabelMap
 from tfredit.errors import Error
 from tfredit.pages.cards import MAX_UNFOLDED, all_values
-from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.content import as_text
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, is_class
 from tfredit.records.display import show_number
@@ -37,11 +36,11 @@ def searched(draft: Draft, descriptions: Descriptions, classes: LabelMap | None)
 def _elements(entry: Message, description: Description) -> Iterator[Any]:
     """Its values, with packed arrays opened. A float that is not a float32 comes as its digits."""
     for value in all_values(entry):
-        if isinstance(value, bytes) and (description.is_packed or (description is PLAIN and tensor_header(value))):
+        if isinstance(value, bytes) and (own := description.holding([value])).is_packed:
             from tfredit.records.arrays.codec import unpack
 
             with suppress(Error):
-                array = unpack(value, description if description.is_packed else PLAIN._replace(storage="tensor"))
+                array = unpack(value, own)
                 elements = array.ravel().tolist()
                 yield from map(str, elements) if array.dtype.name == "float64" else elements
         else:

@@ -44,10 +44,6 @@ class ImageClasses(NamedTuple):
     offset: int = 0
 
     @classmethod
-    def of_moves(cls, moves: Mapping[Any, Any]) -> ImageClasses | None:
-        return cls(moves) if moves else None
-
-    @classmethod
     def of_maps(cls, classes: Classes, relabelled: Mapping[str, str], is_saved: bool) -> ImageClasses:
         old, new = classes.old, classes.new
         moves: dict[Any, Any] = {}

@@ -105,7 +105,7 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
             if self.compact or self.save_label_map is not None:
                 option = "--compact" if self.compact else "--save-label-map"
                 raise Error(f"{option} needs a label map to start from", hint="Add --label-map FILE.")
-            bound._image_classes = ImageClasses.of_moves(bound.class_moves(None))
+            bound._image_classes = ImageClasses(moves) if (moves := bound.class_moves(None)) else None
             return bound
         bound.classes = Classes(old, bound.class_ids(old), self.compact, bound._named_classes())
         bound._image_classes = ImageClasses.of_maps(bound.classes, bound.class_moves(old), self._is_saved)

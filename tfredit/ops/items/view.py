@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from tfredit.errors import Error
+from tfredit.expr.operands import Source
 from tfredit.records.items.aligned import Items
 from tfredit.records.items.steps import FLAT_VALUES
 from tfredit.records.names import Pattern
@@ -66,3 +67,24 @@ class ItemView:
         whole: tuple[Kind | None, list[Any]] = self.shared.get(name) or items.draft.read(name)
         self.shared[name] = whole
         return whole
+
+
+class StepView(ItemView):
+    @property
+    def step(self) -> int:
+        return self.number
+
+    @property
+    def step_count(self) -> int:
+        return self.items.count
+
+    def of_all_steps(self, operand: Callable[[Source], Any]) -> Any:
+        """For what spans the episode, such as reward[-1] and max(reward)."""
+        if operand not in self.shared:
+            self.shared[operand] = operand(_EpisodeView(self.items, self.number, self.resolve, self.shared))
+        return self.shared[operand]
+
+
+class _EpisodeView(ItemView):
+    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
+        return self.items.draft.read(self.resolve(name))

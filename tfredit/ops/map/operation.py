@@ -13,7 +13,6 @@ from tfredit.kernel.types import DELETE, Removal
 from tfredit.ops.interfaces import ChecksConstants, Concludes, DependsOnPlan, Findings
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
 from tfredit.ops.options import Options
-from tfredit.ops.patch import Patch
 from tfredit.ops.set.new_features import check_inferred, check_new_names
 from tfredit.ops.where import WhereLike, call
 from tfredit.records.draft import Draft
@@ -97,8 +96,7 @@ class MapBatches(Operation, ChecksConstants, Concludes, DependsOnPlan):
     def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Operation:
         """The earlier operations run twice: to show the function its records, and to edit them."""
         for each in earlier:
-            runs_python = each.calls_function or (each.where and each.where.functions)
-            if isinstance(each, Patch) or (runs_python and not isinstance(each, MapBatches)):
+            if (each.is_opaque or (each.where and each.where.functions)) and not isinstance(each, MapBatches):
                 raise Error(
                     "MapBatches cannot follow a patch or a function of single records", hint="Make it two edits."
                 )

@@ -13,9 +13,8 @@ from tfredit.errors import Error
 from tfredit.expr.scanner import feature_name
 from tfredit.ops.resize.pixels import Size
 from tfredit.records.descriptions import Description, is_mask
+from tfredit.records.items.steps import FLAT_VALUES
 from tfredit.records.names import Names
-
-RAGGED = "/ragged_flat_values"  # TFDS's ending for the values of a sequence within another
 
 _LAYER_WORDS = frozenset(["depth", "disparity", "normal", "normals", "additional"])
 _LAYER_WORDS |= {"alpha", "matte", "trimap", "saliency", "heatmap", "flow"}
@@ -37,7 +36,7 @@ def name_both(names: Names, name: str) -> str:
 
 @lru_cache(4096)
 def _words(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[a-z]+|\d+", name.lower().removesuffix(RAGGED))) - _PICTURE_WORDS
+    return frozenset(re.findall(r"[a-z]+|\d+", name.lower().removesuffix(FLAT_VALUES))) - _PICTURE_WORDS
 
 
 def holds_floats(description: Description | None) -> bool:

@@ -15,11 +15,12 @@ from shlex import quote
 from typing import Any, Literal, NamedTuple
 
 from tfredit.errors import Error, plural
-from tfredit.ops.resize.companions import RAGGED, Doubt
+from tfredit.ops.resize.companions import Doubt
 from tfredit.ops.resize.pixels import Size
 from tfredit.records.descriptions import Description
 from tfredit.records.images.facts import parse_fact
 from tfredit.records.items.boxes import LIKE_PIXELS
+from tfredit.records.items.steps import FLAT_VALUES
 
 Reach = Literal["fractions", "outside", "corner", "across"]
 
@@ -61,7 +62,7 @@ def axes_of(name: str, description: Description | None) -> str | None:
     if description and description.form == "box":
         form = description.box_format or "box"
         return None if form.startswith("rel") else form.replace("wh", "xy")
-    return _axes_by_name(name.lower().removesuffix(RAGGED))
+    return _axes_by_name(name.lower().removesuffix(FLAT_VALUES))
 
 
 @lru_cache(4096)
@@ -102,7 +103,7 @@ def in_pixels(
         groups.setdefault((owner[0] if owner else name.rpartition("/")[0], axes[name] in ("a", "size")), []).append(
             name
         )
-    large, notes = set(), []
+    large, notes = set[str](), []
     for names in groups.values():
         values = [value for name in names for value in coordinates[name]]
         are_places = all(axes[name] in ("x", "y", "box") for name in names) and (
@@ -209,4 +210,4 @@ def _reach(values: list[Any], size: Size, corner: float, strays: int) -> Reach:
 
 @lru_cache(4096)
 def _in_words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.removesuffix(RAGGED)).lower()
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.removesuffix(FLAT_VALUES)).lower()

@@ -12,13 +12,14 @@ from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, Redescr
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.resize.arrays import resized_shape
-from tfredit.ops.resize.companions import RAGGED, Doubt, name_both
+from tfredit.ops.resize.companions import Doubt, name_both
 from tfredit.ops.resize.coordinates import check_points
 from tfredit.ops.resize.pixels import Goal
 from tfredit.ops.resize.record import Guess, RawChannels, RecordResize, Remark
 from tfredit.records.descriptions import Descriptions, is_mask
 from tfredit.records.draft import Draft
 from tfredit.records.images import MAX_PIXELS
+from tfredit.records.items.steps import FLAT_VALUES
 from tfredit.records.names import Names, Pattern
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
     def described(self, descriptions: Descriptions) -> Self:
         described = super().described(descriptions)
         texts = [each.text if len(each.parts) > 1 else f"{{{each.text}}}" for each in self.names.patterns]
-        nested = [each.text + RAGGED for each in self.names.patterns]
+        nested = [each.text + FLAT_VALUES for each in self.names.patterns]
         described.names = Names(new if new in descriptions else old for old, new in zip(texts, nested, strict=True))
         return described
 
@@ -98,7 +99,7 @@ class Resize(Operation, Concludes, ExplainsNoMatch, Redescribes):
     def writes(self, name: str) -> bool:
         """Only its values show whether a feature is in the image's pixels."""
         is_known = name not in self.descriptions or self.descriptions[name].form != "unknown"
-        is_left = name in self.leave or name.removesuffix(RAGGED) in self.leave
+        is_left = name in self.leave or name.removesuffix(FLAT_VALUES) in self.leave
         return name in self.names or (is_known and not is_left)
 
     def role(self, name: str) -> Role:

@@ -57,7 +57,7 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
         self._names = {assignment.name for assignment in self.assignments}
         self._sequences: dict[Assignment, FlatSequence] = {}
         self._step_conditions: dict[Assignment, Condition] = {}
-        self._typed_texts = {each: texts for each in self.assignments if (texts := typed_texts(each))}
+        self._typed_texts: dict[Assignment, list[str]] = {}
         targets = Counter((each.name, each.part if each.is_partial else None) for each in self.assignments)
         for (name, _), count in targets.items():
             if count > 1:

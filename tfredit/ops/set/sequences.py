@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, plural, require
 from tfredit.expr import Condition, Formula
+from tfredit.ops.items.view import StepView
 from tfredit.ops.set.assignments import AS_LIST, EACH, WHOLE, Assignment
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.draft import Draft
+from tfredit.records.items.aligned import Items
 from tfredit.records.items.steps import is_under
 from tfredit.records.messages import Message, exact_values_of, kind_of, store, values_of
 from tfredit.records.values import Kind
@@ -60,8 +62,7 @@ class FlatSequence:
 
     def check_every_step(self, condition: Condition, assignment: Assignment, draft: Draft, count: int) -> None:
         """Refuse to set every step under a condition that seems meant to pick some."""
-        view = _FlatStepView(self, draft, count)
-        if not all(condition.holds(view.at(step)) for step in range(count)):
+        if not all(map(condition.holds, self._each_step(draft, count, condition.reads))):
             raise Error(
                 f"`{condition.text}` holds for only some steps, and {assignment.target} would be set in all of them",
                 hint="To set only those steps, use `tfredit steps set` with the same arguments. To set every step of "
@@ -72,8 +73,7 @@ class FlatSequence:
         """The values of each step; None if a feature is missing."""
         width = formula.step_width(self.names)
         if width is None:
-            view = _FlatStepView(self, draft, count)
-            by_step = [formula.values(view.at(step)) for step in range(count)]
+            by_step = list(map(formula.values, self._each_step(draft, count, formula.reads)))
             return None if None in by_step else [values or [] for values in by_step]
         values = formula.values(draft)
         if values is None or not width:
@@ -82,35 +82,29 @@ class FlatSequence:
             raise Error(f"`{formula.text}` gives {plural(len(values), 'value')} for {plural(count, 'step')}")
         return [values[start : start + width] for start in range(0, len(values), width)]
 
+    def _each_step(self, draft: Draft, count: int, names: Collection[str]) -> Iterator[StepView]:
+        """Only these lists are aligned, so that the rest of an episode need not be read."""
+        members = (name for name in names if self.descriptions.get(name, PLAIN).sequences)
+        lists = {name: draft.features[name] for name in members if name in draft.features}
+        view = StepView(_CountedSteps(self, draft, lists, count), 0, str, {})
+        for view.number in range(count):
+            yield view
 
-class _FlatStepView:
-    def __init__(self, sequence: FlatSequence, draft: Draft, count: int) -> None:
-        self._sequence, self._draft, self.step, self.step_count = sequence, draft, 0, count
-        self.index, self.position, self.file = draft.index, draft.position, draft.file
-        self._known: dict[object, Any] = {}
 
-    def at(self, step: int) -> _FlatStepView:
-        self.step = step
-        return self
+class _CountedSteps(Items):
+    noun, advice = "step", "`tfredit schema` shows the lengths of the lists."
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._draft
+    def __init__(self, sequence: FlatSequence, draft: Draft, lists: Mapping[str, Message], count: int) -> None:
+        super().__init__(draft, "", lists)
+        self._sequence, self.count = sequence, count
 
-    def read(self, name: str) -> tuple[Kind | None, list[Any]]:
-        if name not in self._known:
-            self._known[name] = self._draft.read(name)
-        (kind, values), description = self._known[name], self._sequence.descriptions.get(name)
-        if not (values and description and description.sequences):
-            return kind, values
-        width, rest = divmod(len(values), self.step_count)
-        if rest or description.sequences != self._sequence.names or description.values_per_step not in (None, width):
-            raise Error(f"{name} does not have the same steps as the feature that is set")
-        return kind, values[self.step * width : (self.step + 1) * width]
+    def _share_out(self, name: str) -> Sequence[int] | None:
+        description = self._sequence.descriptions[name]
+        is_member = description.sequences == self._sequence.names
+        return self._evenly(description.values_per_step or self.sizes[name] // self.count) if is_member else None
 
-    def of_all_steps(self, operand: Callable[[Draft], Any]) -> Any:
-        if operand not in self._known:
-            self._known[operand] = operand(self._draft)
-        return self._known[operand]
+    def _fault(self, name: str) -> str:
+        return f"{name} does not have the same steps as the feature that is set"
 
 
 def is_for_each_step(assignment: Assignment) -> bool:

@@ -16,7 +16,7 @@ from tfredit.records.adapters.events import EventLog
 from tfredit.records.adapters.fields import wide_feature
 from tfredit.records.arrays.dtypes import REAL_DTYPES
 from tfredit.records.arrays.tensors import tensor_header
-from tfredit.records.descriptions import Description, Descriptions
+from tfredit.records.descriptions import ANY_TENSOR, Description, Descriptions
 from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.messages import Message
 from tfredit.records.values import encode_text
@@ -130,4 +130,4 @@ def _number_in(tensor: bytes) -> float | None:
     header = tensor_header(tensor)
     if header is None or header.dtype not in REAL_DTYPES or set(header.shape) - {1}:
         return None
-    return float(unpack(tensor, Description("array", "content", storage="tensor")).item())
+    return float(unpack(tensor, ANY_TENSOR).item())

@@ -58,7 +58,9 @@ def repack(old: bytes, elements: Array, description: Description) -> bytes:
     elements, before = cast(elements, own.dtype), unpack(old, description) if old else None
     if before is not None and before.size == elements.size:
         elements = keeping_nans(elements.reshape(before.shape), before)
-        is_same = elements.tolist() == before.tolist() if before.dtype == object else _same_bits(elements, before)
+        is_same = (
+            elements.tolist() == before.tolist() if before.dtype == object else elements.tobytes() == before.tobytes()
+        )
         # An array of several unknown sizes is read flat, and its shape is kept in another feature.
         return old if is_same else pack(elements, own._replace(shape=before.shape))
     # Only a stated shape binds. The length of any other vector may change, as that of a list may.
@@ -77,7 +79,3 @@ def keeping_nans(new: Array, old: Array) -> Array:
     if new.dtype.kind != "f" or not new.size or not np.isnan(new.min()):
         return new
     return np.where(np.isnan(new) & np.isnan(old), old, new)
-
-
-def _same_bits(one: Array, other: Array) -> bool:
-    return one.tobytes() == other.tobytes()
