@@ -109,6 +109,18 @@ def os_errors(action: str, path: str) -> Iterator[None]:
         raise Error(f"cannot {action}: {cause}", hint=_NEXT_STEPS.get(error.errno or 0), path=path) from error
 
 
+@contextmanager
+def located(place: str, path: str | None = None) -> Iterator[None]:
+    """Say where an Error arose, in the caller's terms: a row, an object, a feature."""
+    try:
+        yield
+    except Error as error:
+        error.message = f"{place}: {error.message}"
+        if path:
+            error.at(path)
+        raise
+
+
 class Fallback(Exception):
     """Many records at once cannot be trusted to give the same result here, so they are done one by one."""
 

@@ -188,7 +188,7 @@ def test_other_slips(cli):
     ],
 )
 def test_rounding_that_changes_the_whole_part_must_be_asked_for(here, name, text):
-    with pytest.raises(tfredit.Error, match=r"1700000001.5 would become 1700000000.0.*\n.*types={'t': 'float'}"):
+    with pytest.raises(tfredit.Error, match=r"1700000001.5 into 1700000000.*\n.*types={'t': 'float'}"):
         imported(text, name)
     assert imported(text, name, types={"t": "float"})[-1]["t"][-1] == 1700000000.0
 

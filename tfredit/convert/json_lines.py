@@ -22,7 +22,7 @@ from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings
 from tfredit.convert.imports.roots import BadRow
 from tfredit.engine.flat.wanted import Wanted
-from tfredit.errors import Error
+from tfredit.errors import Error, located
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.records.arrays.tensors import wide_numbers
@@ -140,12 +140,10 @@ def read_export(source: Source, embedder: Embedder, findings: Findings) -> Itera
 
     for number, line, _ in embedder.fetching(json_lines(source), lambda numbered: _files_in(numbered[1])):
         try:
-            yield _to_payload(line, embedder, findings.types)
-        except Error as error:
-            error.message = f"line {number}: {error.message}"
-            if not isinstance(error, BadRow):
-                raise error.at(source.path) from None
-            findings.reject(error.at(source.path))
+            with located(f"line {number}", source.path):
+                yield _to_payload(line, embedder, findings.types)
+        except BadRow as error:
+            findings.reject(error)
 
 
 def _to_payload(line: object, embedder: Embedder, types: dict[str, str]) -> bytes:

@@ -98,8 +98,7 @@ def read_list(path: Path, options: TableOptions | None = None, *, header: str | 
     position = table.column(header) if header and len(table.columns) > 1 else 0
     if not header and len(table.columns) > 1:
         raise _several_columns(len(table.columns), header, source.path)
-    column = Column(source.path, table.columns[position] if table.columns else None)
-    return [word for number, cells in table.rows() for word in _words(cells[position], number, column)]
+    return [word for number, cells in table.rows() for word in _words(cells[position], number, table.about(position))]
 
 
 def _holds_document(source: Source) -> bool:
@@ -189,8 +188,7 @@ def _table_pairs(table: Table) -> Iterator[tuple[object, object]]:
         for at in positions:
             if cells[at] is None or isinstance(cells[at], list):
                 problem = "the cell is empty" if cells[at] is None else "the cell holds a list"
-                cell = Cell("", number, Column(table.path, table.columns[at]))
-                raise cell.conversion_error(problem, "Give each row one old and one new value, or remove the row.")
+                raise table.about(at).error(number, problem, "Give each row one old and one new value, or remove it.")
             if isinstance(cells[at], Cell):
                 cells[at].check()
         if place and all(fold(text_of(cells[at])) == fold(table.columns[at]) for at in positions):

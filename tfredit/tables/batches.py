@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 from tfredit.records.values import (
     INT64_MAX,
     INT64_MIN,
-    KINDS,
     ConversionError,
     Kind,
     changes_whole_part,
     common_kind,
     fit,
     to_float32,
+    whole_part_error,
 )
-from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, LargeDouble, Text, is_missing
+from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, LargeDouble, Text, as_list, is_missing
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 4 << 20
@@ -35,10 +35,6 @@ _LARGEST_EXACT_DOUBLE = 2.0**53
 
 class PrecisionLoss(ConversionError):
     """A number of which a float32 would lose more than a fraction."""
-
-    @staticmethod
-    def hint_for(name: str) -> str:
-        return f"A float keeps about 7 digits. To accept that, add --type {name}=float."
 
 
 class RowBatch(NamedTuple):
@@ -78,10 +74,7 @@ class RowBatch(NamedTuple):
                 return "float"
         elif types == {int}:
             return "int64"
-        kinds = {
-            common_kind(cell if isinstance(cell, list) else [cell]) for cell in self.cells(column) if cell is not None
-        }
-        return next((kind for kind in reversed(KINDS) if kind in kinds), None)
+        return common_kind(item for cell in self.cells(column) if cell is not None for item in as_list(cell))
 
     def values(self, column: int, kind: Kind, lossy: bool = False) -> list[Any]:
         """The cells as a feature of `kind` stores them; None for an empty cell, and a list for a list."""
@@ -177,14 +170,11 @@ def fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) ->
     if number is not None and changes_whole_part(number):
         if lossy:
             return to_float32(number)
-        loss = Cell("", row, column).conversion_error(f"{number!r} would become {to_float32(number):.1f} as a float")
-        raise PrecisionLoss(loss.message, path=loss.path)
+        raise PrecisionLoss(f"{column.place(row)}: {whole_part_error(number).message}", path=column.path)
     try:
         return fit(cell, kind)
     except ConversionError as error:
-        raise (
-            error if isinstance(cell, Cell) else Cell("", row, column).conversion_error(error.message, error.hint)
-        ) from None
+        raise (error if isinstance(cell, Cell) else column.error(row, error.message, error.hint)) from None
 
 
 def _large_number(cell: object) -> int | float | None:

@@ -37,6 +37,12 @@ class Column(NamedTuple):
     decimal: str = "."
     thousands: str = ""
 
+    def place(self, row: int) -> str:
+        return f"line {row}" if self.name is None else f"row {row}, column {self.name!r}"
+
+    def error(self, row: int, message: str, hint: str | None = None) -> ConversionError:
+        return ConversionError(f"{self.place(row)}: {message}", hint=hint, path=self.path)
+
 
 class Cell(Word):
     """A Word from a table. `row` counts as the user's spreadsheet or editor does."""
@@ -84,9 +90,7 @@ class Cell(Word):
             self.as_kind("bytes")
 
     def conversion_error(self, message: str, hint: str | None = None) -> ConversionError:
-        """An error about this cell."""
-        place = f"line {self.row}" if self.column.name is None else f"row {self.row}, column {self.column.name!r}"
-        return ConversionError(f"{place}: {message}", hint=hint, path=self.column.path)
+        return self.column.error(self.row, message, hint)
 
     def _plain_number(self, text: str) -> str:
         text = text.replace(_MINUS, "-")
@@ -178,6 +182,10 @@ def is_number(value: object) -> bool:
         return isinstance(value, int | float)
     text = value.strip()
     return text.lstrip("-+").isdecimal() or bool(_FRACTION.fullmatch(text) or _GROUPED.fullmatch(text))
+
+
+def as_list(cell: object) -> list[Any]:
+    return cell if isinstance(cell, list) else [cell]
 
 
 def split_list(cell: object) -> list[Any] | None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from tfredit.tables.cells import is_missing, is_number
 from tfredit.tables.headers import (
     Row,
+    filled_at,
     fold,
     is_datum,
-    is_filled,
     reads_as_data,
     text_of,
     used_positions,
@@ -36,7 +37,7 @@ def may_be_data(rows: Sequence[Row], index: int, folder: str) -> bool:
     row, body = rows[index], rows[index + 1 : index + 1 + _ROWS_SAMPLED]
     if reads_as_data(row):
         return True
-    columns = [(text_of(value).strip(), _texts_below(body, at)) for at, value in enumerate(row) if is_filled(value)]
+    columns = _columns(row, body)
     names = [name for name, _ in columns]
     if all(map(is_number, names)):
         # 0, 1, 2 is what pandas calls columns that have no names.
@@ -46,15 +47,10 @@ def may_be_data(rows: Sequence[Row], index: int, folder: str) -> bool:
     numbers = [name for name in names if is_number(name)]
     if len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]:
         columns = [column for column in columns if not is_number(column[0])]
-    repeats = [below for below in body if list(below) == list(row)]
-    return (
-        any(
-            _is_like_those_below(name, below, len(repeats)) or _name_files(name, below, folder)
-            for name, below in columns
-        )
-        or _is_prose(columns)
-        or _has_rare_class(row, rows[index + 1 :])
-    )
+    repeats = sum(list(below) == list(row) for below in body)
+    if any(_is_like_those_below(*column, repeats) or _name_files(*column, folder) for column in columns):
+        return True
+    return _is_prose(columns) or _has_rare_class(row, rows[index + 1 :])
 
 
 def data_above(rows: Sequence[Row], header: int) -> int | None:
@@ -67,8 +63,7 @@ def data_above(rows: Sequence[Row], header: int) -> int | None:
 
 def _fits(row: Row, body: Sequence[Row]) -> bool:
     """A title has words where the table has numbers or files, or phrases where it has only single words."""
-    cells = [(text_of(row[at]).strip(), _texts_below(body, at)) for at in used_positions([row])]
-    cells = [(text, below) for text, below in cells if below and not is_missing(text)]
+    cells = [(text, below) for text, below in _columns(row, body) if below and not is_missing(text)]
     if any(is_datum(text) not in map(is_datum, below) for text, below in cells):
         return False
     return any(is_datum(text) for text, _ in cells) or all(
@@ -76,9 +71,10 @@ def _fits(row: Row, body: Sequence[Row]) -> bool:
     )
 
 
-def _texts_below(body: Sequence[Row], at: int) -> list[str]:
-    texts = (text_of(row[at]).strip() for row in body if at < len(row))
-    return [text for text in texts if text and not is_missing(text)]
+def _columns(row: Row, body: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """Each text of `row`, with those that stand below it in `body`."""
+    below = {at: (text_of(value).strip() for value in filled_at(body, at)) for at in used_positions([row])}
+    return [(text_of(row[at]).strip(), list(filterfalse(is_missing, texts))) for at, texts in below.items()]
 
 
 def _is_among_integers(name: str, below: Sequence[str]) -> bool:
@@ -114,8 +110,7 @@ def _name_files(name: str, below: Sequence[str], folder: str) -> bool:
 
 def _has_rare_class(row: Row, body: Sequence[Row]) -> bool:
     """Whether a cell comes again far below, among classes. A dictionary's column may well hold its own heading."""
-    others = [each for each in body if each != row]
-    columns = ((text_of(row[at]).strip(), _texts_below(others, at)) for at in used_positions([row]))
+    columns = _columns(row, [each for each in body if each != row])
     return any(name in below and 2 * len(set(below)) <= len(below) for name, below in columns)
 
 

@@ -61,9 +61,11 @@ def _heads_index(rows: Sequence[Row], index: int) -> bool:
 
 
 def counts_rows(rows: Sequence[Row], position: int) -> bool:
-    return all(
-        text_of(row[position]).strip().isdecimal() for row in rows if position < len(row) and is_filled(row[position])
-    )
+    return all(text_of(value).strip().isdecimal() for value in filled_at(rows, position))
+
+
+def filled_at(rows: Sequence[Row], position: int) -> list[Any]:
+    return [row[position] for row in rows if position < len(row) and is_filled(row[position])]
 
 
 def _reads_as_names(row: Row) -> bool:
@@ -86,11 +88,8 @@ def stands_over_data(rows: Sequence[Row], index: int) -> bool:
     if any(map(is_datum, rows[index])):
         return False
     body = rows[index + 1 : index + 1 + TITLE_ROWS]
-    for position in used_positions([rows[index]]):
-        below = [row[position] for row in body if position < len(row) and is_filled(row[position])]
-        if below and all(map(is_datum, below)):
-            return True
-    return False
+    columns = (filled_at(body, position) for position in used_positions([rows[index]]))
+    return any(below and all(map(is_datum, below)) for below in columns)
 
 
 def is_datum(value: object) -> bool:

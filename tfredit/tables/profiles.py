@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from tfredit.records.values import KINDS, Kind, changes_whole_part, common_kind
 from tfredit.tables.batches import RowBatch
-from tfredit.tables.cells import Cell, FaultyCell, Text, is_placeholder, split_list
+from tfredit.tables.cells import Cell, FaultyCell, Text, as_list, is_placeholder, split_list
 
 # With this many numbers for each cell of text, the text is likelier a mistake than the numbers are names.
 _INTEGERS_PER_STRAY, _FRACTIONS_PER_STRAY = 20, 2
@@ -124,7 +125,7 @@ class ColumnProfile:
         """pandas writes a column of ids as 123456789.0 as soon as one of them is missing."""
         if self._has_fraction or (kind == "int64" and (self._needs_int64 or max(map(len, map(str, values))) < 8)):
             return
-        for value in _flat(values):
+        for value in chain.from_iterable(map(as_list, values)):
             if isinstance(value, int | float):
                 whole = int(value) if value % 1 == 0 and abs(value) < 2**63 else None
             else:
@@ -135,7 +136,3 @@ class ColumnProfile:
             elif kind == "float":
                 self._has_fraction = True
                 return
-
-
-def _flat(values: Iterable[Any]) -> Iterable[Any]:
-    return (item for value in values for item in (value if isinstance(value, list) else [value]))

@@ -63,6 +63,9 @@ class Table:
             path=self.path,
         )
 
+    def about(self, column: int) -> Column:
+        return self._contents.columns[column]
+
     def rows(self) -> Iterator[tuple[int, list[Any]]]:
         """Each row's number, and for each column None (empty), a Cell, a float, bytes, or a list of those."""
         for batch in self.batches():

@@ -16,7 +16,7 @@ from tfredit.convert.exports.job import Job
 from tfredit.convert.imports.classes import in_order
 from tfredit.documents.label_map import LabelMap, read_label_map
 from tfredit.engine.flat.doubts import in_doubt, with_doubts
-from tfredit.errors import Error
+from tfredit.errors import Error, located
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_size
 from tfredit.records.images.facts import facts_of
@@ -100,11 +100,8 @@ class _Document:
         for objects in objects_in(draft):
             objects.check(but=set(objects.sizes) - layout.COCO.keys())
             for number in range(objects.count):
-                try:
+                with located(f"object {number}"):
                     self._add_object(objects, number, (image["width"], image["height"]))
-                except Error as error:
-                    error.message = f"object {number}: {error.message}"
-                    raise
         self.images.append(image)
         self._size += len(json.dumps(image))
         if self._size > layout.MAX_COCO_BYTES:

@@ -16,8 +16,7 @@ from tfredit.records.arrays.dtypes import DTYPES, LIST_DTYPES
 from tfredit.records.descriptions import Description
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.python.values import KIND_OF_DTYPE
-from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, to_float32
-from tfredit.tables.batches import PrecisionLoss
+from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, how_to_round, whole_part_error
 from tfredit.threads import threaded_map
 
 _BYTES_AT_ONCE = 1024 * 1024
@@ -98,11 +97,7 @@ def _check_whole_parts(name: str, part: Any, first: int) -> None:
     large = abs(part) > 2**24
     for row, number in zip(large.nonzero()[0].tolist(), part[large].tolist(), strict=True):
         if changes_whole_part(number):
-            exact = "int64" if number % 1 == 0 else "bytes"
-            raise PrecisionLoss(
-                f"{name}[{first + row}]: {number!r} would become {to_float32(number):.1f} as a float",
-                hint=f"{PrecisionLoss.hint_for(name)} To keep every digit, add --type {name}={exact}.",
-            )
+            raise Error(f"{name}[{first + row}]: {whole_part_error(number).message}", hint=how_to_round(name))
 
 
 def _columns(name: str, kind: Kind, part: Any, first: int) -> list[Column]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import compress, islice
 
-from tfredit.convert.imports.classes import in_order, maps_in, second_spelling
+from tfredit.convert.imports.classes import in_order, maps_in, second_spelling, spelled_twice
 from tfredit.convert.imports.embedding import IMAGE_SUFFIXES
 from tfredit.documents.label_map import LabelMap
 from tfredit.errors import Error
@@ -79,10 +79,7 @@ def are_numbers(ids: Mapping[str, int]) -> bool:
 
 def _check_spellings(names: Iterable[str], others: Collection[str], place: str) -> None:
     if (twins := second_spelling(names, others)) and twins[1] in others:
-        raise Error(
-            f"the class {twins[0]!r} differs from {twins[1]!r} in {place} only in case or spaces",
-            hint="Spell them alike. If they are two classes, list both in a --label-map file.",
-        )
+        raise spelled_twice(*twins, place)
 
 
 def _ids(names: set[str]) -> dict[str, int]:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from tfredit.documents.label_map import LabelMap, read_label_map
 from tfredit.errors import Error, did_you_mean
+from tfredit.records.spelling import fold
+from tfredit.records.values import encode_text
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import find_file, join, parent
 from tfredit.storage.outputs import is_stream
-from tfredit.tables.headers import fold
 
 
 def maps_in(folder: str) -> Iterator[tuple[str, LabelMap]]:
@@ -28,15 +29,18 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 def second_spelling(names: Iterable[str], listed: Collection[str]) -> tuple[str, str] | None:
     """The first of `names` that is not `listed` and differs from another class only in case or spaces, and that one."""
-    spellings = {_bare(name): name for name in listed}
+    spellings = {fold(encode_text(name)): name for name in listed}
     for name in names:
-        if name not in listed and (other := spellings.setdefault(_bare(name), name)) != name:
+        if name not in listed and (other := spellings.setdefault(fold(encode_text(name)), name)) != name:
             return name, other
     return None
 
 
-def _bare(name: str) -> str:
-    return fold(name).replace(" ", "")
+def spelled_twice(name: str, other: str, place: str) -> Error:
+    return Error(
+        f"the class {name!r} differs from {other!r} in {place} only in case or spaces",
+        hint="Spell them alike. If they are two classes, list both in a --label-map file.",
+    )
 
 
 def unknown_class(name: str, ids: Mapping[str, int], label_map: str | None) -> Error:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfredit.convert.imports.nested import STEPS, Keys, Leaf, Value, leaves_of
 from tfredit.convert.imports.request import Findings, Incoming, Request
-from tfredit.errors import Error, import_extra
+from tfredit.errors import Error, import_extra, located
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT
 from tfredit.records.arrays.codec import Array, cast, dtype_name, from_array
@@ -60,13 +60,10 @@ class _Encoder:
         is_first, entries = not self._features, dict[str, bytes]()
         for keys, leaf in leaves.items():
             name = "/".join(keys)
-            try:
+            with located(repr(name)):
                 if is_first:
                     self._features[name] = _describe(leaf, wants_raw=name in self._request.type)
                 entries |= self._entries(name, leaf)
-            except Error as error:
-                error.message = f"{name!r}: {error.message}"
-                raise
             if name in self._features:
                 self._findings.features[keys] = self._features[name]
         if missing := [name for name in self._features if name not in entries]:

@@ -31,8 +31,7 @@ def from_memory(arrays: Mapping[Any, Any]) -> dict[str, Array]:
 
 
 def is_npz(source: Source) -> bool:
-    if not source.head.startswith(b"PK"):
-        return False
+    """For a zip archive."""
     name_size = int.from_bytes(source.head[26:28], "little")
     return source.suffix == ".npz" or source.head[30 : 30 + name_size].endswith(b".npy")
 

@@ -279,7 +279,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             try:
                 target.put(draft, feature, kind, value)
             except Error as error:
-                raise self._rows.conversion_error(row, column, error.message, error.hint) from None
+                raise self._rows.error(row, column, error.message, error.hint) from None
 
     def _set_columns(self, records: ColumnDraft, target: Target, rows: Sequence[Sequence[int]]) -> None:
         from tfredit.columns.lists import Lists, array_of

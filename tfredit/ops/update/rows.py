@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from tfredit.errors import Error, plural
 from tfredit.expr.constants import is_number
-from tfredit.records.values import ConversionError, Kind, Word
+from tfredit.records.values import ConversionError, Kind, Word, how_to_round
 from tfredit.tables.batches import PrecisionLoss, RowBatch, fit_cell
-from tfredit.tables.cells import Cell, Column, Text, split_list
+from tfredit.tables.cells import Cell, Column, Text, as_list, split_list
 from tfredit.tables.headers import fold
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
@@ -92,7 +92,7 @@ class Rows:
             for row in filled:
                 if isinstance(values[row], ConversionError):
                     raise values[row]
-                if repr(_as_list(values[row])) != repr(_as_list(values[filled[0]])):  # NaN agrees with NaN
+                if repr(as_list(values[row])) != repr(as_list(values[filled[0]])):  # NaN agrees with NaN
                     first, second = (f"{self.shown(each, [*keys, column])}" for each in (filled[0], row))
                     raise Error(
                         f"rows {self.numbers[filled[0]]} and {self.numbers[row]} have the same key, "
@@ -101,15 +101,13 @@ class Rows:
                         path=self.path,
                     )
 
-    def conversion_error(self, row: int, column: int, message: str, hint: str | None) -> ConversionError:
-        place = f"row {self.numbers[row]}, column {self.headings[column]!r}"
-        return ConversionError(f"{place}: {message}", hint=hint, path=self.path)
+    def error(self, row: int, column: int, message: str, hint: str | None) -> ConversionError:
+        return Column(self.path, self.headings[column]).error(self.numbers[row], message, hint)
 
-    def explained(self, conversion_error: ConversionError, name: str) -> ConversionError:
+    def explained(self, error: ConversionError, name: str) -> ConversionError:
         """One of `values`, with the way ahead for the feature that it was meant for."""
-        if isinstance(conversion_error, PrecisionLoss):
-            conversion_error.hint = PrecisionLoss.hint_for(name)
-        return conversion_error
+        error.hint = how_to_round(name) if isinstance(error, PrecisionLoss) else error.hint
+        return error
 
     def shown(self, row: int, columns: Sequence[int]) -> str:
         """Some cells of a row, as they were written."""
@@ -145,11 +143,9 @@ class Rows:
         if key is None and not strict:  # NA, which is text to most records
             return object()
         if key is None:
-            raise self.conversion_error(row, column, "the key is empty", "Fill it in, or remove the row.")
+            raise self.error(row, column, "the key is empty", "Fill it in, or remove the row.")
         if isinstance(key, list) and len(key) != 1:
-            raise self.conversion_error(
-                row, column, f"the key has {plural(len(key), 'value')}", "Give each key its own row."
-            )
+            raise self.error(row, column, f"the key has {plural(len(key), 'value')}", "Give each key its own row.")
         if strict and isinstance(key, ConversionError):
             raise key
         return key[0] if isinstance(key, list) else key
@@ -198,10 +194,6 @@ def as_table(source: object, keys: Sequence[str], columns: Sequence[str]) -> tup
 
 def _is_collection(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _may_hold_lists(batch: RowBatch, column: int) -> bool:

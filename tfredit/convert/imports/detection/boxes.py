@@ -6,14 +6,14 @@ import os
 from typing import Any
 
 from tfredit.convert.detection import BOXES
-from tfredit.convert.imports.classes import MapFile, second_spelling
+from tfredit.convert.imports.classes import MapFile, second_spelling, spelled_twice
 from tfredit.convert.imports.detection.records import OVERSHOOT, DetectionRecords
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.convert.imports.roots import BadRow
 from tfredit.convert.imports.table.fields import Field, read_rows
 from tfredit.convert.imports.table.grouping import Row, groups
-from tfredit.errors import Error, did_you_mean
+from tfredit.errors import Error, did_you_mean, located
 from tfredit.records.values import Kind
 from tfredit.tables.headers import fold
 from tfredit.tables.table import Table
@@ -26,7 +26,7 @@ _OTHER_NAMES = {"class": ("classname", "class_name", "label"), "filename": ("fil
 
 class BoxesImport:
     def __init__(self, table: Table, request: Request, embedder: Embedder, findings: Findings, labels: MapFile) -> None:
-        self._table, self._records = table, DetectionRecords(table.path, embedder, findings, request.clip)
+        self._table, self._records = table, DetectionRecords(embedder, findings, request.clip)
         for role in request.columns:
             if role not in ROLES:
                 hint = did_you_mean(role, ROLES) or f"With --boxes, name the column for one of {', '.join(ROLES)}."
@@ -38,7 +38,7 @@ class BoxesImport:
 
     def incoming(self) -> Incoming:
         runs = read_rows(self._table, self._fields, type_hint=False)
-        images = groups(runs, 0, self._table.columns[self._fields[0].column], self._table.path)
+        images = groups(runs, 0, self._table.about(self._fields[0].column))
         return self._records.incoming(BOXES, images, _image_of, self._features)
 
     def _column(self, role: str, request: Request) -> int:
@@ -57,7 +57,7 @@ class BoxesImport:
         for numbers, cells in read_rows(self._table, self._fields, type_hint=False):
             for number, *row in zip(numbers, *cells, strict=True):
                 if list in map(type, row):
-                    with self._records.at(f"row {number}"):
+                    with located(f"row {number}", self._table.path):
                         raise Error("a cell holds a list", hint="Give each box a row of its own.")
                 _, width, height, name, *box = row
                 if name:
@@ -78,15 +78,12 @@ class BoxesImport:
         if twins := second_spelling(first_rows, known.ids):
             name, other = twins
             place = f"row {first_rows[other]}" if other in first_rows else labels.path
-            with self._records.at(f"row {first_rows[name]}"):
-                raise Error(
-                    f"the class {name!r} differs from {other!r} in {place} only in case or spaces",
-                    hint="Spell them alike. If they are two classes, list both in a --label-map file.",
-                )
+            with located(f"row {first_rows[name]}", self._table.path):
+                raise spelled_twice(name, other, place)
         ids = labels.ids_for(first_rows, known)
         for name, number in first_rows.items():
             if name not in ids:
-                with self._records.at(f"row {number}"):
+                with located(f"row {number}", self._table.path):
                     raise labels.lacks(name, ids)
         return ids
 
@@ -94,13 +91,13 @@ class BoxesImport:
         first, (filename, width, height, *_) = group[0]
         names, boxes = [], []
         for number, row in group:
-            with self._records.at(f"row {number}"):
+            with located(f"row {number}", self._table.path):
                 if problem := _problem(row, group[0]):
                     raise BadRow(problem, hint="Correct the row.")
                 if row[3]:
                     names.append(row[3].decode(errors="replace"))
                     boxes.append(self._records.fractions(row[4:], (width, height)))
-        with self._records.at(f"row {first}"):
+        with located(f"row {first}", self._table.path):
             image, size = self._records.read(_image_of(group), (width, height), may_be_turned=bool(boxes))
         return self._records.features(filename, image, size, names, boxes)
 

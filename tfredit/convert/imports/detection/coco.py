@@ -16,7 +16,7 @@ from tfredit.convert.imports.detection.records import OVERSHOOT, DetectionRecord
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings, Incoming, Request
 from tfredit.convert.imports.roots import BadRow
-from tfredit.errors import Error
+from tfredit.errors import Error, located
 from tfredit.records.values import encode_text
 from tfredit.tables.sources import Source
 from tfredit.tables.table import table_format
@@ -64,13 +64,13 @@ class CocoImport:
     def __init__(
         self, coco: Entry, path: str | None, request: Request, embedder: Embedder, findings: Findings, labels: MapFile
     ) -> None:
-        self._records, self._path = DetectionRecords(path, embedder, findings, request.clip), path
+        self._records, self._path = DetectionRecords(embedder, findings, request.clip), path
         self._notes = _notes(coco.get("info"))
         self._images, self._categories = self._by_id(coco, "images"), self._by_id(coco, "categories")
         self._objects: dict[str, list[tuple[str, Entry]]] = {key: [] for key in self._images}
         annotations = []
         for place, annotation in self._entries(coco, "annotations"):
-            with self._records.at(place):
+            with located(place, self._path):
                 if "bbox" not in annotation and "segmentation" not in annotation:
                     raise Error("it has no bbox", hint="Give a file of instances or of keypoints.")
                 for field, known in (("image_id", self._images), ("category_id", self._categories)):
@@ -106,7 +106,7 @@ class CocoImport:
         found: dict[str, Entry] = {}
         field = "file_name" if section == "images" else "name"
         for place, entry in self._entries(coco, section):
-            with self._records.at(place):
+            with located(place, self._path):
                 if entry.get("id") is None or not isinstance(entry.get(field), str | int) or entry[field] == "":
                     raise Error(f"it needs an id and a {field}", hint="Add them.")
                 if found.setdefault(_key(entry["id"]), entry) is not entry:
@@ -180,7 +180,7 @@ class CocoImport:
 
     def _features(self, key: str) -> dict[str, Any]:
         entry, file, annotations = self._images[key], self._file(key), self._objects[key]
-        with self._records.at(f"image {entry['id']!r:.60}"):
+        with located(f"image {entry['id']!r:.60}", self._path):
             sides = [entry.get("width"), entry.get("height")]
             width, height = map(int, _numbers(sides, 2, "width and height")) if all(sides) else (0, 0)
             stated = (width, height) if width and height else None
@@ -188,7 +188,7 @@ class CocoImport:
         lists: dict[str, list[Any]] = {name: [] for name in layout.COCO.keys() - layout.BOXES.keys()}
         boxes = []
         for place, annotation in annotations:
-            with self._records.at(place):
+            with located(place, self._path):
                 corners = self._describe(annotation, size, lists)
                 boxes.append(self._records.fractions(corners, size, bool(self._notes.get("boxes_reach_outside"))))
         names = [self._names[_key(annotation["category_id"])] for _, annotation in annotations]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from math import isfinite
 from typing import Any, TypeVar
 
@@ -12,7 +11,7 @@ from tfredit.convert import detection as layout
 from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings, Incoming
 from tfredit.convert.imports.roots import BadRow
-from tfredit.errors import Error, import_extra, plural
+from tfredit.errors import import_extra, plural
 from tfredit.records.images import image_size
 from tfredit.records.values import Kind, encode_text
 
@@ -27,17 +26,9 @@ _EXIF_REACH, _ORIENTATION = 1 << 17, 0x0112
 
 
 class DetectionRecords:
-    def __init__(self, path: str | None, embedder: Embedder, findings: Findings, clip: bool) -> None:
-        self._path, self._embedder, self._findings, self._clip = path, embedder, findings, clip
+    def __init__(self, embedder: Embedder, findings: Findings, clip: bool) -> None:
+        self._embedder, self._findings, self._clip = embedder, findings, clip
         self._clipped = 0
-
-    @contextmanager
-    def at(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            error.message = f"{place}: {error.message}"
-            raise error.at(self._path) from None
 
     def incoming(
         self,

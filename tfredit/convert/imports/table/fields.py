@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tfredit.columns.cells import from_cells, to_cells
-from tfredit.errors import Error, Fallback
+from tfredit.errors import Fallback
 from tfredit.kernel.types import Column
 from tfredit.records.descriptions import Description
-from tfredit.records.values import ConversionError, Kind
+from tfredit.records.values import ConversionError, Kind, how_to_round
 from tfredit.tables.batches import PrecisionLoss, RowBatch
 from tfredit.tables.cells import Fault, split_list
 from tfredit.tables.profiles import ColumnProfile
@@ -68,12 +68,11 @@ def columns_in(batch: RowBatch, field: Field, type_hint: bool = True) -> list[Co
             try:
                 columns_of(field, array.slice(at, 1))
             except Fallback:
-                about = batch.columns[field.column]
-                raise Error(
-                    f"row {number}, column {about.name!r}: it has a null among its values, or they do not fit the "
-                    f"{'array' if field.array else 'feature list'} that the export's metadata describes",
-                    hint="Correct the cell, or leave out the column with --columns.",
-                    path=about.path,
+                what = "array" if field.array else "feature list"
+                raise batch.columns[field.column].error(
+                    number,
+                    f"it has a null among its values, or they do not fit the {what} that the export describes",
+                    "Correct the cell, or leave out the column with --columns.",
                 ) from None
     return from_cells(field.name, field.kind, _cells(batch, field, type_hint))
 
@@ -110,6 +109,6 @@ def _cells(batch: RowBatch, field: Field, type_hint: bool) -> list[Any]:
         if field.hint:
             error.hint = field.hint
         elif type_hint and field.kind != "bytes":
-            hint = PrecisionLoss.hint_for(field.name) if isinstance(error, PrecisionLoss) else error.hint
+            hint = how_to_round(field.name) if isinstance(error, PrecisionLoss) else error.hint
             error.hint = f"{hint or ''} To keep the column as text, add --type {field.name}=bytes.".lstrip()
         raise

@@ -13,9 +13,10 @@ from tfredit.convert.imports.table.fields import Field, columns_in, profile_colu
 from tfredit.convert.imports.table.neighbours import Precedent, precedents
 from tfredit.convert.shards.sharding import Target
 from tfredit.engine.flat.marks import FILE_COLUMN
-from tfredit.errors import Error
+from tfredit.errors import Error, located
 from tfredit.records.frames.reader import Chunk
 from tfredit.tables.batches import RowBatch
+from tfredit.tables.cells import as_list
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
 from tfredit.threads import threaded_map
@@ -147,21 +148,17 @@ class TableImport:
             return [self._read(field, number, each) for each in cell]
         if cell is None and field.name in self._blobs:
             return None
-        try:
+        with located(self._table.about(field.column).place(number), self._table.path):
             if not cell:
                 raise BadRow("the cell names no file", hint="Fill it.")
             return self._embedder.read(self._file(field, cell))
-        except Error as error:
-            error.message = f"row {number}, column {self._table.columns[field.column]!r}: {error.message}"
-            raise error.at(self._table.path) from None
 
     def _grouped(self, column: int) -> Iterator[list[Any]]:
         """Each group as one numbered row, whose cells are lists."""
         from tfredit.convert.imports.table.grouping import groups
 
         key = next((field for field in self._fields if field.column == column), Field("", column, "bytes"))
-        runs = read_rows(self._table, [*self._fields, key])
-        for group in groups(runs, -1, self._table.columns[column], self._table.path):
+        for group in groups(read_rows(self._table, [*self._fields, key]), -1, self._table.about(column)):
             cells = [
                 self._gather(field, [(number, row[at]) for number, row in group])
                 for at, field in enumerate(self._fields)
@@ -173,10 +170,9 @@ class TableImport:
         if field.column == self._key or len(empty) == len(cells):
             return cells[0][1]
         if empty:
-            raise Error(
-                f"row {empty[0]}, column {self._table.columns[field.column]!r}: the cell is empty, "
-                "so this list would fall out of step with the others of its group",
-                hint="Fill the cell, or leave out the column with --columns.",
-                path=self._table.path,
+            raise self._table.about(field.column).error(
+                empty[0],
+                "the cell is empty, so this list would fall out of step with the others of its group",
+                "Fill the cell, or leave out the column with --columns.",
             )
-        return [value for _, cell in cells for value in (cell if isinstance(cell, list) else [cell])]
+        return [value for _, cell in cells for value in as_list(cell)]
