@@ -8,8 +8,10 @@ import pytest
 import tfredit
 from tests.support import pets as some_records
 from tests.support import snapshot, write
+from tfredit import kernel
 from tfredit.records.frames.reader import ShardReader
-from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
+from tfredit.sidecars.audit import ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
+from tfredit.sidecars.indexes import IndexDigest
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import find_dataset
 
@@ -20,7 +22,7 @@ def facts_of(inputs):
     for reader in map(ShardReader, shards):
         chunks, digest = list(reader.chunks()), IndexDigest()
         for chunk in chunks:
-            digest.add(chunk)
+            digest.add(kernel.index_lines(chunk.offsets, chunk.offset))
         counts = sum(chunk.records for chunk in chunks), sum(len(chunk.data) for chunk in chunks)
         found = digest.digest() if reader.shard.path in with_index else None
         facts.append(ShardFacts(reader.shard, *counts, reader.compression, found))

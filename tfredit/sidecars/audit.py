@@ -8,32 +8,26 @@ from typing import NamedTuple
 
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import FRAME_OVERHEAD
-from tfredit.records.frames.reader import ShardReader
-from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, ShardSize, Updates
 from tfredit.sidecars.hadoop import checksums_fit
-from tfredit.sidecars.indexes import IndexDigest, IndexSlot, index_fits, write_index
+from tfredit.sidecars.indexes import IndexSlot, index_fits, write_index
 from tfredit.sidecars.tfds.catalogue import Catalogue
-from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
+from tfredit.sidecars.tfds.info import DatasetInfo, Split
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.files import basename, parent
 from tfredit.storage.store import Shard
-
-__all__ = ["IndexDigest", "ShardFacts", "Stale", "indexed_shards", "mend_sidecars", "stale_sidecars"]
 
 _FETCH = "Fetch the dataset again, or restore what is missing."
 
 
 class ShardFacts(NamedTuple):
-    """A shard that was read to its end without damage. `size` is before compression.
-
-    `index_digest` comes from an `IndexDigest`. Without it, a shard that has an index is read again.
-    """
+    """A shard that was read to its end without damage. `size` is before compression."""
 
     shard: Shard
     records: int
     size: int
     compression: str
-    index_digest: bytes | None = None
+    index_digest: bytes | None  # from an `IndexDigest`, for the `indexed_shards`
 
 
 class Stale(NamedTuple):
@@ -81,10 +75,10 @@ def mend_sidecars(facts: Sequence[ShardFacts], transaction: Transaction, damaged
             mended.append(checksum.path)
     damaged_names = {basename(shard.path) for shard in damaged}  # Their sizes would go into their split's numBytes.
     for info, members in audit.datasets.items():
-        for split in info.splits:
-            if (known := _contents(split, members)) and damaged_names.isdisjoint(map(basename, split.shards)):
-                info.recount(split, known)
-        if updates.put(info.path, info.document.to_bytes()):
+        intact = [split for split in info.splits if damaged_names.isdisjoint(map(basename, split.shards))]
+        if info.put_counts(
+            {name: size for split in intact for name, size in _contents(split, members).items()}, updates
+        ):
             mended.append(info.path)
     return mended
 
@@ -101,8 +95,7 @@ class _Audit:
                 if member := catalogue.member(each.shard.path):
                     self.datasets.setdefault(member.info, {})[member.name] = each
             except Error as error:
-                hint = "Restore the file, or correct it by hand."
-                self.problems[Stale(error.path or each.shard.path, error.message, hint=hint)] = None
+                self.problems[Stale(error.path or each.shard.path, error.message, hint=error.hint)] = None
         for path, name in catalogue.strays.items():
             self.problems[Stale(path, f"no split lists {name}, so TFDS does not read it", True)] = None
         for path in [*catalogue.strays, *(file.path for file in companions if basename(file.path) == TFDS_INFO)]:
@@ -116,21 +109,12 @@ class _Audit:
 
     def stale_indexes(self, facts: ShardFacts) -> list[Shard]:
         indexes = self.neighbours.indexes(facts.shard.path)
-        if not indexes or facts.compression != "none":
-            return indexes
-        digest = facts.index_digest or _index_digest(facts.shard)
-        return [index for index in indexes if not index_fits(index, digest)]
+        digest = facts.index_digest if facts.compression == "none" else None
+        return [index for index in indexes if not (digest and index_fits(index, digest))]
 
     def stale_checksum(self, facts: ShardFacts) -> Shard | None:
         checksum = self.neighbours.checksum(facts.shard.path)
         return checksum if checksum and not checksums_fit(checksum, facts.shard) else None
-
-
-def _index_digest(shard: Shard) -> bytes:
-    digest = IndexDigest()
-    for chunk in ShardReader(shard).chunks():
-        digest.add(chunk)
-    return digest.digest()
 
 
 def _contents(split: Split, members: dict[str, ShardFacts]) -> dict[str, ShardSize]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
@@ -36,6 +36,13 @@ _INDEX_START = rb"(\xef\xbb\xbf)?\s*(\d+ +\d+\s*(\n|$)|$)"
 
 # A folder can be huge, so the neighbours of a few shards are looked up by name. For more, one listing costs less.
 _MOST_SHARDS_LOOKED_UP = 3
+
+
+class ShardSize(NamedTuple):
+    """What a shard holds. `size` includes the frames, before compression."""
+
+    records: int
+    size: int
 
 
 def cannot_follow(reason: str, path: str, advice: str) -> Error:
@@ -146,9 +153,13 @@ class Updates:
         if staged.change:
             self.remove_checksum(staged.path)
 
-    def put(self, path: str, data: bytes, may_replace: bool = True) -> bool:
-        """Make the file hold `data`. False if it does already."""
+    def put(self, path: str, data: bytes | None, may_replace: bool = True) -> bool:
+        """Make the file hold `data`, or be absent for None. False if it is so already."""
         existing = self._neighbours.find(parent(path), basename(path))
+        if data is None:
+            if existing:
+                self.remove(existing)
+            return bool(existing)
         if existing and existing.size == len(data) and read_bytes(existing) == data:
             return False
         if slot := self.reserve(path, existing if may_replace else None):

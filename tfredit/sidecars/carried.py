@@ -76,10 +76,8 @@ class Carrier:
             shard = self._shards[number]
             written[label_map_path(shard, targets[number] if targets else shard.path, name)] = new
         for path, data in written.items():
-            if data is not None:
+            if data is not None or targets is None:
                 updates.put(path, data, may_replace=targets is None)
-            elif targets is None and (file := self._neighbours.find(parent(path), basename(path))):
-                updates.remove(file)
         return written
 
     def tfds_changes(self, files: Mapping[DatasetInfo, Files]) -> Iterator[SidecarChange]:
@@ -129,8 +127,8 @@ class Carrier:
             )
 
     def _dataset_of(self, shard: Shard) -> DatasetInfo | None:
-        places = self._neighbours.spellings(shard.path) if shard.version else []
-        return next((member.info for member in map(self._catalogue.member, places) if member), None)
+        member = self._catalogue.member_through_link(shard.path) if shard.version else None
+        return member.info if member else None
 
     def _datasets(self) -> dict[DatasetInfo, int]:
         """With the number of the first shard of each."""

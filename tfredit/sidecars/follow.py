@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error
-from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, ShardSize, Updates
 from tfredit.sidecars.companions import Companions, Placement
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import RecordCounts, check_mixers, find_mixers
-from tfredit.sidecars.tfds.catalogue import Catalogue, Member
+from tfredit.sidecars.tfds.catalogue import Catalogue, Member, new_home
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Intent, Revision, Watch
 from tfredit.storage.commit.transaction import Staged, Transaction
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tfredit.sidecars.carried import Carrier, Files
     from tfredit.sidecars.tfds.edit.dataset import TfdsEdit
     from tfredit.sidecars.tfds.features import Features
+    from tfredit.sidecars.tfds.folder import TfdsFolder
     from tfredit.sidecars.tfds.info import DatasetInfo
 
 _TFDS_FILE = r"dataset_info\.json|features\.json|.*\.labels\.txt"
@@ -47,12 +48,13 @@ class Follower:
         sources = [shard.path for shard in dataset.shards if shard.version]
         self._neighbours = Neighbours([*sources, *(placement.targets or ())])
         self._catalogue = Catalogue(self._neighbours)
+        self._transaction, self._dry_run = transaction, dry_run
         self._updates = Updates(transaction, self._neighbours, dry_run)
         self._companions = Companions(dataset, placement, self._neighbours, self._updates)
         self._shards: list[_Shard] = []
         self._edits: dict[DatasetInfo, TfdsEdit] = {}
         self._homes: dict[DatasetInfo, str] = {}  # where each dataset's metadata goes, if not in place
-        self._overwritten: dict[DatasetInfo, dict[str, tuple[int, int]]] = {}
+        self._overwritten: dict[DatasetInfo, dict[str, ShardSize]] = {}
         self._warnings: dict[str, None] = {}
         self._counts: list[RecordCounts] = []
         self._has_changed = False
@@ -95,11 +97,11 @@ class Follower:
         members: dict[DatasetInfo, dict[str, str]] = {}
         for shard, each in zip(self._dataset.shards, self._shards, strict=True):
             if each.source:
-                members.setdefault(each.source.info, {})[each.source.info.split_of[each.source.name].name] = shard.path
+                members.setdefault(each.source.info, {})[each.source.split.name] = shard.path
         for info, files in members.items():
             from tfredit.sidecars.tfds.edit.dataset import TfdsEdit
 
-            edit = self._edits[info] = TfdsEdit(info, self._neighbours, self._allow_empty, self._given.get(info, {}))
+            edit = self._edits[info] = TfdsEdit(info, self._allow_empty, self._given.get(info, {}))
             edit.expect(intent, list(files.values()))
             self._companions.left_out.update(join(info.folder, name) for name in edit.own_files())
         watches = [self._watch(shard, each or "none") for shard, each in zip(self._shards, compressions, strict=True)]
@@ -123,7 +125,7 @@ class Follower:
             features.check(survey)
         if shard.overwritten:
             info, name = shard.overwritten
-            self._overwritten.setdefault(info, {})[name] = changes.records, changes.size
+            self._overwritten.setdefault(info, {})[name] = ShardSize(changes.records, changes.size)
 
     def revise_label_maps(self, revision: Revision, is_saved: bool) -> None:
         """If a new map `is_saved` anyway, the old one stays in place: the next split starts from it."""
@@ -137,18 +139,20 @@ class Follower:
             warnings.append(f"{path} does not list {name}, so it does not follow what happens to that file.")
         copied = {file.path for file in self._dataset.companions()}
         for info, edit in self._edits.items():
-            if info not in self._homes:
+            if info in self._homes:
+                warnings += edit.write_to(self._output_for(edit), is_whole=info.path in copied)
+            else:
                 warnings += edit.update_in_place(self._updates)
-                continue
-            there = self._catalogue.info_in(self._homes[info])
-            there = None if isinstance(there, Error) else there
-            warnings += edit.write_to(self._homes[info], there, self._updates, is_whole=info.path in copied)
         for info, shards in self._overwritten.items():
-            from tfredit.sidecars.tfds.edit.dataset import overwrite_counts
-
-            overwrite_counts(info, shards, self._updates)
+            info.put_counts(shards, self._updates)
         self._companions.fill_folder()
         return warnings
+
+    def _output_for(self, edit: TfdsEdit) -> TfdsFolder:
+        from tfredit.sidecars.tfds.folder import TfdsFolder
+
+        name, splits = edit.info.document.content["name"], [split.name for split in edit.splits]
+        return TfdsFolder(self._homes[edit.info], name, splits, (), self._transaction, self._dry_run)
 
     def _carrier(self) -> Carrier:
         from tfredit.sidecars.carried import Carrier
@@ -171,7 +175,8 @@ class Follower:
 
     def _in_place(self, shard: Shard) -> _Shard:
         places = self._neighbours.spellings(shard.path) if shard.version else []
-        return _Shard(places, self._indexes_at(places), self._member_at(places), None)
+        member = self._catalogue.member_through_link(shard.path) if places else None
+        return _Shard(places, self._indexes_at(places), member, None)
 
     def _elsewhere(self, targets: Sequence[str]) -> list[_Shard]:
         has_folder = self._placement.folder is not None
@@ -189,7 +194,7 @@ class Follower:
                 file.path for file in [*own, self._neighbours.checksum(shard.path)] if file
             )
             source = source if source and source.info in self._homes else None
-            overwritten = None if source else self._member_at(places)
+            overwritten = None if source else self._catalogue.member_through_link(target)
             shards.append(_Shard(places, (indexes if has_folder else {}) | found, source, overwritten))
         return shards
 
@@ -200,22 +205,16 @@ class Follower:
             if source:
                 placed.setdefault(source.info, {})[source.name] = target
         for info, paths in placed.items():
-            is_whole = all(
-                name in paths for split in info.splits if paths.keys() & split.shards for name in split.shards
-            )
-            homes = {path.removesuffix(name) if path.endswith(name) else None for name, path in paths.items()}
-            if is_whole and len(homes) == 1 and (home := homes.pop()) is not None:
-                self._homes[info] = parent(home + TFDS_INFO)
+            is_whole = all(name in paths for split in info.splits_with(paths) for name in split.shards)
+            if is_whole and (home := new_home(paths)) is not None:
+                self._homes[info] = home
             else:
                 self._companions.left_out.add(info.path)
-                self._warnings[f"The output has no {TFDS_INFO}: it holds only a part of a split of {info.path}."] = None
+                self._warnings[info.partly_copied] = None
 
     def _indexes_at(self, places: Sequence[str]) -> dict[str, Shard | None]:
         files = {resolve(file.path): file for place in places for file in self._neighbours.indexes(place)}
         return {file.path: file for file in files.values()}
-
-    def _member_at(self, places: Sequence[str]) -> Member | None:
-        return next(filter(None, map(self._catalogue.member, places)), None)
 
     def _watch(self, shard: _Shard, compression: str) -> Watch:
         _check_plain(shard, compression)

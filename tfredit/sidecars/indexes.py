@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
-from tfredit.records.frames.reader import Chunk, ShardReader
+from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
 from tfredit.storage.commit.transaction import Slot, Staged
 from tfredit.storage.files import open_shard
@@ -26,17 +26,14 @@ class IndexSlot(NamedTuple):
 
 
 class IndexDigest:
-    """What a shard's index should hold, in constant memory. Give it each chunk in order."""
+    """What a shard's index should hold, in constant memory. Give it the lines in order."""
 
     def __init__(self) -> None:
         import xxhash
 
         self._hash = xxhash.xxh3_128()
 
-    def add(self, chunk: Chunk) -> None:
-        self.add_text(kernel.index_lines(chunk.offsets, chunk.offset))
-
-    def add_text(self, text: Buffer) -> None:
+    def add(self, text: Buffer) -> None:
         self._hash.update(text)
 
     def digest(self) -> bytes:
@@ -48,7 +45,7 @@ def index_fits(index: Shard, digest: bytes) -> bool:
     for tidy in (bytes, _tidied):
         found = IndexDigest()
         for lines in _blocks_of_lines(index):
-            found.add_text(tidy(lines))
+            found.add(tidy(lines))
         if found.digest() == digest:
             return True
     return False
@@ -91,7 +88,7 @@ class IndexWriter:
 
     def add(self, offsets: Sequence[int], start: int) -> None:
         text = kernel.index_lines(offsets, start)
-        self._digest.add_text(text)
+        self._digest.add(text)
         for file in self._files:
             file.write(text)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tfredit.errors import Error
-from tfredit.sidecars.beside import Neighbours, Updates
+from tfredit.sidecars.beside import Neighbours, ShardSize, Updates
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.sidecars.tfds.descriptions import readable_features
 from tfredit.sidecars.tfds.survey.findings import Survey
@@ -64,7 +64,7 @@ def survey_of(frames: Buffer, descriptions: Descriptions) -> Survey:
 
 
 def retire_sidecars(
-    paths: Iterable[str], transaction: Transaction, plain: Mapping[str, tuple[int, int]] | None = None
+    paths: Iterable[str], transaction: Transaction, plain: Mapping[str, ShardSize] | None = None
 ) -> list[str]:
     """Remove the indexes and Hadoop checksums beside the files that `transaction` writes or removes. Returns warnings.
 
@@ -74,7 +74,7 @@ def retire_sidecars(
     neighbours = Neighbours(files)
     catalogue, updates = Catalogue(neighbours), Updates(transaction, neighbours)
     removed, warnings = [], []
-    overwritten: dict[DatasetInfo, dict[str, tuple[int, int]]] = {}
+    overwritten: dict[DatasetInfo, dict[str, ShardSize]] = {}
     for file in files:
         for path in neighbours.spellings(file):
             updates.remove_checksum(path)
@@ -92,9 +92,7 @@ def retire_sidecars(
                     )
                 overwritten.setdefault(member.info, {})[member.name] = plain[file]
     for info, shards in overwritten.items():
-        from tfredit.sidecars.tfds.edit.dataset import overwrite_counts
-
-        overwrite_counts(info, shards, updates)
+        info.put_counts(shards, updates)
         warnings.append(f"{info.path} has the new counts.")
     if removed:
         others = f" and {len(removed) - 1:,} more" if len(removed) > 1 else ""

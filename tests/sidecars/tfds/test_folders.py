@@ -391,3 +391,9 @@ def test_what_is_repaired_from_a_pipe_must_fit_too(here, value, code):
         process.communicate(write("new", [{"x": value}] * 2).read_bytes())
     assert process.returncode == code
     assert tfredit.verify("d/1.0.0").ok
+
+
+def test_an_edit_adds_no_split_to_a_dataset_of_another_name(cli):
+    tfredit.import_([{"x": 1}], "a/1.0.0/", tfds="a")
+    tfredit.import_([{"x": 2}], "b/1.0.0/", tfds="b", split="test")
+    assert "holds the dataset 'a'" in refused(cli, "set x=3 b/1.0.0 -o a/1.0.0/ --force")

@@ -9,8 +9,9 @@ from contextlib import ExitStack, closing, suppress
 from tfredit.errors import DamageError, Error, plural
 from tfredit.kernel.types import Buffer
 from tfredit.records.frames.reader import Chunk, ShardReader
+from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.discovery.naming import select_shards
-from tfredit.storage.files import list_folder, resolve
+from tfredit.storage.files import resolve
 from tfredit.storage.store import Shard
 
 _MOST_NAMED = 10
@@ -18,10 +19,7 @@ _MOST_NAMED = 10
 
 def shards_left_in(folder: str, known: Iterable[Shard]) -> list[Shard]:
     """The shards directly in `folder`, except for the `known` ones."""
-    try:
-        files = list_folder(folder)
-    except Error:  # One may be allowed to write where one may not list.
-        return []
+    files = Neighbours(()).files_in(folder)
     passed = {resolve(file.path) for file in known}
     return select_shards([file for file in files if resolve(file.path) not in passed])
 

@@ -12,6 +12,7 @@ from tfredit.convert.shards.sharding import MAX_SHARDS, Target
 from tfredit.errors import Error, check_at_least, plural
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.frames.sink import Sink
+from tfredit.sidecars.beside import ShardSize
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.mixing import refuse_older_sets
@@ -77,9 +78,9 @@ class ShardedOutput:
         return sum(self._counts)
 
     @property
-    def sizes(self) -> list[int]:
-        """Those of the `files`, before compression."""
-        return [size for _, size in self._written]
+    def size(self) -> int:
+        """That of all `files`, before compression."""
+        return sum(size for _, size in self._written)
 
     def expect(self, total: int) -> None:
         self._total = total
@@ -169,6 +170,6 @@ class ShardedOutput:
             self.warnings.append(f"removed {plural(len(old), 'old shard')}, starting with {old[0].path}")
         contents = zip(self.files.items(), self._written, strict=True)
         is_plain = self._target.format.compression == "none"
-        plain = {path: (records, size) for (path, records), (_, size) in contents if is_plain}
+        plain = {path: ShardSize(records, size) for (path, records), (_, size) in contents if is_plain}
         paths = dict.fromkeys([*(file.path for file in self.replaced), *self._newcomers.listed])
         self.warnings += retire_sidecars(paths, self._transaction, plain)

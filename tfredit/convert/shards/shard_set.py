@@ -45,7 +45,7 @@ class ShardSet:
         """Whether a folder has, such as train and test. Sets that are each named outright are meant to be merged."""
         for dataset in self.in_folders.values():
             members = filter(None, (self.members.get(shard.path) for shard in dataset.shards))
-            if len(shard_sets(dataset)) > 1 or len({info.split_of[name].name for info, name in members}) > 1:
+            if len(shard_sets(dataset)) > 1 or len({member.split.name for member in members}) > 1:
                 return True
         return False
 

@@ -12,12 +12,14 @@ from tfredit.convert.shards.output import ShardedOutput
 from tfredit.convert.shards.shard_set import ShardSet
 from tfredit.convert.shards.sharding import Sharding, Target, version_in
 from tfredit.errors import Error, plural
+from tfredit.kernel.types import FRAME_OVERHEAD
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.frames.sink import Format
 from tfredit.sidecars.tfds.features import FEATURES
-from tfredit.sidecars.tfds.folder import TfdsFolder, split_entry
-from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize
+from tfredit.sidecars.tfds.folder import TfdsFolder
+from tfredit.sidecars.tfds.info import DEFAULT_TEMPLATE, DatasetInfo
 from tfredit.sidecars.tfds.metadata import Leaves, Metadata
+from tfredit.sidecars.tfds.nodes import Json
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import set_name, split_in
@@ -55,6 +57,7 @@ class TfdsOutput:
         infos = dict.fromkeys(member.info for member in self._members.values())
         sources = [Metadata.read(info) for info in infos] if source else []
         self.name = name or ""
+        _check_names(self.name, splits)
         self._folder = TfdsFolder(folder, self.name, splits, sources, transaction)
         if self._folder.metadata and not self._folder.metadata.features and has_plain:
             raise Error(f"the dataset has no {FEATURES} to hold the new records against", hint="Name another folder.")
@@ -66,7 +69,8 @@ class TfdsOutput:
         self._surveys: dict[str, Survey] = {}
 
     def target(self, split: str, sharding: Sharding) -> Target:
-        return Target(self._folder.stem(split), "", sharding if any(sharding) else Sharding(1), Format("none"))
+        stem = join(self._folder.folder, f"{self.name}-{split}.tfrecord")
+        return Target(stem, "", sharding if any(sharding) else Sharding(1), Format("none"))
 
     def watch(self, chunks: Iterable[Chunk], are_described: bool = False) -> Iterator[Chunk]:
         """The records of a TFDS dataset are only counted. Others show their features, unless they `are_described`."""
@@ -96,8 +100,7 @@ class TfdsOutput:
         version = version_in(self._folder.folder) or metadata.info.get("version", "1.0.0")
         metadata.info |= {"version": version, "fileFormat": "tfrecord"}
         metadata.info.pop("alternativeFileFormats", None)
-        sizes = {name: list(map(ShardSize, each.files.values(), each.sizes)) for name, each in outputs.items()}
-        self._folder.write(metadata, [split_entry(name, shards) for name, shards in sizes.items()])
+        self._folder.write(metadata, [_split_entry(name, output) for name, output in outputs.items()])
         return warnings
 
     def _inspect(self, batch: Batch, is_described: bool) -> None:
@@ -115,14 +118,10 @@ class TfdsOutput:
 
     def _check_counts(self) -> None:
         """New counts would hide that a shard was cut between two records, which only the old ones show."""
-        lengths: dict[int, dict[str, int]] = {}
-        for path, (info, name) in self._members.items():
-            split = info.split_of[name]
-            if id(split) not in lengths:
-                lengths[id(split)] = dict(zip(split.shards, split.lengths, strict=True))
-            if (stated := lengths[id(split)][name]) != self._counts[path]:
+        for path, member in self._members.items():
+            if (stated := member.info.length_of[member.name]) != self._counts[path]:
                 raise Error(
-                    f"this shard has {plural(self._counts[path], 'record')}, but {info.path} says {stated:,}",
+                    f"this shard has {plural(self._counts[path], 'record')}, but {member.info.path} says {stated:,}",
                     hint="Fetch it again. If it is as it should be, run `tfredit verify --fix-sidecars` first.",
                     path=path,
                 )
@@ -157,7 +156,7 @@ def splits_of(source: ShardSet, given: str | None = None) -> dict[str, list[Shar
     splits: dict[str, list[Shard]] = {}
     for shard in source.shards:
         member = source.members.get(shard.path)
-        splits.setdefault(member.info.split_of[member.name].name if member else names[sets[shard]], []).append(shard)
+        splits.setdefault(member.split.name if member else names[sets[shard]], []).append(shard)
     return splits
 
 
@@ -176,6 +175,15 @@ def divided_and_kept(source: ShardSet, names: Collection[str]) -> tuple[list[Sha
             path=source.dataset.folders[0],
         )
     return splits.pop(named[0]), splits
+
+
+def _split_entry(name: str, output: ShardedOutput) -> Json:
+    return {
+        "filepathTemplate": DEFAULT_TEMPLATE,
+        "name": name,
+        "numBytes": str(output.size - FRAME_OVERHEAD * output.records),
+        "shardLengths": list(map(str, output.files.values())),
+    }
 
 
 def _check_whole(info: DatasetInfo) -> Iterator[str]:
@@ -203,6 +211,15 @@ def _name_of(source: ShardSet) -> str:
                 path=shard.path,
             )
     return name
+
+
+def _check_names(name: object, splits: Collection[object]) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise Error(f"{name!r:.60} cannot name a TFDS dataset", hint="Use letters, digits and _, as in my_data.")
+    for split in splits:
+        if not isinstance(split, str) or not re.fullmatch(r"[\w-]*[^\W_][\w-]*", split) or split == "all":
+            hint = "Use letters, digits, _ and -. TFDS keeps the name `all` for itself."
+            raise Error(f"{split!r:.60} cannot name a split of a TFDS dataset", hint=hint)
 
 
 def _check_folder(folder: str, format: Format) -> None:

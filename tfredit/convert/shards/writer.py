@@ -22,6 +22,7 @@ from tfredit.records.messages import FeatureList, kind_of_entry
 from tfredit.records.python.record import Record, serialised
 from tfredit.records.python.values import to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, parse_kind
+from tfredit.sidecars.beside import ShardSize
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.threads import usable_cores
@@ -124,7 +125,7 @@ class Writer:
     def _commit(self) -> None:
         self._newcomers.check(self._transaction)
         self._transaction.add(self._sink.staged)
-        plain = {self._path: (self._written, self._sink.size)} if self._format.compression == "none" else {}
+        plain = {self._path: ShardSize(self._written, self._sink.size)} if self._format.compression == "none" else {}
         stale = retire_sidecars([self._path], self._transaction, plain) if self._force or self._newcomers.listed else ()
         self._transaction.commit()
         for warning in stale:

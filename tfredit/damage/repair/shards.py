@@ -20,11 +20,11 @@ from tfredit.errors import Error, NotCommitted
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.frames.damage import REPAIR_HINT
 from tfredit.records.frames.sink import Format, Sink
+from tfredit.sidecars.beside import ShardSize
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.joins import refuse_clashing_classes, refuse_mixed_splits
 from tfredit.sidecars.replaced import Newcomers, survey_of
-from tfredit.sidecars.tfds.info import ShardSize
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
 from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.damage.repair.report import MissingShard
-from tfredit.errors import Error, plural
+from tfredit.errors import Error
 from tfredit.records.frames.sink import Format
-from tfredit.sidecars.beside import TFDS_INFO, Neighbours
-from tfredit.sidecars.tfds.catalogue import Catalogue
-from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, ShardSize
+from tfredit.sidecars.tfds.catalogue import Catalogue, new_home
+from tfredit.sidecars.tfds.info import DatasetInfo, Split
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import join, parent
+from tfredit.storage.files import join
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class RepairedDatasets:
     def __init__(
         self, targets: Mapping[Shard, str], has_folder: bool, neighbours: Neighbours, transaction: Transaction
     ) -> None:
-        self._neighbours, self._transaction = neighbours, transaction
+        self._transaction = transaction
         self._datasets: list[_Dataset] = []
         self.warnings: dict[str, None] = {}
         self.missing: list[MissingShard] = []
@@ -46,7 +46,7 @@ class RepairedDatasets:
             except Error as error:
                 self._warn_unreadable(error)
         for info, paths in placed.items():
-            splits = [split for split in info.splits if not paths.keys().isdisjoint(split.shards)]
+            splits = info.splits_with(paths)
             for split in splits:
                 self.missing += _missing_from(info, split)
             if has_folder:
@@ -77,10 +77,9 @@ class RepairedDatasets:
         from tfredit.sidecars.tfds.folder import TfdsFolder
         from tfredit.sidecars.tfds.metadata import Metadata
 
-        homes = {path.removesuffix(name) if path.endswith(name) else None for name, path in targets.items()}
         is_whole = all(info.present(split).keys() <= targets.keys() for split in splits)
-        if not is_whole or len(homes) > 1 or (home := homes.pop()) is None:
-            self.warnings[f"The output has no {TFDS_INFO}: it holds only a part of a split of {info.path}."] = None
+        if not is_whole or (home := new_home(targets)) is None:
+            self.warnings[info.partly_copied] = None
             return
         try:
             metadata = Metadata.read(info)
@@ -88,7 +87,7 @@ class RepairedDatasets:
             self._warn_unreadable(error)
             return
         names = [split.name for split in splits]
-        output = TfdsFolder(parent(home + TFDS_INFO), metadata.info["name"], names, [metadata], self._transaction)
+        output = TfdsFolder(home, metadata.info["name"], names, [metadata], self._transaction)
         self._datasets.append(_Dataset(info, splits, targets, output))
 
     def _write(self, dataset: _Dataset, saved: Mapping[str, ShardSize]) -> Iterator[str]:
@@ -106,10 +105,9 @@ class RepairedDatasets:
                     known[name] = ShardSize(0, 0)
                     self._transaction.write(self._transaction.create(join(output.folder, name)), b"")
             info.recount(split, known)
-            if (after := sum(split.lengths)) != before:
+            if sum(split.lengths) != before:
                 output.metadata.info.pop("alternativeFileFormats", None)
-                effect = f"slices such as {split.name}[:50%] have moved" if after else "it is no longer listed"
-                yield f"The split {split.name} has {plural(after, 'record')} instead of {before:,}, so {effect}."
+                yield split.new_count(before, if_empty="it is no longer listed")
         output.write(output.metadata, [split.entry for split in splits if sum(split.lengths)])
 
     def _warn_unreadable(self, error: Error) -> None:

@@ -21,7 +21,8 @@ from tfredit.engine.executors.executor import Executor
 from tfredit.engine.paths.stream import Cores
 from tfredit.errors import describe_place, import_extra, plural
 from tfredit.ops.boxes.faults import BoxRules
-from tfredit.sidecars.audit import IndexDigest, ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
+from tfredit.sidecars.audit import ShardFacts, indexed_shards, mend_sidecars, stale_sidecars
+from tfredit.sidecars.indexes import IndexDigest
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions, tfds_features
 from tfredit.sidecars.tfds.survey.findings import Location, Survey
 from tfredit.storage.commit.transaction import Transaction
@@ -152,9 +153,9 @@ def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) ->
         checks = checks._replace(tfds=task.tfds.descriptions())
 
     def inspect(found: Run | Loss) -> tuple[Run | Loss, Inventory | None]:
-        return found, Inspection(shard.path, found, checks, contents.firsts).contents() if isinstance(
-            found, Run
-        ) else None
+        if isinstance(found, Loss):
+            return found, None
+        return found, Inspection(shard.path, found, checks, contents.firsts).contents()
 
     with (
         closing(read_ahead(reader.read()) if threads > 1 else reader.read()) as findings,
@@ -167,7 +168,7 @@ def _check_shard(checks: Checks, task: _Task, cores: Cores, advance: Advance) ->
             elif more:
                 contents.extend(more)
                 if index:
-                    index.add_text(kernel.index_lines(found.offsets, found.start))
+                    index.add(kernel.index_lines(found.offsets, found.start))
     for flaw in reader.flaws:
         contents.faults.add(*flaw)
         is_intact &= flaw.kind == "streams"

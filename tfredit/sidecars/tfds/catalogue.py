@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.errors import Error
@@ -67,3 +68,9 @@ class Catalogue:
             return DatasetInfo(file, self._neighbours)
         except Error as error:
             return error
+
+
+def new_home(targets: Mapping[str, str]) -> str | None:
+    """The folder in which shards keep the names that their dataset lists, if they go to one. `targets` is by those."""
+    homes = {path.removesuffix(name) if path.endswith(name) else None for name, path in targets.items()}
+    return parent(home + TFDS_INFO) if len(homes) == 1 and (home := homes.pop()) is not None else None

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from tfredit.errors import Error
+from tfredit.errors import Error, plural
 from tfredit.kernel.types import FRAME_OVERHEAD
-from tfredit.sidecars.beside import Neighbours
+from tfredit.sidecars.beside import TFDS_INFO, Neighbours, ShardSize, Updates
 from tfredit.storage.files import basename, parent, read_bytes
 from tfredit.storage.store import Shard
 
-_DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 _RESTORE = "Restore the file, or correct it by hand."
 
 # What taking apart JSON of an unexpected shape raises.
@@ -30,9 +30,6 @@ class Document:
         except (RecursionError, ValueError) as error:
             raise Error(f"this is not valid JSON: {error}", hint=_RESTORE, path=file.path) from None
 
-    def has_changed(self) -> bool:
-        return bool(self.content != json.loads(self._original))
-
     def to_bytes(self) -> bytes:
         return json_like(self._original, self.content)
 
@@ -48,13 +45,6 @@ def json_like(original: bytes, content: Any) -> bytes:
     return (text.replace("\n", "\r\n") if "\r\n" in old else text).encode(errors="backslashreplace")
 
 
-class ShardSize(NamedTuple):
-    """What a shard holds. `size` includes the frames, before compression."""
-
-    records: int
-    size: int
-
-
 class Split(NamedTuple):
     name: str
     entry: dict[str, Any]
@@ -63,6 +53,12 @@ class Split(NamedTuple):
     @property
     def lengths(self) -> list[int]:
         return [int(length) for length in self.entry["shardLengths"]]
+
+    def new_count(self, before: int, if_empty: str) -> str:
+        """A warning."""
+        after = sum(self.lengths)
+        effect = f"slices such as {self.name}[:50%] have moved" if after else if_empty
+        return f"The split {self.name} has {plural(after, 'record')} instead of {before:,}, so {effect}."
 
 
 class DatasetInfo:
@@ -76,6 +72,15 @@ class DatasetInfo:
         except MALFORMED as error:
             raise unexpected_content(file.path, error) from None
         self.split_of = {name: split for split in self.splits for name in split.shards}
+        self.length_of = dict(pair for split in self.splits for pair in zip(split.shards, split.lengths, strict=True))
+
+    def splits_with(self, names: Collection[str]) -> list[Split]:
+        return [split for split in self.splits if any(name in names for name in split.shards)]
+
+    @property
+    def partly_copied(self) -> str:
+        """A warning."""
+        return f"The output has no {TFDS_INFO}: it holds only a part of a split of {self.path}."
 
     def present(self, split: Split) -> dict[str, Shard]:
         """The shards of `split` that the folder has."""
@@ -108,6 +113,12 @@ class DatasetInfo:
             if "numExamples" in entry.get("statistics", ()):
                 entry["statistics"]["numExamples"] = str(sum(new))
 
+    def put_counts(self, known: Mapping[str, ShardSize], updates: Updates) -> bool:
+        """Stage the file with the counts of these shards. False if it has them already."""
+        for split in self.splits_with(known):
+            self.recount(split, known)
+        return updates.put(self.path, self.document.to_bytes())
+
 
 def unexpected_content(path: str, error: Exception) -> Error:
     cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
@@ -122,7 +133,7 @@ def _splits_in(content: Any) -> Iterator[Split]:
         lengths, numbers = entry["shardLengths"], [entry.get("numBytes", 0)]
         if not isinstance(lengths, list) or not all(re.fullmatch("[0-9]+", str(each)) for each in lengths + numbers):
             raise ValueError("shardLengths and numBytes must hold whole numbers")
-        template = entry.get("filepathTemplate") or _DEFAULT_TEMPLATE
+        template = entry.get("filepathTemplate") or DEFAULT_TEMPLATE
         if "{SHARD_" not in template and len(lengths) > 1:
             template += "-{SHARD_X_OF_Y}"
         total = f"{len(lengths):05}"

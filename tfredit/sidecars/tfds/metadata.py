@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 from tfredit.errors import Error
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.sidecars.tfds import nodes
-from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
+from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features, class_names
 from tfredit.sidecars.tfds.info import DatasetInfo
 from tfredit.sidecars.tfds.nodes import Json
 from tfredit.sidecars.tfds.survey.findings import Survey
@@ -19,10 +19,6 @@ from tfredit.storage.files import basename, join, read_bytes
 
 # By the keys that lead to each feature. A key may hold slashes itself, so its name in a record would not do.
 Leaves: TypeAlias = Mapping[tuple[str, ...], Description]
-
-
-_PACKAGE = "tensorflow_datasets.core.features"
-_ENCODINGS = {"list": "none", "raw": "bytes", "zlib": "zlib"}
 
 
 class Metadata:
@@ -88,8 +84,7 @@ class Metadata:
                 leaf.node.shape = description.shape
             else:
                 notes = {key: value for key, value in leaf.node.json.items() if key == "description"}
-                leaf.node.json.clear()
-                leaf.node.json.update(_feature(description) | notes)
+                leaf.node.become(_feature(description) | notes)
                 self._name_classes(leaf, description)
             if not description.class_names:
                 before = spell(self.descriptions[leaf.name])
@@ -118,7 +113,7 @@ class Metadata:
         for leaf in features.tree.leaves():
             node, description = leaf.node, self.descriptions.get(leaf.name) or leaf.node.description
             has_options = description.form in ("box", "audio", "unknown")
-            names = features.labels.get(leaf.labels_file, b"").decode(errors="replace").splitlines()
+            names = class_names(features.labels.get(leaf.labels_file, b""))
             spelled[leaf.name] = [
                 spell(description),
                 " in ".join(f"a {each.name} of length {each.length or 'any'}" for each in leaf.outer + leaf.own)
@@ -127,7 +122,7 @@ class Metadata:
                 f"stored as {node.image_format or 'any format'}" if node.is_image else "",
                 f"a {node.name} {json.dumps(node.content, sort_keys=True)}" if has_options else "",
                 f"one of {node.classes or 'any number of'} classes",
-                *(f"{name.strip()!r} for id {number}" for number, name in enumerate(filter(str.strip, names))),
+                *(f"{name!r} for id {number}" for number, name in enumerate(names)),
             ]
         return spelled
 
@@ -156,7 +151,7 @@ def _difference(own: list[str], theirs: list[str]) -> tuple[str, str]:
 def _sequence(key: str) -> Json:
     """RLDS wants its steps as a Dataset, which is decoded a step at a time."""
     sequence = nodes.in_sequences(nodes.dict_of({}), [None])
-    return sequence | ({"pythonClassName": f"{_PACKAGE}.dataset_feature.Dataset"} if key == "steps" else {})
+    return sequence | ({"pythonClassName": f"{nodes.PACKAGE}.dataset_feature.Dataset"} if key == "steps" else {})
 
 
 def _feature(description: Description) -> Json:
@@ -167,7 +162,7 @@ def _feature(description: Description) -> Json:
         return nodes.image(shape, dtype)
     if description.form == "class":
         content = {"numClasses": str(len(description.class_names))}
-        return {"pythonClassName": f"{_PACKAGE}.class_label_feature.ClassLabel", "classLabel": content}
+        return {"pythonClassName": f"{nodes.PACKAGE}.class_label_feature.ClassLabel", "classLabel": content}
     tensor = nodes.tensor("bytes", shape)
-    tensor["tensor"] |= {"dtype": dtype, "encoding": _ENCODINGS[description.storage]}
+    tensor["tensor"] |= {"dtype": dtype, "encoding": nodes.ENCODINGS[description.storage]}
     return tensor

@@ -15,10 +15,11 @@ from tfredit.records.descriptions import Description, Shape
 
 Json: TypeAlias = dict[str, Any]
 
-_PACKAGE = "tensorflow_datasets.core.features"
+PACKAGE = "tensorflow_datasets.core.features"
 _NOT_CONTENT = ("pythonClassName", "description", "valueRange")
 _DEFAULT_DTYPES = {"BBoxFeature": "float32", "Video": "uint8", "LabeledImage": "uint8"}
 _STORAGES: dict[str, Literal["list", "raw", "zlib"]] = {"none": "list", "bytes": "raw", "zlib": "zlib"}
+ENCODINGS = {storage: encoding for encoding, storage in _STORAGES.items()}
 
 
 class Node:
@@ -26,7 +27,7 @@ class Node:
 
     def __init__(self, value: Json) -> None:
         self.json = value
-        self._is_message = "type" not in value or "proto_cls" in value
+        self._is_message = _is_message(value)
         if "type" in value and isinstance(value["content"], str):
             value["content"] = json.loads(value["content"])
 
@@ -34,7 +35,7 @@ class Node:
     def name(self) -> str:
         """That of its class: short for one of TFDS's own, and with its module for any other."""
         path = str(self.json.get("type") or self.json["pythonClassName"])
-        return path.rpartition(".")[2] if path.startswith(_PACKAGE + ".") else path
+        return path.rpartition(".")[2] if path.startswith(PACKAGE + ".") else path
 
     @property
     def content(self) -> Json:
@@ -158,13 +159,12 @@ class Node:
     def become(self, other: Json) -> None:
         self.json.clear()
         self.json.update(other)
-        self._is_message = True
+        self._is_message = _is_message(other)
 
     def become_packed(self, array: Description, shape: Shape) -> None:
         self.become_tensor("bytes", shape)
-        encoding = next(encoding for encoding, storage in _STORAGES.items() if storage == array.storage)
         self.content.pop("optional", None)  # TFDS has no default for bytes that it must unpack.
-        self.content.update(dtype=array.dtype, encoding=encoding)
+        self.content.update(dtype=array.dtype, encoding=ENCODINGS[array.storage])
 
 
 def kind_of_dtype(dtype: str | None) -> str:
@@ -174,30 +174,34 @@ def kind_of_dtype(dtype: str | None) -> str:
 
 def tensor(kind: str, shape: Shape) -> Json:
     content = {"shape": _shape_message(shape), "dtype": LIST_DTYPES[kind], "encoding": "none"}
-    return {"pythonClassName": f"{_PACKAGE}.tensor_feature.Tensor", "tensor": content}
+    return {"pythonClassName": f"{PACKAGE}.tensor_feature.Tensor", "tensor": content}
 
 
 def text() -> Json:
-    return {"pythonClassName": f"{_PACKAGE}.text_feature.Text", "text": {}}
+    return {"pythonClassName": f"{PACKAGE}.text_feature.Text", "text": {}}
 
 
 def image(shape: Shape, dtype: str, format: str | None = None, has_colormap: bool = False) -> Json:
     content: Json = {"shape": _shape_message(shape), "dtype": dtype}
     content |= {"encodingFormat": format} if format else {}
     content |= {"useColormap": True} if has_colormap else {}
-    return {"pythonClassName": f"{_PACKAGE}.image_feature.Image", "image": content}
+    return {"pythonClassName": f"{PACKAGE}.image_feature.Image", "image": content}
 
 
 def dict_of(features: dict[str, Json]) -> Json:
-    return {"pythonClassName": f"{_PACKAGE}.features_dict.FeaturesDict", "featuresDict": {"features": features}}
+    return {"pythonClassName": f"{PACKAGE}.features_dict.FeaturesDict", "featuresDict": {"features": features}}
 
 
 def in_sequences(element: Json, lengths: Sequence[int | None]) -> Json:
     """`element` in sequences of these lengths, the outermost first."""
     for length in reversed(lengths):
         content = {"feature": element, "length": str(-1 if length is None else length)}
-        element = {"pythonClassName": f"{_PACKAGE}.sequence_feature.Sequence", "sequence": content}
+        element = {"pythonClassName": f"{PACKAGE}.sequence_feature.Sequence", "sequence": content}
     return element
+
+
+def _is_message(value: Json) -> bool:
+    return "type" not in value or "proto_cls" in value
 
 
 def _dimension(value: Any) -> int | None:

@@ -89,7 +89,7 @@ class Tree:
     def _spell_out(self, node: Node) -> None:
         if spelled := spell_out(node):
             self._shorthands.append((node.json, dict(node.json)))
-            _overwrite(node.json, spelled)
+            node.become(spelled)
 
     def finish(self) -> Json | None:
         """The new content of the file. None if nothing has changed."""
@@ -97,7 +97,7 @@ class Tree:
             return None
         for spelled, original in self._shorthands:
             if short := shorten(Node(spelled), original):
-                _overwrite(spelled, short)
+                Node(spelled).become(short)
         return self._root
 
     def branches(self) -> list[Branch]:
@@ -137,11 +137,6 @@ class Tree:
         for branch in reversed(self.branches()):
             if branch.node.children == {}:
                 del branch.siblings[branch.keys[-1]]
-
-
-def _overwrite(target: Json, content: Json) -> None:
-    target.clear()
-    target.update(content)
 
 
 def _unwrapped(value: Json) -> tuple[tuple[Node, ...], Node]:

@@ -12,13 +12,15 @@ from tfredit.changes.schema import ShardChanges
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import LISTS
 from tfredit.records.descriptions import Descriptions
-from tfredit.sidecars.beside import TFDS_INFO, Neighbours, Updates
+from tfredit.sidecars.beside import TFDS_INFO, ShardSize, Updates
 from tfredit.sidecars.carried import Files, with_layout
 from tfredit.sidecars.tfds.edit.classes import Renumbering
 from tfredit.sidecars.tfds.edit.renames import Changes, Indescribable, follow_renames
 from tfredit.sidecars.tfds.edit.values import follow_values
 from tfredit.sidecars.tfds.features import FEATURES, NOTES, Features
-from tfredit.sidecars.tfds.info import DatasetInfo, ShardSize, Split
+from tfredit.sidecars.tfds.folder import TfdsFolder
+from tfredit.sidecars.tfds.info import DatasetInfo, Split
+from tfredit.sidecars.tfds.metadata import Metadata
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Intent
 from tfredit.storage.files import basename, join, read_bytes
@@ -32,8 +34,8 @@ class TfdsEdit:
     Both return warnings. The files that a patch has `given` are not followed, except for their counts.
     """
 
-    def __init__(self, info: DatasetInfo, neighbours: Neighbours, allow_empty: bool, given: Files) -> None:
-        self.info, self._neighbours, self._allow_empty = info, neighbours, allow_empty
+    def __init__(self, info: DatasetInfo, allow_empty: bool, given: Files) -> None:
+        self.info, self._allow_empty = info, allow_empty
         self._given, self._has_given_features = given, bool(given.keys() - {TFDS_INFO})
         self.files: Files = {}  # as they are after the edit
         self._features = features = Features.of(info)
@@ -69,7 +71,7 @@ class TfdsEdit:
 
     def own_files(self) -> set[str]:
         """The names of the files that `write_to` takes care of."""
-        return {TFDS_INFO, FEATURES, *self._given, *self._labels}
+        return {TFDS_INFO, FEATURES, *NOTES, *self._given, *self._labels}
 
     def update_in_place(self, updates: Updates) -> list[str]:
         if not (self._changed or self._given or self.packed):
@@ -87,17 +89,18 @@ class TfdsEdit:
                 path=self._features.path,
             )
         for name, data in self._files().items():
-            if data is not None:
-                updates.put(join(self.info.folder, name), data)
-            elif file := self._neighbours.find(self.info.folder, name):
-                updates.remove(file)
+            updates.put(join(self.info.folder, name), data)
         return warnings
 
-    def write_to(self, folder: str, there: DatasetInfo | None, updates: Updates, is_whole: bool) -> list[str]:
-        """`there` is the dataset in `folder` already, whose other splits stay. `is_whole` is for a copied folder."""
-        splits = [split for split in self.info.splits if not self._contents.keys().isdisjoint(split.shards)]
+    @property
+    def splits(self) -> list[Split]:
+        """Those of the shards that were edited."""
+        return self.info.splits_with(self._contents)
+
+    def write_to(self, output: TfdsFolder, is_whole: bool) -> list[str]:
+        """`is_whole` is for a folder whose other files are copied."""
+        splits = self.splits
         content = self.info.document.content
-        absent = [split.name for split in self.info.splits if split not in splits]
         content["splits"] = [split.entry for split in splits]
         if not is_whole:
             content.pop("alternativeFileFormats", None)
@@ -105,23 +108,16 @@ class TfdsEdit:
             reason = "the dataset has a copy in another file format, which would differ"
             raise Error(reason, hint=_ONLY_TFRECORD, path=self.info.path)
         warnings = self._follow(splits)
-        written = {split.name for split in splits}
-        staying = (
-            [split for split in there.splits if split.name not in written and there.present(split)] if there else []
-        )
-        if staying:
-            assert there
-            self._check_same_features(there, staying)
-            content["splits"] += [split.entry for split in staying]
-        for name, data in self._files().items():
-            if data is not None:
-                updates.put(join(folder, name), data, may_replace=bool(staying) and name == TFDS_INFO)
-            elif there and (file := self._neighbours.find(folder, name)):
-                updates.remove(file)
-        for file in () if is_whole else self._neighbours.find_all(self.info.folder, NOTES):
-            updates.put(join(folder, basename(file.path)), read_bytes(file), may_replace=False)
-        if absent := [name for name in absent if all(name != split.name for split in staying)]:
-            warnings.append(f"{join(folder, TFDS_INFO)} leaves out what the input did not hold: {', '.join(absent)}.")
+        if output.metadata:
+            self._check_same_features(output.metadata, output.staying)
+            content["splits"] += [split.entry for split in output.staying]
+        notes = {
+            basename(file.path): read_bytes(file) for file in self.info.neighbours.find_all(self.info.folder, NOTES)
+        }
+        output.write_files({**notes, **self._files()})
+        listed = {entry["name"] for entry in content["splits"]}
+        if absent := ", ".join(split.name for split in self.info.splits if split.name not in listed):
+            warnings.append(f"{join(output.folder, TFDS_INFO)} leaves out what the input did not hold: {absent}.")
         return warnings
 
     def _left_out(self, split: Split) -> list[str]:
@@ -129,14 +125,14 @@ class TfdsEdit:
         present = self.info.present(split) if others else {}
         return [name for name in others if name in present]
 
-    def _check_same_features(self, there: DatasetInfo, staying: Sequence[Split]) -> None:
-        ours, theirs = self._features, Features.of(there)
+    def _check_same_features(self, there: Metadata, staying: Sequence[Split]) -> None:
+        ours, theirs = self._features, there.features
         labels = {name: data for name, data in {**self._labels, **self._given}.items() if data and ".labels" in name}
         if (theirs and (theirs.content, theirs.labels)) != (ours and (self._content(ours), labels)):
             raise Error(
                 f"the split {staying[0].name!r} in this folder has other features or classes than the edited records",
                 hint="Name another folder.",
-                path=theirs.path if theirs else there.path,
+                path=theirs.path if theirs else there.folder,
             )
 
     def _content(self, features: Features) -> Any:
@@ -170,8 +166,7 @@ class TfdsEdit:
                     hint="Keep some of its records, or add --allow-empty.",
                     path=self.info.path,
                 )
-            effect = f"slices such as {split.name}[:50%] have moved" if after else "TFDS cannot load it"
-            yield f"The split {split.name} has {plural(after, 'record')} instead of {before:,}, so {effect}."
+            yield split.new_count(before, if_empty="TFDS cannot load it")
         if split.entry.get("statistics", {}).pop("features", None):
             yield f"Removed the statistics of the split {split.name} from {TFDS_INFO}: they were of the old records."
 
@@ -238,11 +233,3 @@ def _renamed(keys: Any, new_keys: Mapping[str, str]) -> Any:
     if isinstance(keys, dict):
         return {field: _renamed(value, new_keys) for field, value in keys.items()}
     return [_renamed(key, new_keys) for key in keys] if isinstance(keys, list) else keys and new_keys[keys]
-
-
-def overwrite_counts(info: DatasetInfo, shards: Mapping[str, tuple[int, int]], updates: Updates) -> None:
-    """Follow shards of a dataset that are replaced from elsewhere."""
-    for split in info.splits:
-        if not shards.keys().isdisjoint(split.shards):
-            info.recount(split, {name: ShardSize(*shards[name]) for name in split.shards if name in shards})
-    updates.put(info.path, info.document.to_bytes())
