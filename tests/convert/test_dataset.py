@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import tfredit
 from tests import strategies
-from tests.support import entry, example, integers, payloads, pets, read, write
+from tests.support import entry, example, floats, integers, payloads, pets, read, write
 from tfredit import Dataset, ops
 from tfredit.kernel.wire import delimited
 
@@ -129,6 +129,11 @@ def test_records_have_only_the_columns(here):
     twice = example(entry("a", integers(1)), entry("a", integers(2)), entry("b", integers(3)))
     dataset = Dataset(write("a", [{"a": 1, "b": 2}, twice]), columns="a")
     assert as_dicts(dataset) == as_dicts([dataset[0], dataset[1]]) == [{"a": [1]}, {"a": [2]}]
+
+
+def test_columns_leave_out_a_disputed_feature(here):
+    dataset = Dataset(write("a", [example(entry("a", integers(1)), entry("b", integers(2) + floats(3)))]), columns="a")
+    assert as_dicts(dataset) == as_dicts([dataset[0]]) == [{"a": [1]}]
 
 
 def test_a_true_index_saves_the_scan_and_every_read_is_checked(here):
@@ -256,3 +261,9 @@ def test_grain_reads_the_corpus_as_tensorflow_does(corpus, tf):
             record = next(records)
             assert tuple(flat(record.get(name)) for name in wanted) == values, path
     assert len(paths) > 3 and next(records, None) is None
+
+
+def test_the_first_item_read_does_not_decide_what_a_file_holds(here):
+    events = [b"\x09" + bytes(8) + delimited(3, b"brain.Event:2"), *[b"\x09" + bytes(8) + b"\x10\x07"] * 4, b""]
+    dataset = Dataset(write("events.out.tfevents.1", events))
+    assert (dict(dataset[5]), dataset[1]["step"]) == (dict(list(dataset)[5]), [7])

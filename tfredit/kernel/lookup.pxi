@@ -1,7 +1,7 @@
 # Reading a feature straight from one payload. For a single record, a Layout would cost more than the read.
 
 cdef enum:
-    MAX_LOOKED_AT = 512  # Each lookup starts at the first entry, so reading all of a larger record would be slow.
+    MAX_LOOKED_AT = 256  # Each lookup starts at the first entry, so reading all of a larger record would be slow.
 
 
 @cython.final
@@ -64,10 +64,10 @@ cdef class Lookup(Input):
                     found, found_end = value, at
         if found == NULL:
             return None, []
+        if not with_values:
+            return True, []
         kind = feature_kind(found, found_end)
-        if kind == NO or kind == KINDLESS:
-            return None
-        values = python_values(kind, found, found_end) if with_values else []
+        values = None if kind == NO or kind == KINDLESS else python_values(kind, found, found_end)
         return None if values is None else (KIND_NAMES[kind], values)
 
 

@@ -14,7 +14,8 @@ from tfredit.kernel.types import Test
 from tfredit.ops.missing import RemovedForLack
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
-from tfredit.records.python.record import LiveList, Record
+from tfredit.records.python.live_list import LiveList
+from tfredit.records.python.record import Record
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft

@@ -1,5 +1,10 @@
-"""A lazy record against one that has a draft from the start."""
+"""Records as a function sees them, lazy or with a draft from the start."""
 
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -44,3 +49,47 @@ def test_a_function_cannot_tell_the_difference(tmp_path, records, steps):
 
     write(tmp_path / "in", records)
     assert result(None) == result("index() >= 0")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [np.ma.masked, np.ma.array([1, 2], "f4", mask=[0, 1]), [np.ma.array([1.0], mask=[1])], pa.array([1.0, None])],
+)
+@pytest.mark.parametrize("as_", [None, {"x": "float32"}])
+def test_a_missing_value_is_not_stored_as_a_number(here, value, as_):
+    [record] = tfredit.read(write("in", [{"x": bytes(8) if as_ else [0.5, 0.5]}]), as_=as_)
+    with pytest.raises(tfredit.Error, match="cannot set 'x'"):
+        record["x"] = value
+
+
+def test_numpy_bytes_keep_their_zeros():
+    assert tfredit.Record({"x": np.bytes_(b"a\0"), "y": np.str_("a\0")}) == {"x": [b"a\0"], "y": [b"a\0"]}
+
+
+_CHANGES = [
+    "x[n] = 7",
+    "x.append(n)",
+    "x.pop()",
+    "x.reverse()",
+    "held.append(n)",
+    "held[0] = n",
+    "held = x",
+    "x[n] = 0.5",
+]
+_STEP_CHANGES = ["steps.reverse()", "steps.pop(0)", "steps.insert(0, [n])", "x = steps[n % len(steps)]", "x = flat"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(_CHANGES + _STEP_CHANGES), st.integers(-3, 3)), max_size=8))
+def test_long_lists_change_their_record(changes):
+    def after(record):
+        names = {"flat": record["flat"], "steps": record["steps"], "x": record["steps"][1], "held": [0]}
+        for change, names["n"] in changes:
+            if "0.5" not in change or record.__class__ is not dict:
+                with suppress(tfredit.Error):
+                    exec(change, names)
+        return record
+
+    def features():
+        return {"flat": list(range(20)), "steps": [list(range(step, 12 + step)) for step in range(9)]}
+
+    assert tfredit.Record(after(tfredit.Record(features())).to_bytes()) == after(features())

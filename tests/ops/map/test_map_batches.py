@@ -142,3 +142,39 @@ def test_hints_are_about_batches():
     with pytest.raises(tfredit.Error, match=r"where='has\(late\)'"):
         edit(ops.MapBatches(dict, ["late"]))
     assert edit(ops.MapBatches(dict, ["late"], where="has(late)")).matched == 1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda cells: list(np.ma.masked_equal([-1 if cell is None else cell for cell in cells], -1)),
+        lambda cells: pytest.importorskip("pyarrow").array(cells),
+        lambda cells: pytest.importorskip("polars").Series(cells),
+        lambda cells: pytest.importorskip("pandas").Series(cells, dtype="Int64"),
+    ],
+)
+def test_a_null_leaves_its_record_alone(make):
+    def function(batch):
+        cells = [None if n % 2 else 2**60 + 1 for n in batch["id"]]
+        return {"id": make(cells), "new": make(cells)}
+
+    edit(ops.MapBatches(function))
+    assert column("id")[:2] == [[2**60 + 1], [1]] and column("new")[:2] == [[2**60 + 1], None]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rows: [np.ma.array([1, 2], mask=[0, 1])] * rows,
+        lambda rows: np.ma.array([[1, 2]] * rows, mask=[[0, 1]] * rows),
+        lambda rows: pytest.importorskip("pyarrow").array([[1.0, None]] * rows),
+    ],
+)
+def test_a_gap_within_a_list_is_refused(make):
+    with pytest.raises(tfredit.Error, match=r"gaps within|cannot hold None"):
+        edit(ops.MapBatches(lambda batch: {"box": make(len(batch["id"]))}))
+
+
+def test_lists_do_not_replace_single_values():
+    with pytest.raises(tfredit.Error, match="one value in each record"):
+        edit(ops.MapBatches(lambda batch: {"x": [[0.1, 0.9]] * len(batch["id"])}))

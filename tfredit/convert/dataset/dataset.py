@@ -25,7 +25,8 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.display import escape, show_entry
 from tfredit.records.lines import Line, Printable
 from tfredit.records.python.lazy import LazyRecord
-from tfredit.records.python.record import LiveList, Record
+from tfredit.records.python.live_list import LiveList
+from tfredit.records.python.record import Record
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 if TYPE_CHECKING:
@@ -125,7 +126,8 @@ class Dataset(Printable):
         chunk, index = records.read(number % records.count)
         stored, wanted = kernel.Lookup(memoryview(chunk.data)[HEADER_SIZE:-FOOTER_SIZE]), self._selection.wanted
         if chunk.adapter or (entries := stored.entries()) is None:  # For one record, a Batch costs more than the read.
-            return next(self._records(Picked(Batch(chunk, index), range(1), self._selection.features)))
+            batch = Batch(records.recognised(chunk), index)
+            return next(self._records(Picked(batch, range(1), self._selection.features)))
         if not wanted.is_all:
             kept = [stored.payload[start:end] for name, (start, end) in entries.items() if name in wanted]
             stored = kernel.Lookup(wire.delimited(CONTEXT, b"".join(kept)))
@@ -218,6 +220,7 @@ class Dataset(Printable):
     def _records(self, picked: Picked) -> Iterator[Record]:
         wanted = self._selection.wanted
         for draft in picked.drafts():
+            draft.disputed = {name: reason for name, reason in draft.disputed.items() if name in wanted}
             for name in () if wanted.is_all else [name for name in draft.names() if name not in wanted]:
                 draft.remove(name)
             yield _Item._of(draft, {}, self._descriptions)

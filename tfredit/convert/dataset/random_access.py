@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import accumulate
 from typing import NamedTuple, cast
@@ -13,7 +13,6 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from tfredit import kernel
-from tfredit.columns.batch import Batch
 from tfredit.columns.sampling import first_adapter
 from tfredit.convert.exports.selection import Selection, check_unchanged
 from tfredit.engine.scan import Picked
@@ -45,7 +44,8 @@ class _Frames(NamedTuple):
 class RandomAccess:
     def __init__(self, selection: Selection) -> None:
         selection.check_unchanged()
-        self._pipes, self._adapters = selection.pipes, dict[Shard, Adapter | None]()
+        self._pipes, self._adapters = selection.pipes, dict[str, Adapter | None]()
+        self._shards = {self._pipes.get(shard.path, shard.path): shard for shard in selection.shards}
         if selection.where is None:
             neighbours, self._parts, index = Neighbours(shard.path for shard in selection.shards), [], 0
             for shard in selection.shards:
@@ -53,7 +53,7 @@ class RandomAccess:
                 self._parts.append(_Frames(shard, bounds[:-1], bounds[1:], first_index=index))
                 index += len(bounds) - 1
         else:
-            self._parts = _picked_frames(selection)
+            self._parts = _picked_frames(selection, self._shards)
         self._firsts = list(accumulate((len(part.starts) for part in self._parts), initial=0))
         self.count = self._firsts[-1]
 
@@ -66,11 +66,14 @@ class RandomAccess:
         offsets, _ = kernel.scan(data)
         if len(offsets) != 2 or offsets[1] != len(data):
             raise _explain(shard, position)
-        if shard not in self._adapters:
-            is_example = not shard.adapter and not Batch(Chunk(data, offsets)).noncanonical
-            self._adapters[shard] = None if is_example else first_adapter([ShardReader(shard)])
         path = self._pipes.get(shard.path, shard.path)
-        return Chunk(data, offsets, path, position, start, 0, self._adapters[shard]), first_index + position
+        return Chunk(data, offsets, path, position, start, 0, shard.adapter), first_index + position
+
+    def recognised(self, chunk: Chunk) -> Chunk:
+        """With the adapter that the first records of its shard call for. An Example spares that read."""
+        if chunk.path not in self._adapters:
+            self._adapters[chunk.path] = first_adapter([ShardReader(self._shards[chunk.path])])
+        return chunk._replace(adapter=self._adapters[chunk.path])
 
 
 def _read(shard: Shard, start: int, size: int) -> Buffer:
@@ -139,9 +142,7 @@ def _indexed_frames(shard: Shard, index: Shard) -> Array | None:
     return bounds if all(map_requests(matches, entries, is_remote(shard.path))) else None
 
 
-def _picked_frames(selection: Selection) -> list[_Frames]:
-    shards = {selection.pipes.get(shard.path, shard.path): shard for shard in selection.shards}
-
+def _picked_frames(selection: Selection, shards: Mapping[str, Shard]) -> list[_Frames]:
     def frames(picked: Picked) -> _Frames:
         chunk, records = picked.batch.chunk, np.array(picked.records, np.int64)
         bounds, first_index = np.asarray(chunk.offsets) + chunk.offset, picked.batch.index - chunk.position

@@ -23,6 +23,7 @@ from tfredit.records.arrays.dtypes import SHORT_FLOATS
 from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.python.record import Record
+from tfredit.records.python.values import with_nulls
 from tfredit.records.values import KINDS, ConversionError, encode_text, whole_part_error
 
 _POSITION = Formula("record()")
@@ -83,11 +84,11 @@ class Returned(Operation, RunsOnColumns):
             return UNMATCHED
         record, notes = Record._of(draft, self.common_kinds, self.descriptions), []
         for name, column in self._columns.items():
-            if column[row] is not None:
-                self._check_shape(name, getattr(column[row], "shape", ()))
+            if (cell := column[row]) is not None:
+                self._check_shape(name, (len(cell),) if isinstance(cell, list | tuple) else getattr(cell, "shape", ()))
                 is_typed = name in self.types or (name in record and record.type(name))
                 try:
-                    record.set(name, self._in_dtype(name, column[row]), self.types.get(name))
+                    record.set(name, self._in_dtype(name, cell), self.types.get(name))
                 except ConversionError as error:
                     if "record.set" in (error.hint or ""):
                         error.hint = f"To change the type, give MapBatches types={{{name!r}: ...}}."
@@ -173,12 +174,15 @@ def _column(name: str, values: Any, count: int) -> Array:
     if isinstance(values, list | tuple):
         column = _objects(values)
     elif np.ma.isMaskedArray(values) and np.ma.is_masked(values) and values.ndim:
-        hidden = np.ma.getmaskarray(values).reshape(len(values), -1)
-        if (hidden.any(axis=1) != hidden.all(axis=1)).any():
-            raise Error(f"the function returned {name!r} with gaps within a list", hint="Fill them, with .filled().")
-        column = _objects([None if gone else row for gone, row in zip(hidden[:, 0], values.data.copy(), strict=True)])
+        hidden = np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
+        column = _objects([values[row] if hidden[row] else cell for row, cell in enumerate(values.data.copy())])
     else:
         column = np.asarray(values).copy()
+        may_have_nulls = column.dtype == object or (column.dtype.kind == "f" and np.isnan(column).any())
+        if may_have_nulls and (cells := with_nulls(values)) is not values:
+            column = _objects(cells)
+    if column.dtype == object and any(issubclass(each, np.ma.MaskedArray) for each in set(map(type, column.flat))):
+        column = _objects([_unmasked(name, cell) for cell in column.flat]).reshape(column.shape)
     if not column.ndim or len(column) != count:
         found = plural(len(column), "row") if column.ndim else f"{values!r:.40}"
         hint = "Give one row for each record, in order. Records are removed by ops.Filter."
@@ -186,6 +190,16 @@ def _column(name: str, values: Any, count: int) -> Array:
     if column.dtype.kind not in "biufSUO":
         raise Error(f"the function returned {name!r} as {column.dtype}, which no feature can hold")
     return column.astype(object) if column.dtype.kind in "SU" else column
+
+
+def _unmasked(name: str, cell: Any) -> Any:
+    if not np.ma.isMaskedArray(cell):
+        return cell
+    if not np.ma.is_masked(cell):
+        return cell.data
+    if not cell.mask.all():
+        raise Error(f"the function returned {name!r} with gaps within a list", hint="Fill them, with .filled().")
+    return None
 
 
 def _doubles_in(column: Array) -> Array:

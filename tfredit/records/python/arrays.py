@@ -10,7 +10,7 @@ import numpy as np
 from tfredit.records.arrays.codec import Array, from_bytes, pack, to_array, unpack
 from tfredit.records.descriptions import Description, sizes_for
 from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
-from tfredit.records.python.values import holds_tensors
+from tfredit.records.python.values import holds_tensors, with_nulls
 from tfredit.records.values import ConversionError
 
 
@@ -40,7 +40,9 @@ def pack_array(name: str, entry: Message | None, description: Description, value
         )  # flat, since it is stored elsewhere
     is_list = type(entry) is FeatureList
     try:
-        array = np.asarray(value)
+        if np.ma.is_masked(array := np.ma.asarray(with_nulls(value))):
+            raise ConversionError("some of its values are masked", hint="Fill them, with .filled().")
+        array = np.asarray(array)
         if description.is_wide:
             array = array.reshape(() if array.size == 1 and not description.shape else -1)
         if array.dtype.kind in "OS" and (description.dtype != "string" or not array.ndim):

@@ -12,7 +12,8 @@ from tfredit import kernel
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, has_nan, store
-from tfredit.records.python.record import LiveList, Record
+from tfredit.records.python.live_list import LiveList
+from tfredit.records.python.record import Record
 from tfredit.records.values import INT64_MAX, INT64_MIN, ConversionError, Kind, common_kind, fit_all
 
 _ONE_FLOAT = struct.Struct("<4sf").pack
@@ -22,10 +23,9 @@ _PLAIN = (int, float, str, bytes, list)
 class LazyRecord(Record):
     """Reads from what is `stored` until it must have a draft. `written` has what was set, and then becomes None."""
 
-    __slots__ = ("_opened", "_place", "stored", "written")
+    __slots__ = ("_opened", "stored", "written")
 
     _opened: Draft
-    _place: tuple[str, int, int]  # its path, position and index
     stored: kernel.Lookup
     written: dict[str, tuple[Kind, list[Any]]] | None
 
@@ -41,11 +41,11 @@ class LazyRecord(Record):
     @property
     def _draft(self) -> Draft:
         if (written := self.written) is not None:
-            self._draft = draft = Draft(bytes(self.stored.payload))
+            draft = Draft(bytes(self.stored.payload))
             draft.file, draft.position, draft.index = self._place
             for name, (kind, values) in written.items():
                 draft.write(name, kind, values)
-            del self.stored
+            self._draft = draft
         return self._opened
 
     @_draft.setter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import weakref
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, Self
 
 from tfredit.errors import Error, describe_place, did_you_mean, plural
@@ -15,8 +15,9 @@ from tfredit.records.display import show_entry
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
 from tfredit.records.lines import Line, Printable
-from tfredit.records.messages import FeatureList, exact_values_of, kind_of, kind_of_entry, store
-from tfredit.records.python.values import SCALARS, assign, holds_tensors, is_bytes, message_name, plain, to_entry
+from tfredit.records.messages import FeatureList, elements_of, exact_values_of, kind_of, kind_of_entry, store
+from tfredit.records.python.live_list import LiveList
+from tfredit.records.python.values import SCALARS, assign, holds_tensors, is_bytes, message_name, to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
 
 if TYPE_CHECKING:
@@ -33,12 +34,13 @@ class Record(Printable, MutableMapping[str, list[Any]]):
     `source` is a mapping of names to values, a serialised record, or TensorFlow's Example or SequenceExample.
     """
 
-    __slots__ = ("_descriptions", "_draft", "_lent", "_types")
+    __slots__ = ("_descriptions", "_draft", "_lent", "_place", "_types")
 
     def __init__(self, source: object = b"") -> None:
         self._lent: dict[str, weakref.ref[LiveList]] = {}  # weak, or a cycle would keep large records alive
         self._types: Mapping[str, Kind] | None = {}
         self._descriptions: Descriptions = {}
+        self._place = "", 0, 0  # its path, position and index
         if isinstance(source, Mapping) and not isinstance(source, Record):
             self._draft = Draft(b"")
             self.update(source)
@@ -50,24 +52,25 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         """A view of `draft`, in which new features take their type from `types`. Without them it is read-only."""
         record = object.__new__(cls)
         record._draft, record._types, record._lent, record._descriptions = draft, types, {}, descriptions or {}
+        record._place = draft.file, draft.position, draft.index
         return record
 
     @property
     def index(self) -> int:
         """The record's number in the whole input, from 0."""
-        if self._draft.index < 0:
+        if self._place[2] < 0:
             raise Error("record.index is not known while shards run side by side", hint="Use record.position.")
-        return self._draft.index
+        return self._place[2]
 
     @property
     def position(self) -> int:
         """The record's number in its file, from 0."""
-        return self._draft.position
+        return self._place[1]
 
     @property
     def path(self) -> str:
         """The file that the record came from."""
-        return self._draft.file
+        return self._place[0]
 
     def __getitem__(self, name: str) -> list[Any]:
         values = self._lent[name]() if name in self._lent else None
@@ -203,6 +206,26 @@ class Record(Printable, MutableMapping[str, list[Any]]):
 
         return pack_array(name, entry, description, value)
 
+    def _store_one(self, name: str, step: int | None, position: int, value: Any) -> bool:
+        """Replace or append one value of a feature or of a step. False leaves it to `set`, which knows more ways."""
+        draft, is_packed = self._draft, self._descriptions.get(name, PLAIN).is_packed
+        if type(value) not in SCALARS or value != value or is_packed or self._types is None:
+            return False
+        if (step is None) != (draft.section(name) == CONTEXT):
+            return False
+        feature = draft.entry(CONTEXT, name) if step is None else draft.entry(LISTS, name).feature[step]
+        if not (kind := kind_of(feature)):
+            return False
+        try:
+            value = fit(value, kind)
+        except ConversionError:
+            return False
+        if position < len(stored := elements_of(feature)):
+            stored[position] = value
+        else:
+            stored.append(value)
+        return True
+
     def _names(self) -> list[str]:
         return self._draft.names()
 
@@ -239,57 +262,3 @@ def serialised(source: object) -> bytes:
 def _numbers_in(name: str) -> list[int]:
     """So that a message's field 10 comes after its field 9."""
     return list(map(int, name.split("/"))) if re.fullmatch(r"[0-9]{1,9}(/[0-9]{1,9})*", name) else []
-
-
-def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
-    def change(self: LiveList, /, *arguments: Any, **keywords: Any) -> Any:
-        record, name, whole = self.owner
-        whole, lent, before = self if whole is None else whole, record._lent.get(name), self[:]
-        result = method(self, *arguments, **keywords)
-        if lent and lent() is whole:
-            try:
-                record[name] = whole
-            except Error:
-                list.__setitem__(self, slice(None), before)
-                raise
-            record._lent[name] = lent
-            if record._is_feature_list(name):
-                whole.enliven_steps()
-        return result
-
-    return change
-
-
-class LiveList(list[Any]):
-    """The values of a feature. As with a dict of lists, `record["box"][0] = 0.5` changes the record."""
-
-    __slots__ = ("__weakref__", "owner")
-
-    owner: tuple[Record, str, LiveList | None]  # with, for a step, the list of all steps
-
-    def enliven_steps(self) -> None:
-        for at, step in enumerate(self):
-            if not isinstance(step, LiveList) or step.owner[2] is not self:
-                values = plain(step)
-                live = LiveList(values if isinstance(values, list) else [values])
-                live.owner = *self.owner[:2], self
-                list.__setitem__(self, at, live)
-
-    def __eq__(self, other: object) -> bool:
-        # Otherwise `record["label"] != 3` would quietly hold for every record.
-        if isinstance(other, int | float | str | bytes):
-            name = self.owner[1]
-            one = f"record.text({name!r})" if isinstance(other, str) else f"record[{name!r}][0]"
-            raise Error(f"record[{name!r}] is a list, and never equals {other!r:.60}", hint=f"Compare {one}.")
-        return list.__eq__(self, other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return list, (list(self),)
-
-
-for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__", "append", "clear", "extend", "insert", "pop",
-              "remove", "reverse", "sort"):  # fmt: skip
-    setattr(LiveList, _name, _writing_back(getattr(list, _name)))

@@ -29,16 +29,27 @@ def message_name(value: object) -> str | None:
     return getattr(getattr(value, "DESCRIPTOR", None), "name", None)
 
 
+def with_nulls(value: Any) -> Any:
+    """A column of Arrow, Polars or pandas that can have nulls, as a list with None. NumPy would make them NaN."""
+    if hasattr(value, "null_count") and (to_list := getattr(value, "to_pylist", getattr(value, "to_list", None))):
+        return to_list()
+    if hasattr(getattr(value, "dtype", None), "na_value"):
+        return value.to_numpy(object, na_value=None).tolist()
+    return value
+
+
 def plain(value: Any) -> Any:
-    """`value` with arrays and tensors as flat lists, and NumPy's scalars as Python's."""
+    """`value` with arrays and tensors as flat lists, NumPy's numbers as Python's, and None for what is masked."""
     if type(value) in SCALARS or isinstance(value, memoryview):
         return value
-    if isinstance(value, list | tuple | range):
+    if isinstance(value := with_nulls(value), list | tuple | range):
         return [plain(item) for item in value]
     if hasattr(value, "numpy") or hasattr(value, "to_numpy"):
         return plain(value.numpy() if hasattr(value, "numpy") else value.to_numpy())
     if hasattr(value, "dtype") and hasattr(value, "ravel"):
-        return value.ravel().tolist() if value.ndim else value.item()
+        if isinstance(value, str | bytes):
+            return value[:]  # NumPy's own way cuts off zeros.
+        return value.ravel().tolist() if value.ndim else value.tolist()
     return value
 
 
@@ -61,12 +72,13 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
         return (Feature if message == "Feature" else FeatureList).FromString(value.SerializeToString())
     dtype = getattr(value, "dtype", None)
     kind = kind or KIND_OF_DTYPE.get(getattr(dtype, "kind", ""))
-    if kind == "float" and getattr(dtype, "str", None) == "<f4" and hasattr(value, "tobytes") and not steps:
+    has_bits = getattr(dtype, "str", None) == "<f4" and hasattr(value, "tobytes") and not hasattr(value, "mask")
+    if kind == "float" and has_bits and not steps:
         feature = Feature()
         store_float_bits(feature, value.tobytes())
         return feature
     is_array = len(getattr(value, "shape", ())) > 0
-    items = plain(list(value) if steps and is_array else value)
+    items = plain(list(with_nulls(value)) if steps and is_array else value)
     try:
         if not isinstance(items, list):
             if steps:

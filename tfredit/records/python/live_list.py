@@ -1,0 +1,89 @@
+"""The lists that a Record gives, which change the record when they are changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tfredit.errors import Error
+from tfredit.records.python.values import plain
+
+if TYPE_CHECKING:
+    from tfredit.records.python.record import Record
+
+_SHORT = 16  # Such a list is written back whole, for which a lazy record needs no draft.
+
+
+def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
+    def change(self: LiveList, /, *arguments: Any, **keywords: Any) -> Any:
+        record, name, whole = self.owner
+        whole, lent, before = self if whole is None else whole, record._lent.get(name), self[:]
+        result = method(self, *arguments, **keywords)
+        if lent and lent() is whole:
+            try:
+                record[name] = whole
+            except Error:
+                list.__setitem__(self, slice(None), before)
+                raise
+            record._lent[name] = lent
+            if record._is_feature_list(name):
+                whole.enliven_steps()
+        return result
+
+    return change
+
+
+class LiveList(list[Any]):
+    """The values of a feature. As with a dict of lists, `record["box"][0] = 0.5` changes the record."""
+
+    __slots__ = ("__weakref__", "owner", "step")
+
+    owner: tuple[Record, str, LiveList | None]  # with, for a step, the list of all steps
+    step: int  # and its place in that list
+
+    def enliven_steps(self) -> None:
+        seen = set()
+        for at, step in enumerate(self):
+            if not isinstance(step, LiveList) or step.owner[2] is not self or id(step) in seen:
+                values = plain(step)
+                step = LiveList(values if isinstance(values, list) else [values])
+                step.owner = *self.owner[:2], self
+                list.__setitem__(self, at, step)
+            step.step = at
+            seen.add(id(step))
+
+    def __setitem__(self, at: Any, value: Any) -> None:
+        is_done = type(at) is int and -len(self) <= at < len(self) and self._store_one(at % len(self), value)
+        (list.__setitem__ if is_done else _set_items)(self, at, value)
+
+    def append(self, value: Any) -> None:
+        (list.append if self._store_one(len(self), value) else _append)(self, value)
+
+    def _store_one(self, position: int, value: Any) -> bool:
+        """Without this, a loop over a long list would write all of it back each time."""
+        record, name, steps = self.owner
+        if steps is None:
+            is_long = len(self) > _SHORT and name in record._lent and record._lent[name]() is self
+            return is_long and record._store_one(name, None, position, value)
+        is_lent = name in record._lent and record._lent[name]() is steps
+        is_in_place = is_lent and self.step < len(steps) and steps[self.step] is self
+        return is_in_place and record._store_one(name, self.step, position, value)
+
+    def __eq__(self, other: object) -> bool:
+        # Otherwise `record["label"] != 3` would quietly hold for every record.
+        if isinstance(other, int | float | str | bytes):
+            name = self.owner[1]
+            one = f"record.text({name!r})" if isinstance(other, str) else f"record[{name!r}][0]"
+            raise Error(f"record[{name!r}] is a list, and never equals {other!r:.60}", hint=f"Compare {one}.")
+        return list.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+_set_items, _append = _writing_back(list.__setitem__), _writing_back(list.append)
+for _name in ("__delitem__", "__iadd__", "__imul__", "clear", "extend", "insert", "pop", "remove", "reverse", "sort"):
+    setattr(LiveList, _name, _writing_back(getattr(list, _name)))
