@@ -1,3 +1,4 @@
+import copy
 import gzip
 import json
 import os
@@ -187,6 +188,14 @@ def test_grain_batches_records(here):
     source = grain.MapDataset.source(Dataset(write("a", [{"n": [n, -n]} for n in range(3)])))
     assert source.batch(2, batch_fn=lambda records: [record["n"] for record in records])[0] == [[0, 0], [1, -1]]
     assert source.map(lambda record: {"n": record.array("n")}).batch(3)[0]["n"].shape == (3, 2)
+
+
+def test_an_item_can_be_copied_and_sent_to_another_process(here):
+    item = Dataset(write("a", [{"n": 1}, {"n": 2}]))[1]
+    batch = copy.copy(item)  # as PyTorch's default collate function does
+    batch.update(n=[[2, 3]])
+    sent = pickle.loads(pickle.dumps(item))
+    assert (batch, sent, sent.path, sent.position) == ({"n": [[2, 3]]}, {"n": [2]}, "a", 1)
 
 
 def test_making_a_record_never_gives_a_dict():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import operator
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
+from tfredit.convert.dataset.notebook import table_of
 from tfredit.convert.exports.selection import Selection
 from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
@@ -22,7 +22,6 @@ from tfredit.kernel.types import CONTEXT, FOOTER_SIZE, HEADER_SIZE
 from tfredit.keywords import names_keywords
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
-from tfredit.records.display import escape, show_entry
 from tfredit.records.lines import Line, Printable
 from tfredit.records.python.lazy import LazyRecord
 from tfredit.records.python.live_list import LiveList
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     from tfredit.convert.dataset.random_access import RandomAccess
     from tfredit.engine.flat.survey import TableTypes
 
-_RECORDS_SHOWN, _FEATURES_SHOWN = 5, 50
+_RECORDS_SHOWN = 5
 
 
 class _Item(LazyRecord):
@@ -43,6 +42,10 @@ class _Item(LazyRecord):
 
     def __new__(cls, pairs: Iterable[tuple[str, Any]]) -> Any:
         return {name: _unbound(values) for name, values in pairs}
+
+    def __copy__(self) -> Any:
+        """PyTorch's default collate function fills a copy of the first item with the whole batch."""
+        return _Item(self.items())
 
 
 def _unbound(values: Any) -> Any:
@@ -155,19 +158,7 @@ class Dataset(Printable):
         yield from (line for record in self._first_records() for line in record.lines())
 
     def _repr_html_(self) -> str:
-        def row(tag: str, cells: Iterable[str]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{html.escape(escape(cell))}</{tag}>' for cell in cells)}</tr>"
-
-        drafts = [record._draft for record in self._first_records()]
-        shown = [{name: show_entry(entry) for _, name, entry in draft.entries()} for draft in drafts]
-        names = sorted({name for each in shown for name in each})
-        rows = (row("td", (each.get(name, "") for name in names[:_FEATURES_SHOWN])) for each in shown)
-        caption = f"{self!r}: the first {plural(len(shown), 'record')}, with {plural(len(names), 'feature')}"
-        # Jupyter would read text between dollar signs as TeX.
-        return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(escape(caption))}</caption>'
-            f"{row('th', names[:_FEATURES_SHOWN])}{''.join(rows)}</table>"
-        )
+        return table_of(repr(self), [record._draft for record in self._first_records()], self._descriptions)
 
     @cached_property
     def _survey(self) -> TableTypes:

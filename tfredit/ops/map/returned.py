@@ -23,7 +23,7 @@ from tfredit.records.arrays.dtypes import SHORT_FLOATS
 from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.python.record import Record
-from tfredit.records.python.values import with_nulls
+from tfredit.records.python.values import from_torch, with_nulls
 from tfredit.records.values import KINDS, ConversionError, encode_text, whole_part_error
 
 _POSITION = Formula("record()")
@@ -172,12 +172,12 @@ class Returned(Operation, RunsOnColumns):
 
 def _column(name: str, values: Any, count: int) -> Array:
     if isinstance(values, list | tuple):
-        column = _objects(values)
+        column = _objects(list(map(from_torch, values)))
     elif np.ma.isMaskedArray(values) and np.ma.is_masked(values) and values.ndim:
-        hidden = np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
+        hidden: Any = np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
         column = _objects([values[row] if hidden[row] else cell for row, cell in enumerate(values.data.copy())])
     else:
-        column = np.asarray(values).copy()
+        column = np.asarray(from_torch(values)).copy()
         may_have_nulls = column.dtype == object or (column.dtype.kind == "f" and np.isnan(column).any())
         if may_have_nulls and (cells := with_nulls(values)) is not values:
             column = _objects(cells)

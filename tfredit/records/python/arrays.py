@@ -40,9 +40,9 @@ def pack_array(name: str, entry: Message | None, description: Description, value
         )  # flat, since it is stored elsewhere
     is_list = type(entry) is FeatureList
     try:
-        if np.ma.is_masked(array := np.ma.asarray(with_nulls(value))):
+        if np.ma.is_masked(given := np.ma.asarray(with_nulls(value))):
             raise ConversionError("some of its values are masked", hint="Fill them, with .filled().")
-        array = np.asarray(array)
+        array = np.asarray(given)
         if description.is_wide:
             array = array.reshape(() if array.size == 1 and not description.shape else -1)
         if array.dtype.kind in "OS" and (description.dtype != "string" or not array.ndim):

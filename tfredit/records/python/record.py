@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tfredit.errors import Error, describe_place, did_you_mean, plural
 from tfredit.kernel.types import CONTEXT, LISTS
+from tfredit.keywords import names_keywords
 from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.descriptions import PLAIN, Descriptions
 from tfredit.records.display import show_entry
@@ -17,7 +18,7 @@ from tfredit.records.forms import open_draft
 from tfredit.records.lines import Line, Printable
 from tfredit.records.messages import FeatureList, elements_of, exact_values_of, kind_of, kind_of_entry, store
 from tfredit.records.python.live_list import LiveList
-from tfredit.records.python.values import SCALARS, assign, holds_tensors, is_bytes, message_name, to_entry
+from tfredit.records.python.values import SCALARS, assign, from_torch, holds_tensors, is_bytes, message_name, to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         return f"Record({{{', '.join(f'{name!r}: {show_entry(entry)}' for _, name, entry in self._draft.entries())}}})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Record, (self.to_bytes(),), (None, {"_descriptions": dict(self._descriptions)})
+        return Record, (self.to_bytes(),), (None, {"_descriptions": dict(self._descriptions), "_place": self._place})
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
@@ -140,8 +141,8 @@ class Record(Printable, MutableMapping[str, list[Any]]):
 
     def set(self, name: str, value: object, type: str | None = None) -> None:
         """Like `record[name] = value`, but `type` ("int64", "float" or "bytes") can change the feature's type."""
-        usual = self._writable_types().get(name)
-        kind = parse_kind(type) if type else (name in self and self.type(name)) or usual
+        value, types = from_torch(value), self._writable_types()
+        kind = parse_kind(type) if type else (name in self and self.type(name)) or types.get(name)
         section = self._draft.section(name) if name in self else None
         if not type and kind in ("bytes", None) and (packed := self._packed(name, value)) is not None:
             value, kind = packed, "bytes"
@@ -176,6 +177,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         except UnicodeDecodeError:
             raise Error(f"{name!r} is not UTF-8 text", hint=f"Its bytes are record[{name!r}][0].") from None
 
+    @names_keywords
     def array(self, name: str) -> NDArray[Any]:
         """A copy of the feature as a NumPy array of its own dtype and shape. Steps make the first axis."""
         from tfredit.records.python.arrays import read_array

@@ -29,6 +29,13 @@ def message_name(value: object) -> str | None:
     return getattr(getattr(value, "DESCRIPTOR", None), "name", None)
 
 
+def from_torch(value: Any) -> Any:
+    """A PyTorch tensor as an array, whatever its device and gradient. Any other value stays."""
+    if not hasattr(value, "requires_grad"):
+        return value
+    return (value.float() if "bfloat16" in str(value.dtype) else value).numpy(force=True)
+
+
 def with_nulls(value: Any) -> Any:
     """A column of Arrow, Polars or pandas that can have nulls, as a list with None. NumPy would make them NaN."""
     if hasattr(value, "null_count") and (to_list := getattr(value, "to_pylist", getattr(value, "to_list", None))):
@@ -42,7 +49,7 @@ def plain(value: Any) -> Any:
     """`value` with arrays and tensors as flat lists, NumPy's numbers as Python's, and None for what is masked."""
     if type(value) in SCALARS or isinstance(value, memoryview):
         return value
-    if isinstance(value := with_nulls(value), list | tuple | range):
+    if isinstance(value := with_nulls(from_torch(value)), list | tuple | range):
         return [plain(item) for item in value]
     if hasattr(value, "numpy") or hasattr(value, "to_numpy"):
         return plain(value.numpy() if hasattr(value, "numpy") else value.to_numpy())
