@@ -19,7 +19,7 @@ PACKAGE = "tensorflow_datasets.core.features"
 _NOT_CONTENT = ("pythonClassName", "description", "valueRange")
 _DEFAULT_DTYPES = {"BBoxFeature": "float32", "Video": "uint8", "LabeledImage": "uint8"}
 _STORAGES: dict[str, Literal["list", "raw", "zlib"]] = {"none": "list", "bytes": "raw", "zlib": "zlib"}
-ENCODINGS = {storage: encoding for encoding, storage in _STORAGES.items()}
+ENCODINGS: dict[str, str] = {storage: encoding for encoding, storage in _STORAGES.items()}
 
 
 class Node:
