@@ -203,6 +203,8 @@ def test_a_small_edit_does_not_import_numpy(here):
 @pytest.mark.parametrize("path", [nullcontext, plain_path])
 def test_using_a_feature_without_a_role_is_an_error(here, use, path):
     class Careless(Operation):
+        verb = "careless"
+
         def apply(self, draft):
             use(draft, "x")
 

@@ -450,3 +450,10 @@ def test_a_plain_formula_renumbers_all_lists_of_ids_or_none(cli):
     edits = [f"'image/{name}:=image/{name} + 1'" for name in IMAGE_LISTS]
     assert "image/class/label would keep" in cli(f"set {edits[0]} {IN_PLACE}", 2).err
     cli(f"set {' '.join(edits)} {IN_PLACE}")
+
+
+def test_a_folders_map_moves_once_for_the_objects_and_the_image(cli):
+    write("data/a.tfrecord", [{"image/object/class/label": [1, 2], "image/class/label": [2]}])
+    shutil.copy("m.pbtxt", "data")
+    cli("relabel image/object/class/label --offset 1 --class-names follow data -i")
+    assert read_label_map("data/m.pbtxt").ids == {name: number + 1 for name, number in IDS.items()}

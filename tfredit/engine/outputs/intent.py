@@ -10,7 +10,6 @@ from tfredit.engine.outputs.label_maps import mapped_ids
 from tfredit.engine.plan import Plan
 from tfredit.ops.interfaces import Redescribes, name_after
 from tfredit.ops.items.removal import ItemRemoval
-from tfredit.ops.patch import Patch
 from tfredit.ops.set.sequences import with_new_members
 from tfredit.records.descriptions import Description, Descriptions
 from tfredit.sidecars.watch import Foreseen, Intent, Watch
@@ -45,7 +44,7 @@ def without_cut_frames(watch: Watch, plan: Plan) -> Watch:
 def _only_cuts(plan: Plan, name: str) -> bool:
     """Whether all that it can do to this feature is to remove steps or objects."""
     others = [each for each in plan.operations if not isinstance(each, ItemRemoval)]
-    return not plan.runs_python and not any(isinstance(each, Patch) or each.role(name) for each in others)
+    return not plan.runs_python and not any(each.is_opaque or each.role(name) for each in others)
 
 
 def _packed(plan: Plan) -> Descriptions:

@@ -19,7 +19,7 @@ from tfredit.ops.relabel.operation import Relabel
 from tfredit.ops.set.operation import Set
 from tfredit.records.draft import Draft
 from tfredit.records.frames.reader import ShardReader
-from tfredit.records.items.boxes import class_name
+from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
 from tfredit.records.messages import SequenceExample, store
 from tfredit.records.values import encode_text
 from tfredit.sidecars.tfds.survey.findings import Survey
@@ -102,6 +102,9 @@ class LabelMapRevision:
     def _revised(self, original: LabelMap, foreign: Collection[str]) -> LabelMap:
         plan, tally, label_map = self._plan, self._tally, original
         changed = {name: kind for name, kind in self._changed.items() if name not in foreign}
+        for ending in (CLASS_ID, CLASS_TEXT):  # The classes of the image share the objects' map, which moves only once.
+            if OBJECT_PREFIX + ending in changed:
+                changed.pop(f"image/{ending}", None)
         untold = [name for name in mapped_ids(plan) if name in changed]
         for number, operation in enumerate(plan.operations):
             notes = [note for step, note in tally.notes if step == number]
