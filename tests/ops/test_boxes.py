@@ -457,3 +457,13 @@ def test_a_folders_map_moves_once_for_the_objects_and_the_image(cli):
     shutil.copy("m.pbtxt", "data")
     cli("relabel image/object/class/label --offset 1 --class-names follow data -i")
     assert read_label_map("data/m.pbtxt").ids == {name: number + 1 for name, number in IDS.items()}
+
+
+def test_a_folders_map_moves_once_for_features_that_share_it(cli):
+    write("data/a.tfrecord", [{"label": [1], "next/label": [2]}])
+    shutil.copy("m.pbtxt", "data")
+    Path("r.yaml").write_text("- relabel: {feature: label, offset: 1}\n- relabel: {feature: next/label, offset: 2}\n")
+    assert "different ways" in cli("apply r.yaml --class-names follow data -i", 2).err
+    Path("r.yaml").write_text(Path("r.yaml").read_text().replace("2", "1"))
+    cli("apply r.yaml --class-names follow data -i")
+    assert read_label_map("data/m.pbtxt").ids == {name: number + 1 for name, number in IDS.items()}

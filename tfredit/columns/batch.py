@@ -14,7 +14,6 @@ from tfredit import kernel
 from tfredit.columns.by_record import columns_of
 from tfredit.errors import Error
 from tfredit.kernel.types import DELETE, Buffer, CensusKey, Column, ColumnSplice, Outcome, Projection, Role
-from tfredit.records.arrays.tensors import has_tensor
 from tfredit.records.census import Census, census_keys
 from tfredit.records.draft import Draft
 from tfredit.records.forms import open_draft
@@ -67,15 +66,6 @@ class Batch:
         """The features that protobuf and TensorFlow read differently, and why."""
         drafts = self.drafts(records=self._noncanonical_among(records))
         return {name: reason for draft in drafts for name, reason in draft.disputed.items()}
-
-    def has_tensors(self, features: Features) -> bool:
-        """In any canonical record."""
-        columns = self._layout.decode(self._roles(features) or b"", self._numbers(None), False)
-        return any(
-            has_tensor(kernel.split(each.values, each.bounds))
-            for each in columns
-            if each.bounds is not None and b"\x08" in bytes(each.values)
-        )
 
     def select(self, selector: kernel.Selector) -> Sequence[int]:
         """The records that the tests do not rule out."""

@@ -62,12 +62,6 @@ class Plan:
             [self.where.tests] if self.where else [operation.tests() for operation in self.operations]
         )
 
-    @cached_property
-    def tested_as_text(self) -> frozenset[str]:
-        """The features that the `selector` compares byte for byte, which is wrong for a tensor."""
-        wheres = filter(None, [self.where, *(each.where for each in self.operations)])
-        return frozenset(str(test.name) for where in wheres for test in where.tests if test.texts is not None)
-
     def role(self, name: str) -> Role:
         """How much of this feature the plan needs to see."""
         known = self._roles = self._roles if len(self._roles) < _MAX_REMEMBERED_ROLES else {}

@@ -163,6 +163,8 @@ cdef class Selector:
                 at = field(at, end, TAG_1, &body)
                 if at != NULL and self.has_text(row, hash_text(body, at - body)):
                     return PASSED
+                if at != NULL and at - body > 2 and body[0] == 0x08 and body[2] == TAG_2:  # a tensor's dtype and shape
+                    return UNEXPECTED
                 continue
             if entry.kind == FLOAT:
                 bits = load32(at)

@@ -70,8 +70,8 @@ class Test(NamedTuple):
     """A cheap check that a record must pass for a step to match it: some value of the feature is allowed.
 
     Each type has a set of values (bytes) or sorted, disjoint, closed ranges (numbers); a missing feature fails.
-    A step's tests run in order, and the first that fails rules the record out. A feature list, or a type that has
-    None here, ends the tests and lets the record through, so that Python can decide or object.
+    A step's tests run in order, and the first that fails rules the record out. A feature list, a tensor, or a type
+    that has None here ends the tests and lets the record through, so that Python can decide or object.
     """
 
     name: str | Place

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from tfredit.columns.sampling import first_batches
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _CLASS_FEATURE = re.compile(r"(.*/)?(class/text|class|label)")
 _KEEP = "--class-names keep if the map is still right"
+_BY_HAND = f"Add {_KEEP}. Otherwise add --no-sidecars, and write the new map yourself."
 
 
 def assigns(operation: Operation) -> bool:
@@ -100,11 +102,20 @@ class LabelMapRevision:
         }
 
     def _revised(self, original: LabelMap, foreign: Collection[str]) -> LabelMap:
-        plan, tally, label_map = self._plan, self._tally, original
+        """Features that share the map move it only once, so each must call for the same one."""
         changed = {name: kind for name, kind in self._changed.items() if name not in foreign}
-        for ending in (CLASS_ID, CLASS_TEXT):  # The classes of the image share the objects' map, which moves only once.
+        for ending in (CLASS_ID, CLASS_TEXT):  # The classes of the image follow those of the objects.
             if OBJECT_PREFIX + ending in changed:
                 changed.pop(f"image/{ending}", None)
+        of_kinds = [[(name, kind) for name in changed if changed[name] == kind] for kind in set(changed.values())]
+        first, *others = (self._following(original, dict(features)) for features in product(*of_kinds))
+        if any(other.classes != first.classes for other in others):
+            names = " and ".join(map(repr, sorted(changed)))
+            raise Error(f"the edit changes {names} in different ways, and this map can follow only one", hint=_BY_HAND)
+        return first
+
+    def _following(self, original: LabelMap, changed: Mapping[str, str | None]) -> LabelMap:
+        plan, tally, label_map = self._plan, self._tally, original
         untold = [name for name in mapped_ids(plan) if name in changed]
         for number, operation in enumerate(plan.operations):
             notes = [note for step, note in tally.notes if step == number]
@@ -188,8 +199,7 @@ def _tried(operation: Operation, feature: str, values: Iterable[Any]) -> Iterato
     resolve = operation.resolve if isinstance(operation, ItemOperation) else str
     reads = {resolve(name) for expression in operation.expressions() for name in expression.reads}
     if operation.calls_function or not reads <= {feature}:
-        hint = f"Add {_KEEP}. Otherwise add --no-sidecars, and write the new map yourself."
-        raise Error(f"the edit changes {feature!r} in a way that this map cannot follow", hint=hint)
+        raise Error(f"the edit changes {feature!r} in a way that this map cannot follow", hint=_BY_HAND)
     for old in values:
         message, new = SequenceExample(), [old]
         store(message.context.feature[feature], "bytes" if isinstance(old, bytes) else "int64", new)

@@ -93,8 +93,6 @@ def route(plan: Plan, chunk: Chunk, index: int, on_columns: OnColumns | None, ba
     elif batch is None:
         batch = Batch(chunk, index, plan.needs_examples)
     admitted, grouped = batch.select(plan.selector), not plan.places
-    if len(admitted) < len(batch) and plan.tested_as_text and batch.has_tensors(plan.tested_as_text.__contains__):
-        admitted = range(len(batch))
     if chunk.adapter and plan.operations and (protected := set(chunk.adapter.protected(chunk))):
         admitted = [record for record in admitted if record not in protected]
     projection = computed = None

@@ -10,12 +10,12 @@ import numpy as np
 from tfredit.records.arrays.codec import Array, from_bytes, pack, to_array, unpack
 from tfredit.records.descriptions import Description, sizes_for
 from tfredit.records.messages import FeatureList, Message, float_bits, kind_of, steps_of, values_of
-from tfredit.records.python.values import holds_tensors, with_nulls
+from tfredit.records.python.values import as_held, with_nulls
 from tfredit.records.values import ConversionError
 
 
 def read_array(name: str, entry: Message, description: Description) -> Array:
-    description = _own(entry, description)
+    description = as_held(description, entry)
     try:
         arrays = [_of_feature(step, description) for step in steps_of(entry)]
         if len({array.shape for array in arrays}) > 1:
@@ -28,7 +28,7 @@ def read_array(name: str, entry: Message, description: Description) -> Array:
 
 def pack_array(name: str, entry: Message | None, description: Description, value: Any) -> list[Any] | None:
     """The values of the Feature, or of each step of a FeatureList, with the dtype and storage that they had."""
-    description = description if entry is None else _own(entry, description)
+    description = as_held(description, entry)
     if not description.is_packed:
         return None
     old = [value for step in (() if entry is None else steps_of(entry)) for value in values_of(step)]
@@ -71,14 +71,6 @@ def check_axes(name: str, feature: Message, description: Description, array: Any
                 f"cannot set {name!r}: an array of shape {new} would be read back as {old}",
                 hint="Give it that shape, or add it as a new feature whose shape as_ states.",
             )
-
-
-def _own(entry: Message, description: Description) -> Description:
-    """A tensor needs no description, but one that was given counts."""
-    is_open = description.source == "content" or (description.source, description.dtype) == ("tfds", "string")
-    if is_open and not description.is_packed and holds_tensors(entry):
-        return Description("array", "content", storage="tensor", sequences=description.sequences)
-    return description
 
 
 def _of_feature(feature: Message, description: Description) -> Array:

@@ -18,7 +18,7 @@ from tfredit.records.forms import open_draft
 from tfredit.records.lines import Line, Printable
 from tfredit.records.messages import FeatureList, elements_of, exact_values_of, kind_of, kind_of_entry, store
 from tfredit.records.python.live_list import LiveList
-from tfredit.records.python.values import SCALARS, assign, from_torch, holds_tensors, is_bytes, message_name, to_entry
+from tfredit.records.python.values import SCALARS, as_held, assign, from_torch, is_bytes, message_name, to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, fit, parse_kind
 
 if TYPE_CHECKING:
@@ -202,7 +202,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         """Numbers for a feature that holds packed arrays, as its values. None for anything else."""
         entry = self._entry(name) if name in self else None
         description = self._descriptions.get(name, PLAIN)
-        if is_bytes(value) or message_name(value) or not (description.is_packed or (entry and holds_tensors(entry))):
+        if is_bytes(value) or message_name(value) or not as_held(description, entry).is_packed:
             return None
         from tfredit.records.python.arrays import pack_array
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfredit.records.arrays.tensors import tensor_header
+from tfredit.records.descriptions import Description
 from tfredit.records.messages import (
     Feature,
     FeatureList,
@@ -67,8 +67,10 @@ def is_bytes(value: object) -> bool:
     return isinstance(value, str | bytes | bytearray | memoryview)
 
 
-def holds_tensors(entry: Message) -> bool:
-    return any(tensor_header(value) for step in steps_of(entry)[:1] for value in step.bytes_list.value[:1])
+def as_held(description: Description, entry: Message | None) -> Description:
+    """A tensor needs no description, but one that was given counts."""
+    steps = () if entry is None else steps_of(entry)[:1]
+    return description.holding([value for step in steps for value in step.bytes_list.value[:1]])
 
 
 def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> Message:
