@@ -132,6 +132,25 @@ def test_records_have_only_the_columns(here):
     assert as_dicts(dataset) == as_dicts([dataset[0], dataset[1]]) == [{"a": [1]}, {"a": [2]}]
 
 
+def test_several_records_at_once(here):
+    dataset = Dataset(write("a", [{"n": n} for n in range(6)]))
+    assert dataset[1:6:2] == dataset[[1, 3, -1]] == dataset[np.array([1, 3, 5])] == [{"n": [n]} for n in (1, 3, 5)]
+    assert list(np.array(dataset[:2])) == list(pandas.Series(dataset[:2])) == dataset[:2]
+
+
+@pytest.mark.parametrize(
+    "use", [np.array, pandas.DataFrame, lambda ds: ds["label"], lambda ds: ds[np.ones(6, bool)], tfredit.count]
+)
+def test_another_use_is_told_the_way(here, use):
+    with pytest.raises(tfredit.Error, match=r"to_pandas|Give the paths"):
+        use(Dataset(write("a", pets())))
+
+
+def test_no_match_keeps_the_columns(here):
+    dataset = Dataset(write("a", pets()), "label=99", ["label"])
+    assert (dataset.to_pandas().shape, dataset.schema.types) == ((0, 1), [pa.int64()])
+
+
 def test_columns_leave_out_a_disputed_feature(here):
     dataset = Dataset(write("a", [example(entry("a", integers(1)), entry("b", integers(2) + floats(3)))]), columns="a")
     assert as_dicts(dataset) == as_dicts([dataset[0]]) == [{"a": [1]}]

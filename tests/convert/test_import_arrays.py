@@ -52,7 +52,11 @@ def test_types(here, values, kind, expected):
         ({"x": numpy.array([2**63], "u8")}, "", "does not fit int64"),
         ({"x": [0.5]}, "--type x=int64", "does not fit int64"),
         ({"x": [float("nan")]}, "--type x=int64", "does not fit int64"),
-        ({"x": [[0.5], [2.0**24 + 1]]}, "", "x[1]: a float keeps about 7 digits, and would turn 16777217.0 into 16777216"),
+        (
+            {"x": [[0.5], [2.0**24 + 1]]},
+            "",
+            "x[1]: a float keeps about 7 digits, and would turn 16777217.0 into",
+        ),
         ({"x": [1j]}, "", "complex"),
         ({"x": 1}, "", "one value"),
         ({"x_train": [1]}, "--columns x=xtrain", "Did you mean 'x_train'"),

@@ -47,7 +47,7 @@ cdef class Splicer:
         self.first_row[groups] = row
         self.pieces = Input(b"".join(pieces))
 
-    cdef inline Py_ssize_t add_piece(self, list pieces, Py_ssize_t size, Py_ssize_t column, bytes piece) except -2:
+    cdef inline Py_ssize_t add_piece(self, list pieces, Py_ssize_t size, Py_ssize_t column, piece) except -2:
         self.rows[column] = NO if piece is None else size
         if piece is None:
             return size
@@ -168,7 +168,7 @@ cdef class ColumnSplicer:
 
     def __cinit__(self, Layout layout, list splices):
         self.count = len(splices)
-        whole = [(each.section, each.old, each.new, each.values and bytes(each.values[0])) for each in splices]
+        whole = [(each.section, each.old, each.new, each.values and each.values[0]) for each in splices]
         self.splicer = Splicer(layout, [whole, [(CONTEXT, None, None, None)] * self.count])
         records, bounds, cursors = array("i"), array("q"), array("q")
         self.growth = self.splicer.pieces.size

@@ -93,3 +93,17 @@ def test_long_lists_change_their_record(changes):
         return {"flat": list(range(20)), "steps": [list(range(step, 12 + step)) for step in range(9)]}
 
     assert tfredit.Record(after(tfredit.Record(features())).to_bytes()) == after(features())
+
+
+@pytest.mark.parametrize("mistake", ["r['x'] = r['x'] * 2", "r['x'] = 2 * r['x']", "r['x'] *= 2", "r['s'] += '_x'"])
+def test_a_list_is_not_taken_for_its_value(mistake):
+    record = tfredit.Record({"x": 1.0, "s": "a"})
+    with pytest.raises(tfredit.Error, match="is a list"):
+        exec(mistake, {"r": record})
+    record["s"] += ["b"]
+    assert record.to_bytes() == tfredit.Record({"x": 1.0, "s": ["a", "b"]}).to_bytes()
+
+
+def test_text_is_found_among_bytes():
+    record = tfredit.Record({"s": "é", "steps": [["a"], ["b"]]})
+    assert record["s"] == ["é"] and "é" in record["s"] and record["s"] != ["e"] and record["steps"] == [["a"], ["b"]]

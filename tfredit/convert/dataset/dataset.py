@@ -6,9 +6,10 @@ import operator
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from copy import copy
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsIndex, overload
 
 from tfredit import kernel
 from tfredit.columns.batch import Batch
@@ -26,6 +27,7 @@ from tfredit.records.lines import Line, Printable
 from tfredit.records.python.lazy import LazyRecord
 from tfredit.records.python.live_list import LiveList
 from tfredit.records.python.record import Record
+from tfredit.records.python.values import plain
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 
 if TYPE_CHECKING:
@@ -122,8 +124,21 @@ class Dataset(Printable):
     def __len__(self) -> int:
         return self._random_access.count
 
-    def __getitem__(self, number: SupportsIndex) -> Record:
-        records, number = self._random_access, operator.index(number)
+    def __array__(self, *arguments: object, **keywords: object) -> NoReturn:
+        """pandas asks for this too. It would otherwise fill each cell with a list."""
+        hint = "Use ds.to_pandas() for a table, ds.batches() for arrays, or list(ds) for records."
+        raise Error("a Dataset is not one array", hint=hint)
+
+    @overload
+    def __getitem__(self, number: SupportsIndex) -> Record: ...
+    @overload
+    def __getitem__(self, number: slice | Iterable[SupportsIndex]) -> list[Record]: ...
+    def __getitem__(self, number: Any) -> Record | list[Record]:
+        try:
+            number = operator.index(number)
+        except TypeError:
+            return [self[each] for each in self._numbers(number)]
+        records = self._random_access
         if not -records.count <= number < records.count:
             raise IndexError(f"there is no record {number} among {records.count:,}")
         chunk, index = records.read(number % records.count)
@@ -166,6 +181,10 @@ class Dataset(Printable):
 
         self._selection.check_unchanged()
         survey = self._selection.survey(self._selection.descriptions(), self._full_scan)
+        if not survey.records and self._selection.where is not None:  # An empty table has its columns too.
+            everything = copy(self._selection)
+            everything.where = None
+            survey = everything.survey(everything.descriptions(), full_scan=False)
         check_headings(survey.columns)
         return survey
 
@@ -179,6 +198,15 @@ class Dataset(Printable):
     @cached_property
     def _descriptions(self) -> Descriptions:
         return self._selection.stated_descriptions()
+
+    def _numbers(self, key: Any) -> Iterable[int]:
+        if isinstance(key, slice):
+            return range(len(self))[key]
+        numbers = plain(key)
+        if not isinstance(numbers, list) or any(type(each) is not int for each in numbers):
+            hint = "For a feature, use ds.to_pandas()[name]. To pick records or features, give where= or columns=."
+            raise Error(f"records are picked by their numbers, not by {key!r:.60}", hint=hint)
+        return numbers
 
     def _first_records(self) -> list[Record]:
         with closing(iter(self)) as records:

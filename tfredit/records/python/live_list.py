@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from tfredit.errors import Error
 from tfredit.records.python.values import plain
+from tfredit.records.values import encode_text
 
 if TYPE_CHECKING:
     from tfredit.records.python.record import Record
@@ -75,7 +76,28 @@ class LiveList(list[Any]):
             name = self.owner[1]
             one = f"record.text({name!r})" if isinstance(other, str) else f"record[{name!r}][0]"
             raise Error(f"record[{name!r}] is a list, and never equals {other!r:.60}", hint=f"Compare {one}.")
-        return list.__eq__(self, other)
+        return list.__eq__(self, _as_stored(other) if self and isinstance(self[0], bytes) else other)
+
+    def __contains__(self, value: object) -> bool:
+        return list.__contains__(self, _as_stored(value))
+
+    def __mul__(self, times: object) -> NoReturn:
+        values = f"record[{self.owner[1]!r}]"
+        hint = f"Write [value * {times!r} for value in {values}]. To repeat it, write list({values}) * {times!r}."
+        raise Error(f"{values} is a list, which * would repeat", hint=hint)
+
+    __rmul__ = __imul__ = __mul__
+
+    def extend(self, values: Iterable[Any]) -> None:
+        if isinstance(values, str | bytes):
+            name = self.owner[1]
+            hint = f"Write record.text({name!r}) + ... for a longer text, or use append for one more value."
+            raise Error(f"record[{name!r}] is a list, which would get each character as a value", hint=hint)
+        _extend(self, values)
+
+    def __iadd__(self, values: Iterable[Any]) -> Self:  # type: ignore[misc]
+        self.extend(values)
+        return self
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -84,6 +106,13 @@ class LiveList(list[Any]):
         return list, (list(self),)
 
 
-_set_items, _append = _writing_back(list.__setitem__), _writing_back(list.append)
-for _name in ("__delitem__", "__iadd__", "__imul__", "clear", "extend", "insert", "pop", "remove", "reverse", "sort"):
+def _as_stored(value: object) -> object:
+    """Text is stored as bytes, and would otherwise never be found."""
+    if isinstance(value, list):
+        return list(map(_as_stored, value))
+    return encode_text(value) if isinstance(value, str) else value
+
+
+_set_items, _append, _extend = _writing_back(list.__setitem__), _writing_back(list.append), _writing_back(list.extend)
+for _name in ("__delitem__", "clear", "insert", "pop", "remove", "reverse", "sort"):
     setattr(LiveList, _name, _writing_back(getattr(list, _name)))

@@ -128,6 +128,12 @@ class Record(Printable, MutableMapping[str, list[Any]]):
     def __repr__(self) -> str:
         return f"Record({{{', '.join(f'{name!r}: {show_entry(entry)}' for _, name, entry in self._draft.entries())}}})"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """One object, as a dict is. NumPy would take it for the list of its names."""
+        import numpy as np
+
+        return np.asarray(np.fromiter([self], object).reshape(()), dtype)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Record, (self.to_bytes(),), (None, {"_descriptions": dict(self._descriptions), "_place": self._place})
 

@@ -49,7 +49,7 @@ def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: 
     if isinstance(inputs, AdaptedInputs):
         found = find_dataset(inputs.inputs, may_lack)
         return found._replace(shards=tuple(shard._replace(adapter=inputs.adapter) for shard in found.shards))
-    words = [os.fspath(word) for word in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    words = list(map(_path, inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]))
     if not words:
         raise Error("no input was given", hint="Name a file, a folder, a glob or a shard set such as train@16.")
     parts = [_find(word, may_lack) for word in words]
@@ -75,6 +75,13 @@ def shard_sets(dataset: Dataset) -> dict[str, list[Shard]]:
 
 def looks_like_input(word: str) -> bool:
     return word.startswith(("./", "../", "/")) or is_remote(word) or os.path.lexists(word)
+
+
+def _path(word: object) -> str:
+    if not isinstance(word, str | os.PathLike):
+        hint = "Give the paths themselves. To save a Dataset or a table as records, use tfredit.import_."
+        raise Error(f"an input is a path or a URL, not {word!r:.60}", hint=hint)
+    return os.fspath(word)
 
 
 def _by_real_path(files: Iterable[Shard]) -> dict[str, Shard]:
