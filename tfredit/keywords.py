@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import shlex
 from collections.abc import Callable, Generator, Iterable
 from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
@@ -27,6 +28,7 @@ _FLAG = rf"(?<![^\s(])(?:--(?P<long>[a-z][a-z-]*)|-(?P<short>[oi]))(?=[.,;:)]*(?
 # After these, a flag is being given, so the next word is its value, unless that is one of the small words.
 _GIVING = re.compile(r"(?i)\b(add|use|with|or|such as|as in|only to|write) $")
 _SMALL_WORDS = frozenset(["a", "an", "and", "as", "for", "here", "if", "in", "is", "on", "or", "that", "to", "with"])
+_COMPUTED = r"""(?<= )(?P<target>[^\s'`]+):=(?P<formula>(?:'[^']*'|"'")+)"""
 # These flags are keywords of the call that wraps the inputs, not of the call that failed.
 _AS_MESSAGES = "--proto FILE --message NAME", "tfredit.messages(inputs, NAME, proto=FILE)"
 
@@ -92,9 +94,11 @@ def with_keywords(text: str, users_texts: Iterable[str] = ()) -> str:
     """What is quoted, a whole command, or one of `users_texts` stays as it is."""
     text = text.replace(*_AS_MESSAGES)
     kept = [_QUOTED, _COMMAND, *(re.escape(each) for each in users_texts if re.search(_FLAG, each))]
-    pattern, done, at = re.compile("|".join([*kept, _FLAG])), "", 0
+    pattern, done, at = re.compile("|".join([*kept, _FLAG, _COMPUTED])), "", 0
     while found := pattern.search(text, at):
         spelled, end = _spell(found) if found["long"] or found["short"] else (found[0], found.end())
+        if found["formula"]:
+            spelled = f"{{{found['target']!r}: ops.Expr({shlex.split(found['formula'])[0]!r})}}"
         done, at = done + text[at : found.start()] + spelled, end
     return done + text[at:]
 

@@ -11,7 +11,7 @@ from tfredit.expr.parser import MAX_DEPTH
 from tfredit.expr.scanner import MAX_LENGTH
 
 # ‸ marks where the caret belongs.
-SLIPS = {
+MISTAKES = {
     "‸score": "Quote the whole condition",
     "label=3 and ‸score": "has(score)",
     "not ‸label": "name alone",
@@ -54,6 +54,11 @@ SLIPS = {
     "label=3‸)": "Remove it",
     "label=3 and‸": "ends where",
     "‸lenn(x) > 1": "Did you mean 'len'",
+    "‸where(c > 0, a, b) > 1": "if(x > 0, a, b)",
+    "‸np.sqrt(x) > 1": "Write sqrt(x)",
+    "‸AVG(x) > 1": "mean(x)",
+    "bucketize(x, ‸[2, 3]) > 1": "bucketize(x, 18, 30, 65)",
+    "len(‸[101] + ids) > 1": "chain(101, ids)",
     "‸clip(x) > 1": "clip(x, low, high)",
     "has(‸'label')": "has({label})",
     "has(‸x + 1)": "takes a feature",
@@ -61,8 +66,8 @@ SLIPS = {
 }
 
 
-@pytest.mark.parametrize(("marked", "shown"), SLIPS.items())
-def test_a_slip_gets_a_caret_and_the_right_spelling(marked, shown):
+@pytest.mark.parametrize(("marked", "shown"), MISTAKES.items())
+def test_a_mistake_gets_a_caret_and_the_right_spelling(marked, shown):
     text, column = marked.replace("‸", ""), marked.index("‸")
     with pytest.raises(Error) as caught:
         Condition(text)

@@ -305,3 +305,12 @@ def test_records_that_are_no_examples_can_be_ticked(cli, corpus, browser):
     cli("view a.tfrecord -o page.html")
     line = command(browser, 3)  # All ten are equal.
     assert paste(line) and not paste(line) and tfredit.count("a.tfrecord") == 9
+
+
+def test_in_python_a_page_needs_no_file(here):
+    write("a.tfrecord", pets())
+    before = snapshot()
+    page = tfredit.view("a.tfrecord", limit=2)
+    assert snapshot() == before and page.path is None
+    assert "<iframe" in page._repr_html_() and str(page).startswith("The page shows the first 2 records")
+    assert page.html == tfredit.view("a.tfrecord", "page.html", limit=2).html

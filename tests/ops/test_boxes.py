@@ -329,6 +329,10 @@ def test_set_replaces_lists_that_are_not_aligned(cli, maps):
         ("boxes set text=pet --where text=cat", "pet1 dog2 bird3 fish4"),
         ("boxes set text=pet label=7 --where text=cat", "cat1 dog2 bird3 fish4 pet7"),
         (f"relabel {OBJECT_PREFIX}class/text cat=pet", "pet1 dog2 bird3 fish4"),
+        (f"relabel {OBJECT_PREFIX}class/text cat=pet --where 'index() < 3'", "pet1 dog2 bird3 fish4"),
+        (f"relabel {OBJECT_PREFIX}class/text cat=dog --where 'index() = 0'", "cat1 dog2 bird3 fish4"),
+        (f"relabel {OBJECT_PREFIX}class/text cat=pet --where 'index() = 0'", None),
+        (f"set {OBJECT_PREFIX}class/text[1]=pet {OBJECT_PREFIX}class/label[1]=7 --where 'index() = 2'", None),
         (f"relabel {OBJECT_PREFIX}class/label 3=1", "cat1 dog2 bird3 fish4"),
         (f"relabel {OBJECT_PREFIX}class/label --offset 1 --class-names follow", "cat2 dog3 bird4 fish5"),
         (f"relabel {OBJECT_PREFIX}class/label 1=2 2=1 --class-names keep", "cat1 dog2 bird3 fish4"),
@@ -353,6 +357,16 @@ def test_a_folder_has_no_map_that_is_untrue(cli, command, ids):
     assert " ".join(f"{name}{at}" for name, at in read_label_map("out/m.pbtxt").ids.items()) == ids
     cli(f"{command} data -i")
     assert read_label_map("data/m.pbtxt").ids == (IDS if "--save" in command else read_label_map("out/m.pbtxt").ids)
+
+
+@pytest.mark.parametrize(
+    "edit", [f"relabel {OBJECT_PREFIX}class/text cat=pet", f"set {OBJECT_PREFIX}class/text=pet", "boxes set text=pet"]
+)
+def test_a_new_text_in_some_records_joins_the_map(cli, edit):
+    write("data/a.tfrecord", [scene("cat", class__label=None, area=[area]) for area in (1.0, 2.0)])
+    shutil.copy("m.pbtxt", "data")
+    cli(f"{edit} --where '{OBJECT_PREFIX}area = 1' data -i")
+    assert read_label_map("data/m.pbtxt").ids == IDS | {"pet": 5}
 
 
 def test_a_map_follows_ids_alone_but_not_a_function(cli):

@@ -342,3 +342,33 @@ def test_every_command_reads_a_list_in_the_encoding_given(cli, command):
     Path("list").write_bytes("kočka\n".encode("cp1250"))
     assert "--encoding" in cli(f"{command} --where 'name in @list' in", code=2).err
     cli(f"{command} --where 'name in @list' --encoding cp1250 in")
+
+
+class TestFormulasAsText:
+    @pytest.fixture(autouse=True)
+    def records(self, here):
+        write("in", [{"n": [1], "name": "x", "image/object/bbox/xmin": [0.5]}])
+
+    @pytest.mark.parametrize(
+        "edit",
+        ["set 'y=pad(n, 2, 0)'", "set 'name=upper(name)'", "set 'n=n + 1'", "set 'y=n[0]'", "boxes set 'y=xmin*2'"],
+    )
+    def test_both_ways_ahead_work(self, cli, refused, edit):
+        computed, typed = re.search(r"write (.*)\. For the text, add (.*)\.", refused(edit)).groups()
+        cli(f"{edit.split('set')[0]} set {computed} in -o computed")
+        cli(f"{edit} {typed} in -o text")
+        assert shlex.split(edit)[-1].partition("=")[2].encode() in Path("text").read_bytes()
+        assert read("computed") not in (read("text"), read("in"))
+
+    @pytest.mark.parametrize("text", ["n", "1 + 1", "max(a, b)", "n = 1", "name (old)", "n-1", '"n + 1"'])
+    def test_other_text_is_stored(self, cli, text):
+        cli(["set", f"y={text}", "in", "-i"])
+        assert column("y") == [[text.strip('"').encode()]]
+
+    @pytest.mark.parametrize("name, text", [("y", "pad(n, 4, 0)"), ("n", "n + 1"), ("y", "concat(name, 'a')")])
+    def test_python_is_told_about_expr(self, name, text):
+        with pytest.raises(tfredit.Error) as caught:
+            tfredit.edit("in", ops.Set({name: text}), in_place=True)
+        assert f"{{{name!r}: ops.Expr({text!r})}}" in caught.value.hint and "types=" in caught.value.hint
+        tfredit.edit("in", ops.Set({name: text}, types={name: "bytes"}), in_place=True)
+        assert column(name) == [[text.encode()]]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from tfredit.errors import Error, did_you_mean, plural
+from tfredit.errors import Error, plural
 from tfredit.expr import syntax_errors
 from tfredit.expr.constants import NUMBER, is_number
 from tfredit.expr.functions import ARGUMENT_COUNTS
@@ -271,6 +271,8 @@ class Parser:
             return self._quoted()
         if scanner.next == "{":
             return self._feature(scanner.enclosed("}"))
+        if scanner.next == "[":
+            raise scanner.error("a list is not written in brackets here", "Make or join lists as in chain(101, ids).")
         if scanner.sees(_AND) or scanner.sees(_OR) or not (name := scanner.take(_NAME)):
             raise syntax_errors.unexpected(scanner, "a feature or a value")
         if scanner.next == "(":
@@ -290,17 +292,18 @@ class Parser:
     def _call(self, name: str, start: int) -> Call:
         scanner = self._scanner
         if name not in ARGUMENT_COUNTS:
-            hint = did_you_mean(name, ARGUMENT_COUNTS) or f"The functions are {', '.join(sorted(ARGUMENT_COUNTS))}."
-            raise scanner.error(f"there is no function {name!r:.60}", hint, start)
+            raise syntax_errors.no_function(scanner, name, start)
+        fewest, most, usage = ARGUMENT_COUNTS[name]
         scanner.take("(")
         first = scanner.at
         arguments: list[Node] = []
         while scanner.take(",") if arguments else scanner.next != ")":
+            if scanner.next == "[" and name in ("bucketize", "chain", "min", "max"):
+                raise scanner.error(f"{name}() takes its values without brackets", f"Write {usage}.")
             arguments.append(self._nested(self._either, closers=","))
-        if name in ("all", "any", "if") and len(arguments) == ARGUMENT_COUNTS[name][0]:
+        if name in ("all", "any", "if") and len(arguments) == fewest:
             self._condition(arguments[0], first)
         self._close()
-        fewest, most, usage = ARGUMENT_COUNTS[name]
         if not fewest <= len(arguments) <= most:
             raise scanner.error(f"{name}() cannot take {plural(len(arguments), 'argument')}", f"Write {usage}.", start)
         if name in ("has", "len") and isinstance(arguments[0], Constant):

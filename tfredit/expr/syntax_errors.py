@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
-from tfredit.errors import Error
+from tfredit.errors import Error, did_you_mean
+from tfredit.expr.functions import ARGUMENT_COUNTS
 from tfredit.expr.scanner import Scanner, brace, printable, quote
 from tfredit.expr.tree import Feature, Node
 
 BRACKETS = "Pick values by number, by slice or by condition: box[0], ids[:512], ids[ids != 0]."
 
-# The first pattern that matches the unexpected text gives the hint. They are compiled only after a slip.
+# The first pattern that matches the unexpected text gives the hint. They are compiled only after a syntax error.
 _HINTS = (
     (r"=>", "Write >=."),
     (r"=<", "Write <=."),
@@ -31,12 +32,44 @@ _HINTS = (
     (r"[\w/.{}-]+\s*[=<>~!]", "Join conditions with `and` or `or`."),
 )
 _SPACED = "Arithmetic needs spaces around its operators, and a name with other characters needs braces: {my name}."
+# How to write what NumPy, pandas, TensorFlow and SQL have under other names.
+_OTHER_NAMES = {
+    "if(x > 0, a, b)": "where iif cond case select",
+    "chain(a, b, ...)": "concatenate append hstack array_concat",
+    "coalesce(a, b, ...)": "fillna ifnull nvl",
+    "bucketize(x, 18, 30, 65)": "digitize cut searchsorted width_bucket",
+    "clip(x, low, high)": "clamp clip_by_value",
+    "min(x, ...)": "minimum least amin reduce_min",
+    "max(x, ...)": "maximum greatest amax reduce_max",
+    "mean(x)": "avg average reduce_mean",
+    "sum(x)": "reduce_sum count_nonzero",
+    "log(x)": "ln",
+    "abs(x)": "absolute fabs",
+    "len(x) for the number of values, or size(x) for the bytes of each": "length count array_length strlen",
+    "int(x), float(x) or text(x)": "cast astype str string to_numeric",
+    "has(name)": "exists notna notnull",
+    "not has(name)": "isna isnull",
+    "x = nan": "isnan",
+    "x in (1, 2)": "isin",
+    "x ~ 'pattern'": "contains startswith endswith match like regexp_contains",
+    "regex_replace(x, pattern, new)": "regexp_replace sub",
+    "a % b": "mod",
+}
 
 
 def unexpected(scanner: Scanner, wanted: str) -> Error:
     if not scanner.next:
         return scanner.error(f"the expression ends where {wanted} should follow", _ended_early(wanted))
     return scanner.error(f"expected {wanted}", _known_mistake(scanner) or _SPACED)
+
+
+def no_function(scanner: Scanner, name: str, start: int) -> Error:
+    plain = name.lower().rpartition(".")[2]  # as in np.where
+    usages = [usage for usage, names in _OTHER_NAMES.items() if plain in names.split()]
+    usages += [ARGUMENT_COUNTS[plain][2]] if plain in ARGUMENT_COUNTS else []
+    hint = f"Write {usages[0]}." if usages else did_you_mean(plain, ARGUMENT_COUNTS)
+    hint = hint or f"The functions are {', '.join(sorted(ARGUMENT_COUNTS))}."
+    return scanner.error(f"there is no function {name!r:.60}", hint, start)
 
 
 def word_goes_on(scanner: Scanner, start: int) -> Error:

@@ -103,7 +103,7 @@ def test_feature_lists():
         (lambda batch: {"name": batch["id"]}, "does not fit bytes", 0),
         (lambda batch: {"id": batch["id"].astype("M8[ns]")}, "no feature can hold", 0),
         (lambda batch: {"box": np.ma.masked_equal(batch["box"], 0)}, "gaps within a list", 0),
-        (lambda batch: {"new": [n if n < 20 else 0.5 for n in batch["id"].tolist()]}, "was added as", None),
+        (lambda batch: {"new": [n if n < 20 else "a" for n in batch["id"].tolist()]}, "was added as", None),
         (lambda batch: {"nmae": batch["name"]}, "misspelling", None),
         (lambda batch: batch["gone"], "raised KeyError", 0),
     ],
@@ -112,6 +112,17 @@ def test_a_result_that_does_not_fit(here, function, cause, record):
     with pytest.raises(tfredit.Error, match=cause) as caught:
         edit(ops.MapBatches(function, size=3))
     assert caught.value.record == record and not (here / "out").exists()
+
+
+def test_integers_among_floats_make_a_new_float_feature():
+    write("in", [{"id": n} for n in range(3)])
+    edit(ops.MapBatches(lambda batch: {"n": [1, 2.5, 3], "lists": [[1], [], [2, 0.5]]}))
+    assert [record["n"] for record in read("out")] == [[1.0], [2.5], [3.0]]
+    assert {record.type(name) for record in tfredit.read("out") for name in ("n", "lists")} == {"float"}
+    with pytest.raises(tfredit.Error, match="does not fit float"):
+        tfredit.edit("in", ops.MapBatches(lambda batch: {"n": [2**24 + 1, 0.12345, 3]}), dry_run=True)
+    with pytest.raises(tfredit.Error, match=r"types=\{'n': 'float'\}"):
+        tfredit.edit("in", ops.MapBatches(lambda batch: {"n": [1, np.float32(2.5), 3]}), dry_run=True)
 
 
 def test_refusals():

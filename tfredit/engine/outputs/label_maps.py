@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
@@ -42,13 +43,13 @@ def assigns(operation: Operation) -> bool:
 
 
 def mapped_ids(plan: Plan) -> tuple[str, ...]:
-    """The class features of which only the records can tell whether their ids are corrected or renumbered."""
+    """The class features of which only the records can tell what has become of their ids or texts."""
     names = {
         name: None
         for operation in plan.operations
         if assigns(operation) and not _changes_whole_classes(plan, operation) and not _has_own_map(operation)
         for name, kind in operation.common_kinds.items()
-        if kind == "int64" and _CLASS_FEATURE.fullmatch(name) and operation.writes(name)
+        if kind != "float" and _CLASS_FEATURE.fullmatch(name) and operation.writes(name)
     }
     return tuple(names)
 
@@ -127,7 +128,12 @@ class LabelMapRevision:
             elif tally.by_operation[number, "changed"] and _changes_whole_classes(plan, operation):
                 for name in sorted(filter(operation.writes, changed)):
                     label_map = _followed(label_map, operation, name, changed[name] == "bytes", self._follows)
-        for name in untold:
+        for name in sorted(untold, key=lambda name: changed[name] == "bytes"):
+            if changed[name] == "bytes":
+                ids = re.sub("(?<=/)text$|class$", "label", name)
+                has_ids = any(each.common_kinds.get(ids) == "int64" for each in plan.operations)
+                label_map = _with_texts(label_map, self._survey.text_pairs(name), has_ids, ids in changed)
+                continue
             moved = {old: new for old, new in self._survey.renumbered(name).items() if old in original.names}
             if any(label_map.names.get(new) != original.names[old] for old, new in moved.items()):
                 staying = {number: number for number in original.names.keys() - moved.values()}
@@ -158,6 +164,25 @@ def _with_classes(label_map: LabelMap, objects: Collection[Classed]) -> LabelMap
                 raise Error(f"the edit gives {text!r} the id {number}, which this map gives to {name!r}", hint=hint)
             del classes[name]
         classes[label_map.name_of(text)] = number
+    return label_map.renumbered(classes)
+
+
+def _with_texts(
+    label_map: LabelMap, pairs: Iterable[tuple[bytes, bytes]], has_ids: bool, changes_ids: bool
+) -> LabelMap:
+    """The map for records in which these texts, old and new, stayed or changed. A class that moved whole is renamed."""
+    moves = [(class_name(old), class_name(new)) for old, new in pairs]
+    ways, in_use, classes = Counter(old for old, _ in moves), {new for _, new in moves}, dict(label_map.classes)
+    for old, new in moves:
+        if old in label_map.ids and new not in label_map.ids and new not in classes:
+            is_renamed = ways[old] == 1 and old not in in_use and (name := label_map.name_of(old)) in classes
+            if has_ids and (changes_ids or not is_renamed):
+                raise Error(
+                    f"the edit makes a class {new!r} out of {old!r}, and this map has no id for it",
+                    hint="Add the class to the map first, and set its id too. For objects, `tfredit boxes relabel` "
+                    f"with --label-map does both.\nOr add {_KEEP}.",
+                )
+            classes[new] = classes.pop(name) if is_renamed else max(classes.values()) + 1
     return label_map.renumbered(classes)
 
 

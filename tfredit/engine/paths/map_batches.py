@@ -34,7 +34,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Test
 from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.map.operation import MapBatches
-from tfredit.ops.map.returned import Returned, check_digits, checked_columns, joined_columns
+from tfredit.ops.map.returned import Returned, check_digits, checked_columns, joined_columns, new_floats
 from tfredit.ops.operation import DELETED, UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where, call
 from tfredit.records.draft import Draft
@@ -183,6 +183,7 @@ def _results(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> 
     columns = joined_columns(results, counts)
     for name, column in columns.items():
         check_digits(operation, name, column)
+    operation.common_kinds = {**operation.common_kinds, **new_floats(operation, columns)}
     return columns
 
 
@@ -191,8 +192,8 @@ def _survey(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> T
     for each in group:
         survey.add(each.picked, each.decoded)
     for name in wanted.missing(survey.names()):
-        slip = None if name in operation.common_kinds else did_you_mean(name, operation.common_kinds)
-        hint = slip or f"Pick the records that do: where='has({name})'."
+        similar = None if name in operation.common_kinds else did_you_mean(name, operation.common_kinds)
+        hint = similar or f"Pick the records that do: where='has({name})'."
         raise Error(f"columns names {name!r}, which none of the first records has", hint=hint)
     if not survey.columns:
         raise Error("the first records have no feature that a column could hold", hint="Use ops.Map.")

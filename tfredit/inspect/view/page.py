@@ -24,7 +24,7 @@ DEFAULT_LIMIT = 200
 
 @dataclass(frozen=True, kw_only=True)
 class View(Printable):
-    path: str
+    path: str | None
     records: int  # on the page
     has_more: bool  # the limit left some out
     html: str = field(repr=False)
@@ -35,7 +35,7 @@ class View(Printable):
     def lines(self) -> Iterator[Line]:
         shown = plural(self.records, "record")
         shown = f"the first {shown}; --limit shows more" if self.has_more else shown
-        yield f"{'The page' if self.path == '-' else self.path} shows {shown}."
+        yield f"{'The page' if self.path in ('-', None) else self.path} shows {shown}."
 
     def _repr_html_(self) -> str:
         """The page itself, in a frame that keeps it and the notebook apart."""
@@ -47,7 +47,7 @@ class View(Printable):
 
 def view(
     inputs: Inputs,
-    output: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
     *,
     where: WhereLike = None,
     limit: int = DEFAULT_LIMIT,
@@ -57,7 +57,10 @@ def view(
     force: bool = False,
     progress: Progress | None = None,
 ) -> View:
-    """Write the page for the first `limit` records that `where` picks. `shape`, as in "28x28", shows raw pixels."""
+    """The page for the first `limit` records that `where` picks. `shape`, as in "28x28", shows raw pixels.
+
+    Without an `output`, no file is written. The result has the page as `html`, and shows it in a notebook.
+    """
     from tfredit.documents.label_map import read_label_map
     from tfredit.inspect.view.cards import Cards
     from tfredit.pages.pixels import Shape
@@ -66,9 +69,9 @@ def view(
     check_at_least(1, "limit", limit)
     pixels = None if shape is None else Shape.parse(shape)
     classes = None if label_map is None else read_label_map(label_map)
-    path, shards = os.fspath(output), find_dataset(inputs).shards
+    path, shards = None if output is None else os.fspath(output), find_dataset(inputs).shards
     with Transaction(shards, force) as transaction:
-        slot = transaction.create(plain_name(path))
+        slot = None if path is None else transaction.create(plain_name(path))
         scan = Scan(shards, where, as_=as_)
         cards = Cards(shards, stated_descriptions(scan.readers, as_), pixels, classes)
         with closing(scan.batches(meter(progress, shards))) as selections:
@@ -82,6 +85,7 @@ def view(
         title = describe_place(shards[0].path) + more
         condition = str(Where.of(where) or "")
         page = render("view.html", title=title, where=condition, cards=cards.all, has_more=has_more, **cards.survey())
-        transaction.write(slot, page.encode())
-        transaction.commit()
+        if slot is not None:
+            transaction.write(slot, page.encode())
+            transaction.commit()
     return View(path=path, records=len(cards.all), has_more=has_more, html=page)

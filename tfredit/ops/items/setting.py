@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
-from tfredit.ops.interfaces import Findings, Redescribes
+from tfredit.ops.interfaces import ChecksConstants, Findings, Redescribes
 from tfredit.ops.items.operation import Change, ItemOperation, Views
 from tfredit.ops.items.view import Ending
 from tfredit.ops.operation import as_pairs
 from tfredit.ops.set.assignments import WHOLE, Assignment
+from tfredit.ops.set.constants import check_formulas
 from tfredit.ops.set.new_features import LeftAlone, check_inferred, infer
 from tfredit.ops.set.parsing import recipe_values
 from tfredit.ops.set.sequences import with_new_members
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 Values: TypeAlias = Mapping[str, object] | list[tuple[str, object]]
 
 
-class Setting(ItemOperation, Redescribes):
+class Setting(ItemOperation, ChecksConstants, Redescribes):
     """A key of `values` is a list's name or its unique ending. An index picks among the values of each item."""
 
     def __init__(self, values: Values, **options: Any) -> None:
@@ -52,6 +53,11 @@ class Setting(ItemOperation, Redescribes):
             described(bound, each, bound._whole(each.name), descriptions, kinds) for each in self.assignments
         ]
         return bound
+
+    def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
+        for each in self.assignments:
+            if self.types.get(self._whole(each.name)) != "bytes":
+                check_formulas(each, lambda name: self.resolve(name) in self.common_kinds)
 
     def descriptions_after(self) -> Descriptions:
         targets = [(self._whole(each.name), each) for each in self.assignments]

@@ -24,7 +24,7 @@ from tfredit.records.descriptions import PLAIN, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.python.record import Record
 from tfredit.records.python.values import from_torch, with_nulls
-from tfredit.records.values import KINDS, ConversionError, encode_text, whole_part_error
+from tfredit.records.values import KINDS, ConversionError, Kind, encode_text, whole_part_error
 
 _POSITION = Formula("record()")
 _THOUSANDTHS_TELL = 1e10  # Past it, many a double has only three decimals by chance.
@@ -68,6 +68,13 @@ def check_digits(operation: MapBatches, name: str, column: Array) -> None:
             error = whole_part_error(number, f"To round it, give MapBatches types={{{name!r}: 'float'}}.")
             error.message = f"cannot set {name!r}: {error.message}"
             raise error
+
+
+def new_floats(operation: MapBatches, columns: Mapping[str, Array]) -> dict[str, Kind]:
+    """One float in a list that the function returns makes a new feature float, also where the rows have integers."""
+    known = {*operation.common_kinds, *operation.descriptions}
+    lists = (name for name, column in columns.items() if column.dtype == object and name not in known)
+    return {name: "float" for name in lists if len(_doubles_in(columns[name]))}
 
 
 class Returned(Operation, RunsOnColumns):

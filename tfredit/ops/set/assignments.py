@@ -152,7 +152,7 @@ class Assignment:
             if self.description.source == "schema":
                 error.hint = None
             if self.constant and self.name in repr(self.constant[0]):
-                error.hint = f"A computed value is written with :=, as in {self.name}:='{self.name} + 1'."
+                error.hint = f"A computed value is written as in {self.name}:='{self.name} + 1'."
             raise
 
     def put(self, feature: Message, kind: Kind, values: list[Any], steps: int = 1) -> None:

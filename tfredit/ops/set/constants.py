@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tfredit.errors import Error
+from tfredit.expr.parser import Parser
+from tfredit.expr.tree import Arithmetic, Call, Feature, feature_names
 from tfredit.ops.set.assignments import Assignment
 from tfredit.ops.syntax import Quoted
 from tfredit.records.content import content_of
@@ -22,6 +25,10 @@ def typed_texts(assignment: Assignment) -> list[str]:
     is_said_to_be_bytes = description.form == "bytes" and description.source == "user"
     if description.is_packed or description.form == "text" or is_said_to_be_bytes:
         return []
+    return _unquoted_texts(assignment)
+
+
+def _unquoted_texts(assignment: Assignment) -> list[str]:
     typed = (value for value in assignment.constant if isinstance(value, Word | str) and not isinstance(value, Quoted))
     return [text for value in typed if (text := value.text if isinstance(value, Word) else value)]
 
@@ -38,6 +45,28 @@ def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterabl
                 hint=f"For the file's content, write {target}=@{path}: in a recipe {{file: {path}}}, in Python its "
                 f"bytes. For the text, add --type {name}=bytes.",
             )
+
+
+def check_formulas(assignment: Assignment, is_feature: Callable[[str], bool]) -> None:
+    """Refuse to store the text of a formula over these very records."""
+    for text in _unquoted_texts(assignment):
+        if _is_a_formula(text, is_feature) and text not in assignment.description.class_names:
+            quoted = shlex.quote(text) if "'" in text else f"'{text}'"
+            raise Error(
+                f"{assignment.name} would get the text {text!r}, which looks like a formula",
+                hint=f"To compute it, write {assignment.target}:={quoted}. "
+                f"For the text, add --type {assignment.name}=bytes.",
+            )
+
+
+def _is_a_formula(text: str, is_feature: Callable[[str], bool]) -> bool:
+    try:
+        tree = Parser(text, lambda path, subject: ()).parse(condition=False)
+        names = list(feature_names(tree))
+        computes = isinstance(tree, Arithmetic) or (isinstance(tree, Feature) and tree.item is not None)
+        return (isinstance(tree, Call) or (computes and bool(names))) and all(map(is_feature, names))
+    except Error:
+        return False
 
 
 def check_list(assignment: Assignment, old_lists: Iterable[list[Any]]) -> None:

@@ -59,9 +59,11 @@ def check_inferred(findings: Findings, prefix: str | None = None) -> Iterator[st
     for name, kind in inferred:
         for other, count in kinds.get(name, {}).items():
             if other != kind and kind in kinds[name]:  # Otherwise a later step has retyped it.
+                are_both_new = Inferred(name, other) in inferred
+                wanted = "float" if are_both_new and {kind, other} == {"int64", "float"} else other
                 raise Error(
                     f"{name!r} was added as {kind}, but it is {other} in {plural(count, 'record')}",
-                    hint=f"Choose its type with --type {name}={other}.",
+                    hint=f"Choose its type with --type {name}={wanted}.",
                 )
     check_new_names([name for name, _ in inferred], findings, prefix)
     for note, count in findings.notes.items():

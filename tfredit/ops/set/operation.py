@@ -15,7 +15,7 @@ from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, Redescr
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.set.assignments import EACH, Assignment
-from tfredit.ops.set.constants import check_list, check_text, typed_texts
+from tfredit.ops.set.constants import check_formulas, check_list, check_text, typed_texts
 from tfredit.ops.set.new_features import LeftAlone, check_inferred, infer, kind_for
 from tfredit.ops.set.parsing import recipe_values
 from tfredit.ops.set.sequences import (
@@ -84,6 +84,9 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
         return bound
 
     def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
+        for each in self.assignments:
+            if self.types.get(each.name) != "bytes":
+                check_formulas(each, self.common_kinds.__contains__)
         for each, texts in self._typed_texts.items():
             if each.name not in self.types and self.common_kinds.get(each.name) == "bytes":
                 check_text(each, texts, chain.from_iterable(first_lists(each.name)))

@@ -6,7 +6,7 @@ An edit surveys what it writes and `verify` what it reads, and `fit` judges both
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 Location: TypeAlias = tuple[int, int]  # a record and its offset
 
@@ -63,7 +63,8 @@ class Survey:
         self.profiles: dict[Profile, Location] = {}
         # How often a value vanished under one key and appeared under another, which is how a function renames.
         self.moves: Counter[tuple[str, str]] = Counter()
-        self.ids: Counter[tuple[str, int, int]] = Counter()  # for the input's keys that may be renumbered: old and new
+        # For the input's keys whose classes may change: the old and the new id, or text.
+        self.ids: Counter[tuple[str, Any, Any]] = Counter()
 
     def __iadd__(self, later: Survey) -> Self:
         self.records.update(later.records)
@@ -77,7 +78,10 @@ class Survey:
         return self
 
     def id_pairs(self, key: str) -> dict[tuple[int, int], int]:
-        return {(old, new): count for (name, old, new), count in self.ids.items() if name == key}
+        return {(old, new): n for (name, old, new), n in self.ids.items() if name == key and isinstance(old, int)}
+
+    def text_pairs(self, key: str) -> list[tuple[bytes, bytes]]:
+        return sorted((old, new) for name, old, new in self.ids if name == key and isinstance(old, bytes))
 
     def renumbered(self, key: str) -> dict[int, int]:
         """The new id of each class that went there whole, and took it over rather than join a class that stayed.

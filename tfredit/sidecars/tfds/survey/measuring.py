@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tfredit import kernel
 from tfredit.columns.batch import Batch
 from tfredit.kernel.types import CONTEXT, Column
 from tfredit.records.arrays.dtypes import DTYPES
@@ -48,6 +49,13 @@ class KeyColumns(NamedTuple):
     def integers(self) -> Array:
         column = self.of_kind("int64")
         return np.asarray(column.values) if column else np.empty(0, np.int64)
+
+    def classes(self) -> list[Any]:
+        """The ids, or else the texts."""
+        texts = None if self.of_kind("int64") else self.of_kind("bytes")
+        if texts and texts.bounds is not None:
+            return list(kernel.split(texts.values, texts.bounds))
+        return list(self.integers().tolist())
 
 
 def read_keys(batch: Batch, records: Sequence[int] | None, keys: Collection[str]) -> dict[str, KeyColumns]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import product
+from itertools import compress, product
+from typing import Any
 
 import numpy as np
 
@@ -69,12 +70,15 @@ def _copies(old: KeyColumns, new: KeyColumns) -> int:
     return sum(len(column.rows) for column in new.columns) if are_equal else 0
 
 
-def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Counter[tuple[int, int]]:
+def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Counter[tuple[Any, Any]]:
     """`old` and `new` are of the records that changed. One that lost or gained values does not tell."""
-    unchanged = Counter(everything.integers().tolist()) - Counter(new.integers().tolist())
+    unchanged = Counter(everything.classes()) - Counter(new.classes())
     pairs = Counter({(each, each): count for each, count in unchanged.items()})
     is_aligned = old.lengths == new.lengths
-    if all(len(each.integers()) == each.lengths.sum() for each in (old, new)):
-        olds, news = (each.integers()[is_aligned.repeat(each.lengths)].tolist() for each in (old, new))
+    sides = [(each.classes(), is_aligned.repeat(each.lengths).tolist()) for each in (old, new)]
+    if all(len(classes) == len(tells) for classes, tells in sides) and bool(old.of_kind("int64")) == bool(
+        new.of_kind("int64")
+    ):
+        olds, news = (compress(*side) for side in sides)
         pairs.update(zip(olds, news, strict=True))
     return pairs
