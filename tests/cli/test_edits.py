@@ -109,7 +109,7 @@ def test_edits(cli, edit, changes):
         ("set label=3 --where w=0.5 name=cat a -i", 2, "a second condition, or another edit"),
         ("set name=x,fold=2 a -i", 2, "Put spaces between them: name=x fold=2"),
         ("rename id=i,label=l a -i", 2, "looks like several edits"),
-        ("set label=label+1 a -i", 2, "label:='label + 1'"),
+        ("set label=label+1 a -i", 2, "label:='label+1'"),
         ("set name=@other a -o other --force", 2, "also an input"),
         ("drop id label a -i", 2, "id,label"),
         ("drop ./a -o b", 2, "name the features before ./a"),
@@ -139,7 +139,7 @@ def test_edits(cli, edit, changes):
         ("filter --where label=2 a -o new/folder/b", 1, "no record matches label=2"),
     ],
 )
-def test_slips_get_an_error_and_change_nothing(cli, line, code, said):
+def test_mistakes_get_an_error_and_change_nothing(cli, line, code, said):
     write("a", [RECORD])
     Path("other").write_text("precious")
     before = snapshot()

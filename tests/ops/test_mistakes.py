@@ -372,3 +372,16 @@ class TestFormulasAsText:
         assert f"{{{name!r}: ops.Expr({text!r})}}" in caught.value.hint and "types=" in caught.value.hint
         tfredit.edit("in", ops.Set({name: text}, types={name: "bytes"}), in_place=True)
         assert column(name) == [[text.encode()]]
+
+
+def test_a_function_that_mixes_the_types_of_a_new_feature_gets_a_hint_that_works(here):
+    write("in", [{"id": 0}, {"id": 1}])
+
+    def add(record):
+        record["n"] = record["id"][0] or 0.5
+        return record
+
+    with pytest.raises(tfredit.Error, match=r"types=\{'n': 'float'\}"):
+        tfredit.edit("in", ops.Map(add), in_place=True)
+    tfredit.edit("in", ops.Map(add, types={"n": "float"}), in_place=True)
+    assert column("n") == [[0.5], [1.0]]

@@ -153,10 +153,10 @@ def _check_types(tally: Tally, after: Census) -> Iterator[str]:
         if name in sources and _is_mixed(kinds):
             counts = " and ".join(f"{kind} in {plural(count, 'record')}" for kind, count in sorted(kinds.items()))
             if not any(_is_mixed(before.get(source, ())) for source in sources[name]):
-                raise Error(
-                    f"{name} would be {counts}, and tf.io.parse_example reads only one type",
-                    hint=f"Give every record the same type first: `tfredit retype {name}=TYPE`, with no --where.",
-                )
+                hint = f"Give every record the same type first: `tfredit retype {name}=TYPE`, with no --where."
+                if sources[name].isdisjoint(before):
+                    hint = f"Choose its type with --type {name}={'TYPE' if 'bytes' in kinds else 'float'}."
+                raise Error(f"{name} would be {counts}, and tf.io.parse_example reads only one type", hint=hint)
             yield f"{name} is still {counts}, which tf.io.parse_example cannot read. `tfredit retype` unites them."
 
 

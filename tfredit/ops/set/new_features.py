@@ -59,7 +59,7 @@ def check_inferred(findings: Findings, prefix: str | None = None) -> Iterator[st
     for name, kind in inferred:
         for other, count in kinds.get(name, {}).items():
             if other != kind and kind in kinds[name]:  # Otherwise a later step has retyped it.
-                are_both_new = Inferred(name, other) in inferred
+                are_both_new = (name, other) in inferred
                 wanted = "float" if are_both_new and {kind, other} == {"int64", "float"} else other
                 raise Error(
                     f"{name!r} was added as {kind}, but it is {other} in {plural(count, 'record')}",
