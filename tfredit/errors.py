@@ -40,6 +40,11 @@ class Error(Exception):
             self.offset = offset if self.offset is None else self.offset
         return self
 
+    def about(self, subject: str) -> Self:
+        """Put in front of the cause what it concerns, or what could not be done."""
+        self.message = f"{subject}: {self.message}"
+        return self
+
     def __str__(self) -> str:
         place = describe_place(self.path, self.record, self.offset)
         cause = f"{place}: {self.message}" if place else self.message
@@ -66,7 +71,7 @@ def describe_place(path: str | None, record: int | None = None, offset: int | No
 
 
 def did_you_mean(word: str, known: Iterable[str], closeness: float = 0.6) -> str | None:
-    """A hint with the names in `known` that `word` may be a slip for."""
+    """A hint with the names in `known` that `word` may be a misspelling of."""
     import difflib
 
     names = sorted(set(known))
@@ -115,7 +120,7 @@ def located(place: str, path: str | None = None) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        error.message = f"{place}: {error.message}"
+        error.about(place)
         if path:
             error.at(path)
         raise

@@ -82,6 +82,13 @@ class Future(Generic[R]):
         self._ending.release()
 
 
+def in_thread(call: Callable[[], R]) -> Future[R]:
+    """Begin `call` on a thread of its own."""
+    future = Future(call)
+    start_thread(future.run)
+    return future
+
+
 class ThreadPool:
     """Makes calls in the order of their submission, up to `size` at a time."""
 

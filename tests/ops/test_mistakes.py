@@ -329,7 +329,7 @@ def test_a_file_that_no_record_can_hold_is_not_read(here, cli):
     write("in", [{"image": b""}])
     with open("large", "wb") as file:
         file.truncate(3 << 30)
-    with mock.patch("tfredit.ops.syntax.open_shard", side_effect=AssertionError):
+    with mock.patch("tfredit.ops.syntax.blocks_of", side_effect=AssertionError):
         assert "under 2 GiB" in cli("set image=@large in -i", code=2).err
 
 

@@ -15,7 +15,7 @@ from tests.storage.helpers import make, replace_all, tree
 from tfredit.errors import Error
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import find_dataset
-from tfredit.storage.files import find_file
+from tfredit.storage.files import blocks_of, find_file, read_bytes, require_file
 from tfredit.storage.signals import commit_has_started
 
 OLD = {"a.tfrecord": b"old a", "b.tfrecord": b"old b"}
@@ -247,3 +247,10 @@ def test_a_signal_waits_for_the_commit(here, number):
     finally:
         signal.signal(number, earlier)
     assert seen == [(True, dict.fromkeys(OLD, b"new"))]
+
+
+@pytest.mark.parametrize("limit, start", [(None, 0), (None, 7), (0, 0), (5, 2), (99, 8), (3, 10)])
+def test_a_part_of_a_file_is_read_in_blocks(tmp_path, limit, start):
+    (tmp_path / "a").write_bytes(content := b"0123456789")
+    file, wanted = require_file(str(tmp_path / "a")), content[start:][:limit]
+    assert read_bytes(file, limit, start) == b"".join(map(bytes, blocks_of(file, limit, start, size=3))) == wanted

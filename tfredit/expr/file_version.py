@@ -8,7 +8,7 @@ from functools import lru_cache
 import xxhash
 
 from tfredit.errors import Error
-from tfredit.storage.files import find_file, open_shard
+from tfredit.storage.files import blocks_of, find_file
 from tfredit.storage.store import Shard
 
 _MAX_BYTES_HASHED = 256 << 20
@@ -24,11 +24,10 @@ def file_version(path: str) -> str:
 @lru_cache
 def _version(file: Shard) -> str:
     """The path tells equal files apart. A large file counts by its time of change, which a copy does not keep."""
-    version, buffer = xxhash.xxh3_64(os.fsencode(os.path.normpath(file.path))), memoryview(bytearray(1 << 20))
+    version = xxhash.xxh3_64(os.fsencode(os.path.normpath(file.path)))
     if file.size and file.size > _MAX_BYTES_HASHED:
         version.update(str(file.version).encode())
     else:
-        with open_shard(file) as opened:
-            while count := opened.readinto(buffer):
-                version.update(buffer[:count])
+        for block in blocks_of(file):
+            version.update(block)
     return version.hexdigest()

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from tfredit.errors import Error
 from tfredit.kernel.types import MAX_RECORD_SIZE
 from tfredit.records.values import Word
-from tfredit.storage.files import open_shard, require_file
+from tfredit.storage.files import blocks_of, require_file
 from tfredit.storage.paths import starting_at
 
 _EDIT = re.compile(r'((?:\{[^}]*\}|"[^"]*")?[^=]*)=(.*)', re.DOTALL)
@@ -81,10 +81,8 @@ def read_file(path: str) -> bytes:
         error.hint = f"{error.hint or 'Check the path.'} {_TEXT_WITH_AT}"
         raise
     if (file.size or 0) < MAX_RECORD_SIZE:
-        data, block = io.BytesIO(), memoryview(bytearray(1 << 20))
-        with open_shard(file) as stream:
-            while data.tell() < MAX_RECORD_SIZE:  # A pipe has no size to go by.
-                if not (count := stream.readinto(block)):
-                    return data.getvalue()
-                data.write(block[:count])
+        data = io.BytesIO()
+        data.writelines(blocks_of(file, limit=MAX_RECORD_SIZE))  # A pipe has no size to go by.
+        if data.tell() < MAX_RECORD_SIZE:
+            return data.getvalue()
     raise Error("a record must be under 2 GiB, and this file is not", hint="Store its path, or split it.", path=path)

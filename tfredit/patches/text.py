@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 
 from tfredit.errors import Error, os_errors
 from tfredit.patches.lines import FORMAT
-from tfredit.storage.files import is_unchanged, open_shard, read_bytes, require_file
+from tfredit.storage.files import blocks_of, is_unchanged, read_bytes, require_file
 from tfredit.storage.store import Shard
 
 # A patch up to this size is held in memory, and so travels to workers with the plan.
@@ -85,7 +85,7 @@ class PatchText:
 
     def _blocks(self, start: int) -> Generator[bytes, None, None]:
         if self._held is None:
-            yield from _blocks_of(self._file, start)
+            yield from _copied_blocks(self._file, start)
         else:
             yield from (bytes(self._held[at : at + _BLOCK_SIZE]) for at in range(start, len(self._held), _BLOCK_SIZE))
 
@@ -94,7 +94,7 @@ class PatchText:
 
         self._is_unread_pipe = False
         with ExitStack() as stack, os_errors("write", tempfile.gettempdir()):
-            for block in _blocks_of(self._file, 0):
+            for block in _copied_blocks(self._file, 0):
                 if self._held is not None and len(self._held) + len(block) > MAX_HELD_BYTES:
                     copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="tfredit-", delete=False))
                     weakref.finalize(self, os.remove, copy.name)
@@ -109,11 +109,8 @@ class PatchText:
                 yield block
 
 
-def _blocks_of(file: Shard, start: int) -> Iterator[bytes]:
-    buffer = memoryview(bytearray(_BLOCK_SIZE))
-    with open_shard(file, start=start) as opened:
-        while size := opened.readinto(buffer):
-            yield bytes(buffer[:size])
+def _copied_blocks(file: Shard, start: int) -> Iterator[bytes]:
+    return map(bytes, blocks_of(file, start=start, size=_BLOCK_SIZE))
 
 
 def _check_long_line(head: bytes, latest: bytes, size: int, is_first: bool) -> None:

@@ -6,12 +6,11 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from tfredit.storage.files import open_shard, read_bytes
+from tfredit.storage.files import blocks_of, read_bytes
 from tfredit.storage.store import Shard
 
 _HEADER = struct.Struct(">4sI")
 _MAGIC = b"crc\0"
-_BYTES_AT_ONCE = 1024 * 1024
 
 
 def checksums_fit(checksums: Shard, file: Shard) -> bool:
@@ -31,11 +30,10 @@ def checksums_fit(checksums: Shard, file: Shard) -> bool:
 
 
 def _whole_blocks(file: Shard, block: int) -> Iterator[bytearray]:
-    buffer, data = memoryview(bytearray(_BYTES_AT_ONCE)), bytearray()
-    with open_shard(file) as opened:
-        while size := opened.readinto(buffer):
-            data += buffer[:size]
-            end = len(data) - len(data) % block
-            yield data[:end]
-            del data[:end]
+    data = bytearray()
+    for more in blocks_of(file):
+        data += more
+        end = len(data) - len(data) % block
+        yield data[:end]
+        del data[:end]
     yield data

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from tfredit.storage.store import Listing, Reader, Shard, Store
 __all__ = [
     "ShardFile",
     "basename",
+    "blocks_of",
     "find_file",
     "is_folder",
     "is_remote",
@@ -72,14 +74,19 @@ def open_shard(shard: Shard, limit: int | None = None, start: int = 0) -> Iterat
         reader.close()
 
 
-def read_bytes(shard: Shard, limit: int | None = None) -> bytes:
-    """The whole file, or its first `limit` bytes."""
-    data = bytearray()
-    buffer = memoryview(bytearray(limit or 1 << 18))
-    with open_shard(shard, limit) as file:
-        while (limit is None or len(data) < limit) and (count := file.readinto(buffer)):
-            data += buffer[:count]
-    return bytes(data[:limit])
+def blocks_of(shard: Shard, limit: int | None = None, start: int = 0, size: int = 1 << 20) -> Iterator[memoryview]:
+    """Up to `limit` bytes from `start` on, in blocks of at most `size`. Each block overwrites the one before."""
+    left = sys.maxsize if limit is None else limit
+    buffer = memoryview(bytearray(min(size, left)))
+    with open_shard(shard, limit, start) as file:
+        while left and (count := file.readinto(buffer[:left])):
+            left -= count
+            yield buffer[:count]
+
+
+def read_bytes(shard: Shard, limit: int | None = None, start: int = 0) -> bytes:
+    """The file from `start` on, or `limit` bytes of it."""
+    return b"".join(map(bytes, blocks_of(shard, limit, start, size=limit or 1 << 18)))
 
 
 def find_file(path: str) -> Shard | None:

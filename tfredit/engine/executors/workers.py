@@ -24,7 +24,7 @@ import cloudpickle
 from tfredit.engine.executors.worker_process import Channel, Reply, Setup
 from tfredit.errors import Error, os_errors
 from tfredit.import_path import HOME, is_current_folder, safe_path
-from tfredit.threads import Cancelled, Future, ThreadPool, start_thread
+from tfredit.threads import Cancelled, Future, ThreadPool, in_thread
 
 R = TypeVar("R")
 
@@ -59,9 +59,8 @@ class Workers:
         return self
 
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
-        ending = Future(lambda: self._end(patience=0 if failure else _SECONDS_TO_EXIT))
-        start_thread(ending.run)  # `Popen` has a lock, which a signal in this thread could leave held.
-        ending.result()
+        # `Popen` has a lock, which a signal in this thread could leave held.
+        in_thread(lambda: self._end(patience=0 if failure else _SECONDS_TO_EXIT)).result()
 
     def submit(self, function: Callable[..., R], *arguments: object) -> Future[R]:
         """Call `function(shared, *arguments)` in a worker."""

@@ -16,7 +16,7 @@ from tfredit.patches.lines import Edit
 from tfredit.patches.sidecars import SidecarChange
 from tfredit.patches.writer import ShardLines, closing_lines, opening_line
 from tfredit.storage.commit.transaction import Slot, Staged, StagingFile, Transaction
-from tfredit.storage.files import is_remote, open_shard, store_for
+from tfredit.storage.files import blocks_of, is_remote, store_for
 from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard
 
@@ -107,10 +107,9 @@ class SavedPatch:
 
     def _write(self, fragment: Fragment) -> None:
         if fragment.staged and (change := fragment.staged.change):
-            path, buffer = change.inside(change.staged), memoryview(bytearray(4 * _BUFFER_SIZE))
-            with open_shard(Shard(path, path, None, None)) as file:
-                while size := file.readinto(buffer):
-                    self._file.write(buffer[:size])
+            path = change.inside(change.staged)
+            for block in blocks_of(Shard(path, path, None, None)):
+                self._file.write(block)
             with os_errors("remove", path):
                 store_for(path).delete(path)
         self._file.write(fragment.tail)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from tfredit.storage.paths import WORK_FOLDER, join
 from tfredit.storage.signals import STOP_SIGNALS
-from tfredit.threads import Future, start_thread
+from tfredit.threads import in_thread
 
 CUT_SHORT = "a signal ended the clean-up"
 GRACE_SECONDS = 3
@@ -20,8 +20,7 @@ def finishes_in_time(clean_up: Callable[[], None], signals: Sequence[int], is_st
 
     `signals` grows as they arrive. `is_stopping` says that one came earlier.
     """
-    future = Future(clean_up)
-    start_thread(future.run)
+    future = in_thread(clean_up)
     deadline = math.inf
     while not future.wait(_POLL_SECONDS):
         if stops := is_stopping + sum(number in STOP_SIGNALS for number in signals):

@@ -18,7 +18,7 @@ from tfredit.storage.commit.journal import check_settled
 from tfredit.storage.commit.publishing import Commit, check_unchanged
 from tfredit.storage.commit.slots import Slot, Staged, StagingFile
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import find_file, open_shard, require_file, resolve, store_for
+from tfredit.storage.files import blocks_of, find_file, require_file, resolve, store_for
 from tfredit.storage.local.leases import check_no_writer
 from tfredit.storage.outputs import check_writable_name, is_stream, names_folder
 from tfredit.storage.paths import basename, is_remote, join, new_id, parent
@@ -167,10 +167,9 @@ class Transaction:
 
     def _copy(self, source: Shard, slot: Slot, limits: frozenset[Permissions]) -> None:
         slot = slot._replace(origin=Origin(slot.origin.like, limits, source.size or 0))
-        buffer = memoryview(bytearray(1024 * 1024))
-        with open_shard(source) as original, slot.open() as copy:
-            while size := original.readinto(buffer):
-                copy.write(buffer[:size])
+        with slot.open() as copy:
+            for block in blocks_of(source):
+                copy.write(block)
         self.add(copy.staged)
 
     def _refuse_input(self, path: str) -> None:

@@ -10,8 +10,8 @@ from tfredit import kernel
 from tfredit.kernel import wire
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
 from tfredit.storage import file_types
-from tfredit.storage.compression import is_frame_header, read_up_to
-from tfredit.storage.files import open_shard, read_bytes
+from tfredit.storage.compression import is_frame_header
+from tfredit.storage.files import read_bytes
 from tfredit.storage.outputs import compression_in_name
 from tfredit.storage.store import Shard
 
@@ -72,5 +72,4 @@ def _starts_with_large_record(file: Shard, head: bytes) -> bool:
 def _has_header_at(file: Shard, start: int) -> bool:
     if start + HEADER_SIZE > (file.size or 0):
         return False
-    with open_shard(file, HEADER_SIZE, start) as opened:
-        return is_frame_header(read_up_to(opened, HEADER_SIZE))
+    return is_frame_header(read_bytes(file, HEADER_SIZE, start))

@@ -10,7 +10,7 @@ from contextlib import closing
 from tfredit.kernel.types import Buffer
 from tfredit.storage.remote.faults import Retries, TransientError
 from tfredit.storage.store import Upload
-from tfredit.threads import Future, ThreadPool, read_ahead, start_thread
+from tfredit.threads import Future, ThreadPool, in_thread, read_ahead
 
 Batches = Generator[list[bytes], None, None]
 
@@ -149,9 +149,7 @@ class PartedUpload(ABC):
             self._pool.close()
             self._cancel()
 
-        cancelling = Future(cancel)
-        start_thread(cancelling.run)
-        cancelling.wait(_ABORT_SECONDS)
+        in_thread(cancel).wait(_ABORT_SECONDS)
 
     def _part_bytes(self, number: int) -> int:
         return PART_BYTES
