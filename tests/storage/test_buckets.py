@@ -30,7 +30,7 @@ def test_folders_globs_and_sets(bucket):
     bucket.put("d2/other.tfrecord", FRAME)
     dataset = find_dataset(f"{bucket.url}/d")
     assert [shard[:3] for shard in dataset.shards] == [(f"{bucket.url}/d/{name}", name, 21) for name in shards]
-    assert [file.name for file in dataset.companions()] == ["info.json"]
+    assert [file.name for file in dataset.companions] == ["info.json"]
     for word in ("d/train-*", "d/train@2"):
         assert find_dataset(f"{bucket.url}/{word}").shards == dataset.shards[1:]
     assert len(find_dataset(bucket.url).shards) == 4

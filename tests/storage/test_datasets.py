@@ -52,7 +52,7 @@ def test_a_folder_gives_its_shards_and_keeps_the_rest_as_companions(here):
         transaction.write(transaction.create("d/new.tfrecord"), FRAME)
         dataset = find_dataset("d")
     assert [(shard.path, shard.name) for shard in dataset.shards] == [(f"d/{name}", name) for name in shards]
-    assert sorted(file.name for file in dataset.companions()) == sorted(others)
+    assert sorted(file.name for file in dataset.companions) == sorted(others)
     assert dataset.is_set
 
 

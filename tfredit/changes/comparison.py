@@ -62,5 +62,5 @@ def _show_payloads(old: bytes | None, new: bytes | None) -> tuple[str, str]:
 
 def _show_wire_form(payload: bytes) -> str:
     form = examine(payload)
-    reasons = [*(f"{name}: {reason}" for name, reason in form.disputed.items()), form.rejection or "usual"]
+    reasons = [*(f"{name}: {reason}" for name, reason in form.disputed.items()), form.rejection or "valid"]
     return f"<{reasons[0]}, #{digest(payload).hex()[:16]}>"

@@ -28,9 +28,9 @@ def compare_and_save(
         raise Error("the page and the patch would go to one file", hint="Give each its own name.")
     with Transaction([*old.shards, *new.shards], force) as transaction:
         if html is not None:
-            from tfredit.compare.page import Page
+            from tfredit.compare.page import DiffPage
 
-            slot, page = transaction.create(plain_name(os.fspath(html))), Page(findings.comparison)
+            slot, page = transaction.create(plain_name(os.fspath(html))), DiffPage(findings.comparison)
             findings.on_listed = page.add
         with ExitStack() as stack:
             if save_patch is not None:

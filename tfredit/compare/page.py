@@ -45,7 +45,7 @@ class Card(NamedTuple):
     texts: dict[str, tuple[str, str]] | None = None  # the long ones, whole
 
 
-class Page:
+class DiffPage:
     def __init__(self, comparison: Comparison) -> None:
         self._descriptions = comparison.old, comparison.new
         self._cards: list[Card] = []

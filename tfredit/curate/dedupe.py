@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tfredit.curate.groups import Criterion, Group, Listing, checked_limit
+from tfredit.curate.groups import Criterion, Group, GroupListing, checked_limit
 from tfredit.engine.edit import edit
 from tfredit.engine.report import Report
 from tfredit.errors import Error, NotCommitted, plural
@@ -29,7 +29,7 @@ class Deduped(Report):
     groups: list[Group]
 
     def details(self) -> Iterator[Line]:
-        return Listing(self.groups, self.groups_found).lines()
+        return GroupListing(self.groups, self.groups_found).lines()
 
 
 def dedupe(

@@ -61,7 +61,7 @@ def checked_limit(limit: int | None) -> int | None:
     return limit
 
 
-class Listing(Printable):
+class GroupListing(Printable):
     """The first of `total` groups."""
 
     def __init__(self, groups: Sequence[Group], total: int) -> None:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
-from tfredit.curate.groups import Criterion, Group, Listing, checked_limit
+from tfredit.curate.groups import Criterion, Group, GroupListing, checked_limit
 from tfredit.errors import Error, describe_place, plural
 from tfredit.ops.where import WhereLike
 from tfredit.records.lines import Line, Printable
@@ -46,7 +46,7 @@ class Overlap(Printable):
 
     def lines(self) -> Iterator[Line]:
         for pair in self.pairs:
-            yield from Listing(pair.groups, pair.groups_found).lines()
+            yield from GroupListing(pair.groups, pair.groups_found).lines()
         for pair in self.pairs:
             a, b = (f"{plural(self.records[name], 'record')} in {name}" for name in (pair.a, pair.b))
             if pair.a_records or pair.b_records:

@@ -13,7 +13,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 
 
-class Page:
+class GroupsPage:
     def __init__(self) -> None:
         self._painter = Painter()
         self._cards: dict[str, Card] = {}

@@ -23,7 +23,7 @@ from tfredit.storage.outputs import plain_name
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
-    from tfredit.curate.page import Page
+    from tfredit.curate.page import GroupsPage
     from tfredit.curate.repeats import Repeats
 
 _GROUPS_LISTED, _GROUPS_ON_A_PAGE = 5, 100
@@ -39,7 +39,7 @@ _MISSING = _Value(b"", "(missing)")
 
 
 class Review:
-    def __init__(self, search: Search, as_: Mapping[str, str] | None, page: Page | None) -> None:
+    def __init__(self, search: Search, as_: Mapping[str, str] | None, page: GroupsPage | None) -> None:
         self._search, self._as, self._page = search, as_, page
 
     def groups(
@@ -107,10 +107,10 @@ def reviewing(
     if html is None:
         yield Review(search, as_, None)
         return
-    from tfredit.curate.page import Page
+    from tfredit.curate.page import GroupsPage
 
     with Transaction(search.shards, force) as transaction:
-        slot, page = transaction.create(plain_name(os.fspath(html))), Page()
+        slot, page = transaction.create(plain_name(os.fspath(html))), GroupsPage()
         yield Review(search, as_, page)
         transaction.write(slot, page.render().encode())
         transaction.commit()

@@ -56,7 +56,7 @@ class Content:
         return f"{self.kind} {('×' if self.smallest == self.largest else ' × ').join(spans)}".rstrip()
 
 
-class Contents:
+class ContentCounts:
     def __init__(self) -> None:
         self._found: dict[tuple[str, str | None, int], Content] = {}
 
@@ -64,7 +64,7 @@ class Contents:
         if count:
             self._add(Content(*form, form.sizes, count))
 
-    def merge(self, other: Contents) -> None:
+    def merge(self, other: ContentCounts) -> None:
         for content in other._found.values():
             self._add(content)
 

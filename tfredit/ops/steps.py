@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from tfredit.errors import Error, did_you_mean, plural
 from tfredit.kernel.types import Role
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
-from tfredit.ops.items.operation import Change, ItemOperation
+from tfredit.ops.items.operation import ItemEdit, ItemOperation
 from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
 from tfredit.ops.items.view import StepView, full_name
@@ -99,7 +99,7 @@ class _StepRemoval(StepOperation, ItemRemoval):
     def recipe_options(cls, step: RecipeStep) -> dict[str, Any]:
         return super().recipe_options(step) | {"drop_empty": step.flag("drop_empty")}
 
-    def settle(self, items: Steps, change: Change) -> Change:
+    def settle(self, items: Steps, change: ItemEdit) -> ItemEdit:
         if not change.removed:
             return change
         if len(change.removed) == items.count:
@@ -161,7 +161,7 @@ class StepsSet(StepOperation, Setting):
     def replaces(self, items: Items) -> Sequence[str]:
         return ()  # Nothing but the lists themselves says how many steps there are.
 
-    def settle(self, items: Steps, change: Change) -> Change:
+    def settle(self, items: Steps, change: ItemEdit) -> ItemEdit:
         for name, (_, by_step) in change.values.items():
             if ROW_LENGTHS in name:
                 raise Error(f"cannot set {name}, which says how the values of a ragged feature are shared out")

@@ -1,4 +1,4 @@
-"""The features that differ between two versions of a record, as items that can be applied in either direction."""
+"""The features that differ between two versions of a record, in a form that can be applied in either direction."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Conflict(Error):
     """Data that is not what a patch was made for."""
 
 
-class Item(NamedTuple):
+class FeaturePatch(NamedTuple):
     """One feature. A side that lacks it has no name, and a rename has no values."""
 
     section: int
@@ -35,8 +35,8 @@ class Item(NamedTuple):
     def is_rename(self) -> bool:
         return self.old is None and self.new is None
 
-    def reversed(self) -> Item:
-        return Item(self.section, self.new_name, self.old_name, self.new, self.old, self.at)
+    def reversed(self) -> FeaturePatch:
+        return FeaturePatch(self.section, self.new_name, self.old_name, self.new, self.old, self.at)
 
     def splice(self) -> Splice:
         return self.section, self.old_name, self.new_name, None if self.new is None else bytes(self.new)
@@ -57,7 +57,7 @@ _PAIRINGS: tuple[Callable[[_Entry], Hashable], ...] = (
 )
 
 
-def items_between(old: Sections, new: Sections) -> list[Item]:
+def items_between(old: Sections, new: Sections) -> list[FeaturePatch]:
     return [
         item
         for section in (CONTEXT, LISTS)
@@ -66,7 +66,7 @@ def items_between(old: Sections, new: Sections) -> list[Item]:
     ]
 
 
-def apply_items(sections: Sections, items: Sequence[Item]) -> Sections:
+def apply_items(sections: Sections, items: Sequence[FeaturePatch]) -> Sections:
     """The record after `items`, all at once. Raises Conflict if it does not hold their old values."""
     result = dict(sections)
     for section in {item.section for item in items}:
@@ -88,10 +88,10 @@ def schema_changes(old: Sections, new: Sections) -> tuple[SchemaChange, ...]:
     return tuple(changes)
 
 
-def _section_items(section: int, old: list[Data], new: list[Data]) -> list[Item]:
+def _section_items(section: int, old: list[Data], new: list[Data]) -> list[FeaturePatch]:
     before, after = list(map(fingerprint, old)), list(map(fingerprint, new))
     gone, come = _lacking_from(set(after), old, before), _lacking_from(set(before), new, after)
-    items: dict[int, Item] = {}
+    items: dict[int, FeaturePatch] = {}
     for key in _PAIRINGS:
         if not (gone and come):
             break
@@ -101,10 +101,12 @@ def _section_items(section: int, old: list[Data], new: list[Data]) -> list[Item]
             if heir := heirs.pop(key(entry), None):
                 del gone[entry.place], come[heir.place]
                 values = (entry.value, heir.value) if entry.name == heir.name else (None, None)
-                items[entry.place] = Item(section, entry.name, heir.name, *values)
+                items[entry.place] = FeaturePatch(section, entry.name, heir.name, *values)
     for entry, at in _with_places(gone, len(old)):
-        items[entry.place] = Item(section, entry.name, None, entry.value, None, at)
-    added = [Item(section, None, entry.name, None, entry.value, at) for entry, at in _with_places(come, len(new))]
+        items[entry.place] = FeaturePatch(section, entry.name, None, entry.value, None, at)
+    added = [
+        FeaturePatch(section, None, entry.name, None, entry.value, at) for entry, at in _with_places(come, len(new))
+    ]
     return [items[place] for place in sorted(items)] + added
 
 
@@ -119,7 +121,7 @@ def _with_places(entries: dict[int, _Entry], size: int) -> list[tuple[_Entry, in
     return [(entry, place if place < size else None) for place, entry in entries.items()]
 
 
-def _apply_to_section(entries: list[Data], items: Sequence[Item]) -> list[Data]:
+def _apply_to_section(entries: list[Data], items: Sequence[FeaturePatch]) -> list[Data]:
     found = _find(entries, [name for item in items for name in {item.old_name, item.new_name} if name is not None])
     changed = list(entries)
     for item in items:
@@ -137,7 +139,7 @@ def _apply_to_section(entries: list[Data], items: Sequence[Item]) -> list[Data]:
     return _with_additions(list(filter(None, changed)), items)
 
 
-def _with_additions(entries: list[Data], items: Sequence[Item]) -> list[Data]:
+def _with_additions(entries: list[Data], items: Sequence[FeaturePatch]) -> list[Data]:
     """Places rise from item to item, so turning the ring to each one in turn goes round it once."""
     ring, start = deque(entries), 0  # the place of the ring's first entry
     for item in items:

@@ -20,7 +20,7 @@ from tfredit.patches.contents import (
     join_entry,
     split_entry,
 )
-from tfredit.patches.items import Conflict, Item, apply_items, items_between
+from tfredit.patches.items import Conflict, FeaturePatch, apply_items, items_between
 from tfredit.patches.json_stream import base64_to_json, text_parts, to_text, value_to_json
 from tfredit.patches.wire import from_pieces, to_pieces
 
@@ -146,7 +146,7 @@ def with_keys(form: object, allowed: Collection[str]) -> Json:
     return checked
 
 
-def _leads_to(source: Contents, items: Sequence[Item], target: Contents) -> bool:
+def _leads_to(source: Contents, items: Sequence[FeaturePatch], target: Contents) -> bool:
     try:
         sections = apply_items(source.sections or {}, items)
         if source.is_plain:
@@ -156,7 +156,7 @@ def _leads_to(source: Contents, items: Sequence[Item], target: Contents) -> bool
         return False
 
 
-def _rebuilt(source: Contents, items: Sequence[Item], sections: Sections) -> Contents:
+def _rebuilt(source: Contents, items: Sequence[FeaturePatch], sections: Sections) -> Contents:
     """The record with these `sections`, in which all that `items` leave alone keeps its bytes."""
     if source.is_plain:
         return Contents(encode(sections), sections, True)
@@ -177,7 +177,7 @@ def _exact_bytes(source: Data, pieces: object, sections: Sections) -> Contents:
     return result
 
 
-def _item_to_json(item: Item) -> Json:
+def _item_to_json(item: FeaturePatch) -> Json:
     form: Json = {_NAME_KEYS[item.section]: item.new_name if item.old_name is None else item.old_name}
     if item.is_rename:
         form["rename"] = item.new_name
@@ -190,18 +190,18 @@ def _item_to_json(item: Item) -> Json:
     return form
 
 
-def _item_from_json(given: object) -> Item:
+def _item_from_json(given: object) -> FeaturePatch:
     section = LISTS if _NAME_KEYS[LISTS] in expect(given, dict, "an object") else CONTEXT
     key = _NAME_KEYS[section]
     form = with_keys(given, (key, "rename", "old", "new", "at"))
     name = _name(form.get(key))
     if "rename" in form:
-        return Item(section, name, _name(with_keys(form, (key, "rename"))["rename"]), None, None)
+        return FeaturePatch(section, name, _name(with_keys(form, (key, "rename"))["rename"]), None, None)
     old, new = (_value_from_json(section, form[side]) if side in form else None for side in ("old", "new"))
     if old is None and new is None:
         raise Error(f"the change of {name!r} has neither an old nor a new value")
     at = expect(form["at"], int, "a place") if "at" in form else None
-    return Item(section, None if old is None else name, None if new is None else name, old, new, at)
+    return FeaturePatch(section, None if old is None else name, None if new is None else name, old, new, at)
 
 
 def _name(name: object) -> str:

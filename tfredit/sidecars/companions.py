@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tfredit.errors import Error
 from tfredit.sidecars.beside import LABEL_MAP_NAME, Neighbours, Updates
 from tfredit.sidecars.watch import Revision
-from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.discovery.naming import select_shards
 from tfredit.storage.files import basename, join, parent, read_bytes, resolve
 from tfredit.storage.store import Shard
@@ -26,7 +26,7 @@ class Placement(NamedTuple):
 class Companions:
     """All are copied, except those whose paths are `left_out` because they are written anew or would be untrue."""
 
-    def __init__(self, dataset: Dataset, placement: Placement, neighbours: Neighbours, updates: Updates) -> None:
+    def __init__(self, dataset: DatasetFiles, placement: Placement, neighbours: Neighbours, updates: Updates) -> None:
         self._dataset, self._placement, self._neighbours, self._updates = dataset, placement, neighbours, updates
         self.left_out: set[str] = set()
         self.label_maps_written: dict[str, bytes | None] = {}
@@ -36,7 +36,7 @@ class Companions:
         """The files that may be maps and that go where the shards go, with their names in an output folder."""
         if self._placement.targets is not None and self._placement.folder is None:
             return []
-        own = [(file.name, file) for file in self._dataset.companions() if file.name.lower().endswith(".pbtxt")]
+        own = [(file.name, file) for file in self._dataset.companions if file.name.lower().endswith(".pbtxt")]
         return list({resolve(file.path): (name, file) for name, file in [*self._label_maps_beside(), *own]}.values())
 
     def revise_label_maps(self, revision: Revision, in_place_too: bool, is_strict: bool = True) -> None:
@@ -48,7 +48,7 @@ class Companions:
             path = file.path if folder is None else join(folder, name)
             if file.path in self.left_out or self._updates.is_taken(path):
                 continue
-            is_own = folder is not None or file in self._dataset.companions()
+            is_own = folder is not None or file in self._dataset.companions
             try:
                 content = revision.content_of(file, None if is_own else partial(self._other_user, file))
             except Error:
@@ -67,7 +67,7 @@ class Companions:
         if folder is None:
             return
         self._refuse_rival_maps()
-        companions = self._dataset.companions()
+        companions = self._dataset.companions
         for name, file in self.label_maps:
             if self._updates.is_taken(join(folder, name)):
                 self.left_out.add(file.path)

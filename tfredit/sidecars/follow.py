@@ -16,7 +16,7 @@ from tfredit.sidecars.tfds.catalogue import Catalogue, Member, new_home
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Intent, Revision, Watch
 from tfredit.storage.commit.transaction import Staged, Transaction
-from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.files import basename, join, parent, read_bytes, resolve
 from tfredit.storage.store import Shard
 
@@ -42,7 +42,12 @@ class Follower:
     """Ask for the `watches`, `take` the changes of each shard in order, and `finish` before the commit."""
 
     def __init__(
-        self, dataset: Dataset, placement: Placement, transaction: Transaction, dry_run: bool, allow_empty: bool = False
+        self,
+        dataset: DatasetFiles,
+        placement: Placement,
+        transaction: Transaction,
+        dry_run: bool,
+        allow_empty: bool = False,
     ) -> None:
         self._dataset, self._placement, self._allow_empty = dataset, placement, allow_empty
         sources = [shard.path for shard in dataset.shards if shard.version]
@@ -137,7 +142,7 @@ class Follower:
         warnings = list(self._warnings)
         for path, name in self._catalogue.strays.items():
             warnings.append(f"{path} does not list {name}, so it does not follow what happens to that file.")
-        copied = {file.path for file in self._dataset.companions()}
+        copied = {file.path for file in self._dataset.companions}
         for info, edit in self._edits.items():
             if info in self._homes:
                 warnings += edit.write_to(self._output_for(edit), is_whole=info.path in copied)
@@ -168,7 +173,7 @@ class Follower:
             return
         sources = [[shard.path] if shard.version else [] for shard in shards]
         whole = check_mixers(zip(sources, self._counts, strict=True), self._neighbours)
-        copied = {file.path for file in self._dataset.companions()}
+        copied = {file.path for file in self._dataset.companions}
         for file, number in whole.items():
             if file.path not in copied:
                 self._updates.put(_moved(file, shards[number], targets[number]), read_bytes(file), may_replace=False)
@@ -257,7 +262,7 @@ class Bystander(Follower):
     def finish(self) -> list[str]:
         paths, targets = [shard.path for shard in self._dataset.shards if shard.version], self._placement.targets
         if self._placement.folder is not None:
-            others = [file.path for file in self._dataset.companions()]
+            others = [file.path for file in self._dataset.companions]
             homes = {parent(path) for path in others if basename(path) == TFDS_INFO}
             self._companions.left_out.update(
                 (file.path for path in paths for file in self._sidecars_of(path)),

@@ -10,7 +10,7 @@ from tfredit.errors import Error
 from tfredit.sidecars.beside import INDEX_FOLDER, INDEX_SUFFIXES, Neighbours, Updates
 from tfredit.sidecars.indexes import IndexSlot, write_index
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.discovery.datasets import Dataset, Inputs, Shard, find_dataset
+from tfredit.storage.discovery.datasets import DatasetFiles, Inputs, Shard, find_dataset
 from tfredit.storage.outputs import joins_shards, output_is_folder, output_paths, plain_name
 from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.progress import Progress, meter
@@ -59,7 +59,7 @@ def index(
     return IndexReport(records=records, files=paths, files_changed=changed)
 
 
-def _output_paths(dataset: Dataset, output: str) -> list[str]:
+def _output_paths(dataset: DatasetFiles, output: str) -> list[str]:
     if joins_shards(dataset, output):
         raise Error("each shard needs an index of its own", hint="Give -o a folder, or leave it out.")
     suffix = INDEX_SUFFIXES[0] if output_is_folder(dataset, output) else ""

@@ -15,14 +15,14 @@ from tfredit.sidecars.beside import Neighbours
 from tfredit.sidecars.class_ids import ClassIds, may_clash
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.sidecars.tfds.descriptions import tfds_features
-from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.discovery.naming import set_name, split_in
 from tfredit.storage.outputs import is_stream
 from tfredit.storage.paths import join, parent
 from tfredit.storage.store import STANDARD_STREAM, Shard
 
 
-def refuse_mixed_splits(dataset: Dataset, output: str) -> None:
+def refuse_mixed_splits(dataset: DatasetFiles, output: str) -> None:
     """Splits that are each named outright are meant to be merged. A pipe's reader may want all, as `stats` does."""
     if is_stream(output) and not os.path.isfile("/dev/stdout" if output == STANDARD_STREAM else output):
         return

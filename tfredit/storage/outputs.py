@@ -15,7 +15,7 @@ from tfredit.storage.store import STANDARD_STREAM, AccessDenied
 
 if TYPE_CHECKING:
     from tfredit.storage.compression import Compression
-    from tfredit.storage.discovery.datasets import Dataset
+    from tfredit.storage.discovery.datasets import DatasetFiles
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 _COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zlib": "zlib", ".zz": "zlib"}
@@ -101,7 +101,7 @@ def names_folder(path: str) -> bool:
     return False
 
 
-def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
+def output_is_folder(dataset: DatasetFiles, output: str | os.PathLike[str]) -> bool:
     """A set goes to a folder, unless the name is that of a file of records."""
     path = os.fspath(output)
     if is_stream(path):
@@ -111,11 +111,13 @@ def output_is_folder(dataset: Dataset, output: str | os.PathLike[str]) -> bool:
     return path.endswith("/") or is_folder(path)
 
 
-def joins_shards(dataset: Dataset, output: str | None) -> bool:
+def joins_shards(dataset: DatasetFiles, output: str | None) -> bool:
     return output is not None and len(dataset.shards) > 1 and not output_is_folder(dataset, output)
 
 
-def output_paths(dataset: Dataset, output: str | os.PathLike[str], compression: Compression | None = None) -> list[str]:
+def output_paths(
+    dataset: DatasetFiles, output: str | os.PathLike[str], compression: Compression | None = None
+) -> list[str]:
     """The target of each shard. Shards that go to one file or stream all have the same one.
 
     In a folder a shard keeps its name, less an ending that `compression` would make untrue.

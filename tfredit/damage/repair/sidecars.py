@@ -12,17 +12,17 @@ from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import find_mixers, refuse_mixers
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.discovery.datasets import Dataset, Shard
+from tfredit.storage.discovery.datasets import DatasetFiles, Shard
 from tfredit.storage.files import join
 from tfredit.storage.outputs import output_is_folder
 
 
 class OutputSidecars:
-    def __init__(self, dataset: Dataset, output: str, targets: Sequence[str], transaction: Transaction) -> None:
+    def __init__(self, dataset: DatasetFiles, output: str, targets: Sequence[str], transaction: Transaction) -> None:
         self._output, self._targets, self._transaction = output, targets, transaction
         self._neighbours = Neighbours(shard.path for shard in dataset.shards)
         is_folder = output_is_folder(dataset, output)
-        self._names = {file.path: file.name for file in dataset.companions() if is_folder}
+        self._names = {file.path: file.name for file in dataset.companions if is_folder}
         self._updates = Updates(transaction, Neighbours(targets))
         placement = Placement(targets, output if is_folder else None)
         self._companions = Companions(dataset, placement, self._neighbours, self._updates)

@@ -54,8 +54,8 @@ def conclude_classes(files: Sequence[tuple[ClassFindings, Faults]]) -> None:
         this += f" {show_value(text)} with the id {number}"
         if (new := ids.setdefault((prefix, text), number)) != number:
             message = f"{this}, but {counts[prefix, text, new]:,} with the id {new}"
-        elif (usual := texts.setdefault((prefix, number), text)) != text:
-            message = f"{this}, which {counts[prefix, usual, number]:,} of the class {show_value(usual)} have"
+        elif (first := texts.setdefault((prefix, number), text)) != text:
+            message = f"{this}, which {counts[prefix, first, number]:,} of the class {show_value(first)} have"
             new = free = free + 1
         else:
             continue

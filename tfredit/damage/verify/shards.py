@@ -109,7 +109,7 @@ def verify(
             sidecars.setdefault(path, Faults(path)).add("count in name", message, _COUNT_HINT)
         else:
             warnings.append(f"{path}: {message}")
-    for path, message, is_warning, own_hint in stale_sidecars(facts, dataset.companions()):
+    for path, message, is_warning, own_hint in stale_sidecars(facts, dataset.companions):
         if is_warning:
             warnings.append(f"{path}: {message}")
         else:
@@ -225,14 +225,16 @@ def _add_mixed_types(files: Sequence[Inventory]) -> None:
                 kinds.setdefault((section, name), Counter())[kind] += count
                 firsts.setdefault((section, name, kind), (file.faults, file.firsts[section, name, kind]))
     for (section, name), counts in sorted(kinds.items()):
-        usual = max(counts, key=lambda kind: (kind != "mixed", counts[kind]))
+        commonest = max(counts, key=lambda kind: (kind != "mixed", counts[kind]))
         for kind, count in counts.items():
             faults, place = firsts[section, name, kind]
             if kind == "mixed":
                 message = f"the steps of {name} have several types, in {plural(count, 'record')}"
-            elif kind != usual:
-                example = describe_place(firsts[section, name, usual][0].path, firsts[section, name, usual][1][0])
-                message = f"{name} is {kind} in {plural(count, 'record')}, but {usual} in {counts[usual]:,} ({example})"
+            elif kind != commonest:
+                example = describe_place(
+                    firsts[section, name, commonest][0].path, firsts[section, name, commonest][1][0]
+                )
+                message = f"{name} is {kind} in {plural(count, 'record')}, but {commonest} in {counts[commonest]:,} ({example})"
             else:
                 continue
             faults.add("mixed types", message, _RETYPE_HINT, *place)

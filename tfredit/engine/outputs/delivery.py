@@ -9,14 +9,16 @@ from tfredit.engine.rewrite import Rewritten, Task
 from tfredit.errors import Error
 from tfredit.sidecars.counted_names import CountedNames
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.outputs import joins_shards
 
 
 class Delivery:
     """With `follows`, a count in a shard's name follows its records. `take` the results in order."""
 
-    def __init__(self, destination: Destination, dataset: Dataset, transaction: Transaction, follows: bool) -> None:
+    def __init__(
+        self, destination: Destination, dataset: DatasetFiles, transaction: Transaction, follows: bool
+    ) -> None:
         self._shards = dataset.shards
         self._transaction = transaction
         self._joined: JoinedFile | None = None

@@ -14,7 +14,7 @@ from tfredit.sidecars.companions import Placement
 from tfredit.sidecars.follow import Bystander, Follower
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Slot, Transaction
-from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
 from tfredit.storage.discovery.naming import stem_and_total
 from tfredit.storage.outputs import is_standard_output, is_stream, joins_shards, output_is_folder, output_paths
@@ -53,7 +53,7 @@ class Destination(NamedTuple):
             f"Wrote {plural(report.written, 'record')} to {'standard output' if self.output == '-' else self.output}."
         )
 
-    def tasks(self, dataset: Dataset, readers: Sequence[ShardReader], transaction: Transaction) -> list[Task]:
+    def tasks(self, dataset: DatasetFiles, readers: Sequence[ShardReader], transaction: Transaction) -> list[Task]:
         is_joined = joins_shards(dataset, self.output)
         groups = [readers] if is_joined else [[reader] for reader in readers]
         if is_joined and self.rejects is not None and output_is_folder(dataset, self.rejects):
@@ -71,7 +71,7 @@ class Destination(NamedTuple):
             for at, group in enumerate(groups)
         ]
 
-    def follower(self, dataset: Dataset, transaction: Transaction, sidecars: bool, allow_empty: bool) -> Follower:
+    def follower(self, dataset: DatasetFiles, transaction: Transaction, sidecars: bool, allow_empty: bool) -> Follower:
         if self.is_stream:
             return Bystander(dataset, Placement([], None), transaction, self.dry_run)
         placement = Placement(None, None)
@@ -81,7 +81,7 @@ class Destination(NamedTuple):
                 # One shard stands for all. A namesake of the output comes first, so that it keeps its index.
                 stem = basename(self.output).partition(".")[0] + "."
                 first = min(dataset.shards, key=lambda shard: not shard.name.startswith(stem))
-                dataset = Dataset((first,), is_set=False)
+                dataset = DatasetFiles((first,), is_set=False)
             placement = Placement(self.paths(self.output, dataset), folder)
         return (Follower if sidecars else Bystander)(dataset, placement, transaction, self.dry_run, allow_empty)
 
@@ -89,10 +89,10 @@ class Destination(NamedTuple):
         replaced = [slot.path for slot in slots if slot.change and slot.change.old]
         return retire_sidecars(replaced, transaction)
 
-    def paths(self, path: str, dataset: Dataset) -> list[str]:
+    def paths(self, path: str, dataset: DatasetFiles) -> list[str]:
         return output_paths(dataset, path, self.format.compression)
 
-    def _formats(self, path: str | None, dataset: Dataset) -> list[Format]:
+    def _formats(self, path: str | None, dataset: DatasetFiles) -> list[Format]:
         if path is not None:
             targets = zip(self.paths(path, dataset), dataset.shards, strict=False)
             return [self.format.for_output(target, shard.path) for target, shard in targets]
@@ -100,7 +100,7 @@ class Destination(NamedTuple):
             return [self.format.for_output(shard.path, shard.path) for shard in dataset.shards]
         return [self.format] * len(dataset.shards)
 
-    def _reserve(self, path: str | None, dataset: Dataset, transaction: Transaction) -> Sequence[Slot | None]:
+    def _reserve(self, path: str | None, dataset: DatasetFiles, transaction: Transaction) -> Sequence[Slot | None]:
         targets = [] if path is None else list(dict.fromkeys(self.paths(path, dataset)))
         if path and (output_is_folder(dataset, path) or stem_and_total(path)[1]):  # One file is not worth a listing.
             refuse_older_sets(targets, dataset.shards)

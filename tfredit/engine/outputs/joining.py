@@ -14,12 +14,12 @@ from tfredit.ops.operation import Operation
 from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
 from tfredit.storage.commit.transaction import Slot, Staged, Transaction
-from tfredit.storage.discovery.datasets import Dataset
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.files import is_remote, require_file, store_for
 from tfredit.storage.outputs import joins_shards
 
 
-def check_join(dataset: Dataset, output: str | None, plan: Plan) -> None:
+def check_join(dataset: DatasetFiles, output: str | None, plan: Plan) -> None:
     """Refuse to write shards to one file or stream if the bound `plan` leaves them at odds."""
     if output is None or not joins_shards(dataset, output):
         return

@@ -6,7 +6,7 @@ import math
 import operator
 from typing import NamedTuple
 
-from tfredit.inspect.contents import Content, Contents, Form, by_form, is_plain_text
+from tfredit.inspect.contents import Content, ContentCounts, Form, by_form, is_plain_text
 from tfredit.inspect.schema.result import FeatureSchema
 from tfredit.kernel.types import LISTS, STEPS, Column
 from tfredit.records.arrays.dtypes import DTYPES
@@ -58,7 +58,7 @@ class FeatureTally:
         self.description = description
         self.kinds: dict[str | None, int] = {}  # of columns, so with None and STEPS
         self.lengths = self.steps = _Lengths()
-        self.contents = Contents()
+        self.contents = ContentCounts()
 
     def add(self, column: Column, is_large: bool) -> None:
         self.kinds[column.kind] = self.kinds.get(column.kind, 0) + len(column.rows)

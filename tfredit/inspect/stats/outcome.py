@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from tfredit.inspect.contents import Contents
+from tfredit.inspect.contents import ContentCounts
 from tfredit.inspect.stats.blobs import Blobs
 from tfredit.inspect.stats.numbers import Numbers
 from tfredit.inspect.stats.result import Bin, FeatureStats, Group, ValueCount
@@ -71,7 +71,7 @@ def _feature(tally: StatsTally, key: Key, missing: int, description: Description
         is_list=key.section == LISTS,
         type=key.kind or None,
         dtype=key.dtype or None,
-        contents=tally.contents.get(key, Contents()).commonest_first(),
+        contents=tally.contents.get(key, ContentCounts()).commonest_first(),
         description=description,
         values=moments.size + sum(numbers.not_finite.values()),
         missing=missing,

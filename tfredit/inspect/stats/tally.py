@@ -15,7 +15,7 @@ from tfredit.columns.lists import Array, Lists
 from tfredit.engine.scan import Picked
 from tfredit.errors import Error
 from tfredit.expr import Formula
-from tfredit.inspect.contents import ARRAYS, Contents, Form, array_header, by_form, is_plain_text
+from tfredit.inspect.contents import ARRAYS, ContentCounts, Form, array_header, by_form, is_plain_text
 from tfredit.inspect.schema.tally import FeatureTally
 from tfredit.inspect.stats.blobs import Blobs
 from tfredit.inspect.stats.numbers import Numbers, Room
@@ -70,7 +70,7 @@ class StatsTally:
         self.sizes: Counter[GroupKey] = Counter()
         self.present: dict[tuple[GroupKey, int, str], int] = {}
         self.totals: dict[Key, Any] = {}  # Numbers, or Blobs for bytes without a dtype
-        self.contents: dict[Key, Contents] = {}
+        self.contents: dict[Key, ContentCounts] = {}
         self.listed_arrays: dict[tuple[int, str], FeatureTally] = {}  # to hold them to their descriptions
         self.read: set[str] = set()  # the features that a formula reads and a record has
 
@@ -178,8 +178,8 @@ class StatsTally:
         blobs: Blobs = self.totals.get(key) or self.totals.setdefault(key, Blobs())
         return blobs
 
-    def _contents(self, key: Key) -> Contents:
-        return self.contents.get(key) or self.contents.setdefault(key, Contents())
+    def _contents(self, key: Key) -> ContentCounts:
+        return self.contents.get(key) or self.contents.setdefault(key, ContentCounts())
 
     def _check_limits(self) -> None:
         if (by := self._request.by) and len(self.sizes) - 1 - (WITHOUT_VALUE in self.sizes) > MAX_GROUPS:

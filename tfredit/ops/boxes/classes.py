@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from tfredit.errors import Error, did_you_mean, plural
-from tfredit.ops.items.operation import Change
+from tfredit.ops.items.operation import ItemEdit
 from tfredit.records.display import show_value
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, Objects, class_name
 from tfredit.records.values import Kind, encode_text
@@ -88,7 +88,7 @@ class Classes:
             objects.implied[id_list] = [self.old.ids.get(class_name(text)) for text in texts]
         objects.implied[text_list] = [self._read_as.get(text, text) for text in texts]
 
-    def settle(self, objects: Objects, change: Change) -> Change:
+    def settle(self, objects: Objects, change: ItemEdit) -> ItemEdit:
         """Give each object that stays its id in the new map, and write only the lists that the record has."""
         lists = {objects.prefix + name: kind for name, kind in CLASS_KINDS.items()}
         settled: dict[int, tuple[bytes, int]] = {}
@@ -137,7 +137,7 @@ _Pair: TypeAlias = tuple[Any, Any]  # a class text and an id; either may be None
 _NOTHING: _Pair = None, None
 
 
-def _classes_in(objects: Objects, change: Change) -> Iterator[tuple[int, _Pair, _Pair]]:
+def _classes_in(objects: Objects, change: ItemEdit) -> Iterator[tuple[int, _Pair, _Pair]]:
     """Each object that stays, with the class that it has and what the change asks for."""
     texts, ids = (change.values.get(objects.prefix + name, (None, {}))[1] for name in CLASS_KINDS)
     for number, old in enumerate(zip(*map(objects.column, CLASS_KINDS), strict=True)):
@@ -145,7 +145,7 @@ def _classes_in(objects: Objects, change: Change) -> Iterator[tuple[int, _Pair, 
             yield number, old, (texts.get(number, [None])[0], ids.get(number, [None])[0])
 
 
-def pairs_in(objects: Objects, change: Change) -> Iterator[Classed]:
+def pairs_in(objects: Objects, change: ItemEdit) -> Iterator[Classed]:
     """The notes from which `class_warnings` tells whether an edit without a label map kept text and id in step."""
     for _, old, asked in _classes_in(objects, change):
         new = tuple(before if after is None else after for before, after in zip(old, asked, strict=True))

@@ -10,7 +10,7 @@ from tfredit.ops.boxes.classes import CLASS_KINDS, is_background
 from tfredit.ops.boxes.image_classes import OBJECT_IDS, check_renumbered
 from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, MapOptions
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
-from tfredit.ops.items.operation import Change, Views
+from tfredit.ops.items.operation import ItemEdit, Views
 from tfredit.ops.items.removal import EMPTIED, ItemRemoval
 from tfredit.ops.items.setting import Setting, Values
 from tfredit.ops.where import WhereLike
@@ -123,7 +123,7 @@ class BoxesClip(_Tidying):
 
     verb = "boxes clip"
 
-    def change(self, items: Any, picked: Views, others: Views) -> Change:
+    def change(self, items: Any, picked: Views, others: Views) -> ItemEdit:
         names = [self.prefix + name for name in (*CORNERS, PACKED_CORNERS) if name in items.values and picked]
         boxes = [box for number, box in enumerate(items.boxes()) if number in picked]
         if any(items.kind(name) != "float" for name in names) or any(min(box[2:]) > LIKE_PIXELS for box in boxes):
@@ -137,7 +137,7 @@ class BoxesClip(_Tidying):
                 edges[name] = "float", {at: list(map(_clipped, items.read(name, at)[1])) for at in picked}
         corners = ([_clipped(value) for value in box] for box in boxes)
         is_flat = any(ymin >= ymax or xmin >= xmax for ymin, xmin, ymax, xmax in corners)
-        return Change(bool(names), values=edges, notes=[_FLATTENED] * is_flat)
+        return ItemEdit(bool(names), values=edges, notes=[_FLATTENED] * is_flat)
 
     def why_no_match(self) -> str | None:
         return f"has boxes under {self.prefix}bbox"
@@ -156,9 +156,9 @@ class BoxesDedupe(_Tidying):
 
     verb = "boxes dedupe"
 
-    def change(self, items: Any, picked: Views, others: Views) -> Change:
+    def change(self, items: Any, picked: Views, others: Views) -> ItemEdit:
         repeats = picked.keys() & items.repeats()
-        return Change(bool(repeats), repeats)
+        return ItemEdit(bool(repeats), repeats)
 
     def why_no_match(self) -> str | None:
         return "has a repeated box"

@@ -11,7 +11,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.ops.boxes.classes import CLASS_KINDS, Classes, class_warnings, holds_for_class, pairs_in
 from tfredit.ops.boxes.image_classes import ImageClasses, check_merges, is_image_level
 from tfredit.ops.interfaces import DependsOnPlan, Findings, SavesFiles
-from tfredit.ops.items.operation import Change, ItemOperation
+from tfredit.ops.items.operation import ItemEdit, ItemOperation
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.records.census import names_in
@@ -125,7 +125,7 @@ class BoxOperation(ItemOperation, DependsOnPlan, SavesFiles):
                 self.classes.fill_in(objects)
         return images
 
-    def settle(self, items: Objects, change: Change) -> Change:
+    def settle(self, items: Objects, change: ItemEdit) -> ItemEdit:
         if self.classes:
             return self.classes.settle(items, change)
         return change._replace(notes=[*change.notes, *pairs_in(items, change)]) if self.changes_classes else change

@@ -9,7 +9,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.ops.boxes.classes import CLASS_KINDS
 from tfredit.ops.boxes.operation import BoxOperation, BoxOptions, Path
 from tfredit.ops.interfaces import ExplainsNoMatch, Findings
-from tfredit.ops.items.operation import Change, Views
+from tfredit.ops.items.operation import ItemEdit, Views
 from tfredit.ops.relabel.value_map import given_pairs, parse_pairs, sought_texts
 from tfredit.records.display import show_value
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, class_name
@@ -59,7 +59,7 @@ class BoxesRelabel(BoxOperation, ExplainsNoMatch):
         bound._texts, bound._ids = self._tables(bound.classes.old if bound.classes else None)
         return bound
 
-    def change(self, items: Any, picked: Views, others: Views) -> Change:
+    def change(self, items: Any, picked: Views, others: Views) -> ItemEdit:
         new: dict[str, dict[int, list[Any]]] = {name: {} for name in CLASS_KINDS}
         notes: list[Hashable] = []
         for at in picked:
@@ -73,7 +73,7 @@ class BoxesRelabel(BoxOperation, ExplainsNoMatch):
             elif self._header and self._header.is_among([text]):
                 raise self._header.refusal()
         values = {self.prefix + name: (kind, new[name]) for name, kind in CLASS_KINDS.items() if new[name]}
-        return Change(bool(values if self.pairs else picked), values=values, notes=notes)
+        return ItemEdit(bool(values if self.pairs else picked), values=values, notes=notes)
 
     def class_moves(self, old: LabelMap | None) -> Mapping[Any, Any]:
         texts, ids = self._tables(old)

@@ -29,7 +29,7 @@ Views: TypeAlias = Mapping[int, ItemView]
 NewValues: TypeAlias = Mapping[str, tuple[Kind, Mapping[int, Sequence[Any]]]]
 
 
-class Change(NamedTuple):
+class ItemEdit(NamedTuple):
     """What an operation wants for the items of one image or episode."""
 
     matched: bool
@@ -63,10 +63,10 @@ class ItemOperation(Operation, Concludes, SeeksTexts):
     def items_in(self, draft: Draft) -> Sequence[Items]:
         raise NotImplementedError
 
-    def change(self, items: Items, picked: Views, others: Views) -> Change:
+    def change(self, items: Items, picked: Views, others: Views) -> ItemEdit:
         raise NotImplementedError
 
-    def settle(self, items: Any, change: Change) -> Change:
+    def settle(self, items: Any, change: ItemEdit) -> ItemEdit:
         """The change, with what must follow from it for this kind of item."""
         raise NotImplementedError
 

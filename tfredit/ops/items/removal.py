@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from tfredit.errors import Error, plural
 from tfredit.ops.interfaces import Findings
-from tfredit.ops.items.operation import Change, ItemOperation, Views
+from tfredit.ops.items.operation import ItemEdit, ItemOperation, Views
 from tfredit.ops.where import Where
 from tfredit.records.items.aligned import Items
 
@@ -35,7 +35,7 @@ class ItemRemoval(ItemOperation):
             raise Error(f"{cls.verb} has no key 'type'", hint="Remove it.")
         return cls(**options)
 
-    def change(self, items: Items, picked: Views, others: Views) -> Change:
+    def change(self, items: Items, picked: Views, others: Views) -> ItemEdit:
         removed = picked if self.removes_picked else others
         notes: list[Hashable] = [EMPTIED] if removed and len(removed) == items.count else []
         for view in removed.values():
@@ -43,7 +43,7 @@ class ItemRemoval(ItemOperation):
                 notes += self.where.removed_for_lack(view, True)
             elif self.where.undecided(view):
                 notes += self.where.removed_for_lack(view, False) or [_MISSING]
-        return Change(bool(picked), removed.keys(), notes=notes)
+        return ItemEdit(bool(picked), removed.keys(), notes=notes)
 
     def conclude(self, findings: Findings) -> Iterator[str]:
         yield from super().conclude(findings)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from tfredit.errors import Error, plural
 from tfredit.expr import Condition, Formula
 from tfredit.ops.interfaces import ChecksConstants, Findings, Redescribes
-from tfredit.ops.items.operation import Change, ItemOperation, Views
+from tfredit.ops.items.operation import ItemEdit, ItemOperation, Views
 from tfredit.ops.items.view import Ending
 from tfredit.ops.operation import as_pairs
 from tfredit.ops.set.assignments import WHOLE, Assignment
@@ -67,7 +67,7 @@ class Setting(ItemOperation, ChecksConstants, Redescribes):
     def replaces(self, items: Items) -> Collection[str]:
         return [self._list_for(each, items) for each in self.assignments if not each.is_partial]
 
-    def change(self, items: Items, picked: Views, others: Views) -> Change:
+    def change(self, items: Items, picked: Views, others: Views) -> ItemEdit:
         notes: list[Any] = []
         planned: dict[str, tuple[Kind, dict[int, list[Value]]]] = {}
         parts: dict[str, list[object]] = {}
@@ -87,7 +87,7 @@ class Setting(ItemOperation, ChecksConstants, Redescribes):
                 for at, values in found.items():
                     old = by_item.get(at) or (items.read(name, at)[1] if items.is_aligned(name) else None)
                     by_item[at] = self._assigned(each, items, kind, old, values)
-        return Change(bool(planned), values=planned, notes=notes)
+        return ItemEdit(bool(planned), values=planned, notes=notes)
 
     def kind_for(self, items: Items, name: str, chosen: Kind | None) -> Kind | None:
         kind = items.kind(name)

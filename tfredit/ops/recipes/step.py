@@ -97,8 +97,8 @@ class RecipeStep:
         """The text or list of texts under `key`, which must be there; by default the argument."""
         value = self.argument if key is None else self.take(key)
         if value is None:
-            slip = did_you_mean(key, self._entries) if key else None
-            raise Error(f"{self.verb} needs {key or 'a value'}", hint=slip and f"Check the spelling of `{key}`.")
+            similar = did_you_mean(key, self._entries) if key else None
+            raise Error(f"{self.verb} needs {key or 'a value'}", hint=similar and f"Check the spelling of `{key}`.")
         return self._as_texts(value, key or self.verb)
 
     def names(self, key: str | None = None) -> list[str]:

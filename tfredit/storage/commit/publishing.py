@@ -48,7 +48,7 @@ class Commit:
             if remote := [change for change in changes if is_remote(change.path)]:
                 # A bucket has no locks, so the journal serves as one, and what was checked before it may be stale.
                 journal.refuse_rivals()
-                check_unchanged([self._reserved[change.path] for change in remote])
+                check_versions([self._reserved[change.path] for change in remote])
             to_undo = list(journal.changes)
             if taken := journal.publish():
                 theirs = set(taken)  # Even if they hold what this edit would have written.
@@ -82,7 +82,7 @@ def _has_landed(change: Change, failure: Error) -> bool:
         ) from None
 
 
-def check_unchanged(files: Sequence[Shard]) -> None:
+def check_versions(files: Sequence[Shard]) -> None:
     def check(shard: Shard) -> None:
         found = find_file(shard.path)
         if (found and found.version) != shard.version:

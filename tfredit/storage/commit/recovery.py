@@ -13,7 +13,7 @@ from tfredit.errors import Error, os_errors
 from tfredit.storage.commit import workspaces
 from tfredit.storage.commit.cleanup import finishes_in_time, warn_of_leftovers
 from tfredit.storage.commit.journal import Journal, read_journal, sync_folders
-from tfredit.storage.discovery.patterns import Pattern, is_pattern, walk
+from tfredit.storage.discovery.patterns import Glob, is_pattern, walk
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import find_file, is_folder, list_entries, resolve, store_for
 from tfredit.storage.paths import WORK_FOLDER, is_remote, join, parent
@@ -70,7 +70,7 @@ def _folders(path: str) -> Iterator[str]:
         return
     if not is_folder(path):
         if is_pattern(path):
-            path = Pattern(path).folder
+            path = Glob(path).folder
         elif is_folder(parent(path)) and ("@" in path or WORK_FOLDER in list_entries(parent(path)).folders):
             path = parent(path)
         else:

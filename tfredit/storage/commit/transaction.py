@@ -15,7 +15,7 @@ from tfredit.storage.commit import workspaces
 from tfredit.storage.commit.backups import Backups
 from tfredit.storage.commit.cleanup import CUT_SHORT, finishes_in_time, warn_of_leftovers
 from tfredit.storage.commit.journal import check_settled
-from tfredit.storage.commit.publishing import Commit, check_unchanged
+from tfredit.storage.commit.publishing import Commit, check_versions
 from tfredit.storage.commit.slots import Slot, Staged, StagingFile
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import blocks_of, find_file, require_file, resolve, store_for
@@ -232,7 +232,7 @@ class Transaction:
 
     def _check_inputs(self) -> None:
         files = [shard for shard in self._inputs if shard.version is not None]
-        check_unchanged(list(dict.fromkeys(files + [self._reserved[path] for path in self._changes])))
+        check_versions(list(dict.fromkeys(files + [self._reserved[path] for path in self._changes])))
         for change in self._changes.values():
             self._check_no_writer(change)
 

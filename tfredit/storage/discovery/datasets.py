@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from tfredit.errors import Error, did_you_mean
 from tfredit.storage.commit.journal import check_settled
 from tfredit.storage.discovery import naming
-from tfredit.storage.discovery.patterns import Pattern, is_pattern, walk
+from tfredit.storage.discovery.patterns import Glob, is_pattern, walk
 from tfredit.storage.files import find_file, is_folder, list_entries, resolve
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, parent
 from tfredit.storage.store import STANDARD_STREAM, Shard
@@ -28,20 +28,16 @@ class AdaptedInputs:
 Inputs: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | AdaptedInputs
 
 
-class Dataset(NamedTuple):
+class DatasetFiles(NamedTuple):
     """`is_set` holds for a folder, a glob, `name@N` or several files: for these an output is a folder."""
 
     shards: tuple[Shard, ...]
     is_set: bool
-    other_files: tuple[Shard, ...] = ()
+    companions: tuple[Shard, ...] = ()  # the files of the input folders that are not shards, named like the shards
     folders: tuple[str, ...] = ()  # those that were named as inputs
 
-    def companions(self) -> tuple[Shard, ...]:
-        """The files of the input folders that are not shards, named like the shards."""
-        return self.other_files
 
-
-def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: False) -> Dataset:
+def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: False) -> DatasetFiles:
     """The shards in the order of `inputs`, and by name within each. A file that is named twice counts once.
 
     A numbered set must be complete, but for the shards that it `may_lack`.
@@ -56,8 +52,8 @@ def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: 
     shards = _by_real_path(shard for part in parts for shard in part.shards)
     for folder in dict.fromkeys(parent(path) for path, shard in shards.items() if shard.version):
         check_settled(folder, shards)
-    companions = (file for part in parts for file in part.other_files)
-    return Dataset(
+    companions = (file for part in parts for file in part.companions)
+    return DatasetFiles(
         tuple(shards.values()),
         len(shards) > 1 or any(part.is_set for part in parts),
         tuple(dict.fromkeys(file for file in companions if resolve(file.path) not in shards)),
@@ -65,7 +61,7 @@ def find_dataset(inputs: Inputs, may_lack: Callable[[str], bool] = lambda path: 
     )
 
 
-def shard_sets(dataset: Dataset) -> dict[str, list[Shard]]:
+def shard_sets(dataset: DatasetFiles) -> dict[str, list[Shard]]:
     """The shards by the set that their names put them in, such as train and test."""
     sets: dict[str, list[Shard]] = {}
     for shard in dataset.shards:
@@ -91,13 +87,13 @@ def _by_real_path(files: Iterable[Shard]) -> dict[str, Shard]:
     return distinct
 
 
-def _find(word: str, may_lack: Callable[[str], bool]) -> Dataset:
+def _find(word: str, may_lack: Callable[[str], bool]) -> DatasetFiles:
     if word == STANDARD_STREAM:
-        return Dataset((Shard(word, word, None, None),), is_set=False)
+        return DatasetFiles((Shard(word, word, None, None),), is_set=False)
     if not word:
         raise Error("an input's name is empty", hint="Check for a shell variable that is not set.")
     if file := find_file(word):
-        return Dataset((file,), is_set=False)
+        return DatasetFiles((file,), is_set=False)
     if is_folder(word):
         return _find_in_folder(word, may_lack)
     if match := re.fullmatch(r"(?s)(.+)@(\d{1,9})(\.[^/@]*)?", word):
@@ -107,7 +103,7 @@ def _find(word: str, may_lack: Callable[[str], bool]) -> Dataset:
     raise _not_found(word)
 
 
-def _find_in_folder(folder: str, may_lack: Callable[[str], bool]) -> Dataset:
+def _find_in_folder(folder: str, may_lack: Callable[[str], bool]) -> DatasetFiles:
     files = []
     for path, prefix, listing in walk(folder):
         if WORK_FOLDER in listing.folders:
@@ -122,11 +118,11 @@ def _find_in_folder(folder: str, may_lack: Callable[[str], bool]) -> Dataset:
         )
     naming.check_complete((shard.path for shard in shards), lambda path: not may_lack(path))
     taken = set(shards)
-    return Dataset(shards, True, tuple(file for file in files if file.version and file not in taken), (folder,))
+    return DatasetFiles(shards, True, tuple(file for file in files if file.version and file not in taken), (folder,))
 
 
-def _find_matches(word: str, may_lack: Callable[[str], bool]) -> Dataset:
-    pattern = Pattern(word)
+def _find_matches(word: str, may_lack: Callable[[str], bool]) -> DatasetFiles:
+    pattern = Glob(word)
     check_settled(resolve(pattern.folder))
     files = list(pattern.files())
     shards = _shards_among(files)
@@ -139,10 +135,10 @@ def _find_matches(word: str, may_lack: Callable[[str], bool]) -> Dataset:
     for folder in dict.fromkeys(parent(shard.path) for shard in shards):
         check_settled(resolve(folder))
     naming.check_complete((shard.path for shard in shards), lambda path: pattern.matches(path) and not may_lack(path))
-    return Dataset(shards, is_set=True)
+    return DatasetFiles(shards, is_set=True)
 
 
-def _find_numbered(stem: str, total: int, suffix: str, may_lack: Callable[[str], bool]) -> Dataset:
+def _find_numbered(stem: str, total: int, suffix: str, may_lack: Callable[[str], bool]) -> DatasetFiles:
     if not total:
         raise Error("a shard set cannot have 0 shards", hint="Write the number of files after the @.", path=stem)
     folder = parent(stem + "-")
@@ -163,7 +159,7 @@ def _find_numbered(stem: str, total: int, suffix: str, may_lack: Callable[[str],
                 error.hint = f"Did you mean {f'{stem}@{total}{endings[0]}'!r}?"
             raise error
         shards.append(files[basename(path)])
-    return Dataset(tuple(shards), is_set=True)
+    return DatasetFiles(tuple(shards), is_set=True)
 
 
 def _shards_among(files: Sequence[Shard]) -> tuple[Shard, ...]:

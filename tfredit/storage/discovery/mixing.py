@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from tfredit.errors import Error
-from tfredit.storage.discovery.datasets import Dataset, Shard
+from tfredit.storage.discovery.datasets import DatasetFiles, Shard
 from tfredit.storage.discovery.naming import select_shards, stem_and_total
 from tfredit.storage.files import basename, join, list_folder, parent, resolve
 from tfredit.storage.outputs import compression_in_name, is_stream
@@ -49,7 +49,7 @@ def refuse_older_sets(written: Iterable[str], inputs: Iterable[Shard], replaced:
             )
 
 
-def refuse_within_input(written: Iterable[str], dataset: Dataset) -> None:
+def refuse_within_input(written: Iterable[str], dataset: DatasetFiles) -> None:
     """For copies of the input's shards, and for the records that were taken out of them."""
     read = {resolve(shard.path) for shard in dataset.shards} if dataset.folders else set()
     for path, folder in _within_input(written, dataset):
@@ -64,14 +64,14 @@ def refuse_within_input(written: Iterable[str], dataset: Dataset) -> None:
         )
 
 
-def within_input(written: Iterable[str], dataset: Dataset) -> list[str]:
+def within_input(written: Iterable[str], dataset: DatasetFiles) -> list[str]:
     """For a new set with a name of its own, which may well be wanted beside the one that it was made from."""
     for path, folder in _within_input(written, dataset):
         return [f"{path} is inside the input {folder}, so whatever reads that folder now gets both"]
     return []
 
 
-def _within_input(written: Iterable[str], dataset: Dataset) -> Iterator[tuple[str, str]]:
+def _within_input(written: Iterable[str], dataset: DatasetFiles) -> Iterator[tuple[str, str]]:
     for path in written if dataset.folders else ():
         for folder in dataset.folders:
             inside, real = join(resolve(folder), ""), "" if is_stream(path) else resolve(path)

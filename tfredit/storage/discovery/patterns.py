@@ -41,7 +41,7 @@ def walk(folder: str) -> Iterator[tuple[str, str, Listing]]:
             pending += [_below(path, prefix, name) for name in names]
 
 
-class Pattern:
+class Glob:
     """A glob with `*`, `?`, `[...]` and `**`. A folder that matches stands for all the files in it, as in a shell."""
 
     def __init__(self, word: str) -> None:

@@ -168,8 +168,8 @@ class LocalStore:
     def stage(self, change: Change, origin: Origin) -> LocalUpload:
         if origin.like:
             return LocalUpload(change.inside(change.staged), like=origin.like, limits=origin.limits)
-        usual = Permissions.of(change.inside(_LOCK))  # It shows what the umask and the folder give a new file.
-        return LocalUpload(change.inside(change.staged), usual.mode_within(origin.limits))
+        default = Permissions.of(change.inside(_LOCK))  # It shows what the umask and the folder give a new file.
+        return LocalUpload(change.inside(change.staged), default.mode_within(origin.limits))
 
     def back_up(self, change: Change) -> None:
         backup = change.inside(change.backup)

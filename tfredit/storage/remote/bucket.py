@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tfredit.errors import Error
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import basename, join
-from tfredit.storage.remote.faults import Absent, Conflict, changed
+from tfredit.storage.remote.faults import Absent, VersionConflict, changed
 from tfredit.storage.remote.metadata import still_true
 from tfredit.storage.remote.transfer import Batches, DeferredUpload, Download
 from tfredit.storage.store import AccessDenied, Change, Listing, Origin, Shard, State, Upload
@@ -28,7 +28,7 @@ class Object(NamedTuple):
         return Shard(self.url, basename(self.url), self.size, self.version)
 
 
-class Page(NamedTuple):
+class ListingPage(NamedTuple):
     objects: list[Object]
     prefixes: list[str]
 
@@ -53,7 +53,7 @@ class BucketStore(ABC):
     def _stat(self, url: str) -> Object | None: ...
 
     @abstractmethod
-    def _pages(self, prefix: str, page_size: int) -> Iterator[Page]:
+    def _pages(self, prefix: str, page_size: int) -> Iterator[ListingPage]:
         """What is directly under a URL that ends in a slash."""
 
     @abstractmethod
@@ -163,7 +163,7 @@ class BucketStore(ABC):
         backup = change.inside(change.backup)
         try:
             self._copy(original, backup, None, change.workspace)
-        except (Conflict, Absent):
+        except (VersionConflict, Absent):
             if not self._stat(backup):  # Otherwise an earlier attempt succeeded, and its reply was lost.
                 raise changed(change.path) from None
 
@@ -230,7 +230,7 @@ class BucketStore(ABC):
             state = self._judge(change, found)
             if state == wanted or (wanted == "new" and found and found.content == change.new):
                 return True
-            if state == "other" or isinstance(error, Conflict):
+            if state == "other" or isinstance(error, VersionConflict):
                 return False
             raise
         return True

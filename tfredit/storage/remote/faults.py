@@ -60,7 +60,7 @@ class Absent(Error):
     """No such object or upload."""
 
 
-class Conflict(Error):
+class VersionConflict(Error):
     """The object is not the version that the request was meant for."""
 
 
@@ -93,8 +93,8 @@ def refusal(url: str, status: int, code: str, credentials_hint: str) -> Error:
     return kind(f"the server refused a request ({answer})", hint="Check the URL, endpoint and region.", path=url)
 
 
-def changed(url: str) -> Conflict:
-    return Conflict(
+def changed(url: str) -> VersionConflict:
+    return VersionConflict(
         "another program changed this object while tfredit was working",
         hint="Run the command again once the object is at rest.",
         path=url,

@@ -11,8 +11,8 @@ import google_crc32c
 
 from tfredit.errors import Error
 from tfredit.storage.remote import faults
-from tfredit.storage.remote.bucket import BucketStore, Object, Page, content_type, split_url
-from tfredit.storage.remote.gcs_client import GcsClient, Reply, object_path
+from tfredit.storage.remote.bucket import BucketStore, ListingPage, Object, content_type, split_url
+from tfredit.storage.remote.gcs_client import GcsClient, Response, object_path
 from tfredit.storage.remote.transfer import Batches, PartedUpload
 from tfredit.storage.store import Change
 
@@ -54,7 +54,7 @@ class GcsStore(BucketStore):
         except faults.Absent:
             return None
 
-    def _pages(self, prefix: str, page_size: int) -> Iterator[Page]:
+    def _pages(self, prefix: str, page_size: int) -> Iterator[ListingPage]:
         bucket, key = split_url(prefix)
         root, params = f"gs://{bucket}/", {"prefix": key, "delimiter": "/", "maxResults": page_size}
         while True:
@@ -62,7 +62,9 @@ class GcsStore(BucketStore):
                 page = self._client.call("GET", prefix, self._address(root), params=params).content
             except faults.Absent:
                 raise faults.refusal(prefix, 404, "NoSuchBucket", "") from None
-            yield Page([_object(root + item["name"], item) for item in page.get("items", ())], page.get("prefixes", []))
+            yield ListingPage(
+                [_object(root + item["name"], item) for item in page.get("items", ())], page.get("prefixes", [])
+            )
             if not page.get("nextPageToken"):
                 return
             params["pageToken"] = page["nextPageToken"]
@@ -154,7 +156,7 @@ class _Upload(PartedUpload):
 
         faults.retried(attempt)
 
-    def _put(self, span: str, data: bytes) -> Reply:
+    def _put(self, span: str, data: bytes) -> Response:
         headers = {"Content-Range": f"bytes {span}", "Content-Type": _BINARY}
         try:
             body = io.BytesIO(data)
@@ -167,7 +169,7 @@ class _Upload(PartedUpload):
                 raise faults.TransientError(error.message, path=self._url) from None
             raise
 
-    def _stored(self, reply: Reply) -> int:
+    def _stored(self, reply: Response) -> int:
         self._resource = reply.content
         last = int(reply.headers.get("Range", "").partition("-")[2] or 0)
         return last + 1 if last else 0  # Emulators say 0-0 for nothing, and a byte may be sent twice.

@@ -17,7 +17,7 @@ from tfredit.storage.store import AccessDenied
 _LOGIN = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     content: dict[str, Any]
@@ -38,11 +38,11 @@ class GcsClient:
         self.api: str = self._fs.base
         self.upload_api: str = self.api.removesuffix("storage/v1/") + "upload/storage/v1/"
 
-    def call(self, method: str, url: str, address: str, **options: Any) -> Reply:
+    def call(self, method: str, url: str, address: str, **options: Any) -> Response:
         """A request to `address` that concerns `url`, retried."""
         return faults.retried(lambda: self.attempt(method, url, address, **options))
 
-    def attempt(self, method: str, url: str, address: str, **options: Any) -> Reply:
+    def attempt(self, method: str, url: str, address: str, **options: Any) -> Response:
         response = self.open(method, url, address, **options)
         with _translated(url):
             body = self._run(response.read)
@@ -50,7 +50,7 @@ class GcsClient:
             content = json.loads(body) if body and response.status in (200, 201) else {}
         except ValueError:
             raise faults.TransientError("the server's reply cannot be read", path=url) from None
-        return Reply(response.status, response.headers, content)
+        return Response(response.status, response.headers, content)
 
     def open(self, method: str, url: str, address: str, expecting: int | None = None, **options: Any) -> Any:
         """A response whose body is still to be read. The status `expecting` counts as a success too."""

@@ -18,7 +18,7 @@ from tfredit.kernel.types import Buffer
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.paths import join, new_id, parent
 from tfredit.storage.remote import faults, transfer
-from tfredit.storage.remote.bucket import BucketStore, Object, Page, content_type, split_url
+from tfredit.storage.remote.bucket import BucketStore, ListingPage, Object, content_type, split_url
 from tfredit.storage.remote.s3_client import S3Client
 from tfredit.storage.remote.transfer import Batches, PartedUpload
 from tfredit.storage.store import AccessDenied, Change
@@ -52,11 +52,11 @@ class S3Store(BucketStore):
             return None
         return _object(url, head["ContentLength"], head["ETag"])
 
-    def _pages(self, prefix: str, page_size: int) -> Iterator[Page]:
+    def _pages(self, prefix: str, page_size: int) -> Iterator[ListingPage]:
         root, position = f"s3://{split_url(prefix)[0]}/", dict[str, str]()
         while True:
             page = self._client.call("list_objects_v2", prefix, Delimiter="/", MaxKeys=page_size, **position)
-            yield Page(
+            yield ListingPage(
                 [_object(root + entry["Key"], entry["Size"], entry["ETag"]) for entry in page.get("Contents", ())],
                 [entry["Prefix"] for entry in page.get("CommonPrefixes", ())],
             )

@@ -78,10 +78,10 @@ def _of_steps(tree: Tree, survey: Survey) -> Iterator[Mismatch]:
         for profile, place in survey.profiles.items():
             counts = counter(dict(profile))
             votes = Counter(counts.values())  # A member that was not surveyed has stayed as it was.
-            usual = max(counts, key=lambda key: (key not in survey.traits, votes[counts[key]]), default="")
+            commonest = max(counts, key=lambda key: (key not in survey.traits, votes[counts[key]]), default="")
             for key, count in counts.items():
-                if count != counts[usual] and count.is_integer():
-                    rule = f"it is out of step with {usual!r}, which has {counts[usual]:g}"
+                if count != counts[commonest] and count.is_integer():
+                    rule = f"it is out of step with {commonest!r}, which has {counts[commonest]:g}"
                     yield Mismatch(key, plural(int(count), "step"), rule, place)
 
 
