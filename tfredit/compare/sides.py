@@ -13,9 +13,9 @@ from tfredit.errors import Error, describe_place
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.records.names import Pattern, exactly
-from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import find_file
 from tfredit.storage.progress import Advance
+from tfredit.storage.store import Shard
 from tfredit.threads import read_ahead
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from tfredit.errors import Error
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_format
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import find_file, is_remote, join, parent, resolve
+from tfredit.storage.files import find_file, resolve
 from tfredit.storage.outputs import is_stream
-from tfredit.storage.paths import WORK_FOLDER, relative
+from tfredit.storage.paths import WORK_FOLDER, is_remote, join, parent, relative
 
 _SUFFIXES = {"JPEG": "jpg", "PNG": "png", "GIF": "gif", "BMP": "bmp", "WebP": "webp", "TIFF": "tif", None: "bin"}
 _NAME_FEATURES = ("filename", "image/filename", "file_name")

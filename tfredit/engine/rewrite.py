@@ -23,7 +23,7 @@ from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.mixers import RecordCounts
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Watch
-from tfredit.storage.commit.transaction import Slot, Staged
+from tfredit.storage.commit.slots import Slot, Staged
 from tfredit.storage.compression import Compression
 from tfredit.storage.progress import Advance
 from tfredit.threads import threaded_map

@@ -14,7 +14,7 @@ from tfredit.sidecars.indexes import IndexSlot, index_fits, write_index
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.sidecars.tfds.info import DatasetInfo, Split
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import basename, parent
+from tfredit.storage.paths import basename, parent
 from tfredit.storage.store import Shard
 
 _FETCH = "Fetch the dataset again, or restore what is missing."

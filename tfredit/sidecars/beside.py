@@ -9,18 +9,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.errors import Error
-from tfredit.storage.commit.transaction import Slot, Staged, Transaction
+from tfredit.storage.commit.slots import Slot, Staged
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import (
-    basename,
-    find_file,
-    is_remote,
-    join,
-    list_folder,
-    parent,
-    read_bytes,
-    resolve,
-)
+from tfredit.storage.files import find_file, list_folder, read_bytes, resolve
+from tfredit.storage.paths import basename, is_remote, join, parent
 from tfredit.storage.store import AccessDenied, Shard
 
 if TYPE_CHECKING:

@@ -16,7 +16,8 @@ from tfredit.patches.sidecars import LABEL_MAP, TFDS_FILE, SidecarChange
 from tfredit.sidecars.beside import LABEL_MAP_NAME, TFDS_INFO, Neighbours, Updates, cannot_follow
 from tfredit.sidecars.tfds.catalogue import Catalogue
 from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, json_like
-from tfredit.storage.files import basename, join, parent, read_bytes
+from tfredit.storage.files import read_bytes
+from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.store import Shard
 
 # What each file is to hold, by name. None for one that must not be there.

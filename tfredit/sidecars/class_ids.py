@@ -18,7 +18,8 @@ from tfredit.records.values import encode_text
 from tfredit.sidecars.beside import Neighbours, Updates
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import stem_and_total
-from tfredit.storage.files import find_file, join, parent
+from tfredit.storage.files import find_file
+from tfredit.storage.paths import join, parent
 from tfredit.storage.store import Shard
 
 _IDS = OBJECT_PREFIX + CLASS_ID

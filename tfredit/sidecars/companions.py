@@ -12,7 +12,8 @@ from tfredit.sidecars.beside import LABEL_MAP_NAME, Neighbours, Updates
 from tfredit.sidecars.watch import Revision
 from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.discovery.naming import select_shards
-from tfredit.storage.files import basename, join, parent, read_bytes, resolve
+from tfredit.storage.files import read_bytes, resolve
+from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.store import Shard
 
 

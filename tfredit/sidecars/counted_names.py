@@ -13,8 +13,10 @@ from tfredit.records.frames.reader import ShardReader
 from tfredit.sidecars.beside import Neighbours, cannot_follow
 from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.replaced import retire_sidecars
-from tfredit.storage.commit.transaction import Slot, Staged, Transaction
-from tfredit.storage.files import basename, find_file, is_remote, join, parent, resolve
+from tfredit.storage.commit.slots import Slot, Staged
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.files import find_file, resolve
+from tfredit.storage.paths import basename, is_remote, join, parent
 from tfredit.storage.store import Shard
 
 _ENDING = r"\.tfrec(?:\.gz)?"

@@ -15,9 +15,11 @@ from tfredit.sidecars.mixers import RecordCounts, check_mixers, find_mixers
 from tfredit.sidecars.tfds.catalogue import Catalogue, Member, new_home
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Intent, Revision, Watch
-from tfredit.storage.commit.transaction import Staged, Transaction
+from tfredit.storage.commit.slots import Staged
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import DatasetFiles
-from tfredit.storage.files import basename, join, parent, read_bytes, resolve
+from tfredit.storage.files import read_bytes, resolve
+from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from tfredit.errors import Error
 from tfredit.kernel.types import Buffer
 from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
-from tfredit.storage.commit.transaction import Slot, Staged
+from tfredit.storage.commit.slots import Slot, Staged
 from tfredit.storage.files import open_shard
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard

@@ -10,10 +10,11 @@ from tfredit.errors import Error
 from tfredit.sidecars.beside import INDEX_FOLDER, INDEX_SUFFIXES, Neighbours, Updates
 from tfredit.sidecars.indexes import IndexSlot, write_index
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.discovery.datasets import DatasetFiles, Inputs, Shard, find_dataset
+from tfredit.storage.discovery.datasets import DatasetFiles, Inputs, find_dataset
 from tfredit.storage.outputs import joins_shards, output_is_folder, output_paths, plain_name
 from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.progress import Progress, meter
+from tfredit.storage.store import Shard
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from tfredit.errors import Error
 from tfredit.sidecars.beside import Neighbours, cannot_follow
-from tfredit.storage.files import basename, parent, read_bytes
+from tfredit.storage.files import read_bytes
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import basename, parent
 from tfredit.storage.store import Shard
 
 _MISPLACED = "Earth Engine places patches by their order, so this mixer would put them in the wrong place"

@@ -11,27 +11,8 @@ from contextlib import contextmanager
 from tfredit.errors import Error, os_errors
 from tfredit.storage.local.open_files import same_content
 from tfredit.storage.local.store import LocalStore
-from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, join, parent
+from tfredit.storage.paths import WORK_FOLDER, is_remote
 from tfredit.storage.store import Listing, Reader, Shard, Store
-
-__all__ = [
-    "ShardFile",
-    "basename",
-    "blocks_of",
-    "find_file",
-    "is_folder",
-    "is_remote",
-    "is_unchanged",
-    "join",
-    "list_entries",
-    "list_folder",
-    "open_shard",
-    "parent",
-    "read_bytes",
-    "require_file",
-    "resolve",
-    "store_for",
-]
 
 _DISK = LocalStore()
 

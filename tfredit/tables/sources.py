@@ -12,7 +12,8 @@ from itertools import zip_longest
 from typing import BinaryIO, TypeAlias
 
 from tfredit.errors import Error, os_errors
-from tfredit.storage.files import is_remote, read_bytes, require_file
+from tfredit.storage.files import read_bytes, require_file
+from tfredit.storage.paths import is_remote
 from tfredit.tables.options import TableOptions
 
 Path: TypeAlias = str | os.PathLike[str]

@@ -24,8 +24,9 @@ from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.compression import is_frame_header
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import is_remote, open_shard, read_bytes
+from tfredit.storage.files import open_shard, read_bytes
 from tfredit.storage.local.open_files import same_content, version_of
+from tfredit.storage.paths import is_remote
 from tfredit.storage.store import Shard
 
 _ENTRIES_CHECKED = 16

@@ -25,7 +25,7 @@ from tfredit.records.messages import values_of
 from tfredit.records.values import format_float, to_float32
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.commit.slots import Staged
-from tfredit.storage.files import basename, parent
+from tfredit.storage.paths import basename, parent
 
 _MEND = "Correct the record, or leave it out with --where. `tfredit verify --boxes` lists bad boxes."
 _ONE_ID = "Give each class its own id, with `tfredit boxes relabel --label-map FILE`."

@@ -20,7 +20,8 @@ from tfredit.errors import Error
 from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.frames.reader import ShardReader
-from tfredit.storage.files import is_remote, is_unchanged
+from tfredit.storage.files import is_unchanged
+from tfredit.storage.paths import is_remote
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
 from tfredit.threads import MAX_THREADS, in_order

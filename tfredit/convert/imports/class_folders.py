@@ -17,7 +17,8 @@ from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import split_in
 from tfredit.storage.discovery.patterns import walk
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import basename, is_folder, is_remote, join, list_entries, parent, resolve
+from tfredit.storage.files import is_folder, list_entries, resolve
+from tfredit.storage.paths import basename, is_remote, join, parent
 
 _RARER_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm")
 _CLASSES_TO_LOOK_FOR = 20

@@ -11,8 +11,9 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.records.spelling import fold
 from tfredit.records.values import encode_text
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import find_file, join, parent
+from tfredit.storage.files import find_file
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import join, parent
 
 
 def maps_in(folder: str) -> Iterator[tuple[str, LabelMap]]:

@@ -13,8 +13,8 @@ from tfredit.convert.imports.roots import BadRow, BucketRoot, DiskRoot, read_loc
 from tfredit.errors import Error
 from tfredit.records.images import image_format
 from tfredit.storage.fan_out import stream_requests
-from tfredit.storage.files import find_file, is_folder, is_remote
-from tfredit.storage.paths import starting_at
+from tfredit.storage.files import find_file, is_folder
+from tfredit.storage.paths import is_remote, starting_at
 from tfredit.storage.store import Shard
 
 T = TypeVar("T")

@@ -24,8 +24,9 @@ from tfredit.records.values import Kind, Value
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.patterns import walk
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import is_remote, join, parent, read_bytes
+from tfredit.storage.files import read_bytes
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import is_remote, join, parent
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:

@@ -19,8 +19,9 @@ from tfredit.records.frames.sink import Format
 from tfredit.records.values import Kind, parse_kind
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import split_in
-from tfredit.storage.files import basename, find_file, is_folder, parent
+from tfredit.storage.files import find_file, is_folder
 from tfredit.storage.outputs import as_output
+from tfredit.storage.paths import basename, parent
 from tfredit.storage.progress import Progress
 
 

@@ -8,8 +8,8 @@ import stat
 
 from tfredit.errors import Error
 from tfredit.kernel.types import MAX_RECORD_SIZE
-from tfredit.storage.files import find_file, is_remote, join, parent, read_bytes
-from tfredit.storage.paths import starting_at
+from tfredit.storage.files import find_file, read_bytes
+from tfredit.storage.paths import is_remote, join, parent, starting_at
 from tfredit.storage.store import Shard
 
 _MOST_FOLDERS_KEPT = 10_000

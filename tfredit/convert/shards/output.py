@@ -14,10 +14,12 @@ from tfredit.records.frames.reader import Chunk
 from tfredit.records.frames.sink import Sink
 from tfredit.sidecars.beside import ShardSize
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
-from tfredit.storage.commit.transaction import Slot, Staged, Transaction
+from tfredit.storage.commit.slots import Slot, Staged
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.mixing import refuse_older_sets
-from tfredit.storage.files import find_file, list_folder, parent, resolve
+from tfredit.storage.files import find_file, list_folder, resolve
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import parent
 from tfredit.storage.store import Shard
 from tfredit.threads import usable_cores
 

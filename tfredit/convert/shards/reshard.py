@@ -25,8 +25,8 @@ from tfredit.sidecars.mixers import refuse_mixers
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs
 from tfredit.storage.discovery.mixing import within_input
-from tfredit.storage.files import parent
 from tfredit.storage.outputs import as_output, is_stream
+from tfredit.storage.paths import parent
 from tfredit.storage.progress import Advance, Progress, meter
 from tfredit.storage.store import Shard
 

@@ -16,8 +16,9 @@ from tfredit.sidecars.tfds.catalogue import Catalogue, Member
 from tfredit.storage.compression import Compression
 from tfredit.storage.discovery.datasets import Inputs, find_dataset, shard_sets
 from tfredit.storage.discovery.naming import set_name
-from tfredit.storage.files import basename, is_folder
+from tfredit.storage.files import is_folder
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import basename
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
 from tfredit.threads import read_ahead

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from tfredit.errors import Error
 from tfredit.records.frames.sink import Format
 from tfredit.storage.compression import Compression
-from tfredit.storage.files import basename, is_folder, join, resolve
+from tfredit.storage.files import is_folder, resolve
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import basename, join
 
 MAX_SHARDS = 99_999
 

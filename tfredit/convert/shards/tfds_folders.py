@@ -23,8 +23,9 @@ from tfredit.sidecars.tfds.nodes import Json
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.naming import set_name, split_in
-from tfredit.storage.files import basename, find_file, is_folder, join, parent
+from tfredit.storage.files import find_file, is_folder
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import basename, join, parent
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:

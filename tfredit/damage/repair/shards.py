@@ -26,11 +26,13 @@ from tfredit.sidecars.indexes import IndexedSink, IndexSlot, IndexWriter
 from tfredit.sidecars.joins import refuse_clashing_classes, refuse_mixed_splits
 from tfredit.sidecars.replaced import Newcomers, survey_of
 from tfredit.sidecars.tfds.survey.findings import Survey
-from tfredit.storage.commit.transaction import Slot, Staged, Transaction
-from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
+from tfredit.storage.commit.slots import Slot, Staged
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
 from tfredit.storage.outputs import is_stream, joins_shards, output_paths
 from tfredit.storage.progress import Advance, Progress, meter
+from tfredit.storage.store import Shard
 
 MAX_RANGES_LISTED = 100_000  # for each file
 

@@ -12,9 +12,10 @@ from tfredit.sidecars.indexes import IndexSlot
 from tfredit.sidecars.mixers import find_mixers, refuse_mixers
 from tfredit.sidecars.replaced import retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.discovery.datasets import DatasetFiles, Shard
-from tfredit.storage.files import join
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.outputs import output_is_folder
+from tfredit.storage.paths import join
+from tfredit.storage.store import Shard
 
 
 class OutputSidecars:

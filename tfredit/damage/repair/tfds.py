@@ -13,7 +13,7 @@ from tfredit.sidecars.beside import TFDS_INFO, Neighbours, ShardSize
 from tfredit.sidecars.tfds.catalogue import Catalogue, new_home
 from tfredit.sidecars.tfds.info import DatasetInfo, Split
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import join
+from tfredit.storage.paths import join
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:

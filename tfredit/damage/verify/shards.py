@@ -26,10 +26,11 @@ from tfredit.sidecars.indexes import IndexDigest
 from tfredit.sidecars.tfds.descriptions import tfds_descriptions, tfds_features
 from tfredit.sidecars.tfds.survey.findings import Location, Survey
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.discovery.mixing import rival_sets
-from tfredit.storage.files import is_remote
+from tfredit.storage.paths import is_remote
 from tfredit.storage.progress import Advance, Progress, meter
+from tfredit.storage.store import Shard
 from tfredit.threads import read_ahead, threaded_map
 
 if TYPE_CHECKING:

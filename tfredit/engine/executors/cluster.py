@@ -25,7 +25,8 @@ from tfredit.engine.executors.workers import pickled
 from tfredit.engine.paths.stream import Cores
 from tfredit.errors import Error, import_extra
 from tfredit.import_path import HOME, is_current_folder
-from tfredit.storage.files import find_file, is_folder, is_remote, is_unchanged
+from tfredit.storage.files import find_file, is_folder, is_unchanged
+from tfredit.storage.paths import is_remote
 from tfredit.storage.progress import Advance
 from tfredit.storage.store import Shard
 from tfredit.version import VERSION

@@ -13,7 +13,8 @@ from tfredit.records.frames.sink import Format
 from tfredit.sidecars.companions import Placement
 from tfredit.sidecars.follow import Bystander, Follower
 from tfredit.sidecars.replaced import retire_sidecars
-from tfredit.storage.commit.transaction import Slot, Transaction
+from tfredit.storage.commit.slots import Slot
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.discovery.mixing import refuse_older_sets, refuse_within_input
 from tfredit.storage.discovery.naming import stem_and_total

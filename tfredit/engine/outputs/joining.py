@@ -13,10 +13,12 @@ from tfredit.ops.interfaces import RemovesNames
 from tfredit.ops.operation import Operation
 from tfredit.records.frames.reader import ShardReader
 from tfredit.records.frames.sink import Format, Sink
-from tfredit.storage.commit.transaction import Slot, Staged, Transaction
+from tfredit.storage.commit.slots import Slot, Staged
+from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import DatasetFiles
-from tfredit.storage.files import is_remote, require_file, store_for
+from tfredit.storage.files import require_file, store_for
 from tfredit.storage.outputs import joins_shards
+from tfredit.storage.paths import is_remote
 
 
 def check_join(dataset: DatasetFiles, output: str | None, plan: Plan) -> None:

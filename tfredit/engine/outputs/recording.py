@@ -15,9 +15,11 @@ from tfredit.patches.contents import Contents
 from tfredit.patches.lines import Edit
 from tfredit.patches.sidecars import SidecarChange
 from tfredit.patches.writer import ShardLines, closing_lines, opening_line
-from tfredit.storage.commit.transaction import Slot, Staged, StagingFile, Transaction
-from tfredit.storage.files import blocks_of, is_remote, store_for
+from tfredit.storage.commit.slots import Slot, Staged, StagingFile
+from tfredit.storage.commit.transaction import Transaction
+from tfredit.storage.files import blocks_of, store_for
 from tfredit.storage.outputs import plain_name
+from tfredit.storage.paths import is_remote
 from tfredit.storage.store import Shard
 
 _BUFFER_SIZE = 256 * 1024

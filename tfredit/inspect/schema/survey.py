@@ -20,10 +20,12 @@ from tfredit.ops.where import WhereLike
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.lines import Line, Printable
 from tfredit.storage.compression import detect_compression
-from tfredit.storage.discovery.datasets import Inputs, Shard, find_dataset
+from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import is_remote, read_bytes
+from tfredit.storage.files import read_bytes
+from tfredit.storage.paths import is_remote
 from tfredit.storage.progress import Progress, total_size
+from tfredit.storage.store import Shard
 
 # A smaller input is read in less time than NumPy takes to import.
 _BYTES_WORTH_NUMPY = 8 * 1024 * 1024

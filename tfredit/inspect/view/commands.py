@@ -22,7 +22,7 @@ from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX
 from tfredit.records.messages import values_of
 from tfredit.records.normal_form import digest, normal_form
 from tfredit.records.values import Value, format_float
-from tfredit.storage.files import is_remote
+from tfredit.storage.paths import is_remote
 from tfredit.storage.store import Shard
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w/.-]*", re.ASCII)

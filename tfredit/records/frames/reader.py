@@ -10,8 +10,8 @@ from tfredit.errors import DamageError, Error, os_errors
 from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Buffer, Stop, claimed_length
 from tfredit.records.frames.damage import REPAIR_HINT, diagnose
 from tfredit.storage.compression import Compression, Decompressed
-from tfredit.storage.discovery.datasets import Shard
 from tfredit.storage.files import open_shard
+from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:
     from tfredit.records.adapters.adapter import Adapter

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel.types import FRAME_OVERHEAD, MAX_RECORD_SIZE, Buffer
-from tfredit.storage.commit.transaction import Slot, Staged
+from tfredit.storage.commit.slots import Slot, Staged
 from tfredit.storage.compression import DEFAULT_LEVEL, Compression, parse_compression
 from tfredit.storage.outputs import output_compression
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours
-from tfredit.storage.files import basename, parent
+from tfredit.storage.paths import basename, parent
 from tfredit.storage.store import Shard
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from tfredit.sidecars.tfds.info import MALFORMED, DatasetInfo, Document, unexpec
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.tfds.survey.fit import mismatches
 from tfredit.sidecars.tfds.tree import Tree
-from tfredit.storage.files import basename, read_bytes
+from tfredit.storage.files import read_bytes
+from tfredit.storage.paths import basename
 
 FEATURES = "features.json"
 NOTES = ("metadata.json", "LICENSE")  # the files of a dataset that say nothing of its records

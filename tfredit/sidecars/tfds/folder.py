@@ -12,7 +12,8 @@ from tfredit.sidecars.tfds.info import DatasetInfo, Split
 from tfredit.sidecars.tfds.metadata import Metadata, to_json
 from tfredit.sidecars.tfds.nodes import Json
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.storage.files import join, resolve
+from tfredit.storage.files import resolve
+from tfredit.storage.paths import join
 from tfredit.storage.store import Shard
 
 

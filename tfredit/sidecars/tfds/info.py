@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from tfredit.errors import Error, plural
 from tfredit.kernel.types import FRAME_OVERHEAD
 from tfredit.sidecars.beside import TFDS_INFO, Neighbours, ShardSize, Updates
-from tfredit.storage.files import basename, parent, read_bytes
+from tfredit.storage.files import read_bytes
+from tfredit.storage.paths import basename, parent
 from tfredit.storage.store import Shard
 
 DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"

@@ -15,7 +15,8 @@ from tfredit.sidecars.tfds.nodes import Json
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.tfds.survey.fit import mismatches
 from tfredit.sidecars.tfds.tree import Branch, Tree
-from tfredit.storage.files import basename, join, read_bytes
+from tfredit.storage.files import read_bytes
+from tfredit.storage.paths import basename, join
 
 # By the keys that lead to each feature. A key may hold slashes itself, so its name in a record would not do.
 Leaves: TypeAlias = Mapping[tuple[str, ...], Description]

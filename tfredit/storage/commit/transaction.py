@@ -16,7 +16,7 @@ from tfredit.storage.commit.backups import Backups
 from tfredit.storage.commit.cleanup import CUT_SHORT, finishes_in_time, warn_of_leftovers
 from tfredit.storage.commit.journal import check_settled
 from tfredit.storage.commit.publishing import Commit, check_versions
-from tfredit.storage.commit.slots import Slot, Staged, StagingFile
+from tfredit.storage.commit.slots import Slot, Staged
 from tfredit.storage.fan_out import map_requests
 from tfredit.storage.files import blocks_of, find_file, require_file, resolve, store_for
 from tfredit.storage.local.leases import check_no_writer
@@ -25,8 +25,6 @@ from tfredit.storage.paths import basename, is_remote, join, new_id, parent
 from tfredit.storage.permissions import Permissions, permissions_of
 from tfredit.storage.signals import committing, signals_held
 from tfredit.storage.store import STANDARD_STREAM, Change, Origin, Shard
-
-__all__ = ["Slot", "Staged", "StagingFile", "Transaction"]
 
 
 class Transaction:

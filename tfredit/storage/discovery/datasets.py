@@ -15,8 +15,6 @@ from tfredit.storage.files import find_file, is_folder, list_entries, resolve
 from tfredit.storage.paths import WORK_FOLDER, basename, is_remote, parent
 from tfredit.storage.store import STANDARD_STREAM, Shard
 
-__all__ = ["AdaptedInputs", "Dataset", "Inputs", "Shard", "find_dataset", "looks_like_input", "shard_sets"]
-
 
 class AdaptedInputs:
     """Inputs whose shards are to have this `adapter`."""

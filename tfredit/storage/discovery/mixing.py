@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from tfredit.errors import Error
-from tfredit.storage.discovery.datasets import DatasetFiles, Shard
+from tfredit.storage.discovery.datasets import DatasetFiles
 from tfredit.storage.discovery.naming import select_shards, stem_and_total
-from tfredit.storage.files import basename, join, list_folder, parent, resolve
+from tfredit.storage.files import list_folder, resolve
 from tfredit.storage.outputs import compression_in_name, is_stream
+from tfredit.storage.paths import basename, join, parent
+from tfredit.storage.store import Shard
 
 
 def rival_sets(shards: Iterable[Shard]) -> Iterator[str]:

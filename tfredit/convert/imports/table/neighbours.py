@@ -13,8 +13,9 @@ from tfredit.records.census import Census, kinds_by_name, names_in
 from tfredit.records.frames.reader import ShardReader
 from tfredit.records.values import KINDS, Kind
 from tfredit.storage.discovery import naming
-from tfredit.storage.files import basename, list_folder, parent
+from tfredit.storage.files import list_folder
 from tfredit.storage.outputs import is_stream
+from tfredit.storage.paths import basename, parent
 from tfredit.storage.store import Shard
 
 _MOST_SETS_SAMPLED = 100

@@ -23,7 +23,8 @@ from tfredit.sidecars.tfds.info import DatasetInfo, Split
 from tfredit.sidecars.tfds.metadata import Metadata
 from tfredit.sidecars.tfds.survey.findings import Survey
 from tfredit.sidecars.watch import Intent
-from tfredit.storage.files import basename, join, read_bytes
+from tfredit.storage.files import read_bytes
+from tfredit.storage.paths import basename, join
 
 _ONLY_TFRECORD = "Name only the TFRecord shards as the input, and write them to a new folder with -o."
 
