@@ -40,7 +40,7 @@ class Error(Exception):
             self.offset = offset if self.offset is None else self.offset
         return self
 
-    def about(self, subject: str) -> Self:
+    def prefixed(self, subject: str) -> Self:
         """Put in front of the cause what it concerns, or what could not be done."""
         self.message = f"{subject}: {self.message}"
         return self
@@ -120,7 +120,7 @@ def located(place: str, path: str | None = None) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        error.about(place)
+        error.prefixed(place)
         if path:
             error.at(path)
         raise

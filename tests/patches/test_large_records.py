@@ -20,7 +20,7 @@ from tests.support import entry, example, floats, integers, payloads, steps, tex
 from tfredit import ops
 from tfredit.kernel.wire import delimited
 from tfredit.patches.contents import Contents
-from tfredit.patches.items import FeaturePatch, apply_items, schema_changes
+from tfredit.patches.features import FeaturePatch, apply_features, schema_changes
 from tfredit.patches.lines import apply_change, describe_change, record_from_json, record_to_json, to_line
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -126,7 +126,7 @@ def test_additions_are_inserted_in_turn(size, places):
     for number, place in enumerate(places):
         names.insert(len(names) if place is None else place, f"new{number}")
     items = [FeaturePatch(1, None, f"new{number}", None, b"", place) for number, place in enumerate(places)]
-    assert apply_items(old, items) == Contents.of(example(*(entry(name, b"") for name in names))).sections
+    assert apply_features(old, items) == Contents.of(example(*(entry(name, b"") for name in names))).sections
 
 
 OPENING = b'{"format": "tfredit patch", "version": 1, "shards": ["a"]}\n'

@@ -174,7 +174,7 @@ def _to_entry(name: str, form: object, section: int, embedder: Embedder, types: 
             values[at] = {"base64": to_base64(embedder.read(file))}
         entry = entry_from_json(form)
     except Error as error:
-        error.about(f"feature {name!r}")
+        error.prefixed(f"feature {name!r}")
         raise
     if (kind := kind_of_entry(entry)) and types.setdefault(name, kind) != kind:
         types[name] = "mixed"

@@ -78,7 +78,7 @@ def dedupe(
                 return search.as_places(repeats.places(with_originals=keep == "none"))
         raise NotCommitted(
             f"the records disagree in {plural(disputes, 'group')} of repeats",
-            hint=f"{Listing(groups, disputes)}\nSay which of each group stays: --keep first|last|none.".lstrip(),
+            hint=f"{GroupListing(groups, disputes)}\nSay which of each group stays: --keep first|last|none.".lstrip(),
         )
 
     report = edit(inputs, DeletePlaces("dedupe", find, *others), **options)

@@ -161,7 +161,7 @@ def _decoded(name: str, description: Description, item: int | Sequence[int] | No
         try:
             dtypes, values = read_elements(stored, description, item)
         except Error as error:
-            error.about(f"cannot read {name}")
+            error.prefixed(f"cannot read {name}")
             raise
         types = set(map(type_of_dtype, dtypes))
         return (types.pop() if len(types) == 1 else widest(*types), values) if values else MISSING

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple, NoReturn
 
 from tfredit.errors import Error, plural
-from tfredit.patches.items import Conflict
+from tfredit.patches.features import Conflict
 from tfredit.patches.lines import COUNTS, FORMAT, RECORDS_VERSION, SIDECARS_VERSION, Json, expect, with_keys
 from tfredit.patches.sidecars import SidecarChange, sidecar_from_json
 from tfredit.patches.text import CUT_IN_LINE, NOT_JSON, PatchText, not_a_patch

@@ -20,7 +20,7 @@ from tfredit.patches.contents import (
     join_entry,
     split_entry,
 )
-from tfredit.patches.items import Conflict, FeaturePatch, apply_items, items_between
+from tfredit.patches.features import Conflict, FeaturePatch, apply_features, features_between
 from tfredit.patches.json_stream import base64_to_json, text_parts, to_text, value_to_json
 from tfredit.patches.wire import from_pieces, to_pieces
 
@@ -65,13 +65,16 @@ def describe_change(old: Contents, new: Contents, keeps_order: bool = False) -> 
     """
     if old.sections is None or new.sections is None:
         return {"replace": {"old": record_to_json(old), "new": record_to_json(new)}}
-    items = items_between(old.sections, new.sections)
+    features = features_between(old.sections, new.sections)
     if keeps_order and old.is_plain and new.is_plain:
-        if not items:
+        if not features:
             return {}
-        new = _rebuilt(old, items, apply_items(old.sections, items))
-    form: Json = {"change": [_item_to_json(item) for item in items], "digest": old.digest()}
-    for side, source, target, steps in (("new", old, new, items), ("old", new, old, [i.reversed() for i in items])):
+        new = _rebuilt(old, features, apply_features(old.sections, features))
+    form: Json = {"change": [_feature_to_json(feature) for feature in features], "digest": old.digest()}
+    for side, source, target, steps in (
+        ("new", old, new, features),
+        ("old", new, old, [i.reversed() for i in features]),
+    ):
         if not _leads_to(source, steps, target):
             detail = {"from": digest_of_bytes(source.payload), "pieces": to_pieces(source.payload, target.payload)}
             form.setdefault("wire", {})[side] = detail
@@ -80,28 +83,28 @@ def describe_change(old: Contents, new: Contents, keeps_order: bool = False) -> 
 
 def apply_change(form: Json, source: Contents, reverse: bool) -> Contents:
     """The record after a line with `change`, or with `reverse` the record before it."""
-    items = [_item_from_json(item) for item in expect(form["change"], list, "a list of changes")]
+    features = [_feature_from_json(feature) for feature in expect(form["change"], list, "a list of changes")]
     if reverse:
-        items = [item.reversed() for item in items]
-    for names in ([(i.section, i.old_name) for i in items], [(i.section, i.new_name) for i in items]):
+        features = [feature.reversed() for feature in features]
+    for names in ([(i.section, i.old_name) for i in features], [(i.section, i.new_name) for i in features]):
         named = [name for name in names if name[1] is not None]
         if len(set(named)) < len(named):
             raise Error("a feature is changed twice")
     if source.sections is None:
         raise Conflict(f"{_OTHER_RECORD}: it is not an Example")
-    sections = apply_items(source.sections, items)
+    sections = apply_features(source.sections, features)
     if digest_of(sections if reverse else source.sections) != expect(form.get("digest"), str, "a digest"):
         raise Conflict(f"{_OTHER_RECORD}: its other features differ")
     detail = with_keys(form.get("wire", {}), ("old", "new")).get("old" if reverse else "new")
     if detail and with_keys(detail, ("from", "pieces")).get("from") == digest_of_bytes(source.payload):
         return _exact_bytes(source.payload, detail.get("pieces"), sections)
-    return _rebuilt(source, items, sections)
+    return _rebuilt(source, features, sections)
 
 
 def check_same(found: Contents, expected: Contents) -> None:
     if found.payload != expected.payload and found.digest() != expected.digest():
-        items = items_between(found.sections, expected.sections) if found.sections and expected.sections else []
-        name = next((item.old_name or item.new_name for item in items), None)
+        features = features_between(found.sections, expected.sections) if found.sections and expected.sections else []
+        name = next((feature.old_name or feature.new_name for feature in features), None)
         raise Conflict(_OTHER_RECORD if name is None else f"{_OTHER_RECORD}: {name!r} differs")
 
 
@@ -146,24 +149,24 @@ def with_keys(form: object, allowed: Collection[str]) -> Json:
     return checked
 
 
-def _leads_to(source: Contents, items: Sequence[FeaturePatch], target: Contents) -> bool:
+def _leads_to(source: Contents, features: Sequence[FeaturePatch], target: Contents) -> bool:
     try:
-        sections = apply_items(source.sections or {}, items)
+        sections = apply_features(source.sections or {}, features)
         if source.is_plain:
             return target.is_plain and sections == target.sections
-        return _rebuilt(source, items, sections).payload == target.payload
+        return _rebuilt(source, features, sections).payload == target.payload
     except Conflict:
         return False
 
 
-def _rebuilt(source: Contents, items: Sequence[FeaturePatch], sections: Sections) -> Contents:
-    """The record with these `sections`, in which all that `items` leave alone keeps its bytes."""
+def _rebuilt(source: Contents, features: Sequence[FeaturePatch], sections: Sections) -> Contents:
+    """The record with these `sections`, in which all that `features` leave alone keeps its bytes."""
     if source.is_plain:
         return Contents(encode(sections), sections, True)
-    for item in items:
-        if item.old_name in source.disputed:
-            raise Conflict(f"protobuf and TensorFlow read {item.old_name!r} differently")
-    result = Contents.of(wire.splice(bytes(source.payload), [item.splice() for item in items]))
+    for feature in features:
+        if feature.old_name in source.disputed:
+            raise Conflict(f"protobuf and TensorFlow read {feature.old_name!r} differently")
+    result = Contents.of(wire.splice(bytes(source.payload), [feature.splice() for feature in features]))
     if result.sections is None or result.digest() != digest_of(sections):
         raise Conflict("the record is in a wire form that this change would not leave intact")
     return result
@@ -177,20 +180,20 @@ def _exact_bytes(source: Data, pieces: object, sections: Sections) -> Contents:
     return result
 
 
-def _item_to_json(item: FeaturePatch) -> Json:
-    form: Json = {_NAME_KEYS[item.section]: item.new_name if item.old_name is None else item.old_name}
-    if item.is_rename:
-        form["rename"] = item.new_name
-    if item.old is not None:
-        form["old"] = value_to_json(item.section, item.old)
-    if item.new is not None:
-        form["new"] = value_to_json(item.section, item.new)
-    if item.at is not None:
-        form["at"] = item.at
+def _feature_to_json(feature: FeaturePatch) -> Json:
+    form: Json = {_NAME_KEYS[feature.section]: feature.new_name if feature.old_name is None else feature.old_name}
+    if feature.is_rename:
+        form["rename"] = feature.new_name
+    if feature.old is not None:
+        form["old"] = value_to_json(feature.section, feature.old)
+    if feature.new is not None:
+        form["new"] = value_to_json(feature.section, feature.new)
+    if feature.at is not None:
+        form["at"] = feature.at
     return form
 
 
-def _item_from_json(given: object) -> FeaturePatch:
+def _feature_from_json(given: object) -> FeaturePatch:
     section = LISTS if _NAME_KEYS[LISTS] in expect(given, dict, "an object") else CONTEXT
     key = _NAME_KEYS[section]
     form = with_keys(given, (key, "rename", "old", "new", "at"))

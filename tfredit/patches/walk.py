@@ -10,8 +10,8 @@ from typing import TypeAlias
 from tfredit.changes.wire_views import payload_view
 from tfredit.errors import plural
 from tfredit.patches.contents import Contents
+from tfredit.patches.features import Conflict
 from tfredit.patches.file import Line, Part, PatchFile
-from tfredit.patches.items import Conflict
 from tfredit.patches.lines import Edit, apply_change, check_same, record_from_json, with_keys
 from tfredit.records.frames.reader import Chunk
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from tfredit.errors import Error
-from tfredit.patches.items import Conflict
+from tfredit.patches.features import Conflict
 from tfredit.patches.sidecars import LABEL_MAP, TFDS_FILE, SidecarChange
 from tfredit.sidecars.beside import LABEL_MAP_NAME, TFDS_INFO, Neighbours, Updates, cannot_follow
 from tfredit.sidecars.tfds.catalogue import Catalogue

@@ -226,16 +226,16 @@ def _add_mixed_types(files: Sequence[Inventory]) -> None:
                 kinds.setdefault((section, name), Counter())[kind] += count
                 firsts.setdefault((section, name, kind), (file.faults, file.firsts[section, name, kind]))
     for (section, name), counts in sorted(kinds.items()):
-        commonest = max(counts, key=lambda kind: (kind != "mixed", counts[kind]))
+        common = max(counts, key=lambda kind: (kind != "mixed", counts[kind]))
         for kind, count in counts.items():
             faults, place = firsts[section, name, kind]
             if kind == "mixed":
                 message = f"the steps of {name} have several types, in {plural(count, 'record')}"
-            elif kind != commonest:
-                example = describe_place(
-                    firsts[section, name, commonest][0].path, firsts[section, name, commonest][1][0]
+            elif kind != common:
+                example = describe_place(firsts[section, name, common][0].path, firsts[section, name, common][1][0])
+                message = (
+                    f"{name} is {kind} in {plural(count, 'record')}, but {common} in {counts[common]:,} ({example})"
                 )
-                message = f"{name} is {kind} in {plural(count, 'record')}, but {commonest} in {counts[commonest]:,} ({example})"
             else:
                 continue
             faults.add("mixed types", message, _RETYPE_HINT, *place)

@@ -71,7 +71,7 @@ def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mappi
         try:
             result[name] = parse_description(spec, values.get(name, ()), descriptions.get(name, PLAIN))
         except Error as error:
-            error.about(f"--as {name}")
+            error.prefixed(f"--as {name}")
             raise
         if known := descriptions.get(name):
             result[name] = result[name]._replace(sequences=known.sequences, is_list_field=known.is_list_field)

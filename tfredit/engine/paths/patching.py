@@ -23,7 +23,7 @@ from tfredit.kernel.types import DELETE, Buffer
 from tfredit.ops.operation import DELETED, MATCHED
 from tfredit.ops.patch import Patch
 from tfredit.patches.contents import Contents
-from tfredit.patches.items import schema_changes
+from tfredit.patches.features import schema_changes
 from tfredit.patches.lines import Edit
 from tfredit.patches.walk import Picks, edits_by_chunk
 from tfredit.records.census import Census

@@ -66,7 +66,7 @@ def check_digits(operation: MapBatches, name: str, column: Array) -> None:
     for number in changing.tolist() if is_short.all() else ():
         if float(f"{number:.6g}") != number:  # 9e9 has no last digits to lose.
             error = whole_part_error(number, f"To round it, give MapBatches types={{{name!r}: 'float'}}.")
-            raise error.about(f"cannot set {name!r}")
+            raise error.prefixed(f"cannot set {name!r}")
 
 
 def new_floats(operation: MapBatches, columns: Mapping[str, Array]) -> dict[str, Kind]:
@@ -171,7 +171,7 @@ class Returned(Operation, RunsOnColumns):
         try:
             values = cast(np.asarray(values), dtype)
         except ConversionError as error:
-            error.about(f"cannot set {name!r}")
+            error.prefixed(f"cannot set {name!r}")
             raise
         return values.view(np.int64) if dtype == "uint64" else values
 

@@ -134,7 +134,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
                     if unmapped:
                         notes[name] = None
             except ConversionError as error:
-                error.about(f"cannot relabel {name}")
+                error.prefixed(f"cannot relabel {name}")
                 raise
         return Verdict(matched, notes=tuple(notes), marks=tuple(sorted(marks)))
 

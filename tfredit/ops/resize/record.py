@@ -269,7 +269,7 @@ def _resizing(name: str, values: Sequence[bytes]) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        error.about(f"cannot resize {name}")
+        error.prefixed(f"cannot resize {name}")
         if isinstance(error, UnreadableImage):
             shown = feature_name(name)
             condition = f"not decodes({shown})" if len(values) == 1 else f"not all(decodes({shown}))"

@@ -82,7 +82,7 @@ class Retype(Operation, RunsOnColumns, Concludes, Redescribes):
                 if any([self._convert(step, kind, description) for step in draft.edit(name) if kind_of(step)]):  # noqa: C419
                     rounded.append(name)
             except ConversionError as error:
-                error.about(f"cannot retype {name}")
+                error.prefixed(f"cannot retype {name}")
                 raise
         return Verdict(bool(targets), notes=tuple(rounded))
 

@@ -143,7 +143,7 @@ class Assignment:
             fitted = fit_all(values, kind)
             return _in_dtype(fitted, dtype) if dtype else fitted
         except ConversionError as error:
-            error.about(f"cannot set {self.target}")
+            error.prefixed(f"cannot set {self.target}")
             if error.hint:
                 raise
             would_fit = self._has_narrow_dtype(kind) or common_kind(values) != kind

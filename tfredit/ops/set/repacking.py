@@ -17,7 +17,7 @@ def repacked(assignment: Assignment, old: list[bytes], values: list[Any]) -> lis
     try:
         return _repacked(assignment, [value for value in old if value], values)
     except ConversionError as error:
-        error.about(f"cannot set {assignment.target}")
+        error.prefixed(f"cannot set {assignment.target}")
         error.hint = error.hint or "An array keeps its dtype and shape. `tfredit retype` casts or unpacks it."
         raise
 

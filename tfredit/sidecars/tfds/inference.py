@@ -136,7 +136,7 @@ class Inference:
             try:
                 image = next(found)
             except Error as error:
-                error.about(f"TFDS could not load {name!r}")
+                error.prefixed(f"TFDS could not load {name!r}")
                 seen.damage = batch.chunk.locate(error, row)
                 return
             seen.image = common_image(seen.image or image, image)

@@ -57,41 +57,41 @@ _PAIRINGS: tuple[Callable[[_Entry], Hashable], ...] = (
 )
 
 
-def items_between(old: Sections, new: Sections) -> list[FeaturePatch]:
+def features_between(old: Sections, new: Sections) -> list[FeaturePatch]:
     return [
-        item
+        feature
         for section in (CONTEXT, LISTS)
         if old.get(section) != new.get(section)
-        for item in _section_items(section, old.get(section, []), new.get(section, []))
+        for feature in _section_features(section, old.get(section, []), new.get(section, []))
     ]
 
 
-def apply_items(sections: Sections, items: Sequence[FeaturePatch]) -> Sections:
-    """The record after `items`, all at once. Raises Conflict if it does not hold their old values."""
+def apply_features(sections: Sections, features: Sequence[FeaturePatch]) -> Sections:
+    """The record after `features`, all at once. Raises Conflict if it does not hold their old values."""
     result = dict(sections)
-    for section in {item.section for item in items}:
-        own = [item for item in items if item.section == section]
+    for section in {feature.section for feature in features}:
+        own = [feature for feature in features if feature.section == section]
         result[section] = _apply_to_section(sections.get(section, []), own)
     return result
 
 
 def schema_changes(old: Sections, new: Sections) -> tuple[SchemaChange, ...]:
-    items = items_between(old, new)
-    renamed = [item.old_name for item in items if item.is_rename and item.old_name is not None]
+    features = features_between(old, new)
+    renamed = [feature.old_name for feature in features if feature.is_rename and feature.old_name is not None]
     found = {section: _find(entries, renamed) for section, entries in old.items() if renamed}
     changes: list[SchemaChange] = []
-    for item in items:
-        section, old_name, new_name, before, after, _ = item
-        if item.is_rename and old_name is not None:
+    for feature in features:
+        section, old_name, new_name, before, after, _ = feature
+        if feature.is_rename and old_name is not None:
             before = after = found[section][old_name].value
         changes.append((section, old_name, kind_of_value(section, before), new_name, kind_of_value(section, after)))
     return tuple(changes)
 
 
-def _section_items(section: int, old: list[Data], new: list[Data]) -> list[FeaturePatch]:
+def _section_features(section: int, old: list[Data], new: list[Data]) -> list[FeaturePatch]:
     before, after = list(map(fingerprint, old)), list(map(fingerprint, new))
     gone, come = _lacking_from(set(after), old, before), _lacking_from(set(before), new, after)
-    items: dict[int, FeaturePatch] = {}
+    features: dict[int, FeaturePatch] = {}
     for key in _PAIRINGS:
         if not (gone and come):
             break
@@ -101,13 +101,13 @@ def _section_items(section: int, old: list[Data], new: list[Data]) -> list[Featu
             if heir := heirs.pop(key(entry), None):
                 del gone[entry.place], come[heir.place]
                 values = (entry.value, heir.value) if entry.name == heir.name else (None, None)
-                items[entry.place] = FeaturePatch(section, entry.name, heir.name, *values)
+                features[entry.place] = FeaturePatch(section, entry.name, heir.name, *values)
     for entry, at in _with_places(gone, len(old)):
-        items[entry.place] = FeaturePatch(section, entry.name, None, entry.value, None, at)
+        features[entry.place] = FeaturePatch(section, entry.name, None, entry.value, None, at)
     added = [
         FeaturePatch(section, None, entry.name, None, entry.value, at) for entry, at in _with_places(come, len(new))
     ]
-    return [items[place] for place in sorted(items)] + added
+    return [features[place] for place in sorted(features)] + added
 
 
 def _lacking_from(others: set[bytes], entries: list[Data], fingerprints: list[bytes]) -> dict[int, _Entry]:
@@ -121,32 +121,36 @@ def _with_places(entries: dict[int, _Entry], size: int) -> list[tuple[_Entry, in
     return [(entry, place if place < size else None) for place, entry in entries.items()]
 
 
-def _apply_to_section(entries: list[Data], items: Sequence[FeaturePatch]) -> list[Data]:
-    found = _find(entries, [name for item in items for name in {item.old_name, item.new_name} if name is not None])
+def _apply_to_section(entries: list[Data], features: Sequence[FeaturePatch]) -> list[Data]:
+    found = _find(
+        entries, [name for feature in features for name in {feature.old_name, feature.new_name} if name is not None]
+    )
     changed = list(entries)
-    for item in items:
-        if item.old_name is not None:
-            if item.old_name not in found:
-                raise Conflict(f"the record has no {item.old_name!r}, which the patch expects")
-            place, name, value = found.pop(item.old_name)
-            if item.old is not None and value != item.old:
-                held, wanted = (show_entry(parse_value(item.section, each), digest=True) for each in (value, item.old))
+    for feature in features:
+        if feature.old_name is not None:
+            if feature.old_name not in found:
+                raise Conflict(f"the record has no {feature.old_name!r}, which the patch expects")
+            place, name, value = found.pop(feature.old_name)
+            if feature.old is not None and value != feature.old:
+                held, wanted = (
+                    show_entry(parse_value(feature.section, each), digest=True) for each in (value, feature.old)
+                )
                 raise Conflict(f"{name!r} is {held}, where the patch expects {wanted}")
-            new = value if item.new is None else item.new
-            changed[place] = b"" if item.new_name is None else join_entry(item.new_name, new)
+            new = value if feature.new is None else feature.new
+            changed[place] = b"" if feature.new_name is None else join_entry(feature.new_name, new)
     for name in found:
         raise Conflict(f"the record has {name!r} already")
-    return _with_additions(list(filter(None, changed)), items)
+    return _with_additions(list(filter(None, changed)), features)
 
 
-def _with_additions(entries: list[Data], items: Sequence[FeaturePatch]) -> list[Data]:
-    """Places rise from item to item, so turning the ring to each one in turn goes round it once."""
+def _with_additions(entries: list[Data], features: Sequence[FeaturePatch]) -> list[Data]:
+    """Places rise from feature to feature, so turning the ring to each one in turn goes round it once."""
     ring, start = deque(entries), 0  # the place of the ring's first entry
-    for item in items:
-        if item.old_name is None and item.new_name is not None:
-            place = len(ring) if item.at is None else min(item.at, len(ring))
+    for feature in features:
+        if feature.old_name is None and feature.new_name is not None:
+            place = len(ring) if feature.at is None else min(feature.at, len(ring))
             ring.rotate(start - place)
-            ring.append(join_entry(item.new_name, item.new or b""))
+            ring.append(join_entry(feature.new_name, feature.new or b""))
             start = place + 1
     ring.rotate(start)
     return list(ring)
