@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import errno
 import importlib
+import operator
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 
 class Error(Exception):
@@ -86,7 +87,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def check_at_least(least: int, name: str, value: object) -> None:
-    if not isinstance(value, int) or value < least:
+    if not isinstance(value, SupportsIndex) or operator.index(value) < least:
         raise Error(f"{name} must be {least} or more, not {value!r}")
 
 

@@ -17,7 +17,7 @@ from tfredit.convert.dataset.notebook import table_of
 from tfredit.convert.exports.selection import Selection
 from tfredit.engine.flat.wanted import Wanted
 from tfredit.engine.scan import Picked
-from tfredit.errors import Error, import_extra, plural
+from tfredit.errors import Error, check_at_least, import_extra, plural
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, FOOTER_SIZE, HEADER_SIZE
 from tfredit.keywords import names_keywords
@@ -107,8 +107,7 @@ class Dataset(Printable):
         """Dicts of NumPy arrays, or `pyarrow.RecordBatch`es. With no `size`, they are of a few MB, and not copied."""
         if format not in ("numpy", "arrow"):
             raise Error(f"{format!r} is not a format of batches", hint='Give "numpy" or "arrow".')
-        if size is not None and (not isinstance(size, SupportsIndex) or operator.index(size) < 1):
-            raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
+        check_at_least(1, "size", 1 if size is None else size)
         from tfredit.engine.flat.batching import in_sizes
         from tfredit.engine.flat.to_numpy import to_arrays
 

@@ -17,14 +17,14 @@ from tfredit.columns.sampling import first_adapter
 from tfredit.convert.exports.selection import Selection, check_unchanged
 from tfredit.engine.scan import Picked
 from tfredit.errors import DamageError, Error
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, Buffer, claimed_length
+from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, claimed_length
 from tfredit.records.adapters.adapter import Adapter
 from tfredit.records.arrays.codec import Array
 from tfredit.records.frames.reader import Chunk, ShardReader
 from tfredit.sidecars.beside import Neighbours
 from tfredit.storage.compression import is_frame_header
 from tfredit.storage.fan_out import map_requests
-from tfredit.storage.files import open_shard, read_bytes
+from tfredit.storage.files import read_bytes
 from tfredit.storage.local.open_files import same_content, version_of
 from tfredit.storage.paths import is_remote
 from tfredit.storage.store import Shard
@@ -77,7 +77,7 @@ class RandomAccess:
         return chunk._replace(adapter=self._adapters[chunk.path])
 
 
-def _read(shard: Shard, start: int, size: int) -> Buffer:
+def _read(shard: Shard, start: int, size: int) -> bytes:
     """Fewer bytes if the file has no more. No file stays open, so threads and forked workers share nothing."""
     if not is_remote(shard.path):
         try:
@@ -91,11 +91,7 @@ def _read(shard: Shard, start: int, size: int) -> Buffer:
         except OSError:
             pass  # The general way below takes longer than the read itself, but words every failure.
         check_unchanged(shard)
-    data, filled = kernel.allocate(size), 0
-    with open_shard(shard, size, start) as file, memoryview(data) as view:
-        while filled < size and (count := file.readinto(view[filled:])):
-            filled += count
-    return data[:filled]
+    return read_bytes(shard, size, start)
 
 
 def _explain(shard: Shard, position: int) -> Error:
@@ -136,7 +132,7 @@ def _indexed_frames(shard: Shard, index: Shard) -> Array | None:
         return None
 
     def matches(entry: int) -> bool:
-        header = bytes(_read(shard, starts.item(entry), HEADER_SIZE))
+        header = _read(shard, starts.item(entry), HEADER_SIZE)
         return is_frame_header(header) and claimed_length(header) + FRAME_OVERHEAD == sizes.item(entry)
 
     entries = np.linspace(0, len(sizes) - 1, min(len(sizes), _ENTRIES_CHECKED), dtype=int).tolist()

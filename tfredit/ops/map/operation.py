@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, SupportsIndex, Unpack
+from typing import Any, Unpack
 
 from google.protobuf.message import DecodeError
 
-from tfredit.errors import Error
+from tfredit.errors import Error, check_at_least
 from tfredit.kernel.types import DELETE, Removal
 from tfredit.ops.interfaces import ChecksConstants, Concludes, DependsOnPlan, Findings
 from tfredit.ops.operation import DELETED, MATCHED, Operation, Verdict
@@ -82,8 +82,7 @@ class MapBatches(Operation, ChecksConstants, Concludes, DependsOnPlan):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
-        if not isinstance(size, SupportsIndex) or operator.index(size) < 1:
-            raise Error(f"a batch cannot have {size!r} records", hint="Give a size of 1 or more.")
+        check_at_least(1, "size", size)
         self.function, self.columns, self.size = _checked(function, self), columns, operator.index(size)
         self.survey: Any = None  # The types of the columns, which the engine chooses once for each bound copy.
         self.single_valued: frozenset[str] = frozenset()  # in each of the first records

@@ -21,8 +21,7 @@ def read_array(name: str, entry: Message, description: Description) -> Array:
         if len({array.shape for array in arrays}) > 1:
             raise ConversionError("its steps differ in shape")
     except ConversionError as error:
-        error.message = f"cannot read {name!r} as an array: {error.message}"
-        raise
+        raise error.prefixed(f"cannot read {name!r} as an array") from None
     return np.array(arrays if type(entry) is FeatureList else arrays[0])
 
 
@@ -51,8 +50,7 @@ def pack_array(name: str, entry: Message | None, description: Description, value
             return [pack(array, description)]
         packed = [pack(step, description) for step in array]
     except ConversionError as error:
-        error.message = f"cannot set {name!r}: {error.message}"
-        raise
+        raise error.prefixed(f"cannot set {name!r}") from None
     except (ValueError, TypeError):
         raise ConversionError(f"cannot set {name!r}: {value!r:.60} is no array of its shape") from None
     return [[each] for each in packed] if is_list else packed

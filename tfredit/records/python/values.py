@@ -99,8 +99,7 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
         kind = kind or common_kind(item for row in rows for item in row)
         return FeatureList(feature=[_to_feature(row, kind) for row in rows])
     except ConversionError as error:
-        error.message = f"cannot set {name!r}: {error.message}"
-        raise
+        raise error.prefixed(f"cannot set {name!r}") from None
 
 
 def assign(target: Message, source: Message, exact: bool) -> None:
