@@ -1,6 +1,7 @@
 import datetime
 import decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -118,10 +119,57 @@ def test_only_the_columns_that_are_asked_for_are_converted(cli):
     ]
 
 
-@pytest.mark.parametrize("cells", [[[1], [None]], [[], [[1], [2, 3]]]])
+@pytest.mark.parametrize("cells", [[[1], [None]], [[[1]], [[None]]]])
 def test_lists_that_no_feature_can_hold(here, cells):
     with pytest.raises(tfredit.Error, match=r"row 2, column 'x': a feature cannot hold .* within a list"):
         tfredit.import_(pa.table({"x": cells}), "a")
+
+
+@pytest.mark.parametrize("form", [pa.table, dict], ids=["arrow", "python"])
+def test_inner_lists_are_flat_if_they_have_one_length_and_else_steps(here, form):
+    box, ragged = [0.5, 1, 2, 3], [[[1]], [], [[2, 3], []]]
+    found = tfredit.import_(form({"bbox": [[box, box], [], [box]], "ids": ragged}), "a")
+    assert read("a") == [{"bbox": box * count, "ids": ids} for count, ids in zip([2, 0, 1], ragged, strict=True)]
+    assert found.warnings == ["'ids' is a feature list, because its inner lists differ in length"]
+
+
+def test_detection_parquet_from_hugging_face(cli):
+    objects = [{"bbox": [[1.0, 2, 3, 4]] * n, "segmentation": [[[0.5] * n, [1.0]]] * n} for n in (2, 0, 1)]
+    pq.write_table(pa.table({"id": [0, 1, 2], "objects": objects}), "a.parquet", row_group_size=1)
+    assert "--columns id,objects/bbox" in cli("import a.parquet -o a", code=2).err
+    cli("import a.parquet -o a --columns id,objects/bbox")
+    assert [record["objects/bbox"] for record in read("a")] == [[1, 2, 3, 4] * n for n in (2, 0, 1)]
+
+
+def test_a_late_inner_list_of_another_length_makes_steps(here):
+    tfredit.import_(pa.table({"x": pa.chunked_array([[[[0.5]]], [[[1.0, 2.0]]]])}), "a")
+    assert read("a") == [{"x": [[0.5]]}, {"x": [[1, 2]]}]
+
+
+PERIOD = pa.schema([pa.field("x", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pa.table({"x": [pa.MonthDayNano([0, 4, 0])]}),
+        pa.table({"x": [[pa.MonthDayNano([0, 4, 0])]]}),
+        pa.table({"x": pa.array([4], pa.duration("s"))}),
+        pa.table({"x": [600]}, PERIOD),
+        {"x": np.array([4], "m8[D]")},
+    ],
+    ids=range(5),
+)
+def test_spans_of_time_are_refused(here, table):
+    with pytest.raises(tfredit.Error, match="row 1, column 'x': a feature cannot hold"):
+        tfredit.import_(table, "a")
+
+
+def test_times_keep_their_digits_and_their_places(here):
+    days = [np.array(["2020-01-01", "2020-01-02"], "M8[D]")]
+    tfredit.import_({"days": days, "none": np.array(["NaT"], "M8[D]")}, "a")
+    tfredit.import_(pa.table({"at": pa.array([1001], pa.time64("ns"))}), "b")
+    assert read("a") + read("b") == [{"days": [b"2020-01-01", b"2020-01-02"]}, {"at": [b"00:00:00.000001001"]}]
 
 
 def test_types_hold_for_all_batches(here):

@@ -95,6 +95,12 @@ class DependsOnPlan(ABC):
         """This operation in a plan. The `earlier` ones are bound; a `narrowed` plan shows it only some records."""
 
 
+class AddsFeatureLists(ABC):
+    @abstractmethod
+    def beside(self, feature_lists: Collection[str]) -> Operation:
+        """This operation for an input whose first records have these feature lists. It comes before `bound`."""
+
+
 class RunsOnColumns(ABC):
     """It can edit many records at once. `run` and `apply` remain the rule, and get every doubt and error."""
 

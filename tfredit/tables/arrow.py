@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from tfredit.errors import Error, import_extra, os_errors
 from tfredit.tables.batches import BATCH_ROWS, RowBatch
 from tfredit.tables.cells import Column, Fault
+from tfredit.tables.marks import KEY
 from tfredit.tables.sources import Source
 from tfredit.tables.typed import is_index, plain_values
 
@@ -29,6 +30,7 @@ class _Leaf(NamedTuple):
     type: Any
     field: int  # of the schema
     way: tuple[int, ...]  # from there, through the fields of structs
+    code: str | None = None  # the extension type, if what it stores are not its values
 
 
 class ArrowTable:
@@ -36,6 +38,7 @@ class ArrowTable:
 
     def __init__(self, path: str | None, schema: Any, rows: int, read: Callable[[list[int]], Iterable[Any]]) -> None:
         self.schema, self.rows, self._path, self._read = schema, rows, path, read
+        self.marks = (schema.metadata or {}).get(KEY.encode())
         # pandas stores a named index of consecutive numbers in the metadata alone.
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
         ranges = [index for index in indexes if isinstance(index, dict) and index.get("name") is not None]
@@ -43,7 +46,7 @@ class ArrowTable:
         if any(len(each) < rows for each in self._ranges):
             raise Error("pandas' index does not match the rows", hint="Save it with reset_index().", path=path)
         kept = [(at, each) for at, each in enumerate(schema) if not (is_index(each.name) and "int" in str(each.type))]
-        self._leaves = [leaf for at, each in kept for leaf in _leaves(_Leaf(each.name, each.type, at, ()))]
+        self._leaves = [leaf for at, each in kept for leaf in _leaves(_Leaf(each.name, each.type, at, (), _code(each)))]
         names = [*(str(index["name"]) for index in ranges), *(leaf.name for leaf in self._leaves)]
         self.columns = [Column(path, name) for name in names]
         self.types = [pa.int64()] * len(ranges) + [leaf.type for leaf in self._leaves]
@@ -64,6 +67,8 @@ class ArrowTable:
                 data += [()] * len(self._leaves)
                 for at, leaf in leaves.items():
                     data[at] = ArrowCells(part[places[leaf.field]], leaf.way, self.columns[at], numbers)
+                    if leaf.code:
+                        data[at] = _faults(_follow(part[places[leaf.field]], leaf.way), leaf.code)
                 yield RowBatch(self.columns, numbers, data, typed=True)
                 done = numbers[-1]
 
@@ -181,7 +186,19 @@ def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
         type = field.type
         for _ in range(lists):
             type = pa.large_list(type)
-        yield from _leaves(_Leaf(f"{leaf.name}/{field.name}", type, leaf.field, (*leaf.way, at)))
+        yield from _leaves(
+            _Leaf(f"{leaf.name}/{field.name}", type, leaf.field, (*leaf.way, at), leaf.code or _code(field))
+        )
+
+
+def _code(field: Any) -> str | None:
+    """pandas stores a month as a count, DuckDB a large number in its own layout, and a tensor may be transposed."""
+    type = field.type
+    name = getattr(type, "extension_name", None) or (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    order = list(getattr(type, "permutation", None) or ())
+    if name in ("pandas.period", "arrow.opaque") or order != sorted(order):
+        return f"transposed {name}" if order else str(name)
+    return _code(type.value_field) if is_list(type) else None
 
 
 def _follow(array: Any, way: tuple[int, ...]) -> Any:
@@ -201,10 +218,16 @@ def _to_python(array: Any) -> list[Any]:
     try:
         if pa.types.is_timestamp(array.type) and array.type.unit == "ns":
             return _nanosecond_texts(array)
+        if array.type == pa.time64("ns"):
+            return [text and text.partition(" ")[2] for text in _nanosecond_texts(array.view(pa.timestamp("ns")))]
         return list(array.to_pylist())
     except (ValueError, OverflowError, pa.ArrowException):
-        fault = Fault("", f"a feature cannot hold this {array.type}", "Convert the column, or leave it out.")
-        return [fault if is_valid else None for is_valid in array.is_valid().to_pylist()]
+        return _faults(array, array.type)
+
+
+def _faults(array: Any, type: object) -> list[Fault | None]:
+    fault = Fault("", f"a feature cannot hold this {type}", "Convert the column, or leave it out.")
+    return [fault if is_valid else None for is_valid in array.is_valid().to_pylist()]
 
 
 def _nanosecond_texts(times: Any) -> list[str | None]:

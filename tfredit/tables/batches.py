@@ -100,6 +100,13 @@ class RowBatch(NamedTuple):
             return self
         return self.with_column(column, [None if is_missing(value) else value for value in values])
 
+    def with_lists(self, column: int) -> RowBatch:
+        """With lists within lists as what they are, for a caller that can store them. The same batch if it has none."""
+        values = self.data[column]
+        if Fault not in map(type, values):
+            return self
+        return self.with_column(column, [(type(value) is Fault and value.lists) or value for value in values])
+
     def with_column(self, column: int, values: Sequence[Any]) -> RowBatch:
         return self._replace(data=[*self.data[:column], values, *self.data[column + 1 :]])
 

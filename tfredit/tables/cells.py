@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from tfredit.records.values import ConversionError, Kind, Value, Word, encode_text, parse_number
 
+MAX_DEPTH = 40  # of lists within lists
+
 _MINUS = "\N{MINUS SIGN}"
 _FIXED_SPACES = "\xa0\u202f"
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
@@ -22,7 +24,10 @@ _TRUTH = {"true": "1", "false": "0"}
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _NUMBER = r"[-+]?(?:(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]+)?|(?i:nan|infinity|inf))"
 _ITEM = re.compile(f"{_QUOTED}|{_NUMBER}", re.DOTALL)
-_LIST = re.compile(rf"\s*\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]\s*", re.DOTALL)
+_FLAT = rf"\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]"
+_LIST = re.compile(rf"\s*{_FLAT}\s*", re.DOTALL)
+_TOKEN = re.compile(rf"{_FLAT}|[\[\]]", re.DOTALL)
+_LISTS = re.compile(rf"\s*(?:(?:{_TOKEN.pattern})[\s,]*+)++", re.DOTALL)
 _MISSING = {"NA", "N/A", "NULL", "na", "n/a", "null", "Null", "N/a"}
 MISSING = frozenset({*_MISSING, *(f" {text}" for text in _MISSING), *(f"{text} " for text in _MISSING)})
 _PLACEHOLDER = re.compile(r"\s*([-–—?.*]{1,3}|none|nil|missing|unknown|n\.[ad]\.?|\\N|<NA>|tbd)\s*", re.IGNORECASE)
@@ -141,11 +146,12 @@ class LargeDouble(Cell):
 
 
 class Fault(NamedTuple):
-    """Why a cell has no usable value."""
+    """Why a cell has no usable value. If that is for lists or None within a list, some callers can use the `lists`."""
 
     text: str
     problem: str
     hint: str = _FORMAT_AS_TEXT
+    lists: list[Any] | None = None
 
 
 class FaultyCell(Text):
@@ -206,6 +212,24 @@ def split_list(cell: object) -> list[Any] | None:
         ]
     except (ValueError, SyntaxError):
         return None
+
+
+def split_lists(cell: object) -> list[Any] | None:
+    """As `split_list`, and for text such as `[[1, 2], [3]]` too."""
+    if (items := split_list(cell)) is not None or type(cell) is not Cell or not _LISTS.fullmatch(cell.text):
+        return items
+    stack: list[list[Any]] = [[]]
+    for token in _TOKEN.findall(cell.text):
+        if token == "[" and len(stack) < MAX_DEPTH:
+            stack.append([])
+        elif token == "]" and len(stack) > 1:
+            closed = stack.pop()
+            stack[-1].append(closed)
+        elif (items := split_list(Cell(token, cell.row, cell.column))) is not None:
+            stack[-1].append(items)
+        else:
+            return None
+    return stack[0][0] if len(stack) == len(stack[0]) == 1 else None
 
 
 def _unquote(item: str) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
 from tfredit.records.values import KINDS, Kind, changes_whole_part, common_kind
 from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import Cell, FaultyCell, Text, as_list, is_placeholder, split_list
+from tfredit.tables.nested import levels
 
 # With this many numbers for each cell of text, the text is likelier a mistake than the numbers are names.
 _INTEGERS_PER_STRAY, _FRACTIONS_PER_STRAY = 20, 2
@@ -27,10 +28,14 @@ class ColumnProfile:
         self._item_kinds: set[Kind | None] = set()
         self._numbers = self._texts = self._placeholders = 0
         self._is_text = False  # beyond doubt
-        self.is_settled = False
+        self.is_settled = self.has_typed_lists = False
         self._has_missing = self._has_fraction = self._needs_int64 = False
+        self.lengths: dict[int, set[int | None]] = {}  # of the lists within lists, by axis from 1; None for a null
 
     def learn(self, batch: RowBatch) -> None:
+        if batch.typed and list in map(type, cells := batch.with_lists(self.column).data[self.column]):
+            self.has_typed_lists = True
+            batch = batch.with_column(self.column, list(map(self._learn_nested, cells)))
         if self._is_text:
             return
         batch, given = batch.without_missing(self.column), batch
@@ -46,15 +51,24 @@ class ColumnProfile:
             self._numbers += len(present)
             self._learn_numbers(present, kind)
 
+    def learn_lengths(self, axis: int, lengths: Iterable[int | None]) -> None:
+        self.lengths.setdefault(axis, set()).update(lengths)
+
     def settle(self, kind: Kind) -> None:
         """For a column whose file gives all its cells one type."""
         self._kinds.add(kind)
-        self.is_settled = True
+        self.is_settled = not self.lengths
 
     def learn_doubles(self, are_whole: bool, exceed_float32: bool) -> None:
         self._kinds.add("float")
         self._needs_int64 |= exceed_float32
-        self.is_settled = self._has_fraction = not are_whole
+        self._has_fraction |= not are_whole
+        self.is_settled = self._has_fraction and not self.lengths
+
+    @property
+    def ragged_axes(self) -> set[int]:
+        """Those whose lengths a flat list would not show."""
+        return {axis for axis, lengths in self.lengths.items() if len(lengths) > 1 or not all(lengths)}
 
     @property
     def is_empty(self) -> bool:
@@ -94,6 +108,15 @@ class ColumnProfile:
             return words * _FRACTIONS_PER_STRAY <= self._numbers
         # A word that comes again is a class, as X is among chromosomes.
         return words == len(self._words) and words * _INTEGERS_PER_STRAY <= self._numbers
+
+    def _learn_nested(self, cell: object) -> object:
+        """Gives its innermost values."""
+        if type(cell) is not list:
+            return cell
+        *outer, elements = levels(cell)
+        for axis, items in enumerate(outer, 1):
+            self.learn_lengths(axis, (len(item) if type(item) is list else None for item in items))
+        return [each for each in elements if each is not None] if None in elements else elements
 
     def _learn_cells(self, cells: Sequence[Any]) -> None:
         numbers = []

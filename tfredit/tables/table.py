@@ -16,6 +16,7 @@ from tfredit.tables.extra_rows import DataRows
 from tfredit.tables.first_row import may_be_data
 from tfredit.tables.grids import Grid, Layout, under_header, under_names
 from tfredit.tables.headers import find_header, fold, row_naming, shown
+from tfredit.tables.marks import ExportMarks
 from tfredit.tables.options import DEFAULT_OPTIONS, TableOptions
 from tfredit.tables.sources import Source
 
@@ -46,6 +47,10 @@ class Table:
     @property
     def arrow(self) -> ArrowTable | None:
         return cast("ArrowTable", self._contents) if hasattr(self._contents, "schema") else None
+
+    @property
+    def marks(self) -> ExportMarks:
+        return ExportMarks.parse(getattr(self._contents, "marks", None), self.path)
 
     def column(self, name: str) -> int:
         """The position of the column of that name, or else of the one that differs only in case and spaces."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from decimal import Decimal
@@ -13,13 +14,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, RowBatch
-from tfredit.tables.cells import Cell, Column, Fault
+from tfredit.tables.cells import MAX_DEPTH, Cell, Column, Fault
+from tfredit.tables.marks import KEY
 from tfredit.tables.sources import Source
 
 _Runs: TypeAlias = Iterator[tuple[Sequence[int], list[Sequence[Any]]]]
 _Objects: TypeAlias = Iterator[tuple[int, Any, int]]
 
-_PLAIN = {type(None), str, int, float, bytes, Fault}
+_SINGLE = {str, int, float, bytes}
+_PLAIN = {*_SINGLE, type(None), Fault}
+_WAYS = "Give numbers, text or bytes, or a flat list of them."
 
 
 class Typed(NamedTuple):
@@ -27,6 +31,7 @@ class Typed(NamedTuple):
 
     columns: list[Column]
     read: Callable[[], _Runs]
+    marks: str | None = None
 
     def batches(self) -> Iterator[RowBatch]:
         for numbers, data in self.read():
@@ -88,7 +93,8 @@ def _from_frame(frame: Any) -> Typed:
             columns = [*map(part.index.get_level_values, levels), *(part.iloc[:, at] for at in kept)]
             yield numbers, [_as_list(column) for column in columns]
 
-    return _typed(None, [*(frame.index.names[at] for at in levels), *(frame.columns[at] for at in kept)], read)
+    names = [*(frame.index.names[at] for at in levels), *(frame.columns[at] for at in kept)]
+    return _typed(None, names, read)._replace(marks=getattr(frame, "attrs", {}).get(KEY))
 
 
 def _as_list(column: Any) -> list[Any]:
@@ -169,12 +175,15 @@ def _parse_json(text: str, line: int, path: str) -> Any:
     raise Error(problem, hint="Write one JSON object on each line.", path=path)
 
 
-def _plain(column: Column, value: Any, row: int, nested: bool = False) -> object:
+def _plain(column: Column, value: Any, row: int, depth: int = 0) -> object:
+    if (kind := getattr(getattr(value, "dtype", None), "kind", "")) in ("m", "M") and not value.ndim:
+        return None if value != value else str(value) if kind == "M" else _unfit(value, depth)
     if hasattr(value, "dtype"):
-        value = str(value) if value.dtype.kind in "mM" else value.tolist()
-    if isinstance(value, list | tuple) and not nested:
-        return [_plain(column, item, row, nested=True) for item in value]
-    if type(value) in _PLAIN and not (nested and value is None):
+        value = list(value) if kind in ("m", "M") else value.tolist()
+    # Arrow's intervals and the times of `time` are tuples too, with `n_fields`.
+    if isinstance(value, list | tuple) and not hasattr(value, "n_fields") and depth < MAX_DEPTH:
+        return _plain_list(column, value, row, depth)
+    if type(value) in _PLAIN:
         return value
     if isinstance(value, int):
         return int(value)
@@ -186,7 +195,26 @@ def _plain(column: Column, value: Any, row: int, nested: bool = False) -> object
         return Cell(f"{value:f}", row, column)
     if isinstance(value, datetime.date | datetime.time):
         return str(value)
-    what = f"{value!r:.60}{' within a list' if nested else ''}"
-    return Fault(
-        f"{value!r:.60}", f"a feature cannot hold {what}", "Give numbers, text or bytes, or a flat list of them."
-    )
+    return _unfit(value, depth)
+
+
+def _plain_list(column: Column, values: Sequence[Any], row: int, depth: int) -> list[Any] | Fault:
+    if set(map(type, values)) <= _SINGLE:
+        return list(values)
+    items: list[Any] = [_plain(column, item, row, depth + 1) for item in values]
+    if fault := next((item for item in items if type(item) is Fault), None):
+        return fault
+    for item in () if depth else items:
+        if item is None or type(item) is list:
+            return Fault(reprlib.repr(items), f"a feature cannot hold {reprlib.repr(item)} within a list", _WAYS, items)
+    return items
+
+
+def _unfit(value: object, depth: int) -> Fault:
+    shown = reprlib.repr(value) if depth >= MAX_DEPTH else f"{value!r:.60}"
+    hint = _WAYS
+    if isinstance(value, Mapping):
+        hint = "Give each key a column of its own, as pandas.json_normalize(rows, sep='/') does."
+    elif type(value).__name__.lower().startswith(("timedelta", "monthdaynano")):
+        hint = "Convert it to a number, such as of seconds."
+    return Fault(shown, f"a feature cannot hold {shown}{' within a list' if depth else ''}", hint)

@@ -13,8 +13,8 @@ from tfredit.engine.binding.describing import describe, first_values, overridden
 from tfredit.engine.binding.first_look import FirstLook
 from tfredit.engine.plan import Plan
 from tfredit.errors import Error, did_you_mean
-from tfredit.kernel.types import CONTEXT, Role
-from tfredit.ops.interfaces import DependsOnPlan, Redescribes, RemovesNames, name_after
+from tfredit.kernel.types import CONTEXT, LISTS, Role
+from tfredit.ops.interfaces import AddsFeatureLists, DependsOnPlan, Redescribes, RemovesNames, name_after
 from tfredit.ops.operation import Operation
 from tfredit.records.census import Census, common_kinds, names_in
 from tfredit.records.descriptions import Descriptions
@@ -66,7 +66,7 @@ def _bound(
         *((operation.types, [operation]) for operation in plan.operations),
     ]:
         _check_types(names, writers, known)
-    kinds = common_kinds(sample)
+    kinds, lists = common_kinds(sample), {name: section for section, name, _ in sample if section == LISTS}
     where = plan.where and plan.where.described(descriptions)
     operations: list[Operation] = []
     for number, operation in enumerate(plan.operations, 1):
@@ -74,9 +74,12 @@ def _bound(
         operation = operation.described(overridden(descriptions, operation.as_, values))
         if isinstance(operation, DependsOnPlan):
             operation = operation.among(operations, plan.operations[number:], plan.where is not None)
+        if isinstance(operation, AddsFeatureLists):
+            operation = operation.beside(lists)
         operations.append(operation := operation.bound(types, kinds))
         _refuse_unknown(operation)
         kinds, values = {**_renamed(kinds, operation), **operation.kinds_made()}, _renamed(values, operation)
+        lists = _renamed(lists, operation)
         descriptions = _descriptions_after(operation, is_for_all=not (where or operation.where))
     return Plan(operations, where)
 

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tfredit import kernel
-from tfredit.engine.flat.marks import FILE_COLUMN
 from tfredit.engine.flat.shapes import fitted
 from tfredit.errors import Error
 from tfredit.kernel.types import LISTS, STEPS, Column
@@ -17,6 +16,7 @@ from tfredit.records.content import count_contents
 from tfredit.records.descriptions import Description, spell_array
 from tfredit.records.images import image_format
 from tfredit.records.values import ConversionError
+from tfredit.tables.marks import FILE_COLUMN
 
 Key: TypeAlias = tuple[str, int]  # a feature's name and section
 Decoded: TypeAlias = Mapping[Key, Sequence[Column]]

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from tfredit.engine.flat.columns import Decoded, FlatColumn
-from tfredit.engine.flat.marks import ExportMarks
 from tfredit.engine.flat.shapes import arrays_of, element_type
 from tfredit.errors import import_extra
 from tfredit.kernel.types import STEPS, Column
 from tfredit.records.arrays.codec import Array
+from tfredit.tables.marks import ExportMarks
 
 pa = import_extra("pyarrow", "tables")
 
 
 def arrow_schema(columns: Sequence[FlatColumn]) -> Any:
     arrays = {each.heading: each.array for each in columns if each.array and each.array.dtype and each.kind}
-    marks = ExportMarks([each.heading for each in columns if each.has_steps], arrays)
+    lists = [each.heading for each in columns if each.heading in arrays and each.holds_lists]
+    marks = ExportMarks([each.heading for each in columns if each.has_steps], arrays, lists)
     return pa.schema([(each.heading, arrow_type(each)) for each in columns], marks.metadata())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfredit.errors import import_extra
 from tfredit.records.arrays.codec import Array
+from tfredit.tables.marks import KEY, ExportMarks
 
 pa = import_extra("pyarrow", "tables")
 
@@ -48,7 +49,10 @@ def to_pandas(table: Any) -> Any:
             return column.to_pandas(types_mapper=lambda type: pandas.api.types.pandas_dtype(name))
         return column.to_pandas()
 
-    return pandas.DataFrame(dict(zip(table.column_names, map(series, table.columns), strict=True)), copy=False)
+    frame = pandas.DataFrame(dict(zip(table.column_names, map(series, table.columns), strict=True)), copy=False)
+    if any(marks := ExportMarks.parse((table.schema.metadata or {}).get(KEY.encode()), None)):
+        frame.attrs.update(marks.metadata())
+    return frame
 
 
 def _cells(lists: Any) -> Array:

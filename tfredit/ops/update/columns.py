@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -10,17 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from tfredit.errors import Error, require
 from tfredit.expr import Formula
 from tfredit.kernel.types import Place
-from tfredit.ops.operation import Operation
-from tfredit.ops.set.assignments import Assignment
-from tfredit.ops.set.sequences import FlatSequence, is_for_each_step, put_steps, with_new_members
-from tfredit.ops.set.targets import described
 from tfredit.ops.syntax import split_edit
 from tfredit.records.arrays.tensors import wide_numbers
-from tfredit.records.content import as_text
 from tfredit.records.draft import Draft
-from tfredit.records.messages import Message
 from tfredit.records.names import plain_name
-from tfredit.records.values import Kind, Word, natural_kind
+from tfredit.records.values import Kind, natural_kind
 
 if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
@@ -51,60 +44,6 @@ class Key(NamedTuple):
     def read_columns(self, records: ColumnDraft) -> Lists:
         require(not self.is_wide)
         return self.formula.values_in(records) if self.formula else records.read(self.name)
-
-
-class Target:
-    """A feature, or a part of one, and the column that it is set from."""
-
-    def __init__(self, target: str, column: int) -> None:
-        self.of_value, self.column = Assignment(target, 0), column
-        self.of_list = None if self.of_value.is_partial else Assignment(target, [])
-        self.name = self.of_value.name
-        self.sequence: FlatSequence | None = None
-
-    def described(self, operation: Operation) -> Target:
-        """In a bound operation."""
-        target, descriptions = copy.copy(self), with_new_members(operation.descriptions, [self.name])
-        target.of_value = described(operation, self.of_value, self.name, descriptions)
-        target.of_list = self.of_list and described(operation, self.of_list, self.name, descriptions)
-        if is_for_each_step(target.of_value):
-            target.sequence = FlatSequence(self.name, descriptions, operation.common_kinds)
-        return target
-
-    def put(self, draft: Draft, feature: Message, kind: Kind, value: object) -> None:
-        """As in `set`, the values of one step go to each step."""
-        description = self.of_value.onto(feature.bytes_list.value).description
-        value = _as_typed(value) if description.is_packed and kind == "bytes" else value
-        steps = self.sequence.count(draft) if self.sequence and self.name not in draft.lists else 0
-        if isinstance(value, list):
-            if self.of_list is None:
-                raise Error(f"{self.of_value.target} takes one value, not a list", hint="Correct the cell.")
-            if steps and 1 < len(value) == description.step_size:
-                put_steps(self.of_list, feature, kind, [value] * steps)
-            else:
-                self.of_list.put(feature, kind, value)
-            return
-        try:
-            if steps:
-                put_steps(self.of_value, feature, kind, [[value]] * steps)
-            else:
-                self.of_value.put(feature, kind, [value])
-        except Error as error:
-            if self.of_list:
-                error.hint = (
-                    f"Write the cell as a list, in [ ], to leave just this value, "
-                    f"or add --columns '{self.name}[*]' to set each of them."
-                )
-            raise
-
-
-def _as_typed(cell: object) -> object:
-    """For a packed array, text spells its numbers. Other bytes are an array themselves."""
-    if isinstance(cell, list):
-        return list(map(_as_typed, cell))
-    if not isinstance(cell, bytes) or not (text := (as_text(cell) or "").strip()):
-        return cell
-    return [Word(each.strip()) for each in text[1:-1].split(",")] if text[0] + text[-1] == "[]" else Word(text)
 
 
 def named_columns(columns: Columns, what: str) -> list[tuple[str, str]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, product
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -10,17 +11,19 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from tfredit.errors import Error, Fallback, NotCommitted, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role, Test
-from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
+from tfredit.ops.interfaces import AddsFeatureLists, Concludes, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
 from tfredit.ops.operation import UNMATCHED, Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.set.assignments import EACH
-from tfredit.ops.set.new_features import check_inferred, infer, kind_for
-from tfredit.ops.update.columns import PLACES, Columns, Target, find_key, named_columns, target_for
+from tfredit.ops.set.new_features import Inferred, check_inferred, infer, kind_for
+from tfredit.ops.set.targets import stated_kind
+from tfredit.ops.update.columns import PLACES, Columns, find_key, named_columns, target_for
+from tfredit.ops.update.targets import Target
 from tfredit.ops.where import sought_in
 from tfredit.records.census import names_in
 from tfredit.records.descriptions import PLAIN
 from tfredit.records.draft import Draft
-from tfredit.records.messages import kind_of, values_of
+from tfredit.records.messages import Feature, Message, kind_of, values_of
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.values import ConversionError, Kind
 from tfredit.tables.options import TableOptions
@@ -29,12 +32,13 @@ if TYPE_CHECKING:
     from tfredit.columns.draft import ColumnDraft
     from tfredit.ops.recipes.step import RecipeStep
     from tfredit.ops.update.rows import Index
+    from tfredit.tables.profiles import ColumnProfile
 
 _SINGLE = (int, float, bytes)
 _MAX_SOUGHT = 20
 
 
-class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
+class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, AddsFeatureLists):
     """Sets features from the rows of `table`, in the records that have each row's `key`.
 
     `table` is a path, a pandas or Arrow table, a dict of columns, a list of dicts, `{key: {feature: value}}`, or with
@@ -77,6 +81,8 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         if not self._targets:
             raise Error("the table has no column but the key", hint="Add one, or check --delimiter.", path=found.path)
         self._rows = Rows(found, {*self._key_columns, *(target.column for target in self._targets)})
+        self._marks = found.marks
+        self._feature_lists: Collection[str] = ()
         self._indexes: dict[tuple[Kind, ...], Index] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,6 +108,11 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             **step.options(),
         )
 
+    def beside(self, feature_lists: Collection[str]) -> Self:
+        beside = copy.copy(self)
+        beside._feature_lists = feature_lists
+        return beside
+
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
         bound = super().bound(types, common_kinds)
         if not self._is_picked:
@@ -110,7 +121,9 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             bound._targets = [Target(target_for(headings[at.column], known), at.column) for at in self._targets]
             bound._is_picked = True
             bound._unasked = [target.name for target in bound._targets if target.name not in known]
-        bound._targets = [target.described(bound) for target in bound._targets]
+        added = [target for target in bound._targets if target.name not in common_kinds]
+        profiles = {target.name: self._rows.profile(target.column) for target in added}
+        bound._targets = [bound._described(target, profiles.get(target.name)) for target in bound._targets]
         held = {key.column: bound.descriptions.get(key.name, PLAIN) for key in self._keys}
         bound._keys = [key._replace(is_wide=held[key.column].is_wide) for key in self._keys]
         held |= {target.column: target.of_value.description for target in bound._targets}
@@ -120,11 +133,8 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         for name, part in parts:
             if parts.count((name, part)) > 1:
                 raise Error(f"two columns would set {name!r}", hint="Pick with --columns.", path=self._rows.path)
-        new = {
-            each.name: bound.types.get(each.name) or self._rows.kind(each.column, each.name)
-            for each in bound._targets
-            if each.name not in common_kinds
-        }
+        stated = {each.name: stated_kind(each.of_value.description) for each in bound._targets} | dict(bound.types)
+        new = {name: stated[name] or profile.kind(name) for name, profile in profiles.items()}
         bound.common_kinds = {**common_kinds, **{name: kind for name, kind in new.items() if kind}}
         bound._key_kinds = [("int64" if key.name in PLACES else common_kinds.get(key.name)) for key in self._keys]
         bound._indexes = {}
@@ -217,6 +227,20 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             raise NotCommitted(message, hint=hint, path=self._rows.path)
         yield message
 
+    def _described(self, target: Target, profile: ColumnProfile | None) -> Target:
+        """What the records do not show comes from the table's marks, and else from its cells, as in an import."""
+        name, heading, descriptions = target.name, self._rows.headings[target.column], self.descriptions
+        own, marked, kind = descriptions.get(name, PLAIN), self._marks.arrays.get(heading), self.common_kinds.get(name)
+        is_open = own.source == "content" and not own.is_packed and name not in self.types
+        needs_mark = marked and (marked.is_packed or marked.dtype == "uint64") and kind in (None, stated_kind(marked))
+        if marked and needs_mark and is_open:
+            own = marked._replace(source="content") if marked.storage == "tensor" else marked
+            descriptions = {**descriptions, name: own}
+        is_ragged = bool(profile and profile.ragged_axes) and not marked and own.form != "array"
+        has_steps = name in self._feature_lists or (not kind and (heading in self._marks.feature_lists or is_ragged))
+        has_arrays = heading in self._marks.array_lists if marked and marked.is_packed else None
+        return target.described(self, descriptions, has_steps, has_arrays)
+
     def _look_up(self, draft: Draft) -> tuple[Sequence[int], str | None]:
         """The rows for a record, and the name of a key that has several values in it."""
         if len(self._keys) == 1:
@@ -255,38 +279,65 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         return self._indexes[kinds]
 
     def _set(self, draft: Draft, target: Target, rows: Sequence[int], notes: list[Any]) -> None:
-        name, column = target.name, target.column
-        chosen = self.types.get(name)
+        name, chosen = target.name, self.types.get(target.name)
         usual = chosen or self.common_kinds.get(name, "bytes")
-        cells = self._values(target, usual)
-        for row in rows:
-            if cells[row] is not None:
-                break
-        else:
-            return
+        is_packed = target.of_value.description.is_packed
+        cells = self._rows.untyped(target.column) if is_packed else self._values(target, usual)
+        row = next((row for row in rows if cells[row] is not None), None)
         is_each = target.of_value.part == EACH
-        if is_each and name not in draft:
+        if row is None or (is_each and name not in draft):
+            return
+        if target.is_feature_list(draft) and self._set_steps(draft, target, row, notes):
             return
         for feature in draft.edit(name):
             if is_each and not values_of(feature):
                 continue
             kind = chosen or kind_of(feature) or infer(self, draft, name, None, notes)
-            value = self._values(target, kind)[row]
-            if isinstance(value, ConversionError):
-                raise self._rows.explained(value, name)
-            if value is None:  # NA, in a record that has numbers where most have text
-                continue
-            try:
-                target.put(draft, feature, kind, value)
-            except Error as error:
-                raise self._rows.error(row, column, error.message, error.hint) from None
+            if (cell := self._cell(target, row, kind, feature)) is not None:  # not NA, among numbers
+                with self._rows.blamed(row, target.column):
+                    target.put(draft, feature, kind, cell)
+
+    def _set_steps(self, draft: Draft, target: Target, row: int, notes: list[Any]) -> bool:
+        """False for one value, which goes to each step."""
+        name, steps = target.name, draft.steps(target.name)
+        first = next(filter(values_of, steps), next(filter(kind_of, steps), Feature()))
+        kind = self.types.get(name) or kind_of(first) or self.common_kinds.get(name, "bytes")
+        cell = self._cell(target, row, kind, first)
+        if isinstance(cell, bytes):
+            cell = self._rows.nested_texts(target.column, row) or cell
+        if not isinstance(cell, list):
+            if steps or cell is None or name in draft:
+                return False
+            cell = [cell]
+        if not kind_of(first) and name not in self.types:
+            notes.append(Inferred(name, kind))
+        with self._rows.blamed(row, target.column):
+            for step, values in target.steps_for(draft, cell):
+                target.put(draft, step, kind, values)
+        return True
+
+    def _cell(self, target: Target, row: int, kind: Kind, feature: Message) -> object:
+        """For this Feature, of this type."""
+        description = target.description_in(feature)
+        is_untyped = description.is_packed if kind == "bytes" else description.narrow_dtype == "uint64"
+        if not is_untyped and self._makes_text(target, kind):
+            with self._rows.blamed(row, target.column):
+                target.check_holds_text(feature, self._rows.untyped(target.column)[row])
+        cell = (self._rows.untyped(target.column) if is_untyped else self._values(target, kind))[row]
+        if isinstance(cell, ConversionError):
+            raise self._rows.explained(cell, target.name)
+        return cell
+
+    def _makes_text(self, target: Target, kind: Kind) -> bool:
+        return kind == "bytes" and target.name not in self.types and self._rows.has_numbers(target.column)
 
     def _set_columns(self, records: ColumnDraft, target: Target, rows: Sequence[Sequence[int]]) -> None:
         from tfredit.columns.lists import Lists, array_of
 
         name, description = target.name, target.of_value.description
-        require(not (description.is_packed or description.sequences))
+        require(not (description.is_packed or description.sequences or target.has_steps))
         kind = self.types.get(name) or self.common_kinds.get(name, "bytes")
+        require(not self._makes_text(target, kind))
         column = self._values(target, kind)
         cells = list(map(column.__getitem__, map(itemgetter(0), rows)))
         if None in cells:
@@ -301,7 +352,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
         require(kind_for(self, records, name, None) == kind)
         if set(map(type, cells)).issubset(_SINGLE):
             target.of_value.put_columns(records, Lists(kind, array_of(kind, cells)).fit(kind))
-        elif target.of_list and set(map(type, cells)) == {list}:
+        elif target.of_list and _are_flat_lists(cells):
             target.of_list.put_columns(records, Lists.of(kind, cells).fit(kind))
         else:
             raise Fallback
@@ -316,3 +367,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts):
             for row in (rows[:_MAX_SOUGHT] if kind == "bytes" else ())
             if isinstance(text := self._rows.values(key.column, "bytes")[row], bytes)
         ]
+
+
+def _are_flat_lists(cells: list[Any]) -> bool:
+    return set(map(type, cells)) == {list} and set(map(type, chain.from_iterable(cells))).issubset(_SINGLE)

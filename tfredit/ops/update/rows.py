@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,8 +12,9 @@ from tfredit.errors import Error, plural
 from tfredit.expr.constants import is_number
 from tfredit.records.values import ConversionError, Kind, Word, how_to_round
 from tfredit.tables.batches import PrecisionLoss, RowBatch, fit_cell
-from tfredit.tables.cells import Cell, Column, Text, as_list, split_list
+from tfredit.tables.cells import Cell, Column, Fault, Text, as_list, split_list, split_lists
 from tfredit.tables.headers import fold
+from tfredit.tables.nested import depth_of, levels
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
 
@@ -40,12 +41,13 @@ class Rows:
     def __init__(self, table: Table, used: set[int]) -> None:
         self.path, self.headings = table.path, table.columns
         self._batches = [
-            batch._replace(data=[values if at in used else () for at, values in enumerate(batch.data)])
+            batch._replace(data=[batch.with_lists(at).data[at] if at in used else () for at in range(len(batch.data))])
             for batch in table.batches()
         ]
         self.numbers = [number for batch in self._batches for number in batch.numbers]
+        self._has_numbers: dict[int, bool] = {}
         self._ids: dict[int, dict[str, int]] = {}
-        self._typed: dict[tuple[int, Kind, bool], list[Any]] = {}
+        self._typed: dict[Hashable, list[Any]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_typed": {}}
@@ -64,12 +66,35 @@ class Rows:
             self._typed[column, kind, lossy] = values
         return values
 
-    def kind(self, column: int, name: str) -> Kind | None:
-        """The type of a new feature that is to hold the whole column."""
+    def untyped(self, column: int) -> list[Any]:
+        """As `values`, for a feature that takes more than a list of its type can hold. Text spells its lists."""
+        if column not in self._typed:
+            self._typed[column] = [
+                _untyped(value, row, batch.columns[column])
+                for batch in self._batches
+                for row, value in zip(batch.numbers, batch.data[column], strict=True)
+            ]
+        return self._typed[column]
+
+    def nested_texts(self, column: int, row: int) -> object:
+        """In a feature list, `[["a"], ["b"]]` is no text, unless its file says so. None for any other cell."""
+        if self._batches[0].typed or depth_of(cell := self.untyped(column)[row]) < 2:
+            return None
+        return fit_cell(cell, "bytes", False, self.numbers[row], Column(self.path, self.headings[column]))
+
+    def has_numbers(self, column: int) -> bool:
+        """Whether its file marks some of its values as numbers."""
+        if column not in self._has_numbers:
+            typed = [value for batch in self._batches if batch.typed for value in batch.data[column]]
+            self._has_numbers[column] = any({int, float} & set(map(type, items)) for items in levels(typed))
+        return self._has_numbers[column]
+
+    def profile(self, column: int) -> ColumnProfile:
+        """What a new feature needs to hold the whole column."""
         profile = ColumnProfile(column)
         for batch in self._batches:
             profile.learn(batch)
-        return profile.kind(name)
+        return profile
 
     def index(self, columns: Sequence[int], kinds: Sequence[Kind], strict: bool) -> Index:
         """Unless `strict`, a key that does not fit these types is left out instead of refused."""
@@ -103,6 +128,13 @@ class Rows:
 
     def error(self, row: int, column: int, message: str, hint: str | None) -> ConversionError:
         return Column(self.path, self.headings[column]).error(self.numbers[row], message, hint)
+
+    @contextmanager
+    def blamed(self, row: int, column: int) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            raise self.error(row, column, error.message, error.hint) from None
 
     def explained(self, error: ConversionError, name: str) -> ConversionError:
         """One of `values`, with the way ahead for the feature that it was meant for."""
@@ -144,6 +176,8 @@ class Rows:
             return object()
         if key is None:
             raise self.error(row, column, "the key is empty", "Fill it in, or remove the row.")
+        if isinstance(key, list) and depth_of(key) > 1:
+            raise self.error(row, column, "the key has lists within a list", "Give each key its own row.")
         if isinstance(key, list) and len(key) != 1:
             raise self.error(row, column, f"the key has {plural(len(key), 'value')}", "Give each key its own row.")
         if strict and isinstance(key, ConversionError):
@@ -212,9 +246,20 @@ def _numbered(cell: object, ids: Mapping[str, int], otherwise: object) -> object
     return ids.get(text, otherwise) if isinstance(text, str) and not is_number(text) else otherwise
 
 
+def _untyped(value: object, row: int, column: Column) -> object:
+    if isinstance(value, Fault):
+        return column.error(row, value.problem, value.hint)
+    if not isinstance(value, str) or not (text := value.strip()):
+        return value
+    if text[0] + text[-1] != "[]":
+        return Word(text)
+    lists = split_lists(Cell(text, row, column))
+    return [Word(each.strip()) for each in text[1:-1].split(",")] if lists is None else lists
+
+
 def _fit_cell(cell: object, kind: Kind, lossy: bool, row: int, column: Column) -> object:
     """In a feature of text, only a list of quoted texts is a list."""
-    items = split_list(cell)
+    items = split_list(cell) if kind == "bytes" else split_lists(cell)
     is_list = items is not None and (kind != "bytes" or all(isinstance(item, Text) for item in items))
     try:
         return fit_cell(items if is_list else cell, kind, lossy, row, column)

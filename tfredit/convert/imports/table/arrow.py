@@ -39,8 +39,11 @@ def kind_and_depth(type: Any) -> tuple[Kind | None, int]:
 def learn(profile: ColumnProfile, array: Any, kind: Kind) -> None:
     if array.null_count == len(array):
         return
+    axis = 0
     while is_list(array.type):
-        array = stored(array.flatten())
+        if axis and not pa.types.is_fixed_size_list(array.type):
+            profile.learn_lengths(axis, array.value_lengths().unique().to_pylist())
+        array, axis = stored(array.flatten()), axis + 1
     if array.type != pa.float64():
         profile.settle(kind)
         return
@@ -66,7 +69,7 @@ def _features(field: Field, section: int, array: Any) -> list[Column]:
     packed_rank = len(shaped.shape or ()) if shaped and shaped.is_packed else 0
     for depth in range(kind_and_depth(array.type)[1] - packed_rank):
         # Only lists of a known shape are flattened, or their lengths would be lost.
-        require(not depth or shaped or pa.types.is_fixed_size_list(array.type))
+        require(not depth or shaped or field.is_nested or pa.types.is_fixed_size_list(array.type))
         offsets, array = _offsets(array)[offsets], _items(array)
     if shaped and shaped.is_packed:
         values, bounds = kernel.join(_packed(array, shaped))

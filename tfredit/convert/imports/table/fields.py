@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from tfredit.columns.cells import from_cells, to_cells
 from tfredit.errors import Fallback
-from tfredit.kernel.types import Column
+from tfredit.kernel.types import CONTEXT, LISTS, Column
 from tfredit.records.descriptions import Description
 from tfredit.records.values import ConversionError, Kind, how_to_round
 from tfredit.tables.batches import PrecisionLoss, RowBatch
-from tfredit.tables.cells import Fault, split_list
+from tfredit.tables.cells import Fault, as_list, split_list
+from tfredit.tables.nested import flattened, padded
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
 
@@ -26,6 +27,8 @@ class Field(NamedTuple):
     hint: str | None = None  # for a cell that does not fit
     has_steps: bool = False
     array: Description | None = None  # by which nested lists become stored values
+    has_arrays: bool = False  # several in a Feature
+    is_nested: bool = False  # Its cells may hold lists within lists, and no Arrow type vouches for their shape.
 
 
 class Rows(NamedTuple):
@@ -64,7 +67,7 @@ def columns_in(batch: RowBatch, field: Field, type_hint: bool = True) -> list[Co
 
         with suppress(Fallback):
             return columns_of(field, array)
-        for at, number in enumerate(batch.numbers) if field.has_steps or field.array else ():
+        for at, number in enumerate(batch.numbers) if (field.has_steps or field.array) and not field.is_nested else ():
             try:
                 columns_of(field, array.slice(at, 1))
             except Fallback:
@@ -74,7 +77,7 @@ def columns_in(batch: RowBatch, field: Field, type_hint: bool = True) -> list[Co
                     f"it has a null among its values, or they do not fit the {what} that the export describes",
                     "Correct the cell, or leave out the column with --columns.",
                 ) from None
-    return from_cells(field.name, field.kind, _cells(batch, field, type_hint))
+    return from_cells(field.name, field.kind, _cells(batch, field, type_hint), LISTS if field.has_steps else CONTEXT)
 
 
 def _arrow_array(batch: RowBatch, column: int) -> Any:
@@ -94,7 +97,40 @@ def _learn(profile: ColumnProfile, batch: RowBatch) -> None:
     return profile.learn(batch)
 
 
+def _unnested(batch: RowBatch, field: Field) -> RowBatch:
+    """With a flat list for each Feature. Arrays become their stored values."""
+    about, cells = batch.columns[field.column], list[Any]()
+    for number, cell in zip(batch.numbers, batch.with_lists(field.column).data[field.column], strict=True):
+        if isinstance(cell, Fault):
+            raise about.error(number, cell.problem, cell.hint)
+        try:
+            if field.has_steps and cell is not None:
+                cells.append([_feature(step, field) for step in as_list(cell)])
+            else:
+                cells.append(_feature(cell, field))
+        except ConversionError as error:
+            hint = "Correct the cell, or forget how the column was stored with frame.attrs.clear()."
+            raise about.error(number, error.message, hint if field.array else error.hint) from None
+    return batch.with_column(field.column, cells)
+
+
+def _feature(cell: Any, field: Field) -> list[Any] | None:
+    if cell is None or field.array is None:
+        return None if cell is None else flattened(cell)[1]
+    from tfredit.records.arrays.codec import from_array
+    from tfredit.records.arrays.elements import as_array
+
+    known, values = field.array.shape or (), []
+    for shape, elements in map(flattened, as_list(cell) if field.has_arrays else [cell]):
+        values += from_array(as_array(elements).reshape(padded(shape, known)), field.array)[1]
+    return values
+
+
 def _cells(batch: RowBatch, field: Field, type_hint: bool) -> list[Any]:
+    if field.is_nested:
+        batch = _unnested(batch, field)
+        if field.array:
+            return list(batch.data[field.column])
     if field.has_lists:
         batch = batch if field.kind == "bytes" else batch.without_missing(field.column)
         cells = batch.cells(field.column)

@@ -10,13 +10,15 @@ from tfredit.convert.imports.embedding import Embedder, File
 from tfredit.convert.imports.request import Findings, Incoming, Request, chunk_of
 from tfredit.convert.imports.roots import BadRow
 from tfredit.convert.imports.table.fields import Field, columns_in, profile_columns, read_rows
+from tfredit.convert.imports.table.marked import marked_fields
 from tfredit.convert.imports.table.neighbours import Precedent, precedents
 from tfredit.convert.shards.sharding import Target
-from tfredit.engine.flat.marks import FILE_COLUMN
+from tfredit.engine.flat.wanted import columns_option
 from tfredit.errors import Error, located
 from tfredit.records.frames.reader import Chunk
 from tfredit.tables.batches import RowBatch
 from tfredit.tables.cells import as_list
+from tfredit.tables.marks import FILE_COLUMN
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
 from tfredit.threads import threaded_map
@@ -30,11 +32,7 @@ class TableImport:
         self._table, self._request, self._embedder, self._findings = table, request, embedder, findings
         columns = self._pick_columns()
         self._key = None if request.group_by is None else self._column(request.group_by)
-        marked: dict[str, Field] = {}
-        if table.arrow and columns:
-            from tfredit.convert.imports.table.marked import marked_fields
-
-            marked = marked_fields(table.arrow, columns, request)
+        marked = marked_fields(table, columns, request)
         plain = {name: at for name, at in columns.items() if name not in marked}
         profiles, self._rows = profile_columns(table, set(plain.values()))
         if not self._rows:
@@ -43,7 +41,10 @@ class TableImport:
         filled = [name for name, at in plain.items() if not profiles[at].is_empty]
         beside = precedents(target, columns, filled) if target else {}
         fields = (marked.get(name) or self._field(name, profiles[at], beside.get(name)) for name, at in columns.items())
-        self._fields = list(filter(None, fields))
+        self._fields = [
+            self._nested(field, profiles[field.column]) if field.name in plain else field
+            for field in filter(None, fields)
+        ]
         if not self._fields:
             raise Error("the chosen columns are empty", hint="Check --columns.", path=table.path)
         findings.types.update((field.name, field.kind) for field in self._fields)
@@ -115,6 +116,28 @@ class TableImport:
         if profile.holds_text:  # As a number, 007 would lose its zeros.
             raise Error(f"the column for {name!r} holds text", hint=hint, path=self._table.path)
         return Field(name, profile.column, precedent.kind, profile.has_lists(precedent.kind), hint=hint)
+
+    def _nested(self, field: Field, profile: ColumnProfile) -> Field:
+        """Inner lists of one length are stored flat, as boxes are. Others are the steps of a feature list."""
+        if not profile.lengths:
+            return field
+        if profile.ragged_axes - {1} or (profile.ragged_axes and self._key is not None):
+            others = [
+                name if name == column else f"{name}={column}"
+                for name, column in self._named_columns()
+                if name != field.name
+            ]
+            raise Error(
+                f"{field.name!r} has inner lists of several lengths, which "
+                + ("not even a feature list could show" if self._key is None else "cannot be grouped"),
+                hint="Pad them to one length" + (f", or leave it out with {columns_option(others)}" if others else "."),
+                path=self._table.path,
+            )
+        if profile.ragged_axes:
+            self._findings.warnings.append(
+                f"{field.name!r} is a feature list, because its inner lists differ in length"
+            )
+        return field._replace(has_steps=bool(profile.ragged_axes), is_nested=True)
 
     def _encoded(self, batch: RowBatch) -> Chunk:
         return chunk_of((columns_in(batch, field) for field in self._fields), len(batch.numbers))
