@@ -8,6 +8,8 @@ from typing import Any
 
 from tfredit.records.values import ConversionError
 
+_NESTING = {list, type(None)}
+
 
 def levels(items: list[Any]) -> Iterator[list[Any]]:
     """These items, then the items of those that are lists, and so on."""
@@ -18,11 +20,15 @@ def levels(items: list[Any]) -> Iterator[list[Any]]:
 
 
 def depth_of(cell: object) -> int:
-    return len(list(levels([cell]))) - 1
+    if type(cell) is not list:
+        return 0
+    return len(list(levels(cell))) if list in map(type, cell) else 1
 
 
 def flattened(cell: object) -> tuple[tuple[int, ...], list[Any]]:
     """The shape and the elements of an array. An empty list shows no sizes within it."""
+    if type(cell) is list and _NESTING.isdisjoint(map(type, cell)):
+        return (len(cell),), cell
     *outer, elements = levels([cell])
     if any(None in items for items in (*outer, elements)):
         raise ConversionError("a feature cannot hold None within a list", hint="Fill the gaps.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, product
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -294,8 +294,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
                 continue
             kind = chosen or kind_of(feature) or infer(self, draft, name, None, notes)
             if (cell := self._cell(target, row, kind, feature)) is not None:  # not NA, among numbers
-                with self._rows.blamed(row, target.column):
-                    target.put(draft, feature, kind, cell)
+                self._blaming(target, row, target.put, draft, feature, kind, cell)
 
     def _set_steps(self, draft: Draft, target: Target, row: int, notes: list[Any]) -> bool:
         """False for one value, which goes to each step."""
@@ -311,9 +310,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
             cell = [cell]
         if not kind_of(first) and name not in self.types:
             notes.append(Inferred(name, kind))
-        with self._rows.blamed(row, target.column):
-            for step, values in target.steps_for(draft, cell):
-                target.put(draft, step, kind, values)
+        self._blaming(target, row, target.put_feature_list, draft, kind, cell)
         return True
 
     def _cell(self, target: Target, row: int, kind: Kind, feature: Message) -> object:
@@ -321,12 +318,18 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
         description = target.description_in(feature)
         is_untyped = description.is_packed if kind == "bytes" else description.narrow_dtype == "uint64"
         if not is_untyped and self._makes_text(target, kind):
-            with self._rows.blamed(row, target.column):
-                target.check_holds_text(feature, self._rows.untyped(target.column)[row])
+            self._blaming(target, row, target.check_holds_text, feature, self._rows.untyped(target.column)[row])
         cell = (self._rows.untyped(target.column) if is_untyped else self._values(target, kind))[row]
         if isinstance(cell, ConversionError):
             raise self._rows.explained(cell, target.name)
         return cell
+
+    def _blaming(self, target: Target, row: int, action: Callable[..., None], *arguments: object) -> None:
+        """An error names the cell."""
+        try:
+            action(*arguments)
+        except Error as error:
+            raise self._rows.error(row, target.column, error.message, error.hint) from None
 
     def _makes_text(self, target: Target, kind: Kind) -> bool:
         return kind == "bytes" and target.name not in self.types and self._rows.has_numbers(target.column)

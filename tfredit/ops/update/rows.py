@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -128,13 +128,6 @@ class Rows:
 
     def error(self, row: int, column: int, message: str, hint: str | None) -> ConversionError:
         return Column(self.path, self.headings[column]).error(self.numbers[row], message, hint)
-
-    @contextmanager
-    def blamed(self, row: int, column: int) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            raise self.error(row, column, error.message, error.hint) from None
 
     def explained(self, error: ConversionError, name: str) -> ConversionError:
         """One of `values`, with the way ahead for the feature that it was meant for."""

@@ -46,31 +46,30 @@ class Target:
         return target
 
     def description_in(self, feature: Message) -> Description:
-        return self.of_value.onto(feature.bytes_list.value).description
+        values = feature.bytes_list.value
+        return (self.of_value.onto(values) if values else self.of_value).description
 
     def is_feature_list(self, draft: Draft) -> bool:
         return self.name in draft.lists or (self.has_steps and self.name not in draft)
 
-    def steps_for(self, draft: Draft, cell: list[Any]) -> list[tuple[Message, object]]:
-        """Each step of the feature list, with its new values. A list has an item for each, unless it is one step."""
+    def put_feature_list(self, draft: Draft, kind: Kind, cell: list[Any]) -> None:
+        """The cell has an item for each step, unless it is plainly one step for all."""
         self._whole()
         steps = draft.entry(LISTS, self.name).feature
         is_flat = cell and not any(item is None or type(item) is list for item in cell)
         if is_flat and max(widths := {self._width(step, cell[0]) for step in steps}, default=0) > 1:
-            if widths == {len(cell)}:
-                return [(step, cell) for step in steps]
-            raise Error(
-                f"a step of {self.name} has {plural(max(widths), 'value')}, and the list could be one step or all",
-                hint="Give a list of lists, with one for each step.",
-            )
+            if widths != {len(cell)}:
+                raise Error(
+                    f"a step of {self.name} has {plural(max(widths), 'value')}, and the list could be one step or all",
+                    hint="Give a list of lists, with one for each step.",
+                )
+            cell = [cell] * len(steps)
         del steps[len(cell) :]
         for _ in cell[len(steps) :]:
             steps.add()
-        return [
-            (step, item if type(item) is list else [] if item is None else [item])
-            for step, item in zip(steps, cell, strict=True)
-            if item is not None or kind_of(step)
-        ]
+        for step, item in zip(steps, cell, strict=True):
+            if item is not None or kind_of(step):
+                self.put(draft, step, kind, [] if item is None else as_list(item))
 
     def put(self, draft: Draft, feature: Message, kind: Kind, value: object) -> None:
         """As in `set`, the values of one step go to each step."""
@@ -79,7 +78,7 @@ class Target:
         if description.is_packed and self.of_list and _is_stored(as_list(value), feature, description):
             store(feature, kind, as_list(value))
         elif isinstance(value, list):
-            self._put_list(feature, kind, value, steps)
+            self._put_list(feature, kind, value, steps, description)
         else:
             self._put_value(feature, kind, value, steps)
 
@@ -109,15 +108,14 @@ class Target:
                 )
             raise
 
-    def _put_list(self, feature: Message, kind: Kind, cell: list[Any], steps: int) -> None:
-        assignment, depth = self._whole().onto(feature.bytes_list.value), depth_of(cell)
-        description = assignment.description
+    def _put_list(self, feature: Message, kind: Kind, cell: list[Any], steps: int, description: Description) -> None:
+        assignment = self._whole()
         is_packed = description.is_packed and kind == "bytes"
         if is_packed and (arrays := self._arrays_in(cell, values_of(feature), description)) is not None:
-            store(feature, kind, _packed(assignment, values_of(feature), arrays))
+            store(feature, kind, _packed(assignment.onto(old := values_of(feature)), old, arrays))
             return
         shape, values = flattened(cell)
-        if depth > 1:
+        if (depth := len(shape)) > 1:
             _check_shape(self.name, shape, description)
         if steps and 1 < len(values) == description.step_size and depth <= max(1, len(description.shape or ())):
             put_steps(assignment, feature, kind, [values] * steps)
