@@ -36,8 +36,11 @@ def test_an_interrupt_at_any_point_comes_out_as_itself():
         with closing(read_ahead(n for n in range(4))) as numbers, closing(threaded_map(str, numbers, 2)) as texts:
             assert "".join(texts) == "0123"
 
-    gc.collect()  # Otherwise an interrupt can land in the finaliser of another test's garbage, which swallows it.
-    assert next(point for point in itertools.count() if not interrupted_at(point, work)) > 500
+    gc.disable()  # Otherwise an interrupt can land in a finaliser or a callback of the collector, which swallows it.
+    try:
+        assert next(point for point in itertools.count() if not interrupted_at(point, work)) > 500
+    finally:
+        gc.enable()
 
 
 def test_closing_cancels_what_has_not_begun_and_can_leave_the_rest():

@@ -56,7 +56,7 @@ def test_a_disputed_form_is_the_same_only_as_its_own_bytes(mode):
 def test_a_disputed_form_is_explained():
     result = compare([example(ID, entry("x", TWO_RUNS))], [example(ID, entry("x", integers(1, 2)))], key="id")
     old, new = result.differences[0].changes["(wire form)"]
-    assert "x: its numbers come in several runs" in old and "usual" in new
+    assert "x: its numbers come in several runs" in old and "valid" in new
 
 
 def test_values_that_differ_never_look_the_same():

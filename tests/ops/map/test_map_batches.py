@@ -6,6 +6,8 @@ import pytest
 import tfredit
 from tests.support import payloads, read, write
 from tfredit import ops
+from tfredit.records.arrays.codec import pack
+from tfredit.records.descriptions import ANY_TENSOR
 
 RECORDS = [{"id": n, "x": n / 2, "name": f"{n}.jpg", "ids": list(range(1 + n % 3)), "box": [n, 1.0]} for n in range(40)]
 
@@ -189,3 +191,18 @@ def test_a_gap_within_a_list_is_refused(make):
 def test_lists_do_not_replace_single_values():
     with pytest.raises(tfredit.Error, match="one value in each record"):
         edit(ops.MapBatches(lambda batch: {"x": [[0.1, 0.9]] * len(batch["id"])}))
+
+
+@pytest.mark.parametrize("as_steps", [False, True])
+def test_a_lone_tensor_among_lists_of_them_keeps_its_shape(as_steps):
+    def tensors(*sizes, scale=1):
+        values = [pack(np.full((size, 2), scale, "i1"), ANY_TENSOR) for size in sizes]
+        return {"t": [values, values[:1]] if as_steps else values}
+
+    def doubled(cell):
+        return cell * 2 if cell.dtype != object else list(map(doubled, cell))
+
+    write("in", [tensors(1), tensors(1, 3)])
+    assert edit(ops.MapBatches(lambda batch: batch)).changed == 0
+    edit(ops.MapBatches(lambda batch: {"t": doubled(batch["t"])}))
+    assert read("out") == [tensors(1, scale=2), tensors(1, 3, scale=2)]

@@ -84,6 +84,8 @@ class Returned(Operation, RunsOnColumns):
         self.types, self.common_kinds, self.descriptions = original.types, original.common_kinds, original.descriptions
         self._positions, self._columns = positions, columns
         self._single_valued = original.single_valued
+        seen = original.survey.columns if original.survey else ()
+        self._array_lists = {each.name for each in seen if each.array and each.holds_lists and not each.is_wide}
 
     def apply(self, draft: Draft) -> Verdict:
         if (row := self._rows.get(draft.position)) is None:
@@ -93,6 +95,8 @@ class Returned(Operation, RunsOnColumns):
             if (cell := column[row]) is not None:
                 self._check_shape(name, (len(cell),) if isinstance(cell, list | tuple) else getattr(cell, "shape", ()))
                 is_typed = name in self.types or (name in record and record.type(name))
+                if name in self._array_lists and name not in self.types:
+                    cell = record._packed(name, cell, has_several=True) or cell
                 try:
                     record.set(name, self._in_dtype(name, cell), self.types.get(name))
                 except ConversionError as error:

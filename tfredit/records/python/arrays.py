@@ -25,35 +25,58 @@ def read_array(name: str, entry: Message, description: Description) -> Array:
     return np.array(arrays if type(entry) is FeatureList else arrays[0])
 
 
-def pack_array(name: str, entry: Message | None, description: Description, value: Any) -> list[Any] | None:
-    """The values of the Feature, or of each step of a FeatureList, with the dtype and storage that they had."""
+def pack_array(
+    name: str, entry: Message | None, description: Description, value: Any, has_several: bool = False
+) -> list[Any] | None:
+    """The values of the Feature, or of each step of a FeatureList, with the dtype and storage that they had.
+
+    With `has_several`, a Feature's arrays come in a list even where it has only one.
+    """
     description = as_held(description, entry)
     if not description.is_packed:
         return None
-    old = [value for step in (() if entry is None else steps_of(entry)) for value in values_of(step)]
+    steps = [values_of(step) for step in (() if entry is None else steps_of(entry))]
+    old = [value for step in steps for value in step]
     if description.source == "content":  # A tensor that nobody has described may take any shape.
         description = description.of_value(old[0] if old else b"")._replace(shape=None)
     elif (description.shape or ()).count(None) > 1 and description.storage != "tensor" and len(old) == 1:
-        description = description._replace(
-            shape=unpack(old[0], description).shape
-        )  # flat, since it is stored elsewhere
+        # Flat, since its shape is stored elsewhere.
+        description = description._replace(shape=unpack(old[0], description).shape)
     is_list = type(entry) is FeatureList
+    has_several = has_several or any(len(step) > 1 for step in steps) or (bool(description.sequences) and not is_list)
+
+    def packed(values: Any) -> list[bytes]:
+        return [pack(_unmasked(each), description) for each in (values if has_several else [values])]
+
     try:
-        if np.ma.is_masked(given := np.ma.asarray(with_nulls(value))):
-            raise ConversionError("some of its values are masked", hint="Fill them, with .filled().")
-        array = np.asarray(given)
-        if description.is_wide:
-            array = array.reshape(() if array.size == 1 and not description.shape else -1)
-        if array.dtype.kind in "OS" and (description.dtype != "string" or not array.ndim):
+        value = with_nulls(value)
+        if _has_only_bytes(value) and (description.dtype != "string" or not np.ndim(value)):
             return None  # serialised already
-        if not (is_list or description.sequences or len(old) > 1):
-            return [pack(array, description)]
-        packed = [pack(step, description) for step in array]
+        if description.is_wide:
+            value = _unmasked(value)
+            value = value.reshape(() if value.size == 1 and not description.shape else -1)
+        return list(map(packed, value)) if is_list else packed(value)
     except ConversionError as error:
         raise error.prefixed(f"cannot set {name!r}") from None
     except (ValueError, TypeError):
         raise ConversionError(f"cannot set {name!r}: {value!r:.60} is no array of its shape") from None
-    return [[each] for each in packed] if is_list else packed
+
+
+def _has_only_bytes(value: Any) -> bool:
+    if isinstance(value, str | bytes):
+        return True
+    if isinstance(value, list | tuple):
+        return all(map(_has_only_bytes, value))
+    if not hasattr(value, "dtype"):
+        return False
+    array = np.asarray(value)
+    return array.dtype.kind in "OS" and all(map(_has_only_bytes, array.flat))
+
+
+def _unmasked(value: Any) -> Array:
+    if np.ma.is_masked(array := np.ma.asarray(value)):
+        raise ConversionError("some of its values are masked", hint="Fill them, with .filled().")
+    return np.asarray(array)
 
 
 def check_axes(name: str, feature: Message, description: Description, array: Any) -> None:

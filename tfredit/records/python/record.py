@@ -204,7 +204,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
         for _, name, entry in sorted(self._draft.entries(), key=lambda each: _numbers_in(each[1])):
             yield ["  ", (name, "cyan"), f": {show_entry(entry, description=self._descriptions.get(name))}"]
 
-    def _packed(self, name: str, value: object) -> list[Any] | None:
+    def _packed(self, name: str, value: object, has_several: bool = False) -> list[Any] | None:
         """Numbers for a feature that holds packed arrays, as its values. None for anything else."""
         entry = self._entry(name) if name in self else None
         description = self._descriptions.get(name, PLAIN)
@@ -212,7 +212,7 @@ class Record(Printable, MutableMapping[str, list[Any]]):
             return None
         from tfredit.records.python.arrays import pack_array
 
-        return pack_array(name, entry, description, value)
+        return pack_array(name, entry, description, value, has_several)
 
     def _store_one(self, name: str, step: int | None, position: int, value: Any) -> bool:
         """Replace or append one value of a feature or of a step. False leaves it to `set`, which knows more ways."""
