@@ -481,3 +481,54 @@ def test_a_folders_map_moves_once_for_features_that_share_it(cli):
     Path("r.yaml").write_text(Path("r.yaml").read_text().replace("2", "1"))
     cli("apply r.yaml --class-names follow data -i")
     assert read_label_map("data/m.pbtxt").ids == {name: number + 1 for name, number in IDS.items()}
+
+
+def folder_with_map(*records):
+    write("data/a.tfrecord", records)
+    shutil.copy("m.pbtxt", "data")
+
+
+@pytest.mark.parametrize(
+    ("record", "edit"),
+    [
+        (scene("cat") | {"scene/label": "cat"}, "set scene/label=indoor"),
+        (scene("cat") | {"label": 1}, "relabel label --offset 1"),
+        ({"label": "spam"}, "set label=ham"),
+        ({"label": 1}, "set label=-1"),
+        ({"label": 1}, "relabel label 1=-1"),
+    ],
+)
+def test_a_map_stays_for_other_labels_and_for_hidden_ones(cli, record, edit):
+    folder_with_map(record)
+    cli(f"{edit} data -i")
+    assert read_label_map("data/m.pbtxt").ids == IDS
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "set image/class/text=indoor",
+        "relabel image/class/label --offset 1 --class-names follow",
+        "boxes set 'text:=upper(text)'",
+        "boxes relabel cat=lion --where 'image/width > 0'",
+    ],
+)
+def test_a_map_leaves_neither_the_objects_nor_the_image_behind(cli, edit):
+    folder_with_map(scene("cat", "dog") | {"image/class/text": "cat", "image/class/label": 1})
+    assert "both use this map" in cli(f"{edit} data -i", 2).err
+    cli("relabel image/object/class/text cat=lion data -i")
+    assert read_label_map("data/m.pbtxt").names[1] == "lion"
+
+
+def test_a_map_follows_formulas_in_one_set(cli):
+    folder_with_map({"image/object/class/label": [1, 2], "image/class/label": [2]})
+    edits = " ".join(f"'{name}:={name} + 1'" for name in ("image/object/class/label", "image/class/label"))
+    cli(f"set {edits} --class-names follow data -i")
+    assert read_label_map("data/m.pbtxt").ids == {name: number + 1 for name, number in IDS.items()}
+
+
+@pytest.mark.parametrize("old", [{"image/object/class/text": ["cat"]}, {}])
+def test_a_map_gets_the_new_texts_of_a_list_that_grows(cli, old):
+    folder_with_map({"n": 0} | old, {"n": 1, "image/object/class/text": ["dog"]})
+    cli("set 'image/object/class/text=[cat,fox]' --where n=0 data -i")
+    assert read_label_map("data/m.pbtxt").ids == IDS | {"fox": 5}

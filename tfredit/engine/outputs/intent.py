@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from tfredit.engine.binding.plans import descriptions_around
-from tfredit.engine.outputs.label_maps import mapped_ids
+from tfredit.engine.outputs.label_maps import watched_classes
 from tfredit.engine.plan import Plan
 from tfredit.ops.interfaces import Redescribes, name_after
 from tfredit.ops.items.removal import ItemRemoval
@@ -18,7 +18,7 @@ from tfredit.sidecars.watch import Foreseen, Intent, Watch
 def intent_of(plan: Plan, class_names: str | None) -> Intent:
     after = descriptions_around(plan)[1]
     after = with_new_members(after, list(after))
-    return Intent(class_names, mapped_ids(plan), _packed(plan), after, partial(_foresee, plan))
+    return Intent(class_names, watched_classes(plan), _packed(plan), after, partial(_foresee, plan))
 
 
 def descriptions_to_show(plan: Plan, watch: Watch) -> tuple[Descriptions, Descriptions]:

@@ -6,9 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from tfredit.columns.cells import to_cells
 from tfredit.columns.sampling import first_batches
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
@@ -16,9 +18,11 @@ from tfredit.errors import Error
 from tfredit.ops.boxes.classes import Classed
 from tfredit.ops.boxes.operation import BoxOperation
 from tfredit.ops.items.operation import ItemOperation
+from tfredit.ops.items.setting import Setting
 from tfredit.ops.operation import Operation
 from tfredit.ops.relabel.operation import Relabel
 from tfredit.ops.set.operation import Set
+from tfredit.records.census import names_in
 from tfredit.records.draft import Draft
 from tfredit.records.frames.reader import ShardReader
 from tfredit.records.items.boxes import CLASS_ID, CLASS_TEXT, OBJECT_PREFIX, class_name
@@ -31,6 +35,8 @@ if TYPE_CHECKING:
     from tfredit.documents.label_map import LabelMap
 
 _CLASS_FEATURE = re.compile(r"(.*/)?(class/text|class|label)")
+# The Object Detection API reads the classes of the objects and those of the image with one map.
+_LEVELS = {OBJECT_PREFIX + ending: f"image/{ending}" for ending in (CLASS_ID, CLASS_TEXT)}
 _KEEP = "--class-names keep if the map is still right"
 _BY_HAND = f"Add {_KEEP}. Otherwise add --no-sidecars, and write the new map yourself."
 
@@ -42,7 +48,26 @@ def assigns(operation: Operation) -> bool:
     return operation.calls_function or operation.verb in ("set", "steps set", "relabel", "update")
 
 
-def mapped_ids(plan: Plan) -> tuple[str, ...]:
+def for_one(operation: Operation, name: str) -> Operation:
+    """What else a `set` assigns has no bearing on this feature."""
+    if not isinstance(operation, Set | Setting):
+        return operation
+    resolve = operation.resolve if isinstance(operation, Setting) else str
+    alone = copy(operation)
+    alone.assignments = [each for each in operation.assignments if resolve(each.name) == name]
+    return alone
+
+
+def watched_classes(plan: Plan) -> tuple[str, ...]:
+    """The features whose old and new classes the pass must note."""
+    names = list(_untold(plan))
+    for operation, pair in product(plan.operations, _LEVELS.items()):
+        if assigns(operation) and not _has_own_map(operation) and any(map(operation.writes, pair)):
+            names += pair if all(name in operation.common_kinds for name in pair) else ()
+    return tuple(dict.fromkeys(names))
+
+
+def _untold(plan: Plan) -> tuple[str, ...]:
     """The class features of which only the records can tell what has become of their ids or texts."""
     names = {
         name: None
@@ -55,17 +80,21 @@ def mapped_ids(plan: Plan) -> tuple[str, ...]:
 
 
 class LabelMapRevision:
-    """What a finished pass means for any label map. `survey` has the ids of the `mapped_ids`."""
+    """What a finished pass means for any label map. `survey` has the ids of the `watched_classes`."""
 
     def __init__(
         self, plan: Plan, shards: Sequence[Shard], tally: Tally, survey: Survey, class_names: str | None
     ) -> None:
         self._shards = shards
         self._plan, self._tally, self._survey, self._follows = plan, tally, survey, class_names == "follow"
+        names = names_in(tally.census)
+        if not names.isdisjoint(_LEVELS):  # Then the map is that of the objects, and other labels are not its own.
+            names &= {*_LEVELS, *_LEVELS.values()}
+        untold = _untold(plan)
         self._changed = {
-            old: kind
-            for _, old, kind, new, _ in tally.schema_changes
-            if old and old == new and _CLASS_FEATURE.fullmatch(old)
+            new: kind or new_kind
+            for _, old, kind, new, new_kind in tally.schema_changes
+            if new and new in names and (old == new or (not old and new in untold)) and _CLASS_FEATURE.fullmatch(new)
         }
         has_boxes = any(isinstance(each, BoxOperation) for each in plan.operations)
         self.is_needed = class_names != "keep" and (bool(self._changed) or has_boxes)
@@ -79,7 +108,8 @@ class LabelMapRevision:
         except Error:  # Other messages are saved as .pbtxt too.
             return b""
         try:
-            new = self._revised(old, self._foreign_to(old) if other_user else ())
+            new = self._revised(old, self._foreign_to(old, is_beside=other_user is not None))
+            self._refuse_left_behind(old, new)
         except Error as error:
             raise error.at(file.path) from None
         if not old.classes.items() <= new.classes.items() and other_user and (shard := other_user()):
@@ -91,23 +121,41 @@ class LabelMapRevision:
             )
         return b"" if new.classes == old.classes else encode_text(new.to_text())
 
-    def _foreign_to(self, label_map: LabelMap) -> set[str]:
-        """A plain `label` that has other ids in the first records belongs to another dataset than the map."""
-        names = {name for name, kind in self._changed.items() if kind == "int64" and not name.startswith("image/")}
-        batches = first_batches([ShardReader(shard) for shard in self._shards if shard.version]) if names else ()
-        return {
-            column.name
-            for batch in batches
-            for column in batch.columns(names.__contains__)
-            if column.kind == "int64" and any(each >= 0 and each not in label_map.names for each in column.values)
+    def _foreign_to(self, label_map: LabelMap, is_beside: bool) -> set[str]:
+        """A plain `label` is about something else if its first texts are all unknown to the map.
+
+        So is one with other ids, if the map merely lies beside the file.
+        """
+        kinds = ("bytes", "int64") if is_beside else ("bytes",)
+        found: dict[str, set[Any]] = {
+            name: set() for name, kind in self._changed.items() if kind in kinds and not name.startswith("image/")
         }
+        for batch in first_batches([ShardReader(shard) for shard in self._shards if shard.version]) if found else ():
+            for column in batch.columns(found.__contains__):
+                if column.kind == self._changed[column.name]:
+                    found[column.name].update(*filter(None, to_cells([column], len(batch))))
+        return {name for name, values in found.items() if _are_foreign(values, label_map)}
+
+    def _refuse_left_behind(self, old: LabelMap, new: LabelMap) -> None:
+        """The objects and the image share the map, so neither may stay with a class that the other has moved."""
+        lost = {encode_text(text) for text in old.ids.keys() - new.ids.keys()}
+        moved = {number for name, number in old.classes.items() if new.classes.get(name, number) != number}
+        for pair in _LEVELS.items():
+            for name, other in (pair, pair[::-1]):
+                stayed = [was for key, was, now in self._survey.ids if key == name and was == now]
+                if other in self._changed and (left := sorted((lost | moved).intersection(stayed))):
+                    shown = class_name(left[0]) if isinstance(left[0], bytes) else left[0]
+                    raise Error(
+                        f"the edit changes the class {shown!r} in {other} but not in {name}, and both use this map",
+                        hint=f"`tfredit relabel {pair[0]}` without a condition changes both. Or add {_KEEP}.",
+                    )
 
     def _revised(self, original: LabelMap, foreign: Collection[str]) -> LabelMap:
         """Features that share the map move it only once, so each must call for the same one."""
         changed = {name: kind for name, kind in self._changed.items() if name not in foreign}
-        for ending in (CLASS_ID, CLASS_TEXT):  # The classes of the image follow those of the objects.
-            if OBJECT_PREFIX + ending in changed:
-                changed.pop(f"image/{ending}", None)
+        for of_objects, of_image in _LEVELS.items():  # The classes of the image follow those of the objects.
+            if of_objects in changed:
+                changed.pop(of_image, None)
         of_kinds = [[(name, kind) for name in changed if changed[name] == kind] for kind in set(changed.values())]
         first, *others = (self._following(original, dict(features)) for features in product(*of_kinds))
         if any(other.classes != first.classes for other in others):
@@ -117,7 +165,7 @@ class LabelMapRevision:
 
     def _following(self, original: LabelMap, changed: Mapping[str, str | None]) -> LabelMap:
         plan, tally, label_map = self._plan, self._tally, original
-        untold = [name for name in mapped_ids(plan) if name in changed]
+        untold = [name for name in _untold(plan) if name in changed]
         for number, operation in enumerate(plan.operations):
             notes = [note for step, note in tally.notes if step == number]
             if isinstance(operation, BoxOperation) and operation.classes:
@@ -139,6 +187,12 @@ class LabelMapRevision:
                 staying = {number: number for number in original.names.keys() - moved.values()}
                 label_map = _renumbered(original, name, staying | moved, self._follows)
         return label_map
+
+
+def _are_foreign(values: Collection[Any], label_map: LabelMap) -> bool:
+    if texts := [class_name(each) for each in values if isinstance(each, bytes)]:
+        return label_map.ids.keys().isdisjoint(texts)
+    return any(each >= 0 and each not in label_map.names for each in values)
 
 
 def _has_own_map(operation: Operation) -> bool:
@@ -174,11 +228,11 @@ def _with_texts(
     moves = [(class_name(old), class_name(new)) for old, new in pairs]
     ways, in_use, classes = Counter(old for old, _ in moves), {new for _, new in moves}, dict(label_map.classes)
     for old, new in moves:
-        if old in label_map.ids and new not in label_map.ids and new not in classes:
+        if (not old or old in label_map.ids) and new and new not in label_map.ids and new not in classes:
             is_renamed = ways[old] == 1 and old not in in_use and (name := label_map.name_of(old)) in classes
             if has_ids and (changes_ids or not is_renamed):
                 raise Error(
-                    f"the edit makes a class {new!r} out of {old!r}, and this map has no id for it",
+                    f"the edit makes a class {new!r}, and this map has no id for it",
                     hint="Add the class to the map first, and set its id too. For objects, `tfredit boxes relabel` "
                     f"with --label-map does both.\nOr add {_KEEP}.",
                 )
@@ -192,7 +246,8 @@ def _followed(label_map: LabelMap, operation: Operation, feature: str, has_texts
         texts = _tried(operation, feature, map(encode_text, label_map.ids))
         return _renamed(label_map, {class_name(old): class_name(new) for old, new in texts})
     ids = dict(_tried(operation, feature, label_map.names))
-    if not follows and all(ids.get(new) == new for new in ids.values()):  # Classes only join others, which stay.
+    # The map stays true if classes only join others that stay, or lose their ids as those of a test set do.
+    if not follows and all(new < 0 or ids.get(new) == new for new in ids.values()):
         return label_map
     return _renumbered(label_map, feature, ids, follows)
 
@@ -221,6 +276,7 @@ def _renamed(label_map: LabelMap, texts: dict[str, str]) -> LabelMap:
 
 def _tried(operation: Operation, feature: str, values: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
     """What each value becomes in a record that has nothing else."""
+    operation = for_one(operation, feature)
     resolve = operation.resolve if isinstance(operation, ItemOperation) else str
     reads = {resolve(name) for expression in operation.expressions() for name in expression.reads}
     if operation.calls_function or not reads <= {feature}:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
 
-from tfredit.engine.outputs.label_maps import assigns
+from tfredit.engine.outputs.label_maps import assigns, for_one
 from tfredit.engine.plan import Plan
 from tfredit.errors import Error
 from tfredit.expr import Condition, Formula
@@ -30,7 +29,7 @@ def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
     shared = list(plan.where.conditions) if plan.where else []
     can_be_tried = not plan.runs_python and all(_reads_only(each, key, None) for each in shared)
     for operation in plan.operations:
-        operation = _for_one(operation, name)
+        operation = for_one(operation, name)
         expressions = operation.expressions()
         if operation.writes(name):
             is_tried = can_be_tried and all(_reads_only(each, name, operation) for each in expressions)
@@ -52,16 +51,6 @@ def foresee(plan: Plan, key: str, count: int, files: Sequence[str]) -> Foreseen:
                 ids = ids if kind == "int64" and len(ids) == 1 else []
             pairs.update((old, new) for new in ids)
     return Foreseen(pairs, is_by_number, is_open)
-
-
-def _for_one(operation: Operation, name: str) -> Operation:
-    """What else a `set` assigns has no bearing on this feature."""
-    if not isinstance(operation, Set | Setting):
-        return operation
-    resolve = operation.resolve if isinstance(operation, Setting) else str
-    alone = copy(operation)
-    alone.assignments = [each for each in operation.assignments if resolve(each.name) == name]
-    return alone
 
 
 def _reads_only(expression: Condition | Formula, name: str, operation: Operation | None) -> bool:

@@ -71,14 +71,18 @@ def _copies(old: KeyColumns, new: KeyColumns) -> int:
 
 
 def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Counter[tuple[Any, Any]]:
-    """`old` and `new` are of the records that changed. One that lost or gained values does not tell."""
+    """`old` and `new` are of the records that changed.
+
+    Where one lost or gained values, ids do not tell. Its texts have stayed, or else come from an empty one.
+    """
     unchanged = Counter(everything.classes()) - Counter(new.classes())
     pairs = Counter({(each, each): count for each, count in unchanged.items()})
     is_aligned = old.lengths == new.lengths
     sides = [(each.classes(), is_aligned.repeat(each.lengths).tolist()) for each in (old, new)]
-    if all(len(classes) == len(tells) for classes, tells in sides) and bool(old.of_kind("int64")) == bool(
-        new.of_kind("int64")
-    ):
+    keeps_kind = bool(old.of_kind("int64")) == bool(new.of_kind("int64"))
+    if keeps_kind and all(len(classes) == len(tells) for classes, tells in sides):
         olds, news = (compress(*side) for side in sides)
         pairs.update(zip(olds, news, strict=True))
+        had, has = ({each for each, tells in zip(*side, strict=True) if not tells} for side in sides)
+        pairs.update((text if text in had else b"", text) for text in has if isinstance(text, bytes))
     return pairs
