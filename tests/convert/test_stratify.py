@@ -106,6 +106,12 @@ def test_groups_within_classes_and_labels_of_single_records_are_no_class(cli):
         cli(f"split train=.5 val=.5 a --key {key} -o out{number}")
 
 
+def test_where_the_label_is_divided_other_class_names_are_groups(cli):
+    write("a", [{"shop": at // 10, "category_id": at // 10, "label": at % 2} for at in range(500)])
+    for key in ("shop", "category_id"):
+        cli(f"split train=.5 val=.5 a --key {key} -o {key}")
+
+
 def test_tfds_says_what_a_class_is(cli):
     write("a", [{"breed": at % 30, "id": at} for at in range(120)])
     cli("reshard a --tfds d -o d/1.0.0/")

@@ -42,10 +42,22 @@ def test_a_formula_keeps_the_whole_part_of_an_exact_number(edit, target, formula
     ("formula", "result"),
     [("x * 1e9", 20.3e9), ("x * 1000000000 + 5", 20.3e9), ("exp(x)", np.exp(20.3)), ("exp(n)", np.exp(20)),
      ("x * ts", 20.3 * TIME), ("clip(x * 1e9, 0, 1e12)", 20.3e9), ("if(n > 0, x * 1e9, 0)", 20.3e9),
-     ("ts / 1e6", 1700)],
+     ("ts / 1e6", 1700), ("round(x * 1e7)", 20.3e7)],
 )  # fmt: skip
 def test_arithmetic_on_floats_is_rounded(edit, formula, result):
     assert edit(ops.Set({"t": ops.Expr(formula)}))["t"] == [pytest.approx(result)]
+
+
+def test_a_constant_with_an_exponent_is_a_magnitude(cli):
+    write("in", [RECORD])
+    assert "about 7 digits" in cli("set t=1000000000000 in -i", 2).err
+    cli("set t=1e12 in -i")
+    assert read("in")[0]["t"] == [pytest.approx(1e12)]
+
+
+def test_a_division_without_spaces_gets_a_hint(cli):
+    write("in", [RECORD])
+    assert "operators: ts / 1e6" in cli("set t:=ts/1e6 in -i", 2).err
 
 
 def test_large_floats_stay_on_columns(here):

@@ -169,6 +169,7 @@ def test_points_under_any_name_are_refused_until_they_are_explained(cli, feature
 
 def test_other_numbers_are_not_taken_for_points(cli):
     same = {"y": 12, "labels": [3, 17], "orig_size": [20, 40], "joints": [3.1, 0.2], "mean": [9.0, 20.0, 30.0]}
+    same |= {"chars": [9, 30], "lat_lng": [9.0, 30.0], "joint_angles": [9.0, 30.0]}
     write("a.tfrecord", [{"image": PHOTO, "tags": tags, "gps": gps, **same} for tags, gps in
                          [([9, 30], [9.0, 30.0]), ([9, 30, 12], [-33.0, 151.0])]])  # fmt: skip
     cli("resize image --to 10x10 a.tfrecord -i")

@@ -57,8 +57,8 @@ class Chooser:
         named, got = ",".join(self.keys), ", ".join(f"{name} {counts[name] / total:.0%}" for name in self.shares)
         raise Error(
             f"the key {named!r} has only {plural(keys, 'value')}, and each would go whole into one split: {got}",
-            hint=f"To give every split its share of each class, use --stratify {shlex.quote(named)} and not --key.\n"
-            "If these groups must stay whole, add --allow-uneven. Another --seed divides them differently.",
+            hint="If they are groups that must stay whole, such as patients, add --allow-uneven or try another --seed."
+            f"\nIf they are classes, use --stratify {shlex.quote(named)} and not --key.",
         )
 
     def identities(self, chunk: Chunk) -> Iterator[bytes]:

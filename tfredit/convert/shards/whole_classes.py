@@ -17,6 +17,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.frames.reader import Chunk
 
 _CLASS_NAME = r"(?i)(.*[/_])?(labels?|class|classes|category|target)([/_](id|index|name|text))?"
+_PLAIN_NAMES = ("label", "image/class/label")
 # How many records a class must have on average. With fewer it may be a transcript, or a number that describes a group.
 _RECORDS_FOR_KEY, _RECORDS_FOR_OTHER = 2, 10
 
@@ -30,6 +31,7 @@ class WholeClasses:
         self._named: set[str] | None = None
         self._parts: dict[str, dict[int, int]] = {}  # by feature, and by the hash of a class
         self._records = Counter[str]()
+        self._divided: set[str] = set()
 
     def add(self, chunk: Chunk, parts: Sequence[int]) -> None:
         """`parts` has the split of each record."""
@@ -42,6 +44,8 @@ class WholeClasses:
             self._parts = {name: known for name, known in self._parts.items() if self._are_whole(name, batch, parts)}
 
     def refuse(self) -> None:
+        if self._divided.intersection(_PLAIN_NAMES):  # Then a `category_id` or a `speaker_label` is only a group.
+            return
         # TFDS has classes of speakers and the like too, so where no name tells, all of them must be whole.
         if not self._named and self._parts.keys() != self._declared:
             return
@@ -62,6 +66,7 @@ class WholeClasses:
             return False  # Masks, captions and tokens go by such names too.
         for values, part in zip(to_cells(columns, len(batch)), parts, strict=True):
             if values and known.setdefault(hash(repr(values)), part) != part:
+                self._divided.add(name)
                 return False
             self._records[name] += bool(values)
         return len(known) <= MAX_CLASSES

@@ -33,6 +33,7 @@ _NO_PIXELS = re.compile(r"(?<![a-z])(3d|num|count|n)(?![a-z])")
 _ON_A_MAP = re.compile(r"(?<![a-z])(geo|world|map|utm|wgs|lat|lon|latlon|lonlat)(?![a-z])")
 _NO_POINTS = re.compile(
     r"(?<![a-z])(id|label|class|classes|category|token|text|index|size|shape|dim|time|timestamp)s?(?![a-z])"
+    r"|(?<![a-z])(char|transcript|caption|tag|score|vote|rating|hist|histogram|rgba|angle|gps|lat_?l(on|ng))s?\Z"
 )
 _POINTS = re.compile(
     r"(?<![a-z])(point|pt|kp|kpt|joint|landmark|lmk|coord|coordinate|corner|vertex|vertices|contour|outline|poly|quad|"

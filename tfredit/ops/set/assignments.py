@@ -93,7 +93,9 @@ class Assignment:
         described = copy.copy(self)
         described.description, described.is_typed = description or PLAIN, chosen is not None
         described.formula = self.formula and self.formula.described(descriptions, kinds)
-        described.may_round = chosen == "float" or bool(described.formula and described.formula.is_approximate)
+        described.may_round = chosen == "float" or bool(
+            described.formula.is_approximate if described.formula else all(map(_has_exponent, self.constant))
+        )
         described.numbered(self.constant)  # refuses a name that is none
         if chosen == "float":
             described.constant = list(map(_rounded, self.constant))
@@ -137,6 +139,8 @@ class Assignment:
         try:
             if kind == "float":
                 self.check_whole_parts(values, how_to_round(self.name))
+                if self.may_round and self.formula:
+                    values = [_rounded(value) if type(value) is int else value for value in values]
             dtype = str(self.description.dtype) if self._has_narrow_dtype(kind) else None
             if dtype == "uint64":
                 return _as_signed([spelled_number(value) or value for value in values])
@@ -260,6 +264,11 @@ class Assignment:
 def _rounded(constant: object) -> object:
     number = spelled_number(constant) or 0
     return float(number) if changes_whole_part(number) else constant
+
+
+def _has_exponent(constant: object) -> bool:
+    """`1e12` is a magnitude, whose last digits nobody means."""
+    return isinstance(constant, Word) and is_number(constant.text) and "e" in constant.text.lower()
 
 
 def _word(value: object) -> str | None:
