@@ -206,3 +206,12 @@ def test_a_lone_tensor_among_lists_of_them_keeps_its_shape(as_steps):
     assert edit(ops.MapBatches(lambda batch: batch)).changed == 0
     edit(ops.MapBatches(lambda batch: {"t": doubled(batch["t"])}))
     assert read("out") == [tensors(1, scale=2), tensors(1, 3, scale=2)]
+
+
+@pytest.mark.parametrize("step", [ops.Set({"t": 3}), ops.MapBatches(lambda batch: {"t": [np.array([3, 4])] * 2})])
+def test_a_feature_list_is_not_added_as_a_plain_feature(step):
+    write("in", [{"id": 0, "t": [[1], [2]]}, {"id": 1}])
+    with pytest.raises(tfredit.Error, match="feature list in some records"):
+        edit(step)
+    edit(ops.MapBatches(lambda batch: {"t": [[[3], [4]]] * 2}))
+    assert column("t") == [[[3], [4]]] * 2

@@ -13,6 +13,7 @@ from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted, did_you_mean, plural
 from tfredit.expr.constants import is_number
+from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.ops.filter import Filter
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RemovesNames, sought_by
 from tfredit.ops.missing import RemovedForLack
@@ -144,7 +145,24 @@ def _warnings(plan: Plan, tally: Tally, guards: Guards, readers: Sequence[ShardR
         )
         yield from operation.conclude(findings)
     if not leading_patch(plan.operations):  # A patch says exactly what it wants, and must be able to undo a repair.
+        _check_sections(tally.census, after)
         yield from _check_types(tally, after)
+
+
+def _check_sections(before: Census, after: Census) -> None:
+    """A parser that asks for the feature list would take the plain feature for missing, and the other way round."""
+
+    def in_both(census: Census) -> set[str]:
+        places = {(section, name) for (section, name, _), count in census.items() if count > 0}
+        return {name for section, name in places if section == CONTEXT and (LISTS, name) in places}
+
+    old, new = in_both(before), in_both(after)
+    if len(new) > len(old):  # One that was both may have been renamed.
+        name = min(new - old)
+        raise Error(
+            f"{name} would be a feature list in some records, and a plain feature in others",
+            hint=f"Add --where 'has({name})'. In Python, a list of lists makes a feature list.",
+        )
 
 
 def _check_types(tally: Tally, after: Census) -> Iterator[str]:
