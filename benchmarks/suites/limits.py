@@ -30,7 +30,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def _rows(bench: Bench) -> Iterator[list[str]]:
-    packed, ours, theirs = (bench.scratch / name for name in ("tabular.gz", "ours", "theirs"))
+    packed, ours, theirs = (bench.scratch / name for name in ("tabular.gz", "ours.gz", "theirs.gz"))
     prepare("keep", "*", bench.workload("tabular"), "-o", packed, "--compression", "gzip", "--level", 6)
     own = bench.time(tfredit(*RELABEL, packed, "-o", ours), ours, runs=bench.peer_runs).seconds
     script = bench.time(
@@ -46,8 +46,9 @@ def _rows(bench: Bench) -> Iterator[list[str]]:
     own, script = (path.stat().st_size / 1e6 for path in (ours, theirs))
     yield ["Its output", f"{own:.0f} MB", f"the script: {script:.0f} MB", f"{own / script - 1:+.0%}"]
 
-    small = tfredit("set", "label=3", "--where", "filename=x.jpg", ROOT / "fixtures" / "a.tfrecord", "-o", ours)
-    own, script = bench.time(small, ours).seconds, bench.time([sys.executable, "-c", "import tensorflow"]).seconds
+    plain = bench.scratch / "small"
+    small = tfredit("set", "label=3", "--where", "filename=x.jpg", ROOT / "fixtures" / "a.tfrecord", "-o", plain)
+    own, script = bench.time(small, plain).seconds, bench.time([sys.executable, "-c", "import tensorflow"]).seconds
     yield [
         "One record of a small file",
         f"{own:.2f} s",
