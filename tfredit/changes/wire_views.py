@@ -9,7 +9,7 @@ from typing import TypeAlias
 import xxhash
 
 from tfredit.kernel import wire
-from tfredit.kernel.types import CONTEXT, FRAME_OVERHEAD, HEADER_SIZE
+from tfredit.kernel.types import CONTEXT, FOOTER_SIZE, HEADER_SIZE
 
 # A record of this size or more, and every part of it, is a view. A smaller one and its parts are bytes.
 LARGE = 256 * 1024
@@ -21,7 +21,7 @@ _NONCANONICAL_VARINT = re.compile(rb"[\x80-\xff](?:\0|[\x80-\xff]{8}[^\1]|\Z)")
 
 
 def payload_view(frame: memoryview) -> memoryview:
-    return frame[HEADER_SIZE : HEADER_SIZE - FRAME_OVERHEAD]
+    return frame[HEADER_SIZE:-FOOTER_SIZE]
 
 
 def read_length(data: Data, at: int) -> tuple[int, int]:

@@ -180,6 +180,14 @@ def spell_array(dtype: str | None, shape: Shape | None) -> str:
     return (dtype or "tensor") + ("" if shape is None else f"[{sizes}]")
 
 
+def check_last_axes(subject: str, shape: tuple[int, ...], description: Description) -> None:
+    """A list is stored flat, so nothing later would notice that axes were swapped."""
+    sizes = zip(reversed(description.shape or ()), reversed(shape), strict=False)
+    if description.form in ("array", "box") and any(own not in (None, size) for own, size in sizes):
+        wanted = spell_array(description.dtype, description.shape)
+        raise ConversionError(f"cannot set {subject}: an array of shape {list(shape)} does not fit {wanted}")
+
+
 def parse_description(spec: object, values: Sequence[Any] = (), known: Description = PLAIN) -> Description:
     """What `--as NAME=SPEC` says. Unless it names the storage, that is the `known` one or that of some `values`."""
     text = str(spec).replace(" ", "")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from tfredit.records.values import (
     INT64_MAX,
     INT64_MIN,
+    WHOLE_FLOATS,
     ConversionError,
     Kind,
     changes_whole_part,
@@ -134,7 +135,7 @@ class RowBatch(NamedTuple):
         if types == {int} and kind == "int64" and min(present) >= INT64_MIN and max(present) <= INT64_MAX:
             return list(present)
         if types == {float} and kind == "float" and all(-1e38 < value < 1e38 for value in present):
-            is_exact = lossy or max(map(abs, present)) <= 2**24 or not any(map(changes_whole_part, present))
+            is_exact = lossy or max(map(abs, present)) <= WHOLE_FLOATS or not any(map(changes_whole_part, present))
             return array("f", present).tolist() if is_exact else None
         if types != {str}:
             return None

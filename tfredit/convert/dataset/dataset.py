@@ -238,7 +238,8 @@ class Dataset(Printable):
     def _records(self, picked: Picked) -> Iterator[Record]:
         wanted = self._selection.wanted
         for draft in picked.drafts():
-            draft.disputed = {name: reason for name, reason in draft.disputed.items() if name in wanted}
-            for name in () if wanted.is_all else [name for name in draft.names() if name not in wanted]:
-                draft.remove(name)
+            if not wanted.is_all:
+                draft.disputed = {name: reason for name, reason in draft.disputed.items() if name in wanted}
+                for name in [name for name in draft.names() if name not in wanted]:
+                    draft.remove(name)
             yield _Item._of(draft, {}, self._descriptions)

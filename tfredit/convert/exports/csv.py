@@ -16,7 +16,7 @@ from tfredit.errors import Error
 from tfredit.kernel.types import Column
 from tfredit.records.arrays.tensors import wide_numbers
 from tfredit.records.display import escape
-from tfredit.records.values import format_float
+from tfredit.records.values import WHOLE_FLOATS, format_float
 from tfredit.tables.formulas import protect
 
 # Other delimiters too, so that no reader takes one of them for this file's.
@@ -89,5 +89,5 @@ def _item(value: Any) -> str:
         return json.dumps(value.decode(), ensure_ascii=False)
     if isinstance(value, float):
         # The shortest text of a large float is another whole number, and would pass for an id.
-        return f"{value:.1f}" if 2**24 < abs(value) < 2**64 else format_float(value)
+        return f"{value:.1f}" if WHOLE_FLOATS < abs(value) < 2**64 else format_float(value)
     return str(value)

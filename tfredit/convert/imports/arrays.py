@@ -16,7 +16,16 @@ from tfredit.records.arrays.dtypes import DTYPES, LIST_DTYPES
 from tfredit.records.descriptions import Description
 from tfredit.records.frames.reader import Chunk
 from tfredit.records.python.values import KIND_OF_DTYPE
-from tfredit.records.values import ConversionError, Kind, Word, changes_whole_part, fit, how_to_round, whole_part_error
+from tfredit.records.values import (
+    WHOLE_FLOATS,
+    ConversionError,
+    Kind,
+    Word,
+    changes_whole_part,
+    fit,
+    how_to_round,
+    whole_part_error,
+)
 from tfredit.threads import threaded_map
 
 _BYTES_AT_ONCE = 1024 * 1024
@@ -94,7 +103,7 @@ def _chunks(arrays: Mapping[str, Array], kinds: Mapping[str, Kind], request: Req
 
 
 def _check_whole_parts(name: str, part: Any, first: int) -> None:
-    large = abs(part) > 2**24
+    large = abs(part) > WHOLE_FLOATS
     for row, number in zip(large.nonzero()[0].tolist(), part[large].tolist(), strict=True):
         if changes_whole_part(number):
             raise Error(f"{name}[{first + row}]: {whole_part_error(number).message}", hint=how_to_round(name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, Buffer
+from tfredit.kernel.types import FOOTER_SIZE, HEADER_SIZE, Buffer
 from tfredit.records.frames.damage import REPAIR_HINT
 
 
@@ -29,7 +29,7 @@ class Run(NamedTuple):
 
     def payload(self, number: int) -> bytes:
         start, end = self.offsets[number], self.offsets[number + 1]
-        return bytes(self.frames[start + HEADER_SIZE : end + HEADER_SIZE - FRAME_OVERHEAD])
+        return bytes(self.frames[start + HEADER_SIZE : end - FOOTER_SIZE])
 
     def place(self, number: int) -> tuple[int, int]:
         """The position and the offset in the file of one of the records."""

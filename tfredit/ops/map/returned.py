@@ -20,7 +20,7 @@ from tfredit.ops.operation import MATCHED, UNMATCHED, Operation, Verdict
 from tfredit.ops.set.new_features import Inferred, kind_for
 from tfredit.records.arrays.codec import cast
 from tfredit.records.arrays.dtypes import SHORT_FLOATS
-from tfredit.records.descriptions import PLAIN, spell_array
+from tfredit.records.descriptions import PLAIN, check_last_axes
 from tfredit.records.draft import Draft
 from tfredit.records.python.record import Record
 from tfredit.records.python.values import from_torch, with_nulls
@@ -153,7 +153,6 @@ class Returned(Operation, RunsOnColumns):
         return is_given, Lists("int64", cast(values, "int64"), lengths)
 
     def _check_shape(self, name: str, shape: tuple[int, ...]) -> None:
-        """A list is stored flat, so nothing later would notice that axes were swapped."""
         described = self.descriptions.get(name, PLAIN)
         if name in self._single_valued and math.prod(shape) > 1:
             raise ConversionError(
@@ -161,11 +160,8 @@ class Returned(Operation, RunsOnColumns):
                 hint=f"Reduce them, as argmax(axis=1) does. To store lists, add types={{{name!r}: "
                 f"{self.common_kinds[name]!r}}}.",
             )
-        if len(shape) > 1 and described.form in ("array", "box") and described.source != "content":
-            sizes = zip(reversed(described.shape or ()), reversed(shape), strict=False)
-            if any(wanted not in (None, size) for wanted, size in sizes):
-                wanted = spell_array(described.dtype, described.shape)
-                raise ConversionError(f"cannot set {name!r}: an array of shape {list(shape)} does not fit {wanted}")
+        if len(shape) > 1 and described.source != "content":
+            check_last_axes(repr(name), shape, described)
 
     def _in_dtype(self, name: str, values: Any) -> Any:
         """A list that is described with a dtype holds only what that can, and a uint64 by its bits."""

@@ -14,10 +14,10 @@ from tfredit.ops.set.sequences import FlatSequence, is_for_each_step, put_steps,
 from tfredit.ops.set.targets import described
 from tfredit.records.arrays.tensors import tensor_header
 from tfredit.records.content import as_text
-from tfredit.records.descriptions import Description, Descriptions, spell_array
+from tfredit.records.descriptions import Description, Descriptions, check_last_axes, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, kind_of, store, values_of
-from tfredit.records.values import ConversionError, Kind
+from tfredit.records.values import Kind
 from tfredit.tables.cells import as_list, is_number
 from tfredit.tables.nested import depth_of, flattened, levels, padded
 
@@ -115,8 +115,8 @@ class Target:
             store(feature, kind, _packed(assignment.onto(old := values_of(feature)), old, arrays))
             return
         shape, values = flattened(cell)
-        if (depth := len(shape)) > 1:
-            _check_shape(self.name, shape, description)
+        if (depth := len(shape)) > 1 and 0 not in shape:
+            check_last_axes(self.name, shape, description)
         if steps and 1 < len(values) == description.step_size and depth <= max(1, len(description.shape or ())):
             put_steps(assignment, feature, kind, [values] * steps)
         else:
@@ -190,11 +190,3 @@ def _reshaped(old: bytes, shape: tuple[int, ...], description: Description) -> b
         return old
     blank = np.zeros(shape, "S" if own.dtype == "string" else bool)
     return pack(blank, own._replace(shape=None if description.source == "content" else description.shape))
-
-
-def _check_shape(name: str, shape: tuple[int, ...], description: Description) -> None:
-    """A list is stored flat, so nothing later would notice that axes were swapped."""
-    sizes = zip(reversed(description.shape or ()), reversed(shape), strict=False)
-    if description.form in ("array", "box") and 0 not in shape and any(own not in (None, size) for own, size in sizes):
-        wanted = spell_array(description.dtype, description.shape)
-        raise ConversionError(f"cannot set {name}: an array of shape {list(shape)} does not fit {wanted}")

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 from tfredit import kernel
 from tfredit.errors import Error
 from tfredit.kernel import wire
-from tfredit.kernel.types import CONTEXT, FRAME_OVERHEAD, HEADER_SIZE, Buffer, ColumnSplice
+from tfredit.kernel.types import CONTEXT, FOOTER_SIZE, HEADER_SIZE, Buffer, ColumnSplice
 from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.frames.reader import Chunk
@@ -108,7 +108,7 @@ def payloads_of(chunk: Chunk) -> list[bytes]:
     if chunk.records < _MANY_RECORDS:
         return list(map(chunk.payload, range(chunk.records)))
     frames = kernel.split(chunk.data, memoryview(array("q", chunk.offsets)))
-    return list(map(itemgetter(slice(HEADER_SIZE, HEADER_SIZE - FRAME_OVERHEAD)), frames))
+    return list(map(itemgetter(slice(HEADER_SIZE, -FOOTER_SIZE)), frames))
 
 
 def feature(name: str, kind: Kind, rows: Collection[int], counts: Iterable[int] | None, values: Any) -> ColumnSplice:

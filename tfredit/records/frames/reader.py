@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from tfredit import kernel
 from tfredit.errors import DamageError, Error, os_errors
-from tfredit.kernel.types import FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Buffer, Stop, claimed_length
+from tfredit.kernel.types import FOOTER_SIZE, FRAME_OVERHEAD, HEADER_SIZE, MAX_RECORD_SIZE, Buffer, Stop, claimed_length
 from tfredit.records.frames.damage import REPAIR_HINT, diagnose
 from tfredit.storage.compression import Compression, Decompressed
 from tfredit.storage.files import open_shard
@@ -48,7 +48,7 @@ class Chunk(NamedTuple):
         return memoryview(self.data)[self.offsets[start] : self.offsets[stop]]
 
     def payload(self, record: int) -> bytes:
-        return bytes(self.frames(record, record + 1)[HEADER_SIZE : HEADER_SIZE - FRAME_OVERHEAD])
+        return bytes(self.frames(record, record + 1)[HEADER_SIZE:-FOOTER_SIZE])
 
     def only(self, records: Sequence[int]) -> Chunk:
         """A copy of some records, which has no place."""

@@ -16,7 +16,7 @@ from tfredit.errors import Fallback, require
 from tfredit.kernel.types import CONTEXT, LISTS, STEPS, Column
 from tfredit.records.arrays.codec import Array, pack
 from tfredit.records.descriptions import Description
-from tfredit.records.values import ConversionError, Kind
+from tfredit.records.values import WHOLE_FLOATS, ConversionError, Kind
 from tfredit.tables.arrow import is_list, pa, stored, stored_type
 from tfredit.tables.profiles import ColumnProfile
 
@@ -105,7 +105,7 @@ def _fitted(numbers: Array, field: Field) -> Array:
         if np.can_cast(numbers.dtype, target):
             return converted
         if numbers.dtype.kind == "f" and field.kind == "float":  # Only a fraction may be rounded.
-            fits = (abs(numbers) <= 2**24) | (converted == numbers) | np.isnan(numbers)
+            fits = (abs(numbers) <= WHOLE_FLOATS) | (converted == numbers) | np.isnan(numbers)
             fits |= field.is_chosen & np.isfinite(converted)
         else:
             limit = 2**53 if "f" in (numbers.dtype.kind, target.kind) else 2**63

@@ -75,10 +75,11 @@ def _id_pairs(old: KeyColumns, new: KeyColumns, everything: KeyColumns) -> Count
 
     Where one lost or gained values, ids do not tell. Its texts have stayed, or else come from an empty one.
     """
-    unchanged = Counter(everything.classes()) - Counter(new.classes())
+    after = new.classes()
+    unchanged = Counter(everything.classes()) - Counter(after)
     pairs = Counter({(each, each): count for each, count in unchanged.items()})
     is_aligned = old.lengths == new.lengths
-    sides = [(each.classes(), is_aligned.repeat(each.lengths).tolist()) for each in (old, new)]
+    sides = [(old.classes(), is_aligned.repeat(old.lengths).tolist()), (after, is_aligned.repeat(new.lengths).tolist())]
     keeps_kind = bool(old.of_kind("int64")) == bool(new.of_kind("int64"))
     if keeps_kind and all(len(classes) == len(tells) for classes, tells in sides):
         olds, news = (compress(*side) for side in sides)
