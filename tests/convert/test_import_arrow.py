@@ -67,6 +67,23 @@ def test_any_stream_imports(here):
         assert read("a") == [{"c": [b"u"], "n": [1], "s": [b"a"]}, {"c": [b"v"], "l": [b"x" * 20]}]
 
 
+def test_types_that_lose_their_meaning_in_arrow_are_refused(here):
+    import duckdb
+    import polars
+
+    values = ["md5_number('0')", "'0101'::bit", "['01'::bit]", "{'at': '12:00:00+02'::timetz}"]
+    sources = [duckdb.sql(f"select 1 as n, {value} as x") for value in values]
+    sources.append(polars.DataFrame({"n": [1], "x": polars.Series([object()], dtype=polars.Object)}))
+    for source in sources:
+        with pytest.raises(
+            tfredit.Error, match=r"column 'x.*': a feature cannot hold this (UHUGE|BIT|TIME|Obj)"
+        ):
+            tfredit.import_(source, "a", force=True)
+        tfredit.import_(source, "a", columns=["n"], force=True)
+    tfredit.import_(duckdb.sql("select 'BIT'::enum('BIT') as x, {'BIT': 1} as s"), "a", force=True)
+    assert read("a") == [{"x": [b"BIT"], "s/BIT": [1]}]
+
+
 def test_a_stream_that_fails_writes_nothing(here):
     def batches():
         yield pa.record_batch({"n": [1]})

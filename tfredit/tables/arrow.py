@@ -6,6 +6,7 @@ asked for, so one that nobody wants costs nothing and cannot fail.
 
 from __future__ import annotations
 
+import re
 import tempfile
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -23,6 +24,9 @@ pa = import_extra("pyarrow", "tables")
 
 _BYTES_AT_ONCE = 2 * 1024 * 1024
 _VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+# DuckDB and Polars pass these off as plain Arrow types: with a sign, with padding, without the zone, as an address.
+_DISGUISED = re.compile(r"\b(UHUGEINT|BIT|TIME WITH TIME ZONE)(?=$|[\[,)])|^Object$")
+_OWN_TYPE = b"tfredit:type"
 
 
 class _Leaf(NamedTuple):
@@ -149,7 +153,14 @@ def from_arrow(data: Any) -> ArrowTable:
                 rows += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise Error(f"the Arrow stream cannot be read, or kept in a temporary file: {error}") from error
-    return ArrowTable(None, stream.schema, rows, read)
+    return ArrowTable(None, _marking_disguised(stream.schema, getattr(data, "dtypes", ())), rows, read)
+
+
+def _marking_disguised(schema: Any, own_types: Iterable[object]) -> Any:
+    for at, own_type in enumerate(own_types):
+        if found := _DISGUISED.search(str(own_type)):
+            schema = schema.set(at, schema.field(at).with_metadata({_OWN_TYPE: found[0]}))
+    return schema
 
 
 def is_list(type: Any) -> bool:
@@ -193,8 +204,10 @@ def _leaves(leaf: _Leaf) -> Iterator[_Leaf]:
 
 def _code(field: Any) -> str | None:
     """pandas stores a month as a count, DuckDB a large number in its own layout, and a tensor may be transposed."""
-    type = field.type
-    name = getattr(type, "extension_name", None) or (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    type, metadata = field.type, field.metadata or {}
+    if _OWN_TYPE in metadata:
+        return str(metadata[_OWN_TYPE].decode())
+    name = getattr(type, "extension_name", None) or metadata.get(b"ARROW:extension:name", b"").decode()
     order = list(getattr(type, "permutation", None) or ())
     if name in ("pandas.period", "arrow.opaque") or order != sorted(order):
         return f"transposed {name}" if order else str(name)
