@@ -110,10 +110,19 @@ def test_tfds_datasets_share_a_file_only_if_their_ids_mean_the_same(cli):
             Path("photos", name, each).mkdir(parents=True)
             Image.new("RGB", (2, 2)).save(f"photos/{name}/{each}/1.png")
         cli(f"import photos/{name} --tfds {name} -o {name}/1.0.0/")
-    for line in ("sample 3 a b -o one.tfrecord", "sample 3 a b -o -", "reshard a b -o one.tfrecord"):
+    for line in ("sample 3 a b -o 1.tfrecord", "sample 3 a b -o -", "reshard a b -o 1.tfrecord", "export a b -o -"):
         assert "'cat' in a/1.0.0, but 'dog' in b/1.0.0" in cli(line, code=2).err
     cli("sample 3 a c -o one.tfrecord")
     cli("drop label a b -o two.tfrecord")
+    cli("export a b --columns image -o images.jsonl")
+
+
+def test_clashing_ids_are_exported_only_beside_their_texts(cli):
+    for name in "cat", "dog":
+        write(f"{name}.record", [{"image/object/class/text": name, "image/object/class/label": 1}])
+    assert "--merge-classes" in cli("export cat.record dog.record --columns '*/label' -o -", code=2).err
+    cli("export cat.record dog.record -o -")
+    cli("export cat.record dog.record --columns 'image/*' -o -")
 
 
 def test_an_edit_may_end_the_clash_of_the_sets_that_it_joins(cli):

@@ -42,7 +42,7 @@ def refuse_clashing_classes(
 ) -> None:
     """An id must mean one class, in each feature that `stays`. Where that is in doubt, this takes a pass of its own.
 
-    With `by_text`, the objects that have a class text are about to get their ids from it.
+    With `by_text`, the objects that have a class text are known by that, and their ids do not matter.
     """
     refuse_clashing_features(shards, stays)
     files = [shard for shard in shards if shard.size is not None]  # A pipe can be read only once.

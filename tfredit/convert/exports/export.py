@@ -13,10 +13,13 @@ from tfredit.convert.shards.output import check_free, threads_for
 from tfredit.engine.flat.wanted import Wanted
 from tfredit.errors import Error, import_extra
 from tfredit.ops.where import WhereLike
+from tfredit.records.items.boxes import CLASS_TEXT, OBJECT_PREFIX
+from tfredit.sidecars.joins import refuse_clashing_classes
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
 from tfredit.storage.outputs import as_output, compression_in_name, is_stream, plain_name
 from tfredit.storage.progress import Progress
+from tfredit.storage.store import Shard
 from tfredit.storage.terminals import check_not_terminal
 
 _FORMATS = {"jsonl": "jsonl", "ndjson": "jsonl", "csv": "csv", "parquet": "parquet", "coco": "coco"}
@@ -47,6 +50,8 @@ def export(
     if format != "coco" and label_map is not None:
         raise Error("--label-map applies only to --format coco", hint="Leave it out.")
     selection, threads = Selection(shards, where, Wanted(columns), as_), threads_for(jobs)
+    if format != "coco":  # That has checks of its own, and a label map can end a clash.
+        _check_classes(shards, Wanted(columns))
     with Transaction(shards, force) as transaction:
         check_free(transaction, shards, path)
         slot = transaction.create(path)
@@ -69,6 +74,12 @@ def export(
     if saved and not saved.count:
         warnings.append("the records hold no image, so --blobs wrote no file")
     return Exported(records=records, files={path: records}, warnings=warnings, blobs=saved.count if saved else 0)
+
+
+def _check_classes(shards: Sequence[Shard], wanted: Wanted) -> None:
+    """Ids that clash can still be told apart beside their texts."""
+    has_texts = OBJECT_PREFIX + CLASS_TEXT in wanted or "class" in wanted
+    refuse_clashing_classes(shards, wanted.__contains__, by_text=has_texts)
 
 
 def _choose_format(path: str, format: str | None) -> str:
