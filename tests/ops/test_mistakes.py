@@ -351,8 +351,9 @@ class TestFormulasAsText:
 
     @pytest.mark.parametrize(
         "edit",
-        ["set 'y=pad(n, 2, 0)'", "set 'name=upper(name)'", "set 'n=n + 1'", "set 'y=n[0]'", "boxes set 'y=xmin*2'"],
-    )
+        ["set 'y=pad(n, 2, 0)'", "set 'name=upper(name)'", "set 'n=n + 1'", "set 'y=n[0]'", "boxes set 'y=xmin*2'",
+         "set y=n/2", "set y=n-n", "boxes set y=xmin/2"],
+    )  # fmt: skip
     def test_both_ways_ahead_work(self, cli, refused, edit):
         computed, typed = re.search(r"write (.*)\. For the text, add (.*)\.", refused(edit)).groups()
         cli(f"{edit.split('set')[0]} set {computed} in -o computed")
@@ -360,10 +361,14 @@ class TestFormulasAsText:
         assert shlex.split(edit)[-1].partition("=")[2].encode() in Path("text").read_bytes()
         assert read("computed") not in (read("text"), read("in"))
 
-    @pytest.mark.parametrize("text", ["n", "1 + 1", "max(a, b)", "n = 1", "name (old)", "n-1", '"n + 1"'])
+    @pytest.mark.parametrize("text", ["n", "1 + 1", "max(a, b)", "n = 1", "name (old)", "name-1", "n/a", '"n + 1"'])
     def test_other_text_is_stored(self, cli, text):
         cli(["set", f"y={text}", "in", "-i"])
         assert column("y") == [[text.strip('"').encode()]]
+
+    def test_a_hyphen_is_no_minus_in_a_feature_that_holds_text(self, cli):
+        cli("set name=n-1 in -i")
+        assert column("name") == [[b"n-1"]]
 
     @pytest.mark.parametrize("name, text", [("y", "pad(n, 4, 0)"), ("n", "n + 1"), ("y", "concat(name, 'a')")])
     def test_python_is_told_about_expr(self, name, text):

@@ -44,6 +44,13 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def with_spaces(word: str, is_operand: Callable[[str], bool]) -> str | None:
+    """`width / 2` for `width/2`, which reads as one name. None if the word is no such arithmetic."""
+    parts = re.split(r"([-/])(?!.*[-/])", word)
+    is_arithmetic = len(parts) > 1 and is_operand(parts[0]) and (is_operand(parts[2]) or is_number(parts[2]))
+    return " ".join(parts) if is_arithmetic else None
+
+
 def spelled_number(value: object) -> int | float | None:
     """The number that a constant is, or that a Word spells."""
     if isinstance(value, Word) and is_number(value.text):

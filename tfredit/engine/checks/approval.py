@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from tfredit.engine.checks.near_misses import near_misses
 from tfredit.engine.plan import Plan
 from tfredit.engine.tally import Tally
 from tfredit.errors import Error, NotCommitted, did_you_mean, plural
-from tfredit.expr.constants import is_number
+from tfredit.expr.constants import with_spaces
 from tfredit.kernel.types import CONTEXT, LISTS
 from tfredit.ops.filter import Filter
 from tfredit.ops.interfaces import Concludes, ExplainsNoMatch, Findings, RemovesNames, sought_by
@@ -84,9 +83,8 @@ def _require(patterns: Iterable[Pattern], there: set[str], label: str, earlier: 
 
 
 def suggest_names(pattern: Pattern, known: set[str]) -> str:
-    left, *rest = re.split(r"([-/])(?!.*[-/])", pattern.text)
-    if rest and left in known and (rest[1] in known or is_number(rest[1])):
-        return f"Arithmetic needs spaces around its operators: {' '.join([left, *rest])}."
+    if spaced := with_spaces(pattern.text, known.__contains__):
+        return f"Arithmetic needs spaces around its operators: {spaced}."
     names = sorted(known)
     more = f" and {len(names) - _MAX_NAMES_SHOWN:,} more" if len(names) > _MAX_NAMES_SHOWN else ""
     listed = f"The features are {', '.join(map(repr, names[:_MAX_NAMES_SHOWN]))}{more}."

@@ -57,7 +57,7 @@ class Setting(ItemOperation, ChecksConstants, Redescribes):
     def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
         for each in self.assignments:
             if self.types.get(self._whole(each.name)) != "bytes":
-                check_formulas(each, lambda name: self.resolve(name) in self.common_kinds)
+                check_formulas(each, lambda name: self.common_kinds.get(self.resolve(name)))
 
     def descriptions_after(self) -> Descriptions:
         targets = [(self._whole(each.name), each) for each in self.assignments]

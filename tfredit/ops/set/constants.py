@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tfredit.errors import Error
+from tfredit.expr.constants import with_spaces
 from tfredit.expr.parser import Parser
 from tfredit.expr.tree import Arithmetic, Call, Feature, feature_names
 from tfredit.ops.set.assignments import Assignment
 from tfredit.ops.syntax import Quoted
 from tfredit.records.content import content_of
-from tfredit.records.values import Word
+from tfredit.records.values import Kind, Word
 
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9_]{0,11}\Z")
 
@@ -47,11 +48,14 @@ def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterabl
             )
 
 
-def check_formulas(assignment: Assignment, is_feature: Callable[[str], bool]) -> None:
+def check_formulas(assignment: Assignment, kind_of: Callable[[str], Kind | None]) -> None:
     """Refuse to store the text of a formula over these very records."""
     for text in _unquoted_texts(assignment):
-        if _is_a_formula(text, is_feature) and text not in assignment.description.class_names:
-            quoted = shlex.quote(text) if "'" in text else f"'{text}'"
+        # `fold-1` is a likely value for a feature that holds text already.
+        may_lack_spaces = kind_of(assignment.name) != "bytes" and not kind_of(text)
+        formula = (may_lack_spaces and with_spaces(text, lambda name: kind_of(name) in ("int64", "float"))) or text
+        if _is_a_formula(formula, kind_of) and text not in assignment.description.class_names:
+            quoted = shlex.quote(formula) if "'" in formula else f"'{formula}'"
             raise Error(
                 f"{assignment.name} would get the text {text!r}, which looks like a formula",
                 hint=f"To compute it, write {assignment.target}:={quoted}. "
@@ -59,12 +63,12 @@ def check_formulas(assignment: Assignment, is_feature: Callable[[str], bool]) ->
             )
 
 
-def _is_a_formula(text: str, is_feature: Callable[[str], bool]) -> bool:
+def _is_a_formula(text: str, kind_of: Callable[[str], Kind | None]) -> bool:
     try:
         tree = Parser(text, lambda path, subject: ()).parse(condition=False)
         names = list(feature_names(tree))
         computes = isinstance(tree, Arithmetic) or (isinstance(tree, Feature) and tree.item is not None)
-        return (isinstance(tree, Call) or (computes and bool(names))) and all(map(is_feature, names))
+        return (isinstance(tree, Call) or (computes and bool(names))) and all(map(kind_of, names))
     except Error:
         return False
 

@@ -86,7 +86,7 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
     def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
         for each in self.assignments:
             if self.types.get(each.name) != "bytes":
-                check_formulas(each, self.common_kinds.__contains__)
+                check_formulas(each, self.common_kinds.get)
         for each, texts in self._typed_texts.items():
             if each.name not in self.types and self.common_kinds.get(each.name) == "bytes":
                 check_text(each, texts, chain.from_iterable(first_lists(each.name)))
