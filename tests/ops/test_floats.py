@@ -91,6 +91,7 @@ def test_floats_are_known_under_short_names_and_from_earlier_steps(edit):
         ops.MapBatches(lambda batch: {"new": [None, float(TIME)]}),
         ops.MapBatches(lambda batch: {"new": [[1.0], [2.0, TIME]]}),
         ops.MapBatches(lambda batch: {"a": batch["d"]}),
+        ops.MapBatches(lambda batch: {"new": batch["ts"] + 0.1234567}),
     ],
 )
 def test_so_does_every_other_edit(edit, step):
@@ -114,3 +115,42 @@ def test_what_has_room_for_the_digits_takes_them(edit):
 )
 def test_a_functions_doubles_are_rounded(edit, function, types, result):
     assert edit(ops.MapBatches(lambda batch: {"t": function(batch)}, types=types))["t"] == [pytest.approx(result)]
+
+
+def test_a_batch_is_judged_as_a_whole(edit):
+    outputs = np.array([TIME + 0.1234567, 2e8 / 3])
+    assert edit(ops.MapBatches(lambda batch: {"new": outputs}))["new"] == [1.7e9]
+
+
+def by_writer(value, types):
+    with tfredit.Writer("out", types=types) as writer:
+        writer.write({"new": value})
+
+
+def by_assignment(value, types):
+    def add(record):
+        record["new"] = value
+        return record
+
+    tfredit.edit(write("in", [{"n": 1}]), ops.Map(add, types=types), output="out")
+
+
+def by_dict(value, types):
+    tfredit.edit(write("in", [{"n": 1}]), ops.Map(lambda record: {"new": value}, types=types), output="out")
+
+
+@pytest.mark.parametrize("store", [by_writer, by_assignment, by_dict])
+class TestNewFeaturesInPython:
+    @pytest.mark.parametrize(
+        "value", [TIME + 0.1234567, TIME * 1000 + 0.123, 123456789.0, [0.0, TIME + 0.5], np.array([[TIME + 0.5]])]
+    )
+    def test_an_id_or_a_time_is_rounded_only_if_its_type_is_given(self, here, store, value):
+        with pytest.raises(tfredit.Error, match=r"(?s)cannot set 'new': a float keeps.*types=\{'new': 'float'\}"):
+            store(value, None)
+        store(value, {"new": "float"})
+        assert read("out")[0]["new"] == np.float32(value).ravel().tolist()
+
+    @pytest.mark.parametrize("value", [2e8 / 3, np.exp(30), 9e9, -1e30, 0.1, [TIME + 0.5, 1 / 3], float("inf")])
+    def test_other_doubles_are_rounded(self, here, store, value):
+        store(value, None)
+        assert read("out")[0]["new"] == np.float32(value).ravel().tolist()

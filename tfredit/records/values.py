@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, TypeAlias, cast, get_args
 
@@ -22,6 +22,8 @@ WHOLE_FLOATS = 2**24  # A float32 holds every whole number up to here.
 LOSSY = "Add --lossy to allow that."
 
 _PYTHON_TYPES = {"int64": int, "float": float, "bytes": bytes}
+_THOUSANDTHS_TELL = 1e10  # Past it, many a double has only three decimals by chance.
+_UNIX_TIMES = [(1e9 * unit, 2.2e9 * unit) for unit in (1, 1e3)]  # 2001 to 2039, in seconds and in milliseconds
 _FLOAT32 = struct.Struct("<f")
 _PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]*)")
 _PLAIN_FRACTION = re.compile(r"-?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|-?[1-9][0-9]*[eE][-+][0-9]+")
@@ -166,6 +168,21 @@ def whole_part_error(number: int | float, hint: str | None = None) -> Conversion
 def check_whole_part(number: int | float, hint: str | None = None) -> None:
     if changes_whole_part(number):
         raise whole_part_error(number, hint)
+
+
+def check_digits(name: str, numbers: Sequence[float]) -> None:
+    """Refuse to round a program's doubles if they all look like ids or times, which a model's outputs do not."""
+    if not max(map(abs, numbers), default=0) <= WHOLE_FLOATS and all(map(_looks_exact, numbers)):
+        for number in numbers:
+            if float(f"{number:.6g}") != number:  # 9e9 has no last digits to lose.
+                way = f"types={{{name!r}: 'float'}}, or type='float' in record.set"
+                check_whole_part(number, f"An int or text keeps every digit. To round it, give {way}.")
+
+
+def _looks_exact(number: float) -> bool:
+    if not math.isfinite(number) or number == round(number, 3 if abs(number) < _THOUSANDTHS_TELL else 0):
+        return True
+    return any(first <= number < last for first, last in _UNIX_TIMES)
 
 
 def how_to_round(name: str) -> str:

@@ -34,7 +34,7 @@ from tfredit.errors import Error, did_you_mean
 from tfredit.kernel.types import Test
 from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.map.operation import MapBatches
-from tfredit.ops.map.returned import Returned, check_digits, checked_columns, joined_columns, new_floats
+from tfredit.ops.map.returned import Returned, check_rounding, checked_columns, joined_columns, new_floats
 from tfredit.ops.operation import DELETED, UNMATCHED, Operation, Verdict
 from tfredit.ops.where import Where, call
 from tfredit.records.draft import Draft
@@ -182,7 +182,7 @@ def _results(operation: MapBatches, wanted: Wanted, group: Sequence[_Input]) -> 
         counts.append(len(batch))
     columns = joined_columns(results, counts)
     for name, column in columns.items():
-        check_digits(operation, name, column)
+        check_rounding(operation, name, column)
     operation.common_kinds = {**operation.common_kinds, **new_floats(operation, columns)}
     return columns
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tfredit.columns.draft import ColumnDraft
 from tfredit.columns.lists import Array, Lists, Mask, array_of, changing_whole_parts
-from tfredit.errors import Error, plural, require
+from tfredit.errors import Error, located, plural, require
 from tfredit.expr import Condition, Formula
 from tfredit.ops.interfaces import RunsOnColumns
 from tfredit.ops.map.operation import MapBatches
@@ -24,10 +24,9 @@ from tfredit.records.descriptions import PLAIN, check_last_axes
 from tfredit.records.draft import Draft
 from tfredit.records.python.record import Record
 from tfredit.records.python.values import from_torch, with_nulls
-from tfredit.records.values import KINDS, ConversionError, Kind, encode_text, whole_part_error
+from tfredit.records.values import KINDS, ConversionError, Kind, check_digits, encode_text
 
 _POSITION = Formula("record()")
-_THOUSANDTHS_TELL = 1e10  # Past it, many a double has only three decimals by chance.
 _KIND_OF_TYPE = {int: "int64", float: "double", bytes: "bytes", str: "bytes"}
 
 
@@ -49,31 +48,20 @@ def joined_columns(results: Sequence[Mapping[str, Array]], counts: Sequence[int]
 
 
 @np.errstate(all="ignore")
-def check_digits(operation: MapBatches, name: str, column: Array) -> None:
-    """Refuse to round exact numbers, such as times. Unlike a model's, they all have three decimals at most."""
+def check_rounding(operation: MapBatches, name: str, column: Array) -> None:
     described = operation.descriptions.get(name, PLAIN)
     is_float = (
         described.dtype in SHORT_FLOATS if described.is_packed else operation.common_kinds.get(name, "float") == "float"
     )
-    if (
-        name in operation.types
-        or not is_float
-        or not len(changing := changing_whole_parts(numbers := _doubles_in(column)))
-    ):
-        return
-    numbers = numbers[np.isfinite(numbers)]
-    is_short = (numbers.round() == numbers) | ((numbers.round(3) == numbers) & (np.abs(numbers) < _THOUSANDTHS_TELL))
-    for number in changing.tolist() if is_short.all() else ():
-        if float(f"{number:.6g}") != number:  # 9e9 has no last digits to lose.
-            error = whole_part_error(number, f"To round it, give MapBatches types={{{name!r}: 'float'}}.")
-            raise error.prefixed(f"cannot set {name!r}")
+    if name not in operation.types and is_float and len(changing_whole_parts(numbers := _doubles_in(column))):
+        with located(f"cannot set {name!r}"):
+            check_digits(name, np.unique(numbers).tolist())
 
 
 def new_floats(operation: MapBatches, columns: Mapping[str, Array]) -> dict[str, Kind]:
-    """One float in a list that the function returns makes a new feature float, also where the rows have integers."""
-    known = {*operation.common_kinds, *operation.descriptions}
-    lists = (name for name, column in columns.items() if column.dtype == object and name not in known)
-    return {name: "float" for name in lists if len(_doubles_in(columns[name]))}
+    """One double in a column makes a new feature float for all rows, also those that have integers."""
+    new = columns.keys() - {*operation.common_kinds, *operation.descriptions}
+    return {name: "float" for name in new if len(_doubles_in(columns[name]))}
 
 
 class Returned(Operation, RunsOnColumns):

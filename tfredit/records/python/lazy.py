@@ -14,7 +14,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, has_nan, store
 from tfredit.records.python.live_list import LiveList
 from tfredit.records.python.record import Record
-from tfredit.records.values import INT64_MAX, INT64_MIN, ConversionError, Kind, common_kind, fit_all
+from tfredit.records.values import INT64_MAX, INT64_MIN, ConversionError, Kind, check_digits, common_kind, fit_all
 
 _ONE_FLOAT = struct.Struct("<4sf").pack
 _PLAIN = (int, float, str, bytes, list)
@@ -75,7 +75,7 @@ class LazyRecord(Record):
                 new: tuple[Kind, list[Any]] | None = "int64", [value]
             else:
                 kind = old[0] or (written[name][0] if name in written else self._writable_types().get(name))
-                new = _fitted(value, kind)
+                new = _fitted(name, value, kind)
             if new:
                 written[name] = new
                 self._lent.pop(name, None)
@@ -91,12 +91,16 @@ class LazyRecord(Record):
         return self.written is None and super()._is_feature_list(name)
 
 
-def _fitted(value: Any, kind: Kind | None) -> tuple[Kind, list[Any]] | None:
+def _fitted(name: str, value: Any, kind: Kind | None) -> tuple[Kind, list[Any]] | None:
     """None leaves it to Record, which knows more ways and words the errors."""
     values = list(value) if isinstance(value, list) else [value]
     try:
-        kind = kind or common_kind(values)
-        return (kind, values) if kind and not has_nan(values := fit_all(values, kind)) else None
+        is_new, kind = kind is None, kind or common_kind(values)
+        if not kind or has_nan(fitted := fit_all(values, kind)):
+            return None
+        if is_new and kind == "float":
+            check_digits(name, values)
+        return kind, fitted
     except ConversionError:
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Any
 
 from tfredit.records.descriptions import Description
@@ -18,7 +19,7 @@ from tfredit.records.messages import (
     store_float_bits,
     values_of,
 )
-from tfredit.records.values import ConversionError, Kind, common_kind, fit_all
+from tfredit.records.values import ConversionError, Kind, check_digits, common_kind, fit_all
 
 SCALARS = (int, float, str, bytes)
 KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
@@ -80,7 +81,7 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
     if (message := message_name(value)) in ("Feature", "FeatureList"):
         return (Feature if message == "Feature" else FeatureList).FromString(value.SerializeToString())
     dtype = getattr(value, "dtype", None)
-    kind = kind or KIND_OF_DTYPE.get(getattr(dtype, "kind", ""))
+    is_new, kind = kind is None, kind or KIND_OF_DTYPE.get(getattr(dtype, "kind", ""))
     has_bits = getattr(dtype, "str", None) == "<f4" and hasattr(value, "tobytes") and not hasattr(value, "mask")
     if kind == "float" and has_bits and not steps:
         feature = Feature()
@@ -89,15 +90,16 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
     is_array = len(getattr(value, "shape", ())) > 0
     items = plain(list(with_nulls(value)) if steps and is_array else value)
     try:
-        if not isinstance(items, list):
-            if steps:
-                raise ConversionError("it is a feature list", hint="Give a list with one item for each step.")
-            return _to_feature([items], kind)
-        if not steps and not (items and all(isinstance(item, list) for item in items)):
-            return _to_feature(items, kind)
-        rows = [item if isinstance(item, list) else [item] for item in items]
-        kind = kind or common_kind(item for row in rows for item in row)
-        return FeatureList(feature=[_to_feature(row, kind) for row in rows])
+        if steps and not isinstance(items, list):
+            raise ConversionError("it is a feature list", hint="Give a list with one item for each step.")
+        items = _listed(items)
+        steps = steps or (bool(items) and all(isinstance(item, list) for item in items))
+        rows = list(map(_listed, items)) if steps else [items]
+        kind = kind or common_kind(chain(*rows))
+        features = [_to_feature(row, kind) for row in rows]
+        if is_new and kind == "float":
+            check_digits(name, [*chain(*rows)])
+        return FeatureList(feature=features) if steps else features[0]
     except ConversionError as error:
         raise error.prefixed(f"cannot set {name!r}") from None
 
@@ -116,9 +118,13 @@ def assign(target: Message, source: Message, exact: bool) -> None:
             old.CopyFrom(new)
 
 
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _to_feature(items: list[Any], kind: Kind | None) -> Message:
     feature = Feature()
-    if kind := kind or common_kind(items):
+    if kind:
         store(feature, kind, fitted := fit_all(items, kind))
         if has_nan(fitted):
             restore_nans(feature, enumerate(items))
