@@ -1,5 +1,7 @@
 """A float may round what is approximate already, but not the whole part of an exact number."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -89,7 +91,7 @@ def test_floats_are_known_under_short_names_and_from_earlier_steps(edit):
         ops.MapBatches(lambda batch: {"new": batch["ms"] / 1000}),
         ops.MapBatches(lambda batch: {"new": np.array([TIME, np.nan])}),
         ops.MapBatches(lambda batch: {"new": [None, float(TIME)]}),
-        ops.MapBatches(lambda batch: {"new": [[1.0], [2.0, TIME]]}),
+        ops.MapBatches(lambda batch: {"new": [[1.0], [2.0, float(TIME)]]}),
         ops.MapBatches(lambda batch: {"a": batch["d"]}),
         ops.MapBatches(lambda batch: {"new": batch["ts"] + 0.1234567}),
     ],
@@ -154,3 +156,25 @@ class TestNewFeaturesInPython:
     def test_other_doubles_are_rounded(self, here, store, value):
         store(value, None)
         assert read("out")[0]["new"] == np.float32(value).ravel().tolist()
+
+
+@pytest.mark.parametrize(
+    "formula", ["floor(x * 640)", "ceil(x * 640)", "int(x * 640)", "int(x * 640 // 1)", "round(x * 640 - x * 640 % 1)"]
+)
+def test_a_fraction_is_cut_off_as_in_float32(edit, formula):
+    write("in", [{"x": np.arange(640) / 640}])
+    assert edit(ops.Set({"n": ops.Expr(formula)}))["n"] == list(range(640))
+
+
+def test_a_large_number_keeps_its_digits_when_it_is_cut(edit):
+    assert edit(ops.Set({"n": ops.Expr("floor(ts + t)")}))["n"] == [TIME]
+    assert edit(ops.Set({"n": ops.Expr("int((ts + t) % 10)")}))["n"] == [1]
+
+
+def test_neither_an_exponent_nor_a_table_hides_the_digits_of_a_time(cli):
+    write("in", [RECORD | {"a": tensor([1, 2])}])
+    Path("t.csv").write_text('n,a\n20,"[1700000001.0, 2]"\n')
+    for edit in ("set t=1.700000001e9", "set 't:=t + 1.700000001e9'", "update --from t.csv --key n"):
+        assert "about 7 digits" in cli(f"{edit} in -i", 2).err
+    Path("t.csv").write_text('n,a\n20,"[1e39, 2]"\n')
+    assert cli("update --from t.csv --key n in -i", 2).err.count("row 2") == 1

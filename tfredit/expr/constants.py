@@ -11,7 +11,7 @@ from tfredit.errors import Error
 from tfredit.expr.operands import Type, at_precision
 from tfredit.expr.scanner import brace
 from tfredit.expr.tree import Among, Bound, Constant, Feature, label
-from tfredit.records.values import ConversionError, Value, Word, encode_text
+from tfredit.records.values import ConversionError, Value, Word, encode_text, has_few_digits
 
 NUMBER = r"[-+]?(?:[0-9]{1,400}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?"
 
@@ -42,6 +42,11 @@ class _WithNaN(frozenset[Any]):
 
 def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
+
+
+def is_magnitude(text: str) -> bool:
+    """As `1e12` is, whose last digits nobody means."""
+    return is_number(text) and "e" in text.lower() and has_few_digits(float(text))
 
 
 def with_spaces(word: str, is_operand: Callable[[str], bool]) -> str | None:

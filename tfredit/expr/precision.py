@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfredit.expr.compiler import common_type
+from tfredit.expr.constants import is_magnitude
 from tfredit.expr.operands import HALVES
 from tfredit.expr.tree import CUTS, Arithmetic, Constant, Feature, Node, is_call, is_condition
 from tfredit.records.values import WHOLE_FLOATS
@@ -13,7 +14,7 @@ def is_approximate(node: Node) -> bool | None:
     if isinstance(node, Feature):
         return common_type(node) in ("float", *HALVES)
     if isinstance(node, Constant):
-        is_spelled_out = not node.quoted and "e" not in node.text.lower() and abs(float(node.text)) > WHOLE_FLOATS
+        is_spelled_out = not node.quoted and not is_magnitude(node.text) and abs(float(node.text)) > WHOLE_FLOATS
         return False if is_spelled_out else None
     if is_call(node, "exp", "log", "log1p", "sqrt"):
         return True

@@ -174,9 +174,14 @@ def check_digits(name: str, numbers: Sequence[float]) -> None:
     """Refuse to round a program's doubles if they all look like ids or times, which a model's outputs do not."""
     if not max(map(abs, numbers), default=0) <= WHOLE_FLOATS and all(map(_looks_exact, numbers)):
         for number in numbers:
-            if float(f"{number:.6g}") != number:  # 9e9 has no last digits to lose.
+            if not has_few_digits(number):
                 way = f"types={{{name!r}: 'float'}}, or type='float' in record.set"
                 check_whole_part(number, f"An int or text keeps every digit. To round it, give {way}.")
+
+
+def has_few_digits(number: float) -> bool:
+    """9e9 has no last digits to lose."""
+    return float(f"{number:.6g}") == number
 
 
 def _looks_exact(number: float) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfredit.errors import Error, Fallback, plural, require
 from tfredit.expr import Formula
-from tfredit.expr.constants import is_number, spelled_number
+from tfredit.expr.constants import is_magnitude, is_number, spelled_number
 from tfredit.expr.parser import INDEX, parse_index
 from tfredit.records.arrays.dtypes import DTYPES, SHORT_FLOATS, integer_range
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, Shape, flat_position
@@ -93,9 +93,7 @@ class Assignment:
         described = copy.copy(self)
         described.description, described.is_typed = description or PLAIN, chosen is not None
         described.formula = self.formula and self.formula.described(descriptions, kinds)
-        described.may_round = chosen == "float" or bool(
-            described.formula.is_approximate if described.formula else all(map(_has_exponent, self.constant))
-        )
+        described.may_round = chosen == "float" or bool(described.formula and described.formula.is_approximate)
         described.numbered(self.constant)  # refuses a name that is none
         if chosen == "float":
             described.constant = list(map(_rounded, self.constant))
@@ -123,7 +121,8 @@ class Assignment:
         """For values that go into floats. A computed integer is left to `fit`, which never rounds one."""
         if self.may_round:
             return
-        numbers = values if self.formula else [spelled_number(value) or 0 for value in values]
+        exact = (value for value in values if not (isinstance(value, Word) and is_magnitude(value.text)))
+        numbers = values if self.formula else [spelled_number(value) or 0 for value in exact]
         for number in numbers:
             if (type(number) is float or not self.formula) and abs(number) > WHOLE_FLOATS:
                 check_whole_part(number, hint)
@@ -264,11 +263,6 @@ class Assignment:
 def _rounded(constant: object) -> object:
     number = spelled_number(constant) or 0
     return float(number) if changes_whole_part(number) else constant
-
-
-def _has_exponent(constant: object) -> bool:
-    """`1e12` is a magnitude, whose last digits nobody means."""
-    return isinstance(constant, Word) and is_number(constant.text) and "e" in constant.text.lower()
 
 
 def _word(value: object) -> str | None:

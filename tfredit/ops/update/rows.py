@@ -127,7 +127,8 @@ class Rows:
                     )
 
     def error(self, row: int, column: int, message: str, hint: str | None) -> ConversionError:
-        return Column(self.path, self.headings[column]).error(self.numbers[row], message, hint)
+        found, number = Column(self.path, self.headings[column]), self.numbers[row]
+        return found.error(number, message.replace(f"{found.place(number)}: ", ""), hint)  # A cell names itself.
 
     def explained(self, error: ConversionError, name: str) -> ConversionError:
         """One of `values`, with the way ahead for the feature that it was meant for."""
