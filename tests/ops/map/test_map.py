@@ -107,3 +107,24 @@ def test_a_list_is_not_taken_for_its_value(mistake):
 def test_text_is_found_among_bytes():
     record = tfredit.Record({"s": "é", "steps": [["a"], ["b"]]})
     assert record["s"] == ["é"] and "é" in record["s"] and record["s"] != ["e"] and record["steps"] == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("length", [1, 40])
+def test_text_that_was_just_added_to_a_list_is_found_in_it(length):
+    record = tfredit.Record({"tags": ["a"] * length, "steps": [["a"]]})
+    tags, steps = record["tags"], record["steps"]
+    tags.append("x")
+    tags[0] = "y"
+    tags += ["z"]
+    steps.append(["x"])
+    assert ("x" in tags, tags.count("y"), tags.index("z"), "x" in steps[1]) == (True, 1, length + 1, True)
+    tags.remove("x")
+    assert tfredit.Record(record.to_bytes())["tags"] == tags == [b"y", *[b"a"] * (length - 1), b"z"]
+
+
+def test_only_an_array_multiplies_a_list():
+    record = tfredit.Record({"box": [0.5, 0.25]})
+    record["box"] *= np.array([4, 8])
+    assert (record["box"] * np.array([1, 2])).tolist() == [2.0, 4.0]
+    with pytest.raises(tfredit.Error, match="would repeat"):
+        record["box"] * 2

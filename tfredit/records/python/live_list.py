@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from tfredit.errors import Error
 from tfredit.records.python.values import plain
@@ -29,6 +29,8 @@ def _writing_back(method: Callable[..., Any]) -> Callable[..., Any]:
             record._lent[name] = lent
             if record._is_feature_list(name):
                 whole.enliven_steps()
+        if str in map(type, self):
+            list.__setitem__(self, slice(None), _as_stored(self))
         return result
 
     return change
@@ -46,7 +48,7 @@ class LiveList(list[Any]):
         seen = set()
         for at, step in enumerate(self):
             if not isinstance(step, LiveList) or step.owner[2] is not self or id(step) in seen:
-                values = plain(step)
+                values = _as_stored(plain(step))
                 step = LiveList(values if isinstance(values, list) else [values])
                 step.owner = *self.owner[:2], self
                 list.__setitem__(self, at, step)
@@ -54,11 +56,16 @@ class LiveList(list[Any]):
             seen.add(id(step))
 
     def __setitem__(self, at: Any, value: Any) -> None:
-        is_done = type(at) is int and -len(self) <= at < len(self) and self._store_one(at % len(self), value)
-        (list.__setitem__ if is_done else _set_items)(self, at, value)
+        if type(at) is int and -len(self) <= at < len(self) and self._store_one(at % len(self), value):
+            list.__setitem__(self, at, _as_stored(value))
+        else:
+            _set_items(self, at, value)
 
     def append(self, value: Any) -> None:
-        (list.append if self._store_one(len(self), value) else _append)(self, value)
+        if self._store_one(len(self), value):
+            list.append(self, _as_stored(value))
+        else:
+            _append(self, value)
 
     def _store_one(self, position: int, value: Any) -> bool:
         """Without this, a loop over a long list would write all of it back each time."""
@@ -81,7 +88,18 @@ class LiveList(list[Any]):
     def __contains__(self, value: object) -> bool:
         return list.__contains__(self, _as_stored(value))
 
-    def __mul__(self, times: object) -> NoReturn:
+    def count(self, value: Any) -> int:
+        return list.count(self, _as_stored(value))
+
+    def index(self, value: Any, *bounds: Any) -> int:
+        return list.index(self, _as_stored(value), *bounds)
+
+    def remove(self, value: Any) -> None:
+        del self[self.index(value)]
+
+    def __mul__(self, times: object) -> Any:
+        if getattr(times, "shape", ()):  # An array multiplies value by value.
+            return NotImplemented
         values = f"record[{self.owner[1]!r}]"
         hint = f"Write [value * {times!r} for value in {values}]. To repeat it, write list({values}) * {times!r}."
         raise Error(f"{values} is a list, which * would repeat", hint=hint)
@@ -106,7 +124,7 @@ class LiveList(list[Any]):
         return list, (list(self),)
 
 
-def _as_stored(value: object) -> object:
+def _as_stored(value: Any) -> Any:
     """Text is stored as bytes, and would otherwise never be found."""
     if isinstance(value, list):
         return list(map(_as_stored, value))
@@ -114,5 +132,5 @@ def _as_stored(value: object) -> object:
 
 
 _set_items, _append, _extend = _writing_back(list.__setitem__), _writing_back(list.append), _writing_back(list.extend)
-for _name in ("__delitem__", "clear", "insert", "pop", "remove", "reverse", "sort"):
+for _name in ("__delitem__", "clear", "insert", "pop", "reverse", "sort"):
     setattr(LiveList, _name, _writing_back(getattr(list, _name)))
