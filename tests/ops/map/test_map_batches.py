@@ -215,3 +215,50 @@ def test_a_feature_list_is_not_added_as_a_plain_feature(step):
         edit(step)
     edit(ops.MapBatches(lambda batch: {"t": [[[3], [4]]] * 2}))
     assert column("t") == [[[3], [4]]] * 2
+
+
+def test_a_series_whose_rows_have_changed_places_is_refused():
+    import pandas
+
+    def by_score(batch):
+        return pandas.DataFrame({"id": batch["id"], "x": batch["x"], "odd": batch["id"] % 2}).sort_values("x")[::-1]
+
+    for function in (
+        lambda batch: by_score(batch)["id"],
+        lambda batch: by_score(batch).groupby("odd")["id"].apply(abs),
+    ):
+        with pytest.raises(tfredit.Error, match="changed places"):
+            edit(ops.MapBatches(lambda batch, function=function: {"y": function(batch)}))
+        edit(ops.MapBatches(lambda batch, function=function: {"y": function(batch).sort_index(level=-1)}))
+        assert column("y") == column("id")
+
+
+def test_a_series_that_is_looked_up_by_id_counts_by_position():
+    import pandas
+
+    write("in", [{"id": n} for n in (2, 0, 1)])
+    table = pandas.DataFrame({"id": [0, 1, 2], "y": [5, 6, 7]}).set_index("id")
+    edit(ops.MapBatches(lambda batch: {"y": table.loc[batch["id"], "y"]}))
+    assert column("y") == [[7], [5], [6]]
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist])
+def test_one_value_does_not_replace_a_list_by_itself(form):
+    with pytest.raises(tfredit.Error, match="box has lists of up to 2 values"):
+        edit(ops.MapBatches(lambda batch: {"box": form(batch["box"].max(1))}))
+    edit(ops.MapBatches(lambda batch: {"box": form(batch["box"].max(1, keepdims=True))}))
+    assert column("box")[3] == [3.0]
+    edit(ops.MapBatches(lambda batch: {"box": form(batch["box"].min(1))}, types={"box": "float"}))
+    assert column("box")[3] == [1.0]
+
+
+def test_an_empty_array_has_no_say_in_the_type():
+    edit(ops.MapBatches(lambda batch: {"y": [np.array([n for n in each if n]) for each in batch["ids"]]}))
+    assert column("y")[:3] == [[], [1], [1, 2]]
+    assert {record.type("y") for record in tfredit.read("out")} == {"int64"}
+
+
+@pytest.mark.parametrize("steps", [[[1], [2, 3]], [np.array([1.0]), np.array([2.0, 3.0])]])
+def test_steps_may_differ_in_length(steps):
+    edit(ops.MapBatches(lambda batch: {"steps": [steps] * len(batch["id"])}))
+    assert next(tfredit.read("out"))["steps"] == [[1], [2, 3]]

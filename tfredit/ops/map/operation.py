@@ -85,12 +85,13 @@ class MapBatches(Operation, ChecksConstants, Concludes, DependsOnPlan):
         check_at_least(1, "size", size)
         self.function, self.columns, self.size = _checked(function, self), columns, operator.index(size)
         self.survey: Any = None  # The types of the columns, which the engine chooses once for each bound copy.
-        self.single_valued: frozenset[str] = frozenset()  # in each of the first records
+        self.most_values: dict[str, int] = {}  # in the first records; 1 only if each has one
 
     def check_constants(self, first_lists: Callable[[str], Iterable[list[Any]]], narrowed: bool) -> None:
         """What the function returns is not known yet, so `Returned` does the checking."""
         numbers = (name for name, kind in self.common_kinds.items() if kind != "bytes" and name not in self.types)
-        self.single_valued = frozenset(name for name in numbers if set(map(len, first_lists(name))) == {1})
+        lengths = {name: set(map(len, first_lists(name))) for name in numbers}
+        self.most_values = {name: max(each) for name, each in lengths.items() if each == {1} or each - {0, 1}}
 
     def among(self, earlier: Sequence[Operation], later: Sequence[Operation], narrowed: bool) -> Operation:
         """The earlier operations run twice: to show the function its records, and to edit them."""

@@ -71,8 +71,9 @@ class Returned(Operation, RunsOnColumns):
         super().__init__()
         self.types, self.common_kinds, self.descriptions = original.types, original.common_kinds, original.descriptions
         self._positions, self._columns = positions, columns
-        self._single_valued = original.single_valued
         seen = original.survey.columns if original.survey else ()
+        shown_single = {each.name for each in seen if not (each.holds_lists or each.array)}
+        self._most_values = {name: n for name, n in original.most_values.items() if n == 1 or name not in shown_single}
         self._array_lists = {each.name for each in seen if each.array and each.holds_lists and not each.is_wide}
 
     def apply(self, draft: Draft) -> Verdict:
@@ -117,7 +118,8 @@ class Returned(Operation, RunsOnColumns):
         return {position: row for row, position in enumerate(self._positions.tolist())}
 
     def _lists(self, name: str, column: Array) -> tuple[Mask, Lists]:
-        self._check_shape(name, column.shape[1:])
+        if column.dtype != object or column.ndim > 1:
+            self._check_shape(name, column.shape[1:])
         is_given = np.ones(len(column), bool)
         values, lengths = column.ravel(), np.full(len(column), column[:1].size)
         if column.dtype == object and column.ndim == 1:
@@ -128,6 +130,8 @@ class Returned(Operation, RunsOnColumns):
                 for shape in {cell.shape for cell in values}:
                     self._check_shape(name, shape)
                 values, lengths = np.concatenate(list(values), None), array_of("int64", [cell.size for cell in values])
+            else:
+                require(self._most_values.get(name, 0) < 2)
         if values.dtype == object:
             types = set(map(type, items := values.tolist()))
             require(len(types) == 1 and (kind := _KIND_OF_TYPE.get(*types)))
@@ -141,8 +145,13 @@ class Returned(Operation, RunsOnColumns):
         return is_given, Lists("int64", cast(values, "int64"), lengths)
 
     def _check_shape(self, name: str, shape: tuple[int, ...]) -> None:
-        described = self.descriptions.get(name, PLAIN)
-        if name in self._single_valued and math.prod(shape) > 1:
+        described, most = self.descriptions.get(name, PLAIN), self._most_values.get(name, 0)
+        if most > 1 and not shape:
+            raise ConversionError(
+                f"{name} has lists of up to {most:,} values, and the function returned a single one for a record",
+                hint="Give it another name. To leave just this value, return a list of one, as keepdims=True does.",
+            )
+        if most == 1 and math.prod(shape) > 1:
             raise ConversionError(
                 f"{name} has one value in each record, and the function returned {math.prod(shape):,} for each",
                 hint=f"Reduce them, as argmax(axis=1) does. To store lists, add types={{{name!r}: "
@@ -166,11 +175,12 @@ class Returned(Operation, RunsOnColumns):
 
 def _column(name: str, values: Any, count: int) -> Array:
     if isinstance(values, list | tuple):
-        column = _objects(list(map(from_torch, values)))
+        column = _objects(_with_one_dtype(list(map(from_torch, values))))
     elif np.ma.isMaskedArray(values) and np.ma.is_masked(values) and values.ndim:
         hidden: Any = np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
         column = _objects([values[row] if hidden[row] else cell for row, cell in enumerate(values.data.copy())])
     else:
+        _check_order(name, values)
         column = np.asarray(from_torch(values)).copy()
         may_have_nulls = column.dtype == object or (column.dtype.kind == "f" and np.isnan(column).any())
         if may_have_nulls and (cells := with_nulls(values)) is not values:
@@ -186,6 +196,23 @@ def _column(name: str, values: Any, count: int) -> Array:
     return column.astype(object) if column.dtype.kind in "SU" else column
 
 
+def _with_one_dtype(cells: list[Any]) -> list[Any]:
+    """`np.array([])` holds doubles, whatever was meant."""
+    dtype = next((cell.dtype for cell in cells if type(cell) is np.ndarray and cell.size), None)
+    if dtype is None:
+        return cells
+    return [cell.astype(dtype) if type(cell) is np.ndarray and not cell.size else cell for cell in cells]
+
+
+def _check_order(name: str, values: Any) -> None:
+    """pandas would put the rows of a sorted series back by their numbers, but an index of ids can look the same."""
+    if hasattr(values, "iloc") and (index := values.index.get_level_values(-1)).name is None:
+        is_numbering = index.dtype.kind == "i" and np.array_equal(np.sort(index), np.arange(len(index)))
+        if is_numbering and not index.is_monotonic_increasing:
+            hint = "Add .sort_index(level=-1) to restore the batch's order, or .to_numpy() if this order is right."
+            raise Error(f"the function returned {name!r} with an index whose rows have changed places", hint=hint)
+
+
 def _unmasked(name: str, cell: Any) -> Any:
     if not np.ma.isMaskedArray(cell):
         return cell
@@ -199,9 +226,12 @@ def _unmasked(name: str, cell: Any) -> Any:
 def _doubles_in(column: Array) -> Array:
     if column.dtype != object:
         return column.ravel() if column.dtype == float else np.empty(0)
-    lists = (np.asarray(cell) for cell in column.flat if isinstance(cell, np.ndarray | list | tuple))
-    single = [cell for cell in column.flat if isinstance(cell, float)]
-    return np.concatenate([single, *(each for each in lists if each.dtype == float)], None)
+    cells, kinds = column.ravel().tolist(), set(map(type, column.flat))
+    parts = [_doubles_in(cell) for cell in cells if isinstance(cell, np.ndarray)] if np.ndarray in kinds else []
+    if kinds & {list, tuple}:
+        parts.append(_doubles_in(_objects([*chain(*(cell for cell in cells if isinstance(cell, list | tuple)))])))
+    single = [cell for cell in cells if isinstance(cell, float)] if kinds & {float, np.float64} else []
+    return np.concatenate([single, *parts])
 
 
 def _objects(cells: Sequence[Any]) -> Array:
