@@ -75,9 +75,7 @@ def test_types_that_lose_their_meaning_in_arrow_are_refused(here):
     sources = [duckdb.sql(f"select 1 as n, {value} as x") for value in values]
     sources.append(polars.DataFrame({"n": [1], "x": polars.Series([object()], dtype=polars.Object)}))
     for source in sources:
-        with pytest.raises(
-            tfredit.Error, match=r"column 'x.*': a feature cannot hold this (UHUGE|BIT|TIME|Obj)"
-        ):
+        with pytest.raises(tfredit.Error, match=r"column 'x.*': a feature cannot hold this (UHUGE|BIT|TIME|Obj)"):
             tfredit.import_(source, "a", force=True)
         tfredit.import_(source, "a", columns=["n"], force=True)
     tfredit.import_(duckdb.sql("select 'BIT'::enum('BIT') as x, {'BIT': 1} as s"), "a", force=True)
@@ -187,6 +185,13 @@ def test_times_keep_their_digits_and_their_places(here):
     tfredit.import_({"days": days, "none": np.array(["NaT"], "M8[D]")}, "a")
     tfredit.import_(pa.table({"at": pa.array([1001], pa.time64("ns"))}), "b")
     assert read("a") + read("b") == [{"days": [b"2020-01-01", b"2020-01-02"]}, {"at": [b"00:00:00.000001001"]}]
+
+
+def test_sparks_times_do_not_wrap_around(here):
+    times = pa.array([datetime.datetime(9999, 12, 31), datetime.datetime(1500, 1, 1, microsecond=5)])
+    pq.write_table(pa.table({"t": times}), "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    tfredit.import_("t.parquet", "a")
+    assert read("a") == [{"t": [b"9999-12-31 00:00:00"]}, {"t": [b"1500-01-01 00:00:00.000005"]}]
 
 
 def test_types_hold_for_all_batches(here):

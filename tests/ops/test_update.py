@@ -241,3 +241,9 @@ def test_a_spreadsheet_goes_into_the_taxi_rides_and_is_undone(corpus, cli, tf):
     assert at == len(before) - 1
     cli("patch fixes.patch taxi.gz -i --reverse")
     assert payloads("taxi.gz") == before
+
+
+def test_lists_whose_nesting_would_be_lost_are_refused(a):
+    rows = {"record()": [0, 1], "x": [[[[1, 2]], [[3, 4, 5]]], [[[1], [2]], [[3, 4, 5]]]]}
+    with pytest.raises(Error, match="inner lists of several lengths"):
+        update(rows, key="record()")

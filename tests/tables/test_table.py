@@ -258,6 +258,13 @@ def test_a_named_range_index_is_a_column(tmp_path):
     assert contents(frame) == contents(tmp_path / "t.parquet") == [["id", "x"], [5, 0.5], [6, 1.5]]
 
 
+def test_an_index_without_a_name_is_a_column_unless_it_numbers_the_rows(tmp_path):
+    frame = pandas.DataFrame({"x": [1]}, index=pandas.MultiIndex.from_tuples([(7, "a.jpg")]))
+    frame.to_parquet(tmp_path / "t.parquet")
+    for source in (frame, tmp_path / "t.parquet"):
+        assert dict(zip(*contents(source), strict=True)) == {"__index_level_1__": b"a.jpg", "x": 1}
+
+
 def test_typed_values():
     row = {"t": "7", "b": b"\xff", "l": numpy.array([1, 2]), "y": True, "d": decimal.Decimal("1.5")}
     assert contents([row, {"later": datetime.date(2024, 1, 2)}])[1:] == [

@@ -113,7 +113,8 @@ def from_parquet(source: Source) -> ArrowTable:
     def opened() -> Iterator[Any]:
         with source.binary() as file:
             try:
-                yield parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+                # In nanoseconds, Spark's times after 2262 would wrap around to other dates.
+                yield parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us")
             except (pa.ArrowException, OSError, ValueError) as error:
                 message = f"the Parquet file cannot be read: {error}"
                 raise Error(message, hint="Copy or write it again.", path=source.path) from error

@@ -84,7 +84,11 @@ def is_index(name: object) -> bool:
 
 
 def _from_frame(frame: Any) -> Typed:
-    levels = [at for at, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
+    levels = {
+        at: f"__index_level_{at}__" if name is None else name  # as in Parquet
+        for at, name in enumerate(frame.index.names)
+        if (name not in frame.columns if name is not None else frame.index.get_level_values(at).dtype.kind not in "iu")
+    }
     kept = [at for at, name in enumerate(frame.columns) if not (is_index(name) and frame.dtypes.iloc[at].kind == "i")]
 
     def read() -> _Runs:
@@ -93,7 +97,7 @@ def _from_frame(frame: Any) -> Typed:
             columns = [*map(part.index.get_level_values, levels), *(part.iloc[:, at] for at in kept)]
             yield numbers, [_as_list(column) for column in columns]
 
-    names = [*(frame.index.names[at] for at in levels), *(frame.columns[at] for at in kept)]
+    names = [*levels.values(), *(frame.columns[at] for at in kept)]
     return _typed(None, names, read)._replace(marks=getattr(frame, "attrs", {}).get(KEY))
 
 

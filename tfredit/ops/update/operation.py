@@ -238,6 +238,9 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
             descriptions = {**descriptions, name: own}
         is_ragged = bool(profile and profile.ragged_axes) and not marked and own.form != "array"
         has_steps = name in self._feature_lists or (not kind and (heading in self._marks.feature_lists or is_ragged))
+        if is_ragged and profile and profile.ragged_axes - {1}:
+            message = f"{name!r} has inner lists of several lengths, which not even a feature list could show"
+            raise Error(message, hint="Pad them to one length, or pick with --columns.", path=self._rows.path)
         has_arrays = heading in self._marks.array_lists if marked and marked.is_packed else None
         return target.described(self, descriptions, has_steps, has_arrays)
 
