@@ -409,6 +409,7 @@ def test_a_patch_undoes_what_became_of_a_folders_map(cli):
     assert Path("data/label_map.pbtxt").read_text() == Path("m.pbtxt").read_text()
 
 
+OBJECTS, IMAGE = "image/object/class/label", "image/class/label"
 IMAGE_LISTS = ("object/class/label", "class/label", "neg_category_ids", "not_exhaustive_category_ids")
 
 
@@ -463,7 +464,27 @@ def test_a_plain_formula_renumbers_all_lists_of_ids_or_none(cli):
     write("a.tfrecord", [numbered_scene()])
     edits = [f"'image/{name}:=image/{name} + 1'" for name in IMAGE_LISTS]
     assert "image/class/label would keep" in cli(f"set {edits[0]} {IN_PLACE}", 2).err
+    assert "image/class/label would keep" in cli(f"set {edits[0]} --where image/width=8 {IN_PLACE}", 2).err
+    with pytest.raises(tfredit.Error, match="would keep"):
+        tfredit.edit("a.tfrecord", ops.Set({OBJECTS: ops.Expr(f"{OBJECTS} + 1")}, where="image/width=8"), dry_run=True)
     cli(f"set {' '.join(edits)} {IN_PLACE}")
+
+
+@pytest.mark.parametrize("shift", [ops.Set({IMAGE: ops.Expr(f"{IMAGE} + 1")}), ops.Relabel(IMAGE, offset=1)])
+def test_a_list_that_the_edit_shifts_itself_does_not_follow_too(here, shift):
+    write("a.tfrecord", [{OBJECTS: [1, 2], IMAGE: [2]}])
+    tfredit.edit("a.tfrecord", [ops.Relabel(OBJECTS, offset=1), shift], in_place=True)
+    assert read("a.tfrecord") == [{OBJECTS: [2, 3], IMAGE: [3]}]
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [(ops.Relabel(IMAGE, {2: 1}, where="index() = 0"), "two edits"), (ops.Relabel(IMAGE, offset=5), "not alike")],
+)
+def test_the_image_cannot_go_another_way_than_its_objects(here, step, cause):
+    folder_with_map({OBJECTS: [1, 2], IMAGE: [2]})
+    with pytest.raises(tfredit.Error, match=cause):
+        tfredit.edit("data", [ops.Relabel(OBJECTS, offset=1), step], in_place=True, class_names="follow")
 
 
 def test_a_folders_map_moves_once_for_the_objects_and_the_image(cli):

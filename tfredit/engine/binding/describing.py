@@ -8,7 +8,7 @@ from typing import Any
 
 from tfredit.columns.batch import Batch
 from tfredit.columns.sampling import SAMPLE_BYTES, SAMPLE_RECORDS, census_of, first_adapter, first_batches
-from tfredit.errors import Error, did_you_mean
+from tfredit.errors import Error, did_you_mean, located
 from tfredit.records.census import names_in
 from tfredit.records.descriptions import PLAIN, Description, Descriptions, describe_values, parse_description
 from tfredit.records.frames.reader import ShardReader
@@ -68,11 +68,8 @@ def overridden(descriptions: Descriptions, as_: Mapping[str, str], values: Mappi
     """With what the user says. A feature stays in its sequence."""
     result = dict(descriptions)
     for name, spec in as_.items():
-        try:
+        with located(f"--as {name}"):
             result[name] = parse_description(spec, values.get(name, ()), descriptions.get(name, PLAIN))
-        except Error as error:
-            error.prefixed(f"--as {name}")
-            raise
         if known := descriptions.get(name):
             result[name] = result[name]._replace(sequences=known.sequences, is_list_field=known.is_list_field)
     return result

@@ -137,16 +137,19 @@ class LabelMapRevision:
         return {name for name, values in found.items() if _are_foreign(values, label_map)}
 
     def _refuse_left_behind(self, old: LabelMap, new: LabelMap) -> None:
-        """The objects and the image share the map, so neither may stay with a class that the other has moved."""
+        """The objects and the image share the map, so neither may miss the move of a class that the other has made."""
         lost = {encode_text(text) for text in old.ids.keys() - new.ids.keys()}
-        moved = {number for name, number in old.classes.items() if new.classes.get(name, number) != number}
+        moved = {was: now for name, was in old.classes.items() if (now := new.classes.get(name, was)) != was}
         for pair in _LEVELS.items():
             for name, other in (pair, pair[::-1]):
-                stayed = [was for key, was, now in self._survey.ids if key == name and was == now]
-                if other in self._changed and (left := sorted((lost | moved).intersection(stayed))):
+                pairs = [(was, now) for key, was, now in self._survey.ids if key == name]
+                # Objects may be merged or corrected on the way, since the map follows them.
+                astray = [was for was, now in pairs if was == now or (name == pair[1] and now != moved.get(was, now))]
+                if other in self._changed and (left := sorted(was for was in astray if was in lost or was in moved)):
                     shown = class_name(left[0]) if isinstance(left[0], bytes) else left[0]
                     raise Error(
-                        f"the edit changes the class {shown!r} in {other} but not in {name}, and both use this map",
+                        f"the edit changes the class {shown!r} in {other} but not alike in {name}, "
+                        "and both use this map",
                         hint=f"`tfredit relabel {pair[0]}` without a condition changes both. Or add {_KEEP}.",
                     )
 

@@ -119,7 +119,7 @@ def check_merges(notes: Collection[Hashable]) -> None:
 
 
 def check_renumbered(findings: Findings, written: Container[str] = ()) -> None:
-    """After a formula that gives every object a new id from its old one."""
+    """After a formula that gives objects a new id from its old one."""
     for name in _ID_LISTS if OBJECT_IDS in findings.changed else ():
         if name in names_in(findings.before) & names_in(findings.after) and not (
             name in findings.changed or name in written

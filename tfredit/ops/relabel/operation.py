@@ -6,6 +6,7 @@ import copy
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from tfredit.errors import Error, plural, require
@@ -102,8 +103,18 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
         """With a condition, pairs correct single records, and the classes keep their meaning."""
         if self.to_one_hot or self.from_one_hot or ((narrowed or self.where) and not self.offset):
             return self
-        placed, named = copy.copy(self), [each.names for each in (*earlier, self, *later) if isinstance(each, Relabel)]
-        placed._followers = {name for name in CLASS_LISTS if not any(name in names for names in named)}
+        placed = copy.copy(self)
+        placed._followers = set(CLASS_LISTS)
+        plan: list[Operation] = [*earlier, self, *later]
+        for each, name in product(plan, CLASS_LISTS):
+            if _maps_classes(each, name):
+                placed._followers.discard(name)
+                leader = OBJECT_PREFIX + CLASS_TEXT if name.endswith(CLASS_TEXT) else OBJECT_IDS
+                if each.where and not (isinstance(each, Relabel) and each.offset) and leader in self.names:
+                    raise Error(
+                        f"the edit relabels the objects, and changes {name} in only some records",
+                        hint=f"Make it two edits. {name} follows the one that relabels the objects.",
+                    )
         return placed
 
     def bound(self, types: Mapping[str, Kind], common_kinds: Mapping[str, Kind]) -> Self:
@@ -298,6 +309,13 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
                 self.pairs, name, self.descriptions.get(name, PLAIN), source, target, name in self.types
             )
         return self._maps[key]
+
+
+def _maps_classes(operation: Operation, name: str) -> bool:
+    """Whether it gives a list new values for its old ones."""
+    if isinstance(operation, Relabel):
+        return name in operation.names
+    return operation.verb == "set" and operation.writes(name) and any(name in e.reads for e in operation.expressions())
 
 
 def _number(value: object) -> int | float:

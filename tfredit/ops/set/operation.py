@@ -217,7 +217,7 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
         return [*super().required(), *(exactly(each.name) for each in self.assignments if each.is_partial)]
 
     def conclude(self, findings: Findings) -> Iterator[str]:
-        for each in () if self.where else self.assignments:
+        for each in self.assignments:
             formula = each.formula if each.name == OBJECT_IDS and not isinstance(each.part, int) else None
             if formula and OBJECT_IDS in formula.reads and not formula.makes_list:
                 check_renumbered(findings, self._names)
