@@ -47,6 +47,7 @@ class Operation:
     edits_features: ClassVar[bool] = True
     calls_function: ClassVar[bool] = False  # a user's, which needs every record, whole
     changes_count = False  # whether it may remove or add records
+    assigns_values: ClassVar[bool] = False  # of the user's choosing, so that classes may change their ids
 
     def __init__(
         self,

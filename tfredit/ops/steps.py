@@ -146,6 +146,7 @@ class StepsSet(StepOperation, Setting):
     """Sets values of the steps that match, all at once. A key is a feature's name, or its unique ending."""
 
     verb = "steps set"
+    assigns_values = True
 
     def __init__(self, values: Values, *, prefix: str | None = None, **options: Unpack[Options]) -> None:
         super().__init__(values=values, prefix=prefix, **options)

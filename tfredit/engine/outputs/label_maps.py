@@ -45,7 +45,7 @@ def assigns(operation: Operation) -> bool:
     """Whether the values that it writes are of the user's choosing."""
     if isinstance(operation, BoxOperation):
         return operation.changes_classes
-    return operation.calls_function or operation.verb in ("set", "steps set", "relabel", "update")
+    return operation.calls_function or operation.assigns_values
 
 
 def for_one(operation: Operation, name: str) -> Operation:

@@ -44,6 +44,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
     """
 
     verb = "relabel"
+    assigns_values = True
 
     def __init__(
         self,

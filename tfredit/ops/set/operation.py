@@ -43,6 +43,7 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
     """Sets or adds features, all at once. A key is `name`, `name[0]` or `name[*]`."""
 
     verb = "set"
+    assigns_values = True
 
     def __init__(
         self,

@@ -47,6 +47,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
     """
 
     verb = "update"
+    assigns_values = True
 
     def __init__(
         self,
