@@ -352,7 +352,8 @@ class TestFormulasAsText:
     @pytest.mark.parametrize(
         "edit",
         ["set 'y=pad(n, 2, 0)'", "set 'name=upper(name)'", "set 'n=n + 1'", "set 'y=n[0]'", "boxes set 'y=xmin*2'",
-         "set y=n/2", "set y=n-n", "boxes set y=xmin/2"],
+         "set y=n/2", "set y=n-n", "set y=1-n", "set y=n//2+1", "set y=n/image/object/bbox/xmin",
+         "boxes set y=xmin/2"],
     )  # fmt: skip
     def test_both_ways_ahead_work(self, cli, refused, edit):
         computed, typed = re.search(r"write (.*)\. For the text, add (.*)\.", refused(edit)).groups()
@@ -361,7 +362,9 @@ class TestFormulasAsText:
         assert shlex.split(edit)[-1].partition("=")[2].encode() in Path("text").read_bytes()
         assert read("computed") not in (read("text"), read("in"))
 
-    @pytest.mark.parametrize("text", ["n", "1 + 1", "max(a, b)", "n = 1", "name (old)", "name-1", "n/a", '"n + 1"'])
+    @pytest.mark.parametrize(
+        "text", ["n", "1 + 1", "max(a, b)", "n = 1", "name (old)", "name-1", "n/a", "2024-01-02", '"n + 1"']
+    )
     def test_other_text_is_stored(self, cli, text):
         cli(["set", f"y={text}", "in", "-i"])
         assert column("y") == [[text.strip('"').encode()]]

@@ -7,18 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfredit.expr.constants import ByType, own_value
-from tfredit.expr.operands import (
-    MISSING,
-    Operand,
-    Source,
-    Type,
-    Typed,
-    aligned,
-    before_cutting,
-    needs_numbers,
-    nothing,
-    widest,
-)
+from tfredit.expr.operands import MISSING, Operand, Source, Type, Typed, aligned, needs_numbers, nothing, widest
 from tfredit.expr.tree import Arithmetic, Constant, Node, label
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -29,29 +18,28 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "//": operator.floordiv,
     "%": operator.mod,
 }
-CUTTING = ("//", "%")
 
 
 def compile_arithmetic(node: Arithmetic, operands: Sequence[Operand]) -> Operand:
     first, second = node.children[:2]
-    if len(operands) == 2 and isinstance(second, Constant) and node.symbols[0] not in CUTTING:
+    if len(operands) == 2 and isinstance(second, Constant):
         return _with_constant(operands[0], first, node.symbols[0], second)
     start = operands[0]
     steps = [
-        (OPERATORS[symbol], symbol in CUTTING, operand, _result_types(first, symbol, child))
+        (OPERATORS[symbol], operand, _result_types(first, symbol, child))
         for symbol, operand, child in zip(node.symbols, operands[1:], node.children[1:], strict=True)
     ]
 
     def chain(source: Source) -> Typed:
         type_, values = start(source)
-        for apply, cuts, operand, result_types in steps:
+        for apply, operand, result_types in steps:
             other_type, others = operand(source)
             if not values or not others:
                 if (result := nothing(values, others)) is MISSING:
                     return result
                 values = result[1]
                 continue
-            values, type_ = before_cutting(type_, values) if cuts else values, result_types[type_][other_type]
+            type_ = result_types[type_][other_type]
             if len(values) == 1 == len(others):
                 values = [apply(values[0], others[0])]
             else:

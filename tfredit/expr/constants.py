@@ -16,6 +16,7 @@ from tfredit.records.values import ConversionError, Value, Word, encode_text, ha
 NUMBER = r"[-+]?(?:[0-9]{1,400}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?"
 
 _NUMBER = re.compile(NUMBER)
+_MOST_OPERATORS = 10
 _T = TypeVar("_T")
 
 
@@ -51,9 +52,14 @@ def is_magnitude(text: str) -> bool:
 
 def with_spaces(word: str, is_operand: Callable[[str], bool]) -> str | None:
     """`width / 2` for `width/2`, which reads as one name. None if the word is no such arithmetic."""
-    parts = re.split(r"([-/])(?!.*[-/])", word)
-    is_arithmetic = len(parts) > 1 and is_operand(parts[0]) and (is_operand(parts[2]) or is_number(parts[2]))
-    return " ".join(parts) if is_arithmetic else None
+    parts, spaced = re.split(r"(-|//?)", word, maxsplit=_MOST_OPERATORS), list[str]()
+    while parts:
+        longest_first = ((end, "".join(parts[:end])) for end in range(len(parts), 0, -2))
+        if not (found := next((each for each in longest_first if is_number(each[1]) or is_operand(each[1])), None)):
+            return None
+        end, operand = found
+        spaced, parts = [*spaced, operand, *parts[end : end + 1]], parts[end + 1 :]
+    return " ".join(spaced) if len(spaced) > 1 else None
 
 
 def spelled_number(value: object) -> int | float | None:

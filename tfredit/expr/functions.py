@@ -23,7 +23,6 @@ from tfredit.expr.operands import (
     as_float32,
     as_type,
     at_precision,
-    before_cutting,
     compile_pattern,
     decode,
     needs_bytes,
@@ -138,20 +137,16 @@ def _clip(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
-def _whole(cut: Callable[[Any], int], x: Typed) -> Typed:
-    return "int64", list(map(cut, before_cutting(*x)))
-
-
 def _round(x: Typed, digits: Typed | None = None) -> Typed:
     if digits is None:
-        return _whole(round, x)
+        return "int64", _map(round, [x])
     if digits[0] != "int64" or max(map(abs, digits[1])) > _MAX_DIGITS:
         raise Error(f"round() takes a whole number of digits, up to {_MAX_DIGITS}", hint="Write round(x, 2).")
     return x[0], _map(round, [x, digits])
 
 
 def _int(x: Typed) -> Typed:
-    return ("int64", [_read_number(value, "int64") for value in x[1]]) if x[0] == "bytes" else _whole(int, x)
+    return "int64", [_read_number(value, "int64") for value in x[1]] if x[0] == "bytes" else _map(int, [x])
 
 
 def _float(x: Typed) -> Typed:
@@ -233,8 +228,8 @@ _FUNCTIONS = {
     "log1p": Function(_real(math.log1p, "x > -1"), "numbers"),
     "exp": Function(_real(math.exp, "x < 709"), "numbers"),
     "sqrt": Function(_real(math.sqrt, "x >= 0"), "numbers"),
-    "floor": Function(partial(_whole, math.floor), "numbers"),
-    "ceil": Function(partial(_whole, math.ceil), "numbers"),
+    "floor": Function(_each("int64", math.floor), "numbers"),
+    "ceil": Function(_each("int64", math.ceil), "numbers"),
     "bucketize": Function(_bucketize, "numbers", "x, 18, 30, 65", 2, _MANY),
     "abs": Function(lambda x: (x[0], _map(abs, [x])), "numbers"),
     "round": Function(_round, "numbers", "x) or round(x, digits", most=2),

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.records.arrays.dtypes import DTYPES
-from tfredit.records.values import WHOLE_FLOATS, ConversionError, Kind, to_float32
+from tfredit.records.values import ConversionError, Kind, to_float32
 
 
 class Source(Protocol):
@@ -117,11 +117,6 @@ def at_precision(type_: Type, number: float) -> float:
         return number
     exponent = max(math.frexp(number)[1], least) - bits
     return math.ldexp(round(math.ldexp(number, -exponent)), exponent)
-
-
-def before_cutting(type_: Type, numbers: list[Any]) -> list[Any]:
-    """As a float32 has them, where `0.7 * 10` is 7 and not just below. Large ones would lose whole digits."""
-    return [to_float32(each) if abs(each) < WHOLE_FLOATS else each for each in numbers] if type_ == "float" else numbers
 
 
 def as_float32(number: float) -> float:

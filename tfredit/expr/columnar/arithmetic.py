@@ -6,9 +6,9 @@ import numpy as np
 
 from tfredit.columns.lists import Array, Lists, aligned, doubles, exact, magnitude
 from tfredit.errors import require
-from tfredit.expr.arithmetic import CUTTING, OPERATORS
+from tfredit.expr.arithmetic import OPERATORS
 from tfredit.expr.operands import widest
-from tfredit.records.values import INT64_MAX, WHOLE_FLOATS
+from tfredit.records.values import INT64_MAX
 
 
 def calculate(left: Lists, symbol: str, right: Lists) -> Lists:
@@ -22,15 +22,7 @@ def calculate(left: Lists, symbol: str, right: Lists) -> Lists:
         return left.with_values(kind, _of_integers(left.values, symbol, right.values))
     # Python divides two integers exactly, and otherwise rounds an integer first.
     widen = exact if left.kind == right.kind else doubles
-    values = before_cutting(left) if symbol in CUTTING else left.values
-    return left.with_values(kind, _of_floats(widen(values), symbol, widen(right.values)))
-
-
-def before_cutting(x: Lists) -> Array:
-    """As in `operands`."""
-    if x.kind != "float":
-        return x.values
-    return np.where(abs(x.values) < WHOLE_FLOATS, x.values.astype(np.float32), x.values)
+    return left.with_values(kind, _of_floats(widen(left.values), symbol, widen(right.values)))
 
 
 def _of_integers(left: Array, symbol: str, right: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfredit.columns.lists import Lists, aligned, array_of, doubles, exact, magnitude, map_values, whole
 from tfredit.errors import require
-from tfredit.expr.columnar.arithmetic import before_cutting, calculate
+from tfredit.expr.columnar.arithmetic import calculate
 from tfredit.expr.constants import own_value
 from tfredit.expr.functions import compile_call as compile_in_python
 from tfredit.expr.operands import given_operands, widest
@@ -46,7 +46,7 @@ def _abs(x: Lists) -> Lists:
 
 
 def _to_integer(rounded: np.ufunc) -> Callable[[Lists], Lists]:
-    return lambda x: x if x.kind == "int64" else x.with_values("int64", whole(rounded(before_cutting(x))))
+    return lambda x: x if x.kind == "int64" else x.with_values("int64", whole(rounded(x.values)))
 
 
 def _sum(x: Lists) -> Lists:

@@ -50,10 +50,14 @@ def check_text(assignment: Assignment, texts: Sequence[str], old_values: Iterabl
 
 def check_formulas(assignment: Assignment, kind_of: Callable[[str], Kind | None]) -> None:
     """Refuse to store the text of a formula over these very records."""
+
+    def spaced(word: re.Match[str]) -> str:
+        is_name = kind_of(word[0]) is not None
+        return (not is_name and with_spaces(word[0], lambda name: kind_of(name) in ("int64", "float"))) or word[0]
+
     for text in _unquoted_texts(assignment):
         # `fold-1` is a likely value for a feature that holds text already.
-        may_lack_spaces = kind_of(assignment.name) != "bytes" and not kind_of(text)
-        formula = (may_lack_spaces and with_spaces(text, lambda name: kind_of(name) in ("int64", "float"))) or text
+        formula = text if kind_of(assignment.name) == "bytes" else re.sub(r"[\w./-]+", spaced, text)
         if _is_a_formula(formula, kind_of) and text not in assignment.description.class_names:
             quoted = shlex.quote(formula) if "'" in formula else f"'{formula}'"
             raise Error(
