@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfredit.expr.constants import ByType, own_value
+from tfredit.expr.cutting import rounded, rounding, side_limits
 from tfredit.expr.operands import MISSING, Operand, Source, Type, Typed, aligned, needs_numbers, nothing, widest
 from tfredit.expr.tree import Arithmetic, Constant, Node, label
 
@@ -22,23 +23,28 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 
 def compile_arithmetic(node: Arithmetic, operands: Sequence[Operand]) -> Operand:
     first, second = node.children[:2]
+    limits = side_limits(node)
     if len(operands) == 2 and isinstance(second, Constant):
-        return _with_constant(operands[0], first, node.symbols[0], second)
+        return _with_constant(rounding(operands[0], limits[0][0]), first, node.symbols[0], second)
     start = operands[0]
     steps = [
-        (OPERATORS[symbol], operand, _result_types(first, symbol, child))
-        for symbol, operand, child in zip(node.symbols, operands[1:], node.children[1:], strict=True)
+        (OPERATORS[symbol], left, rounding(operand, right), _result_types(first, symbol, child))
+        for symbol, (left, right), operand, child in zip(
+            node.symbols, limits, operands[1:], node.children[1:], strict=True
+        )
     ]
 
     def chain(source: Source) -> Typed:
         type_, values = start(source)
-        for apply, operand, result_types in steps:
+        for apply, limit, operand, result_types in steps:
             other_type, others = operand(source)
             if not values or not others:
                 if (result := nothing(values, others)) is MISSING:
                     return result
                 values = result[1]
                 continue
+            if limit:
+                values = rounded(type_, values, limit)
             type_ = result_types[type_][other_type]
             if len(values) == 1 == len(others):
                 values = [apply(values[0], others[0])]

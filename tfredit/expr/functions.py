@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from tfredit.errors import Error
 from tfredit.expr.constants import is_number
+from tfredit.expr.cutting import argument_limit, rounding
 from tfredit.expr.operands import (
     EMPTY,
     MISSING,
@@ -53,6 +54,7 @@ def compile_call(node: Call, operands: Sequence[Operand]) -> Operand:
     name = node.function
     compute, takes = _FUNCTIONS[name][:2]
     complain = needs_bytes if takes == "bytes" else needs_numbers
+    operands = [rounding(operand, argument_limit(node)) for operand in operands]
 
     def call(source: Source) -> Typed:
         arguments: list[Typed] = []

@@ -25,6 +25,13 @@ def calculate(left: Lists, symbol: str, right: Lists) -> Lists:
     return left.with_values(kind, _of_floats(widen(left.values), symbol, widen(right.values)))
 
 
+def rounded(x: Lists, limit: int) -> Lists:
+    """As in `cutting`."""
+    if not limit or x.kind != "float":
+        return x
+    return x.with_values(x.kind, np.where(abs(x.values) < limit, x.values.astype(np.float32), x.values))
+
+
 def _of_integers(left: Array, symbol: str, right: Array) -> Array:
     a, b = magnitude(left), magnitude(right)
     require((a * b if symbol == "*" else a + b if symbol in "+-" else a) <= INT64_MAX)

@@ -11,12 +11,13 @@ import numpy as np
 from tfredit.columns.draft import ColumnDraft
 from tfredit.columns.lists import Array, Lists, Mask, aligned, scatter
 from tfredit.errors import Fallback, require
-from tfredit.expr.columnar.arithmetic import calculate
+from tfredit.expr.columnar.arithmetic import calculate, rounded
 from tfredit.expr.columnar.comparisons import compile_comparison
 from tfredit.expr.columnar.functions import compile_call
 from tfredit.expr.columnar.lists import chained, chosen, padded, picked, sliced
 from tfredit.expr.compiler import asks_for_none, common_type
 from tfredit.expr.constants import own_value
+from tfredit.expr.cutting import side_limits
 from tfredit.expr.features import stride
 from tfredit.expr.file_version import file_version
 from tfredit.expr.functions import basename
@@ -72,14 +73,23 @@ def compile_operand(node: Node, counts_missing: bool) -> Operand:
         return _reduction(node, counts_missing)
     operands = [compile_operand(child, counts_missing) for child in node.children]
     if isinstance(node, Arithmetic):
-        steps = list(zip(node.symbols, operands[1:], strict=True))
-        return lambda records: reduce(
-            lambda left, step: calculate(left, step[0], step[1](records)), steps, operands[0](records)
-        )
+        return _arithmetic(node, operands)
     assert isinstance(node, Call)
     if node.function in ("step", "steps"):
         raise Fallback
     return _PLACES.get(node.function) or _applied(compile_call(node), operands)
+
+
+def _arithmetic(node: Arithmetic, operands: Sequence[Operand]) -> Operand:
+    steps = list(zip(node.symbols, side_limits(node), operands[1:], strict=True))
+
+    def compute(records: ColumnDraft) -> Lists:
+        result = operands[0](records)
+        for symbol, (left, right), operand in steps:
+            result = calculate(rounded(result, left), symbol, rounded(operand(records), right))
+        return result
+
+    return compute
 
 
 def compile_result(node: Node, counts_missing: bool) -> Result:

@@ -10,8 +10,9 @@ import numpy as np
 
 from tfredit.columns.lists import Lists, aligned, array_of, doubles, exact, magnitude, map_values, whole
 from tfredit.errors import require
-from tfredit.expr.columnar.arithmetic import calculate
+from tfredit.expr.columnar.arithmetic import calculate, rounded
 from tfredit.expr.constants import own_value
+from tfredit.expr.cutting import argument_limit
 from tfredit.expr.functions import compile_call as compile_in_python
 from tfredit.expr.operands import given_operands, widest
 from tfredit.expr.tree import Call, Constant
@@ -34,7 +35,7 @@ def compile_call(node: Call) -> Callable[..., Lists]:
         if not len(arguments[0].values):
             return arguments[0]
         if of_numbers and "bytes" not in kinds:
-            return of_numbers(*arguments)
+            return of_numbers(*(rounded(each, argument_limit(node)) for each in arguments))
         return map_values(lambda *lists: in_python(list(zip(kinds, lists, strict=True))), *arguments)
 
     return call
@@ -45,8 +46,8 @@ def _abs(x: Lists) -> Lists:
     return x.with_values(x.kind, np.abs(x.values if x.kind == "int64" else doubles(x.values)))
 
 
-def _to_integer(rounded: np.ufunc) -> Callable[[Lists], Lists]:
-    return lambda x: x if x.kind == "int64" else x.with_values("int64", whole(rounded(x.values)))
+def _to_integer(cut: np.ufunc) -> Callable[[Lists], Lists]:
+    return lambda x: x if x.kind == "int64" else x.with_values("int64", whole(cut(x.values)))
 
 
 def _sum(x: Lists) -> Lists:
