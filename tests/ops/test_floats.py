@@ -152,7 +152,9 @@ class TestNewFeaturesInPython:
         store(value, {"new": "float"})
         assert read("out")[0]["new"] == np.float32(value).ravel().tolist()
 
-    @pytest.mark.parametrize("value", [2e8 / 3, np.exp(30), 9e9, -1e30, 0.1, [TIME + 0.5, 1 / 3], float("inf")])
+    @pytest.mark.parametrize(
+        "value", [2e8 / 3, np.exp(30), np.exp(40), 9e9, -1e30, 0.1, [TIME + 0.5, 1 / 3], float("inf")]
+    )
     def test_other_doubles_are_rounded(self, here, store, value):
         store(value, None)
         assert read("out")[0]["new"] == np.float32(value).ravel().tolist()
@@ -169,6 +171,25 @@ def test_a_fraction_is_cut_off_as_in_float32(edit, formula):
 def test_a_large_number_keeps_its_digits_when_it_is_cut(edit):
     assert edit(ops.Set({"n": ops.Expr("floor(ts + t)")}))["n"] == [TIME]
     assert edit(ops.Set({"n": ops.Expr("int((ts + t) % 10)")}))["n"] == [1]
+
+
+def test_both_sides_of_a_division_are_rounded_alike(edit):
+    assert edit(ops.Set({"n": ops.Expr("int((x * 3) // (x * 3))")}))["n"] == [1]
+    assert edit(ops.Set({"t": ops.Expr("x * 3 % (x * 3)")}))["t"] == [0]
+
+
+def test_a_sum_with_a_large_integer_keeps_its_fraction(edit):
+    write("in", [{"start": 8_400_000, "offset": 0.75}])
+    record = edit(ops.Set({"n": ops.Expr("floor(start + offset)"), "t": ops.Expr("(start + offset) % 60")}))
+    assert (record["n"], record["t"]) == ([8_400_000], [0.75])
+
+
+def test_a_writer_watches_a_feature_until_it_is_plainly_approximate(here):
+    with tfredit.Writer("out") as writer:
+        writer.write({"time": 0.0, "price": 1 / 3})
+        writer.write({"price": TIME + 0.5})
+        with pytest.raises(tfredit.Error, match="cannot set 'time'"):
+            writer.write({"time": TIME + 0.5})
 
 
 def test_neither_an_exponent_nor_a_table_hides_the_digits_of_a_time(cli):

@@ -22,8 +22,9 @@ WHOLE_FLOATS = 2**24  # A float32 holds every whole number up to here.
 LOSSY = "Add --lossy to allow that."
 
 _PYTHON_TYPES = {"int64": int, "float": float, "bytes": bytes}
-_THOUSANDTHS_TELL = 1e10  # Past it, many a double has only three decimals by chance.
-_UNIX_TIMES = [(1e9 * unit, 2.2e9 * unit) for unit in (1, 1e3)]  # 2001 to 2039, in seconds and in milliseconds
+# Past these, many a double has only three decimals by chance, or none.
+_THOUSANDTHS_TELL, _WHOLE_TELLS = 1e10, 1e15
+_UNIX_TIMES = [(1e9 * unit, 2.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]  # 2001 to 2039, in s, ms, µs and ns
 _FLOAT32 = struct.Struct("<f")
 _PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]*)")
 _PLAIN_FRACTION = re.compile(r"-?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|-?[1-9][0-9]*[eE][-+][0-9]+")
@@ -172,7 +173,7 @@ def check_whole_part(number: int | float, hint: str | None = None) -> None:
 
 def check_digits(name: str, numbers: Sequence[float]) -> None:
     """Refuse to round a program's doubles if they all look like ids or times, which a model's outputs do not."""
-    if not max(map(abs, numbers), default=0) <= WHOLE_FLOATS and all(map(_looks_exact, numbers)):
+    if not max(map(abs, numbers), default=0) <= WHOLE_FLOATS and all(map(looks_exact, numbers)):
         for number in numbers:
             if not has_few_digits(number):
                 way = f"types={{{name!r}: 'float'}}, or type='float' in record.set"
@@ -184,10 +185,10 @@ def has_few_digits(number: float) -> bool:
     return float(f"{number:.6g}") == number
 
 
-def _looks_exact(number: float) -> bool:
-    if not math.isfinite(number) or number == round(number, 3 if abs(number) < _THOUSANDTHS_TELL else 0):
+def looks_exact(number: float) -> bool:
+    if not math.isfinite(number) or any(first <= number < last for first, last in _UNIX_TIMES):
         return True
-    return any(first <= number < last for first, last in _UNIX_TIMES)
+    return abs(number) < _WHOLE_TELLS and number == round(number, 3 if abs(number) < _THOUSANDTHS_TELL else 0)
 
 
 def how_to_round(name: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, Self
 from google.protobuf.message import EncodeError
 
 from tfredit import kernel
-from tfredit.errors import Error
+from tfredit.errors import Error, located
 from tfredit.kernel import wire
 from tfredit.kernel.types import CONTEXT, LISTS, MAX_RECORD_SIZE
 from tfredit.keywords import names_keywords
@@ -20,11 +20,12 @@ from tfredit.records.frames import reader
 from tfredit.records.frames.sink import Format, Sink, too_large
 from tfredit.records.messages import FeatureList, kind_of_entry
 from tfredit.records.python.record import Record, serialised
-from tfredit.records.python.values import to_entry
-from tfredit.records.values import KINDS, ConversionError, Kind, parse_kind
+from tfredit.records.python.values import plain, to_entry
+from tfredit.records.values import KINDS, ConversionError, Kind, check_digits, looks_exact, parse_kind
 from tfredit.sidecars.beside import ShardSize
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
+from tfredit.tables.nested import levels
 from tfredit.threads import usable_cores
 
 
@@ -47,6 +48,7 @@ class Writer:
         self._path, self._force = os.fspath(path), force
         self._format = Format.parse(compression, level).for_output(self._path).following("none")
         self._types: dict[str, Kind] = {name: parse_kind(kind) for name, kind in (types or {}).items()}
+        self._exact: set[str] = set()  # the float features, of no chosen type, whose values may all be ids or times
         self._stack: ExitStack | None = None
         self._lock = threading.RLock()
         self._failure: BaseException | None = None
@@ -105,10 +107,19 @@ class Writer:
                 raise
             if (kind := kind_of_entry(entry)) in KINDS:
                 types[name] = parse_kind(kind)
+            if kind == "float" and (name in self._exact or name not in self._types):
+                self._watch_digits(name, value)
             section = LISTS if isinstance(entry, FeatureList) else CONTEXT
             sections.setdefault(section, []).append(wire.entry(name, entry.SerializeToString()))
         self._types = types | self._types
         return b"".join(wire.delimited(section, b"".join(entries)) for section, entries in sections.items())
+
+    def _watch_digits(self, name: str, value: object) -> None:
+        """A first value of 0.0 does not show that times will follow."""
+        numbers = [number for items in levels([plain(value)]) for number in items if type(number) is float]
+        with located(f"cannot set {name!r}"):
+            check_digits(name, numbers)
+        (self._exact.add if all(map(looks_exact, numbers)) else self._exact.discard)(name)
 
     def _flush(self) -> None:
         try:
