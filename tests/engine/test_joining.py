@@ -119,10 +119,12 @@ def test_tfds_datasets_share_a_file_only_if_their_ids_mean_the_same(cli):
 
 def test_clashing_ids_are_exported_only_beside_their_texts(cli):
     for name in "cat", "dog":
-        write(f"{name}.record", [{"image/object/class/text": name, "image/object/class/label": 1}])
-    assert "--merge-classes" in cli("export cat.record dog.record --columns '*/label' -o -", code=2).err
+        classes = {"object/class/text": name, "object/class/label": 1, "class/text": name, "class/label": 1}
+        write(f"{name}.record", [{f"image/{key}": value for key, value in (classes | {"neg_category_ids": 2}).items()}])
+    for ids in ("'*/label'", "image/neg_category_ids"):
+        assert "--merge-classes" in cli(f"export cat.record dog.record --columns {ids} -o -", code=2).err
     cli("export cat.record dog.record -o -")
-    cli("export cat.record dog.record --columns 'image/*' -o -")
+    cli("export cat.record dog.record --columns 'image/class/*' -o -")
 
 
 def test_an_edit_may_end_the_clash_of_the_sets_that_it_joins(cli):

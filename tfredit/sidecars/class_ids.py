@@ -24,7 +24,7 @@ from tfredit.storage.store import Shard
 
 _IDS = OBJECT_PREFIX + CLASS_ID
 # The lists of ids that the Object Detection API reads with one label map, and the texts that go with each.
-_TEXTS = {
+CLASS_TEXTS = {
     _IDS: OBJECT_PREFIX + CLASS_TEXT,
     "image/class/label": "image/class/text",
     "image/neg_category_ids": None,
@@ -54,7 +54,7 @@ class _Set:
         self._names: dict[int, set[str]] = {}
 
     def classes_in(self, batch: Batch) -> _Classes:
-        found = _classes_in(batch, _TEXTS)
+        found = _classes_in(batch, CLASS_TEXTS)
         # Other data has features with the names that class folders give, but no map.
         return found if found or not self._has_map else _classes_in(batch, {"label": "class"})
 

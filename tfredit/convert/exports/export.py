@@ -13,7 +13,7 @@ from tfredit.convert.shards.output import check_free, threads_for
 from tfredit.engine.flat.wanted import Wanted
 from tfredit.errors import Error, import_extra
 from tfredit.ops.where import WhereLike
-from tfredit.records.items.boxes import CLASS_TEXT, OBJECT_PREFIX
+from tfredit.sidecars.class_ids import CLASS_TEXTS
 from tfredit.sidecars.joins import refuse_clashing_classes
 from tfredit.storage.commit.transaction import Transaction
 from tfredit.storage.discovery.datasets import Inputs, find_dataset
@@ -77,9 +77,10 @@ def export(
 
 
 def _check_classes(shards: Sequence[Shard], wanted: Wanted) -> None:
-    """Ids that clash can still be told apart beside their texts."""
-    has_texts = OBJECT_PREFIX + CLASS_TEXT in wanted or "class" in wanted
-    refuse_clashing_classes(shards, wanted.__contains__, by_text=has_texts)
+    """Ids that clash can still be told apart beside their texts. One list of ids shows the clash of all."""
+    has_ids = any(ids in wanted for ids in CLASS_TEXTS)
+    has_texts = any(texts in wanted for texts in ("class", *filter(None, CLASS_TEXTS.values())))
+    refuse_clashing_classes(shards, lambda key: has_ids if key in CLASS_TEXTS else key in wanted, by_text=has_texts)
 
 
 def _choose_format(path: str, format: str | None) -> str:
