@@ -247,3 +247,10 @@ def test_lists_whose_nesting_would_be_lost_are_refused(a):
     rows = {"record()": [0, 1], "x": [[[[1, 2]], [[3, 4, 5]]], [[[1], [2]], [[3, 4, 5]]]]}
     with pytest.raises(Error, match="inner lists of several lengths"):
         update(rows, key="record()")
+
+
+def test_an_index_without_a_name_sets_no_feature(a):
+    import pandas
+
+    update(pandas.DataFrame({"record()": [0], "label": [9]}, index=["first"]), key="record()")
+    assert (column("label")[0], column("__index_level_0__")[0]) == ([9], None)
