@@ -477,6 +477,13 @@ def test_a_list_that_the_edit_shifts_itself_does_not_follow_too(here, shift):
     assert read("a.tfrecord") == [{OBJECTS: [2, 3], IMAGE: [3]}]
 
 
+def test_a_list_that_the_edit_only_shortens_follows(here):
+    write("a.tfrecord", [{OBJECTS: [1, 2], IMAGE: [1, 2]}])
+    plan = [ops.Relabel(OBJECTS, offset=10), ops.Set({IMAGE: ops.Expr(f"{IMAGE}[:1]")})]
+    tfredit.edit("a.tfrecord", plan, in_place=True)
+    assert read("a.tfrecord") == [{OBJECTS: [11, 12], IMAGE: [11]}]
+
+
 @pytest.mark.parametrize(
     ("step", "cause"),
     [(ops.Relabel(IMAGE, {2: 1}, where="index() = 0"), "two edits"), (ops.Relabel(IMAGE, offset=5), "not alike")],

@@ -41,6 +41,12 @@ class Renames(ABC):
     def new_name(self, name: str) -> str: ...
 
 
+class MapsClasses(ABC):
+    @abstractmethod
+    def maps_classes(self, name: str) -> bool:
+        """Whether it gives each value of this list a new one that depends on the old one."""
+
+
 class Redescribes(ABC):
     @abstractmethod
     def descriptions_after(self) -> Descriptions:

@@ -13,7 +13,15 @@ from tfredit.errors import Error, plural, require
 from tfredit.expr.constants import spelled_number
 from tfredit.kernel.types import Role
 from tfredit.ops.boxes.image_classes import CLASS_LISTS, OBJECT_IDS, ImageClasses, check_merges
-from tfredit.ops.interfaces import Concludes, DependsOnPlan, ExplainsNoMatch, Findings, RunsOnColumns, SeeksTexts
+from tfredit.ops.interfaces import (
+    Concludes,
+    DependsOnPlan,
+    ExplainsNoMatch,
+    Findings,
+    MapsClasses,
+    RunsOnColumns,
+    SeeksTexts,
+)
 from tfredit.ops.operation import Operation, Verdict
 from tfredit.ops.options import Options
 from tfredit.ops.relabel.value_map import MAX_TYPED_PAIRS, ValueMap, given_pairs, key_of, sought_texts, watched_pairs
@@ -37,7 +45,7 @@ if TYPE_CHECKING:
 MAX_CLASSES = 10_000_000
 
 
-class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatch, SeeksTexts):
+class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatch, MapsClasses, SeeksTexts):
     """Maps every value of a feature, all at once. The order is: from one-hot, map, offset, to one-hot.
 
     `map` is a mapping, or the path of a file with one in `encoding`.
@@ -108,7 +116,7 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
         placed._followers = set(CLASS_LISTS)
         plan: list[Operation] = [*earlier, self, *later]
         for each, name in product(plan, CLASS_LISTS):
-            if _maps_classes(each, name):
+            if isinstance(each, MapsClasses) and each.maps_classes(name):
                 placed._followers.discard(name)
                 leader = OBJECT_PREFIX + CLASS_TEXT if name.endswith(CLASS_TEXT) else OBJECT_IDS
                 if each.where and not (isinstance(each, Relabel) and each.offset) and leader in self.names:
@@ -159,6 +167,9 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
 
     def writes(self, name: str) -> bool:
         return name in self.names or name in self._followers
+
+    def maps_classes(self, name: str) -> bool:
+        return name in self.names
 
     def role(self, name: str) -> Role:
         return Role.VALUE if self._followers and name in (OBJECT_IDS, *CLASS_LISTS) else super().role(name)
@@ -310,13 +321,6 @@ class Relabel(Operation, RunsOnColumns, Concludes, DependsOnPlan, ExplainsNoMatc
                 self.pairs, name, self.descriptions.get(name, PLAIN), source, target, name in self.types
             )
         return self._maps[key]
-
-
-def _maps_classes(operation: Operation, name: str) -> bool:
-    """Whether it gives a list new values for its old ones."""
-    if isinstance(operation, Relabel):
-        return name in operation.names
-    return operation.verb == "set" and operation.writes(name) and any(name in e.reads for e in operation.expressions())
 
 
 def _number(value: object) -> int | float:

@@ -11,7 +11,7 @@ from tfredit.errors import Error, Fallback, require
 from tfredit.expr import Condition, Formula
 from tfredit.kernel.types import Role
 from tfredit.ops.boxes.image_classes import OBJECT_IDS, check_renumbered
-from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, Redescribes, RunsOnColumns
+from tfredit.ops.interfaces import ChecksConstants, Concludes, Findings, MapsClasses, Redescribes, RunsOnColumns
 from tfredit.ops.operation import MATCHED, Operation, Verdict, as_pairs
 from tfredit.ops.options import Options
 from tfredit.ops.set.assignments import EACH, Assignment
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from tfredit.ops.recipes.step import RecipeStep
 
 
-class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
+class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, MapsClasses, Redescribes):
     """Sets or adds features, all at once. A key is `name`, `name[0]` or `name[*]`."""
 
     verb = "set"
@@ -217,9 +217,11 @@ class Set(Operation, RunsOnColumns, ChecksConstants, Concludes, Redescribes):
     def required(self) -> Iterable[Pattern]:
         return [*super().required(), *(exactly(each.name) for each in self.assignments if each.is_partial)]
 
+    def maps_classes(self, name: str) -> bool:
+        formulas = (each.formula for each in self.assignments if each.name == name and not isinstance(each.part, int))
+        return any(each and name in each.reads and not each.makes_list for each in formulas)
+
     def conclude(self, findings: Findings) -> Iterator[str]:
-        for each in self.assignments:
-            formula = each.formula if each.name == OBJECT_IDS and not isinstance(each.part, int) else None
-            if formula and OBJECT_IDS in formula.reads and not formula.makes_list:
-                check_renumbered(findings, self._names)
+        if self.maps_classes(OBJECT_IDS):
+            check_renumbered(findings, self._names)
         return check_inferred(findings)
