@@ -217,20 +217,18 @@ def test_a_feature_list_is_not_added_as_a_plain_feature(step):
     assert column("t") == [[[3], [4]]] * 2
 
 
-def test_a_series_whose_rows_have_changed_places_is_refused():
+@pytest.mark.parametrize(("is_grouped", "level"), [(False, None), (True, -1)])
+def test_a_series_whose_rows_have_changed_places_is_refused(is_grouped, level):
     import pandas
 
-    def by_score(batch):
-        return pandas.DataFrame({"id": batch["id"], "x": batch["x"], "odd": batch["id"] % 2}).sort_values("x")[::-1]
+    def reordered(batch):
+        ids = pandas.Series(batch["id"])
+        return ids.groupby(ids % 2).apply(abs) if is_grouped else ids.sort_values(ascending=False)
 
-    for function in (
-        lambda batch: by_score(batch)["id"],
-        lambda batch: by_score(batch).groupby("odd")["id"].apply(abs),
-    ):
-        with pytest.raises(tfredit.Error, match="changed places"):
-            edit(ops.MapBatches(lambda batch, function=function: {"y": function(batch)}))
-        edit(ops.MapBatches(lambda batch, function=function: {"y": function(batch).sort_index(level=-1)}))
-        assert column("y") == column("id")
+    with pytest.raises(tfredit.Error, match=rf"(?s)changed places.*sort_index\({'level=-1' * is_grouped}\)"):
+        edit(ops.MapBatches(lambda batch: {"y": reordered(batch)}))
+    edit(ops.MapBatches(lambda batch: {"y": reordered(batch).sort_index(level=level)}))
+    assert column("y") == column("id")
 
 
 def test_a_series_that_is_looked_up_by_id_counts_by_position():

@@ -209,9 +209,10 @@ def _check_order(name: str, values: Any) -> None:
     if hasattr(values, "iloc") and (index := values.index.get_level_values(-1)).name is None:
         is_numbering = index.dtype.kind == "i" and np.array_equal(np.sort(index), np.arange(len(index)))
         if is_numbering and not index.is_monotonic_increasing:
+            level = "level=-1" if values.index.nlevels > 1 else ""
             hint = (
                 "If you looked its values up, add .to_numpy(). "
-                "If you sorted or grouped the batch, add .sort_index(level=-1) to restore its order."
+                f"If you sorted or grouped the batch, add .sort_index({level}) to restore its order."
             )
             raise Error(f"the function returned {name!r} with an index whose rows have changed places", hint=hint)
 

@@ -76,7 +76,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
         self._key_kinds: list[Kind | None] = [None] * len(keys)
         self._is_picked = bool(picked)
         self._unasked: list[str] = []  # new features that only a heading names
-        unnamed = [at for at, each in enumerate(found.columns) if str(each).startswith("__index_level_")]
+        unnamed = [at for at, each in enumerate(found.columns) if each.startswith("__index_level_")]
         others = [at for at in range(len(found.columns)) if at not in (*self._key_columns, *unnamed)]
         self._targets = [Target(target, found.column(heading)) for target, heading in picked]
         self._targets = self._targets or [Target(target_for(found.columns[at], ()), at) for at in others]
