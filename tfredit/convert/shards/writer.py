@@ -20,12 +20,11 @@ from tfredit.records.frames import reader
 from tfredit.records.frames.sink import Format, Sink, too_large
 from tfredit.records.messages import FeatureList, kind_of_entry
 from tfredit.records.python.record import Record, serialised
-from tfredit.records.python.values import plain, to_entry
+from tfredit.records.python.values import to_entry
 from tfredit.records.values import KINDS, ConversionError, Kind, check_digits, looks_exact, parse_kind
 from tfredit.sidecars.beside import ShardSize
 from tfredit.sidecars.replaced import Newcomers, retire_sidecars
 from tfredit.storage.commit.transaction import Transaction
-from tfredit.tables.nested import levels
 from tfredit.threads import usable_cores
 
 
@@ -107,19 +106,18 @@ class Writer:
                 raise
             if (kind := kind_of_entry(entry)) in KINDS:
                 types[name] = parse_kind(kind)
-            if kind == "float" and (name in self._exact or name not in self._types):
+            if kind == "float" and isinstance(value, float) and (name in self._exact or name not in self._types):
                 self._watch_digits(name, value)
             section = LISTS if isinstance(entry, FeatureList) else CONTEXT
             sections.setdefault(section, []).append(wire.entry(name, entry.SerializeToString()))
         self._types = types | self._types
         return b"".join(wire.delimited(section, b"".join(entries)) for section, entries in sections.items())
 
-    def _watch_digits(self, name: str, value: object) -> None:
-        """A first value of 0.0 does not show that times will follow."""
-        numbers = [number for items in levels([plain(value)]) for number in items if type(number) is float]
+    def _watch_digits(self, name: str, value: float) -> None:
+        """A first value of 0.0 does not show that times will follow. Lists would cost too much to watch."""
         with located(f"cannot set {name!r}"):
-            check_digits(name, numbers)
-        (self._exact.add if all(map(looks_exact, numbers)) else self._exact.discard)(name)
+            check_digits(name, [float(value)])
+        (self._exact.add if looks_exact(value) else self._exact.discard)(name)
 
     def _flush(self) -> None:
         try:
