@@ -10,26 +10,24 @@ from benchmarks.peers.read_dataset import READS
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    def read(*words: object) -> Timing:
-        timings = (bench.time(peer("read_dataset", *words), None, runs=1) for _ in range(bench.runs))
-        return median([timing._replace(seconds=float(timing.output)) for timing in timings])
+    def read(*ways: tuple[object, ...]) -> list[Timing]:
+        """The ways alternate, as in `time_in_turn`, but each reports its own time, without its imports."""
+        rounds = [[bench.time(peer("read_dataset", *way), None, runs=1) for way in ways] for _ in range(bench.runs)]
+        return [
+            median([each._replace(seconds=float(each.output)) for each in way]) for way in zip(*rounds, strict=True)
+        ]
 
     tabular, images = bench.workload("tabular"), bench.scratch / "images.tfrecord"
     os.link(bench.workload("images"), images)  # Other suites must not find an index beside theirs.
     prepare("index", images)
     copy = bench.time_copy(tabular)
-    two_columns = read("batches", tabular, "x", "label")
+    all_columns, two_columns = read(("batches", tabular), ("batches", tabular, "x", "label"))
+    items, seeking = read(("items", images), ("seek_and_parse", images))
     work = [
-        ("All of tabular as Arrow batches", read("batches", tabular), "`parse_example`", bench.parser().parsing, 0.5),
+        ("All of tabular as Arrow batches", all_columns, "`parse_example`", bench.parser().parsing, 0.5),
         ("Two columns of it", two_columns, "The floor", bench.floor(copy), 2),
         ("Two columns of it", two_columns, "The copy", copy.seconds, ""),
-        (
-            f"`ds[i]`, {READS:,} images",
-            read("items", images),
-            "Seek and parse",
-            read("seek_and_parse", images).seconds,
-            1,
-        ),
+        (f"`ds[i]`, {READS:,} images", items, "Seek and parse", seeking.seconds, 1),
     ]
     yield Table(
         "Reading in Python",
