@@ -86,9 +86,16 @@ class Bench:
         """The median time and the peak memory. Before each run, `output` is removed and `prepare` is called."""
         return median([self._time_once(command, output, code, prepare) for _ in range(runs or self.runs)])
 
-    def time_in_turn(self, *commands: tuple[Command, Path | None], runs: int | None = None) -> list[Timing]:
-        """`time` for commands with their outputs. They alternate, so that the machine's drift meets all alike."""
+    def time_in_turn(
+        self, *commands: tuple[Command, Path | None], runs: int | None = None, self_timed: bool = False
+    ) -> list[Timing]:
+        """`time` for commands with their outputs. They alternate, so that the machine's drift meets all alike.
+
+        Commands that are `self_timed` print their own seconds, to leave out their imports.
+        """
         rounds = [[self.time(*command, runs=1) for command in commands] for _ in range(runs or self.runs)]
+        if self_timed:
+            rounds = [[each._replace(seconds=float(each.output)) for each in timings] for timings in rounds]
         return [median(timings) for timings in zip(*rounds, strict=True)]
 
     def time_copy(self, source: Path, runs: int | None = None, copy: Path | None = None) -> Timing:

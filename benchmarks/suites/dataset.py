@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from benchmarks.harness import Bench, Table, Timing, median, peer, prepare, require_same
+from benchmarks.harness import Bench, Table, Timing, peer, prepare, require_same
 from benchmarks.peers.read_dataset import READS
 
 
 def run(bench: Bench) -> Iterator[Table]:
     def read(*ways: tuple[object, ...]) -> list[Timing]:
-        """The ways alternate, as in `time_in_turn`, but each reports its own time, without its imports."""
-        rounds = [[bench.time(peer("read_dataset", *way), None, runs=1) for way in ways] for _ in range(bench.runs)]
-        return [
-            median([each._replace(seconds=float(each.output)) for each in way]) for way in zip(*rounds, strict=True)
-        ]
+        return bench.time_in_turn(*((peer("read_dataset", *way), None) for way in ways), self_timed=True)
 
     tabular, images = bench.workload("tabular"), bench.scratch / "images.tfrecord"
     os.link(bench.workload("images"), images)  # Other suites must not find an index beside theirs.
