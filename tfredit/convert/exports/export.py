@@ -51,7 +51,7 @@ def export(
         raise Error("--label-map applies only to --format coco", hint="Leave it out.")
     selection, threads = Selection(shards, where, Wanted(columns), as_), threads_for(jobs)
     if format != "coco":  # That has checks of its own, and a label map can end a clash.
-        _check_classes(shards, Wanted(columns))
+        _check_classes(shards, selection.wanted)
     with Transaction(shards, force) as transaction:
         check_free(transaction, shards, path)
         slot = transaction.create(path)

@@ -21,7 +21,7 @@ from tfredit.records.values import INT64_MAX
 
 def compile_call(node: Call) -> Callable[..., Lists]:
     """A function of the values of its arguments."""
-    name, count = node.function, len(node.children)
+    name, count, limit = node.function, len(node.children), argument_limit(node)
     in_python: Any = compile_in_python(node, given_operands(count))
     of_numbers = (_OF_ONE if count == 1 else _OF_SEVERAL).get(name)
 
@@ -35,7 +35,7 @@ def compile_call(node: Call) -> Callable[..., Lists]:
         if not len(arguments[0].values):
             return arguments[0]
         if of_numbers and "bytes" not in kinds:
-            return of_numbers(*(rounded(each, argument_limit(node)) for each in arguments))
+            return of_numbers(*(rounded(each, limit) for each in arguments))
         return map_values(lambda *lists: in_python(list(zip(kinds, lists, strict=True))), *arguments)
 
     return call
