@@ -30,7 +30,7 @@ from tfredit.records.descriptions import Descriptions
 from tfredit.records.draft import Draft
 from tfredit.records.images import image_format
 from tfredit.records.messages import Message, kind_of_entry, steps_of
-from tfredit.records.values import encode_text
+from tfredit.records.values import as_list, encode_text
 
 if TYPE_CHECKING:
     from tfredit.tables.sources import Source
@@ -101,7 +101,7 @@ def _wide_to_json(feature: Message) -> list[object]:
 
 def _bytes_lists(form: Any) -> Iterator[list[Any]]:
     """For each step, its bytes values as JSON has them."""
-    for step in form if isinstance(form, list) else [form]:
+    for step in as_list(form):
         values = step.get("bytes") if isinstance(step, dict) else None
         yield values if isinstance(values, list) else []
 

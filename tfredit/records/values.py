@@ -191,6 +191,10 @@ def looks_exact(number: float) -> bool:
     return abs(number) < _WHOLE_TELLS and number == round(number, 3 if abs(number) < _THOUSANDTHS_TELL else 0)
 
 
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def how_to_round(name: str) -> str:
     return f"Add --type {name}=float to round it. An int64 or bytes feature can hold every digit."
 

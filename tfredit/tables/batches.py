@@ -13,13 +13,14 @@ from tfredit.records.values import (
     WHOLE_FLOATS,
     ConversionError,
     Kind,
+    as_list,
     changes_whole_part,
     common_kind,
     fit,
     to_float32,
     whole_part_error,
 )
-from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, LargeDouble, Text, as_list, is_missing
+from tfredit.tables.cells import MISSING, Cell, Column, Fault, FaultyCell, LargeDouble, Text, is_missing
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 4 << 20

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 from tfredit.records.values import ConversionError, Kind, Value, Word, encode_text, parse_number
 
 MAX_DEPTH = 40  # of lists within lists
+UNNAMED_INDEX = "__index_level_"  # how the heading of a pandas index without a name starts in Parquet
 
 _MINUS = "\N{MINUS SIGN}"
 _FIXED_SPACES = "\xa0\u202f"
@@ -188,10 +189,6 @@ def is_number(value: object) -> bool:
         return isinstance(value, int | float)
     text = value.strip()
     return text.lstrip("-+").isdecimal() or bool(_FRACTION.fullmatch(text) or _GROUPED.fullmatch(text))
-
-
-def as_list(cell: object) -> list[Any]:
-    return cell if isinstance(cell, list) else [cell]
 
 
 def split_list(cell: object) -> list[Any] | None:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from tfredit.records.values import KINDS, Kind, changes_whole_part, common_kind
+from tfredit.records.values import KINDS, Kind, as_list, changes_whole_part, common_kind
 from tfredit.tables.batches import RowBatch
-from tfredit.tables.cells import Cell, FaultyCell, Text, as_list, is_placeholder, split_list
+from tfredit.tables.cells import Cell, FaultyCell, Text, is_placeholder, split_list
 from tfredit.tables.nested import levels
 
 # With this many numbers for each cell of text, the text is likelier a mistake than the numbers are names.

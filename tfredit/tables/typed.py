@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfredit.errors import Error
 from tfredit.tables.batches import BATCH_BYTES, BATCH_ROWS, RowBatch
-from tfredit.tables.cells import MAX_DEPTH, Cell, Column, Fault
+from tfredit.tables.cells import MAX_DEPTH, UNNAMED_INDEX, Cell, Column, Fault
 from tfredit.tables.marks import KEY
 from tfredit.tables.sources import Source
 
@@ -80,12 +80,12 @@ def _spans(count: int) -> Iterator[tuple[range, slice]]:
 
 
 def is_index(name: object) -> bool:
-    return str(name).startswith(("Unnamed: 0", "__index_level_"))
+    return str(name).startswith(("Unnamed: 0", UNNAMED_INDEX))
 
 
 def _from_frame(frame: Any) -> Typed:
     levels = {
-        at: f"__index_level_{at}__" if name is None else name  # as in Parquet
+        at: f"{UNNAMED_INDEX}{at}__" if name is None else name
         for at, name in enumerate(frame.index.names)
         if (name not in frame.columns if name is not None else frame.index.get_level_values(at).dtype.kind not in "iu")
     }

@@ -11,7 +11,7 @@ from tfredit.expr import Condition
 from tfredit.ops.options import Options
 from tfredit.ops.syntax import split_edits
 from tfredit.records.names import split_names
-from tfredit.records.values import Word
+from tfredit.records.values import Word, as_list
 from tfredit.storage.paths import starting_at
 from tfredit.tables.options import TableOptions
 
@@ -118,7 +118,7 @@ class RecipeStep:
         return starting_at(self.folder, os.path.expanduser(self.as_text(value, what)))
 
     def _as_texts(self, value: object, what: str) -> list[str]:
-        return [self.as_text(item, what) for item in (value if isinstance(value, list) else [value])]
+        return [self.as_text(item, what) for item in as_list(value)]
 
     def _as_text_pairs(self, value: object, what: str) -> dict[str, str]:
         if isinstance(value, dict):

@@ -30,6 +30,7 @@ from tfredit.records.values import (
     Kind,
     Value,
     Word,
+    as_list,
     changes_whole_part,
     check_whole_part,
     common_kind,
@@ -76,7 +77,7 @@ class Assignment:
         self.description, self.is_typed = PLAIN, False
         if self.formula is None:
             value = plain(value)
-            self.constant = value if isinstance(value, list) else [value]
+            self.constant = as_list(value)
             common_kind(self.constant)  # refuses what no feature can hold
             if isinstance(value, list) and self.is_partial:
                 raise Error(f"{self.target} takes one value, not a list", hint=f"Write {self.name}=[...].")

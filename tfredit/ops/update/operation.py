@@ -26,6 +26,7 @@ from tfredit.records.draft import Draft
 from tfredit.records.messages import Feature, Message, kind_of, values_of
 from tfredit.records.names import Pattern, exactly
 from tfredit.records.values import ConversionError, Kind
+from tfredit.tables.cells import UNNAMED_INDEX
 from tfredit.tables.options import TableOptions
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class Update(Operation, RunsOnColumns, Concludes, ExplainsNoMatch, SeeksTexts, A
         self._key_kinds: list[Kind | None] = [None] * len(keys)
         self._is_picked = bool(picked)
         self._unasked: list[str] = []  # new features that only a heading names
-        unnamed = [at for at, each in enumerate(found.columns) if each.startswith("__index_level_")]
+        unnamed = [at for at, each in enumerate(found.columns) if each.startswith(UNNAMED_INDEX)]
         others = [at for at in range(len(found.columns)) if at not in (*self._key_columns, *unnamed)]
         self._targets = [Target(target, found.column(heading)) for target, heading in picked]
         self._targets = self._targets or [Target(target_for(found.columns[at], ()), at) for at in others]

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from tfredit.errors import Error, plural
 from tfredit.expr.constants import is_number
-from tfredit.records.values import ConversionError, Kind, Word, how_to_round
+from tfredit.records.values import ConversionError, Kind, Word, as_list, how_to_round
 from tfredit.tables.batches import PrecisionLoss, RowBatch, fit_cell
-from tfredit.tables.cells import Cell, Column, Fault, Text, as_list, split_list, split_lists
+from tfredit.tables.cells import Cell, Column, Fault, Text, split_list, split_lists
 from tfredit.tables.headers import fold
 from tfredit.tables.nested import depth_of, levels
 from tfredit.tables.profiles import ColumnProfile

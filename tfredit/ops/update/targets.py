@@ -17,8 +17,8 @@ from tfredit.records.content import as_text
 from tfredit.records.descriptions import Description, Descriptions, check_last_axes, spell_array
 from tfredit.records.draft import Draft
 from tfredit.records.messages import Message, kind_of, store, values_of
-from tfredit.records.values import Kind
-from tfredit.tables.cells import as_list, is_number
+from tfredit.records.values import Kind, as_list
+from tfredit.tables.cells import is_number
 from tfredit.tables.nested import depth_of, flattened, levels, padded
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tfredit.errors import Error
 from tfredit.records.python.values import plain
-from tfredit.records.values import encode_text
+from tfredit.records.values import as_list, encode_text
 
 if TYPE_CHECKING:
     from tfredit.records.python.record import Record
@@ -48,8 +48,7 @@ class LiveList(list[Any]):
         seen = set()
         for at, step in enumerate(self):
             if not isinstance(step, LiveList) or step.owner[2] is not self or id(step) in seen:
-                values = _as_stored(plain(step))
-                step = LiveList(values if isinstance(values, list) else [values])
+                step = LiveList(as_list(_as_stored(plain(step))))
                 step.owner = *self.owner[:2], self
                 list.__setitem__(self, at, step)
             step.step = at

@@ -19,7 +19,7 @@ from tfredit.records.messages import (
     store_float_bits,
     values_of,
 )
-from tfredit.records.values import ConversionError, Kind, check_digits, common_kind, fit_all
+from tfredit.records.values import ConversionError, Kind, as_list, check_digits, common_kind, fit_all
 
 SCALARS = (int, float, str, bytes)
 KIND_OF_DTYPE: dict[str, Kind] = {"f": "float", "i": "int64", "u": "int64", "b": "int64", "S": "bytes", "U": "bytes"}
@@ -92,9 +92,9 @@ def to_entry(name: str, value: Any, kind: Kind | None, steps: bool = False) -> M
     try:
         if steps and not isinstance(items, list):
             raise ConversionError("it is a feature list", hint="Give a list with one item for each step.")
-        items = _listed(items)
+        items = as_list(items)
         steps = steps or (bool(items) and all(isinstance(item, list) for item in items))
-        rows = list(map(_listed, items)) if steps else [items]
+        rows = list(map(as_list, items)) if steps else [items]
         kind = kind or common_kind(chain(*rows))
         features = [_to_feature(row, kind) for row in rows]
         if is_new and kind == "float":
@@ -116,10 +116,6 @@ def assign(target: Message, source: Message, exact: bool) -> None:
             restore_nans(old, enumerate(exact_values_of(new)), signalling_only=True)
         elif old is target or kind_of(old) or values_of(new):
             old.CopyFrom(new)
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _to_feature(items: list[Any], kind: Kind | None) -> Message:

@@ -10,9 +10,9 @@ from tfredit.columns.cells import from_cells, to_cells
 from tfredit.errors import Fallback
 from tfredit.kernel.types import CONTEXT, LISTS, Column
 from tfredit.records.descriptions import Description
-from tfredit.records.values import ConversionError, Kind, how_to_round
+from tfredit.records.values import ConversionError, Kind, as_list, how_to_round
 from tfredit.tables.batches import PrecisionLoss, RowBatch
-from tfredit.tables.cells import Fault, as_list, split_list
+from tfredit.tables.cells import Fault, split_list
 from tfredit.tables.nested import flattened, padded
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table

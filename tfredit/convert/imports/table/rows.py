@@ -16,8 +16,8 @@ from tfredit.convert.shards.sharding import Target
 from tfredit.engine.flat.wanted import columns_option
 from tfredit.errors import Error, located
 from tfredit.records.frames.reader import Chunk
+from tfredit.records.values import as_list
 from tfredit.tables.batches import RowBatch
-from tfredit.tables.cells import as_list
 from tfredit.tables.marks import FILE_COLUMN
 from tfredit.tables.profiles import ColumnProfile
 from tfredit.tables.table import Table
